@@ -1,0 +1,33 @@
+# Warnings and the private include path, for everything built in this tree.
+function(ringlet_configure_target target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+    $<$<BOOL:${RINGLET_WARNINGS_AS_ERRORS}>:-Werror>)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+endfunction()
+
+# Makes ringlet::<name> from every source in the calling folder. USES names the layers below it.
+function(ringlet_add_layer name)
+  cmake_parse_arguments(LAYER "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(ringlet_${name} STATIC ${sources})
+  add_library(ringlet::${name} ALIAS ringlet_${name})
+  ringlet_configure_target(ringlet_${name})
+  target_compile_features(ringlet_${name} PUBLIC cxx_std_20)
+  target_include_directories(ringlet_${name} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  list(TRANSFORM LAYER_USES PREPEND ringlet::)
+  target_link_libraries(ringlet_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LIBRARIES})
+endfunction()
+
+# Turns each kernel file into a string literal: `#include "name.cl.inc"` is the text of name.cl.
+function(ringlet_embed_kernels target)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/kernels)
+  foreach(kernel ${ARGN})
+    get_filename_component(name ${kernel} NAME)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel})
+    file(READ ${kernel} text)
+    file(CONFIGURE OUTPUT ${folder}/${name}.inc CONTENT "R\"ringlet_cl(@text@)ringlet_cl\"\n" @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ringlet/core/frames.hpp"
+
+namespace ringlet::io {
+
+/// What a file says about its frames.
+struct FrameFileInfo {
+  std::string format;       ///< "TIFF", "EDF", "CBF", "NumPy", "HDF5" or "Fit2D mask"
+  std::string compression;  ///< such as "gzip" or "bitshuffle-LZ4"; empty if there is none
+  std::string dataset;      ///< the path inside an HDF5 file
+  Shape shape;
+  DType dtype = DType::uint8;
+  std::size_t frames = 0;
+  std::string detector;        ///< the file's own words for its detector, if it has any
+  std::optional<Dummy> dummy;  ///< the header's marker for pixels without a measurement
+  std::map<std::string, std::string> header;
+};
+
+class FrameReader;
+
+/// The frames of one image file or HDF5 dataset. The content decides the format, not the name.
+/// Copies share the open file, and any number of threads may read at once. Failures are FileError.
+class FrameFile {
+ public:
+  /// `input` is a path or "file.h5::/dataset".
+  explicit FrameFile(const std::string& input);
+
+  const std::string& name() const { return name_; }
+  const FrameFileInfo& info() const;
+
+  /// Frames [first, first + count).
+  Frames read(std::size_t first = 0, std::size_t count = 1) const;
+
+  /// Reads one frame into `pixels`, which must have exactly its size.
+  void read_into(std::size_t frame, std::span<std::byte> pixels) const;
+
+  /// The file's own mask as uint8, non-zero where a pixel is bad; empty if it has none.
+  Frames pixel_mask() const;
+
+  /// The format's reader, for Ringlet's own layers.
+  const FrameReader& reader() const { return *reader_; }
+
+ private:
+  std::string name_;
+  std::shared_ptr<const FrameReader> reader_;
+};
+
+/// Replaces each folder among `inputs` by its frame files, in natural order (2 before 10).
+std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs);
+
+}  // namespace ringlet::io

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ringlet/xray/detector.hpp"
+
+namespace ringlet::xray {
+
+/// Where a detector stands, in pyFAI's PONI convention. Lengths in metres, angles in radians.
+struct Geometry {
+  Detector detector;
+  double distance = 0;  ///< from the sample to the point of normal incidence
+  double poni1 = 0;     ///< that point on the detector, along the rows
+  double poni2 = 0;     ///< and along the columns
+  double rot1 = 0;
+  double rot2 = 0;
+  double rot3 = 0;
+  std::optional<double> wavelength;
+
+  bool operator==(const Geometry&) const = default;
+};
+
+/// Reads a PONI file of version 1 to 3. Throws FileError, also for a spline or parallax.
+Geometry read_poni(const std::string& path);
+
+/// The text of a version 2.1 PONI file that reads back to the same geometry.
+std::string to_poni(const Geometry& geometry);
+
+/// The same pose in Fit2D's terms, which have no rotation about the beam.
+struct Fit2dGeometry {
+  double direct_distance = 0;      ///< along the beam, in millimetres
+  double centre_x = 0;             ///< the beam's column, in pixels
+  double centre_y = 0;             ///< the beam's row, in pixels
+  double tilt = 0;                 ///< in degrees
+  double tilt_plane_rotation = 0;  ///< in degrees
+};
+
+Fit2dGeometry to_fit2d(const Geometry& geometry);
+Geometry from_fit2d(const Fit2dGeometry& pose, const Detector& detector,
+                    std::optional<double> wavelength = {});
+
+}  // namespace ringlet::xray

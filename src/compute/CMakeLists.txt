@@ -1,0 +1,1 @@
+ringlet_add_layer(compute USES core LIBRARIES OpenCL::OpenCL)

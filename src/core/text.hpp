@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ringlet {
+inline namespace core {
+
+/// `text` without white space at either end.
+std::string_view trim(std::string_view text);
+
+/// `text` with its ASCII letters in lower case.
+std::string lower_case(std::string_view text);
+
+/// The number that all of `text` spells, with a decimal point whatever the locale.
+std::optional<double> parse_number(std::string_view text);
+
+/// `text` with control characters and invalid UTF-8 written as \xNN, so that a name or header
+/// value cannot break out of the line it is printed on.
+std::string printable(std::string_view text);
+
+}  // namespace core
+}  // namespace ringlet

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "io/frame_reader.hpp"
+
+namespace ringlet::io {
+
+/// Opens the frames at `dataset` in an HDF5 file, or finds them if `dataset` is empty.
+std::unique_ptr<FrameReader> open_hdf5(const std::string& path, const std::string& dataset);
+
+}  // namespace ringlet::io
