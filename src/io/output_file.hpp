@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ringlet::io {
+
+/// A file that appears under its name only once it is whole. The content is staged in a hidden
+/// file beside the target, which is removed unless commit() is reached. Failures are FileError.
+///
+/// A symbolic link is written through. A FIFO, a device or /dev/stdout needs no `overwrite` and
+/// is never replaced: commit() copies the content into it.
+class OutputFile {
+ public:
+  /// Refuses a path that cannot be written, or that exists unless `overwrite` is set.
+  OutputFile(std::string path, bool overwrite);
+  OutputFile(OutputFile&& other) noexcept;
+  OutputFile& operator=(OutputFile&& other) noexcept;
+  ~OutputFile();
+
+  const std::string& path() const { return path_; }
+
+  /// The staged file, at first empty, for libraries that open files by name.
+  const std::string& temporary_path() const { return temporary_; }
+
+  /// Appends `content`, unbuffered. Also allowed after close().
+  void write(std::string_view content);
+
+  /// Releases the descriptor without publishing, so that thousands of files can wait together.
+  void close();
+
+  /// Gives the content its name. Without `overwrite`, a file that has appeared since is kept.
+  void commit();
+
+ private:
+  void discard() noexcept;
+  void rename_to_target() const;
+  void copy_to_stream() const;
+
+  std::string path_;
+  std::string target_;  // path_ with its links followed; empty for a stream
+  std::string temporary_;
+  int descriptor_ = -1;
+  bool overwrite_ = false;
+  bool failed_ = false;
+};
+
+}  // namespace ringlet::io

@@ -1,0 +1,186 @@
+#include "io/text_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <string_view>
+
+#include "core/text.hpp"
+#include "io/text_file.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+constexpr std::size_t column_width = 15;
+constexpr std::string_view padding = " \t,;|\"'[]";
+constexpr auto none = std::string_view::npos;
+
+void append_cell(std::string& text, double value) {
+  std::array<char, 24> cell{'n', 'a', 'n'};
+  const char* end = cell.data() + 3;
+  if (!std::isnan(value)) {
+    end = std::to_chars(cell.data(), cell.data() + cell.size(), value,
+                        std::chars_format::scientific, 7)
+              .ptr;
+  }
+  const auto length = static_cast<std::size_t>(end - cell.data());
+  text.append(length < column_width ? column_width - length : 1, ' ');
+  text.append(cell.data(), length);
+}
+
+// A line or a part of one.
+struct Field {
+  std::string_view text;
+  std::size_t line = 0;
+};
+
+FileError field_error(const std::string& path, const Field& field, std::string_view cause) {
+  return {path, fmt::format("line {}: \"{}\" {}", field.line, printable(field.text.substr(0, 60)),
+                            cause)};
+}
+
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+std::string_view strip(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(padding);
+  return first == none ? "" : text.substr(first, text.find_last_not_of(padding) - first + 1);
+}
+
+// A mistyped first number ("O.5", "0.1x") must not pass for a title.
+bool is_title(std::string_view text) {
+  const std::string lower = lower_case(text);
+  for (const char* start : {"2th", "2 th", "2-th", "2_th", "2θ", "2Θ"}) {
+    if (lower.starts_with(start)) return true;
+  }
+  if (parse_number(text)) return false;
+  if (std::ranges::none_of(text, is_digit)) return true;
+  const std::size_t start_of_number = text.find_first_of("0123456789.");
+  return start_of_number > 1 && text.find_first_of("=:") != start_of_number - 1;
+}
+
+// In a row, commas separate unless something else already does.
+bool commas_separate(std::string_view row) {
+  if (row.find_first_of(";\t|") != none) return false;
+  if (row.find(' ') == none) return row.find('.') != none || std::ranges::count(row, ',') > 1;
+  return row.find(", ") != none || row.find(" ,") != none;
+}
+
+std::vector<Field> split(const Field& row, bool at_commas) {
+  std::vector<Field> fields;
+  const std::string_view text = row.text;
+  const std::string_view separators = at_commas ? " \t;|," : " \t;|";
+  for (std::size_t at = text.find_first_not_of(separators); at != none;) {
+    const std::size_t closing = text[at] == '"' ? text.find('"', at + 1) : none;
+    const std::size_t end = text.find_first_of(separators, closing == none ? at : closing);
+    const std::string_view field = strip(text.substr(at, end - at));
+    if (!field.empty()) fields.push_back({field, row.line});
+    at = text.find_first_not_of(separators, end);
+  }
+  return fields;
+}
+
+// "1,250" may be 1.25 or 1250.
+bool could_be_thousands(std::string_view text) {
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  const std::size_t comma = text.find(',');
+  return comma >= 1 && comma <= 3 && text.front() != '0' && text.size() == comma + 4 &&
+         std::ranges::all_of(text.substr(comma + 1), is_digit);
+}
+
+// Lines "1,2", "2,4", "4,8" may be the two ends of each bin.
+bool could_be_pairs(const std::vector<Field>& fields) {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::size_t comma = fields[i].text.find(',');
+    if (comma == none) return false;
+    if (i == 0) continue;
+    const std::string_view before = fields[i - 1].text;
+    if (before.substr(before.find(',') + 1) != fields[i].text.substr(0, comma)) return false;
+  }
+  return true;
+}
+
+void refuse_ambiguous_commas(const std::string& path, const std::vector<Field>& fields,
+                             bool two_titles) {
+  const Field* with_comma = nullptr;
+  bool with_point = false;
+  bool thousands = true;
+  for (const Field& field : fields) {
+    with_point = with_point || field.text.find('.') != none;
+    if (field.text.find(',') == none) continue;
+    if (with_comma == nullptr) with_comma = &field;
+    thousands = thousands && could_be_thousands(field.text);
+  }
+  if (with_comma != nullptr && (with_point || thousands || two_titles || could_be_pairs(fields))) {
+    throw field_error(path, *with_comma,
+                      "has a comma that may not be a decimal mark; write one number a line, with "
+                      "a decimal point and no thousands separators");
+  }
+}
+
+}  // namespace
+
+std::string format_table(const std::vector<std::string>& header,
+                         const std::vector<std::span<const double>>& columns) {
+  const std::size_t rows = columns.empty() ? 0 : columns.front().size();
+  for (const auto& column : columns) {
+    if (column.size() != rows) {
+      throw ArgumentError(
+          fmt::format("a table's columns have {} and {} rows", rows, column.size()));
+    }
+  }
+  std::string text;
+  for (const std::string& line : header)
+    text += line.empty() ? "#\n" : "# " + printable(line) + "\n";
+  text.reserve(text.size() + rows * (columns.size() * column_width + 1));
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (const auto& column : columns) append_cell(text, column[row]);
+    text += '\n';
+  }
+  return text;
+}
+
+std::vector<double> read_number_list(const std::string& path) {
+  const std::vector<std::string> lines = read_text_lines(path);
+  std::vector<Field> rows;
+  bool two_titles = false;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const std::string_view line = trim(std::string_view(lines[i]).substr(0, lines[i].find('#')));
+    const std::string_view content = strip(line);
+    if (content.empty()) continue;
+    if (rows.empty() && is_title(content)) {
+      two_titles = content.find(',') != none && content.find(", ") == none;
+    } else {
+      rows.push_back({line, i + 1});
+    }
+  }
+  if (rows.empty()) throw FileError(path, "holds no numbers; write one a line, or all in one row");
+
+  std::vector<Field> fields;
+  for (const Field& row : rows) {
+    const std::vector<Field> parts = split(row, rows.size() == 1 && commas_separate(row.text));
+    if (rows.size() > 1 && parts.size() > 1) {
+      throw field_error(path, row, "is not one number; write one a line, or all in one row");
+    }
+    fields.insert(fields.end(), parts.begin(), parts.end());
+  }
+  refuse_ambiguous_commas(path, fields, two_titles);
+
+  std::vector<double> numbers;
+  for (const Field& field : fields) {
+    std::string text(field.text);
+    std::ranges::replace(text, ',', '.');
+    const std::optional<double> number = parse_number(text);
+    if (!number || !std::isfinite(*number))
+      throw field_error(path, field, "is not a finite number");
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+}  // namespace ringlet::io
