@@ -1,0 +1,164 @@
+#include "compute/program_cache.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <random>
+
+namespace ringlet::compute::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view format_line = "ringlet program cache 1\n";
+constexpr std::uintmax_t largest_file = std::uintmax_t{256} << 20;
+
+/// 64-bit FNV-1a, in hexadecimal.
+std::string hash(std::string_view bytes) {
+  std::uint64_t state = 0xcbf29ce484222325;
+  for (const char byte : bytes) state = (state ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return fmt::format("{:016x}", state);
+}
+
+fs::path entry_path(const std::string& folder, const std::string& key) {
+  return fs::path(folder) / (hash(key) + ".program");
+}
+
+template <class Number>
+std::string number_field(Number value) {
+  return fmt::format("{}\n", static_cast<std::size_t>(value));
+}
+
+std::string text_field(std::string_view text) {
+  return fmt::format("{}\n{}\n", text.size(), text);
+}
+
+/// Takes fields off the front of a file. After a bad one it gives only zeros and empty texts.
+class FieldReader {
+ public:
+  explicit FieldReader(std::string_view fields) : rest_(fields) {}
+
+  template <class Number>
+  Number number(Number largest) {
+    std::size_t value = 0;
+    const char* end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value).ptr;
+    good_ = good_ && end != rest_.data() && value <= static_cast<std::size_t>(largest);
+    take_line(static_cast<std::size_t>(end - rest_.data()));
+    return static_cast<Number>(good_ ? value : 0);
+  }
+  std::size_t count() { return number(rest_.size()); }
+  std::string text() { return std::string(take_line(count())); }
+
+  bool good() const { return good_; }
+  bool at_end() const { return good_ && rest_.empty(); }
+
+ private:
+  std::string_view take_line(std::size_t length) {
+    good_ = good_ && length < rest_.size() && rest_[length] == '\n';
+    if (!good_) return {};
+    const std::string_view line = rest_.substr(0, length);
+    rest_.remove_prefix(length + 1);
+    return line;
+  }
+
+  std::string_view rest_;
+  bool good_ = true;
+};
+
+Parameter read_parameter(FieldReader& fields) {
+  return {.name = fields.text(),
+          .type_name = fields.text(),
+          .kind = fields.number(Parameter::Kind::value),
+          .type = {.kind = fields.number(ElementType::Kind::structure),
+                   .dtype = fields.number(DType::float64),
+                   .bytes = fields.number(std::numeric_limits<std::size_t>::max())}};
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+std::string cache_key(const Device& device, std::string_view source, std::string_view flags) {
+  const auto version = query<std::string>(clGetDeviceInfo, device.handle, CL_DEVICE_VERSION);
+  return text_field(device.platform) + text_field(device.vendor) + text_field(device.name) +
+         text_field(version) + text_field(device.driver_version) + text_field(flags) +
+         text_field(source);
+}
+
+std::string cache_folder() {
+  if (std::string own = variable("RINGLET_CACHE_DIR"); !own.empty()) return own;
+  if (const auto xdg = variable("XDG_CACHE_HOME"); xdg.starts_with('/')) return xdg + "/ringlet";
+  const std::string home = variable("HOME");
+  return home.empty() ? "" : home + "/.cache/ringlet";
+}
+
+std::string encode(const CacheEntry& entry) {
+  std::string fields = text_field(entry.key) + number_field(entry.signatures.size());
+  for (const Signature& signature : entry.signatures) {
+    fields += text_field(signature.name) + number_field(signature.parameters.size());
+    for (const Parameter& parameter : signature.parameters) {
+      fields += text_field(parameter.name) + text_field(parameter.type_name) +
+                number_field(parameter.kind) + number_field(parameter.type.kind) +
+                number_field(parameter.type.dtype) + number_field(parameter.type.bytes);
+    }
+  }
+  fields += text_field(entry.binary);
+  return fmt::format("{}{}\n{}", format_line, hash(fields), fields);
+}
+
+std::optional<CacheEntry> decode(std::string_view file) {
+  if (!file.starts_with(format_line)) return std::nullopt;
+  file.remove_prefix(format_line.size());
+  const std::size_t end = file.find('\n');
+  if (end == std::string_view::npos || file.substr(0, end) != hash(file.substr(end + 1))) {
+    return std::nullopt;
+  }
+  FieldReader fields(file.substr(end + 1));
+  CacheEntry entry{.key = fields.text()};
+  for (std::size_t kernels = fields.count(); kernels > 0 && fields.good(); --kernels) {
+    Signature& signature = entry.signatures.emplace_back(Signature{fields.text()});
+    for (std::size_t left = fields.count(); left > 0 && fields.good(); --left) {
+      signature.parameters.push_back(read_parameter(fields));
+    }
+  }
+  entry.binary = fields.text();
+  if (!fields.at_end()) return std::nullopt;
+  return entry;
+}
+
+std::optional<CacheEntry> load_entry(const std::string& folder, const std::string& key) {
+  const fs::path path = entry_path(folder, key);
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  if (error || size > largest_file) return std::nullopt;
+  std::string content(size, '\0');
+  std::ifstream(path, std::ios::binary).read(content.data(), static_cast<std::streamsize>(size));
+  auto entry = decode(content);
+  if (entry && entry->key != key) return std::nullopt;
+  return entry;
+}
+
+void store_entry(const std::string& folder, const CacheEntry& entry) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  const fs::path path = entry_path(folder, entry.key);
+  // Process numbers repeat between the machines and containers that share a home folder.
+  std::random_device random;
+  const fs::path partial =
+      fmt::format("{}.{:08x}{:08x}.partial", path.string(), random(), random());
+  std::ofstream file(partial, std::ios::binary);
+  file << encode(entry);
+  file.close();
+  if (file) fs::rename(partial, path, error);
+  if (!file || error) fs::remove(partial, error);
+}
+
+}  // namespace ringlet::compute::detail

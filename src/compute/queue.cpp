@@ -1,0 +1,139 @@
+#include "ringlet/compute/queue.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compute/state.hpp"
+
+namespace ringlet::compute {
+namespace {
+
+using detail::check;
+using detail::Memory;
+
+/// A part of a buffer, in bytes.
+struct Region {
+  std::size_t offset;
+  std::size_t bytes;
+};
+
+Region checked_region(const Queue& queue, std::string_view action, const Memory& memory,
+                      std::size_t element_size, std::size_t offset,
+                      std::optional<std::size_t> wanted) {
+  if (!belongs_to(memory, queue.context())) {
+    throw ArgumentError(fmt::format("cannot {} a buffer of another context", action));
+  }
+  const std::size_t size = memory.bytes() / element_size;
+  const std::size_t count = wanted.value_or(size - std::min(offset, size));
+  if (offset > size || count > size - offset) {
+    throw ArgumentError(fmt::format("cannot {} {} elements at offset {} of a buffer of {}", action,
+                                    count, offset, size));
+  }
+  return {offset * element_size, count * element_size};
+}
+
+/// Runs `enqueue(wait count, wait list, event)`, unless there is nothing to move.
+template <class Enqueue>
+Event transfer(const Queue& queue, std::string_view name, std::size_t bytes, const Events& after,
+               Enqueue enqueue) {
+  if (bytes == 0) return queue.marker(after);
+  const detail::WaitList waits(queue, after);
+  cl_event event = nullptr;
+  if (const cl_int status = enqueue(waits.size(), waits.data(), &event); status != CL_SUCCESS) {
+    detail::fail(status, fmt::format("{} {} on {}", name, detail::describe_bytes(bytes),
+                                     queue.device().name));
+  }
+  return detail::enqueued(queue, event, ProfileRow::Kind::transfer, name, bytes);
+}
+
+}  // namespace
+
+Queue::Queue(const Device& device, const QueueOptions& options) : Queue(Context(device), options) {}
+
+Queue::Queue(const Context& context, const QueueOptions& options) {
+  const cl_command_queue_properties properties =
+      options.timing || options.profiler != nullptr ? CL_QUEUE_PROFILING_ENABLE : 0;
+  state_ = std::make_shared<detail::QueueState>(
+      detail::QueueState{context, options,
+                         detail::create("create a queue", clCreateCommandQueue, context.handle(),
+                                        context.device().handle, properties)});
+}
+
+Queue Queue::sibling() const {
+  return Queue(state_->context, state_->options);
+}
+
+const Context& Queue::context() const {
+  return state_->context;
+}
+
+Profiler* Queue::profiler() const {
+  return state_->options.profiler;
+}
+
+cl_command_queue Queue::handle() const {
+  return state_->handle.get();
+}
+
+Event Queue::marker(const Events& after) const {
+  const detail::WaitList waits(*this, after);
+  cl_event event = nullptr;
+  check(clEnqueueMarkerWithWaitList(handle(), waits.size(), waits.data(), &event),
+        "enqueue a marker");
+  return detail::Access::adopt(event, *this);
+}
+
+void Queue::flush() const {
+  check(clFlush(handle()), "flush a queue");
+}
+
+void Queue::finish() const {
+  check(clFinish(handle()), "finish the commands of a queue");
+}
+
+Event Queue::enqueue_write(const Memory& target, const void* source, std::size_t count,
+                           std::size_t element_size, const TransferOptions& options) const {
+  const Region to = checked_region(*this, "write", target, element_size, options.offset, count);
+  return transfer(*this, "write", to.bytes, options.after, [&](auto... events) {
+    return clEnqueueWriteBuffer(handle(), target.handle(), CL_FALSE, to.offset, to.bytes, source,
+                                events...);
+  });
+}
+
+Event Queue::enqueue_read(const Memory& source, void* target, std::size_t count,
+                          std::size_t element_size, const TransferOptions& options) const {
+  const Region from = checked_region(*this, "read", source, element_size, options.offset, count);
+  return transfer(*this, "read", from.bytes, options.after, [&](auto... events) {
+    return clEnqueueReadBuffer(handle(), source.handle(), CL_FALSE, from.offset, from.bytes, target,
+                               events...);
+  });
+}
+
+Event Queue::enqueue_copy(const Memory& source, const Memory& target, std::size_t element_size,
+                          const CopyOptions& options) const {
+  const Region from =
+      checked_region(*this, "copy", source, element_size, options.source_offset, options.count);
+  const Region to = checked_region(*this, "write", target, element_size, options.target_offset,
+                                   from.bytes / element_size);
+  if (source.handle() == target.handle() && from.offset < to.offset + to.bytes &&
+      to.offset < from.offset + from.bytes) {
+    throw ArgumentError("cannot copy between overlapping parts of one buffer");
+  }
+  return transfer(*this, "copy", from.bytes, options.after, [&](auto... events) {
+    return clEnqueueCopyBuffer(handle(), source.handle(), target.handle(), from.offset, to.offset,
+                               from.bytes, events...);
+  });
+}
+
+Event Queue::enqueue_fill(const Memory& target, const void* value, std::size_t element_size,
+                          const FillOptions& options) const {
+  const Region to =
+      checked_region(*this, "fill", target, element_size, options.offset, options.count);
+  return transfer(*this, "fill", to.bytes, options.after, [&](auto... events) {
+    return clEnqueueFillBuffer(handle(), target.handle(), value, element_size, to.offset, to.bytes,
+                               events...);
+  });
+}
+
+}  // namespace ringlet::compute

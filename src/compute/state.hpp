@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "compute/driver.hpp"
+#include "ringlet/compute/profiler.hpp"
+#include "ringlet/compute/queue.hpp"
+
+namespace ringlet::compute::detail {
+
+struct ContextState {
+  Device device;
+  Owned<cl_context> handle;
+  std::atomic<std::size_t> allocated = 0;
+};
+
+struct QueueState {
+  Context context;
+  QueueOptions options;
+  Owned<cl_command_queue> handle;
+};
+
+/// An OpenCL buffer and its share of the context's memory.
+struct Allocation {
+  enum class Place { device, host };
+
+  Allocation(const Context& owner, std::size_t count, std::size_t element_size, Place place);
+  ~Allocation();
+
+  Context context;
+  std::size_t bytes = 0;
+  std::size_t counted_bytes = 0;
+  Owned<cl_mem> handle;
+};
+
+/// This layer's way behind its public handles.
+struct Access {
+  template <class Handle>
+  static const auto& state(const Handle& handle) {
+    return handle.state_;
+  }
+  static const Allocation* allocation(const Memory& memory) { return memory.allocation_.get(); }
+  static const QueueState* queue(const Event& event) { return event.queue_.get(); }
+  static Event adopt(cl_event handle, const Queue& queue) {
+    Event event;
+    event.handle_ = handle;
+    event.queue_ = queue.state_;
+    return event;
+  }
+};
+
+/// Whether a queue of `context` may use `memory`.
+inline bool belongs_to(const Memory& memory, const Context& context) {
+  const Allocation* allocation = Access::allocation(memory);
+  return allocation == nullptr || allocation->context == context;
+}
+
+/// Events in the form that the clEnqueue functions take.
+class WaitList {
+ public:
+  WaitList(const Queue& queue, const Events& events);
+
+  cl_uint size() const { return static_cast<cl_uint>(handles_.size()); }
+  const cl_event* data() const { return handles_.empty() ? nullptr : handles_.data(); }
+
+ private:
+  std::vector<cl_event> handles_;
+};
+
+/// Takes over the event of a command that was just enqueued, and tells the queue's profiler.
+Event enqueued(const Queue& queue, cl_event handle, ProfileRow::Kind kind, std::string_view name,
+               std::size_t bytes);
+
+/// Has `profiler` count a command once it has finished.
+void profile(Profiler& profiler, const Event& event, ProfileRow::Kind kind, std::string_view name,
+             std::size_t bytes);
+
+}  // namespace ringlet::compute::detail
