@@ -20,6 +20,8 @@ struct Detector {
   double pixel2 = 0;
   Shape shape;  ///< of the frames; 0 x 0 until it is known
   Orientation orientation = Orientation::as_stored;
+  /// The pixel size is only the model's default, so frames of another shape may change it.
+  bool infer_binning = false;
 
   bool operator==(const Detector&) const = default;
 };
@@ -31,12 +33,13 @@ std::vector<std::string> detector_names();
 /// that is unknown, or whose pixels do not lie on a flat grid.
 Detector find_detector(std::string_view name);
 
-/// The detector as it delivers frames of `shape`: this fills in an unknown shape, and takes frames
-/// that are a whole factor smaller than a named model as binned. Otherwise throws ArgumentError
-/// with both shapes.
+/// The detector as it delivers frames of `shape`: this fills in an unknown shape and, with
+/// `infer_binning`, takes frames that are a whole factor off a named model as binned. Otherwise
+/// throws ArgumentError with both shapes.
 Detector with_frame_shape(const Detector& detector, Shape shape);
 
 /// uint8, non-zero on the gaps between modules and outside a round sensor; empty if there are none.
+/// It is laid out as the stored frames are, whatever the orientation.
 Frames gap_mask(const Detector& detector);
 
 /// The negative values with which the model marks bad pixels in signed and float frames.

@@ -1,0 +1,149 @@
+#include "xray/geometry/detector_config.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/text.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr double longest_side = 1 << 24;
+
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+// Outside strings and lists, a comma between two digits can only be a decimal comma.
+std::string with_decimal_points(std::string_view json) {
+  std::string text(json);
+  bool in_string = false;
+  int lists = 0;
+  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
+    if (in_string) {
+      if (text[i] == '"') in_string = false;
+      if (text[i] == '\\') ++i;
+    } else if (text[i] == '"') {
+      in_string = true;
+    } else if (text[i] == '[' || text[i] == ']') {
+      lists += text[i] == '[' ? 1 : -1;
+    } else if (text[i] == ',' && lists == 0 && is_digit(text[i - 1]) && is_digit(text[i + 1])) {
+      text[i] = '.';
+    }
+  }
+  return text;
+}
+
+[[noreturn]] void refuse(const std::string& key, const Json& value, std::string_view expected) {
+  const std::string shown = value.dump(-1, ' ', true).substr(0, 60);
+  throw ArgumentError(fmt::format("\"{}\" is {}, but must be {}", key, shown, expected));
+}
+
+double number(const Json& value) {
+  if (value.is_string()) return parse_number(trim(value.get<std::string>())).value_or(NAN);
+  return value.is_number() ? value.get<double>() : NAN;
+}
+
+double pitch(const std::string& key, const Json& value) {
+  const double metres = number(value);
+  if (!std::isfinite(metres) || metres <= 0) refuse(key, value, "a positive size in metres");
+  return metres;
+}
+
+Shape pair_of_counts(const std::string& key, const Json& value) {
+  const auto count = [&](std::size_t axis) {
+    const double side = value.is_array() && value.size() == 2 ? number(value[axis]) : NAN;
+    if (!(side >= 1 && side <= longest_side) || side != std::floor(side)) {
+      refuse(key, value, "two positive whole numbers, [rows, columns]");
+    }
+    return static_cast<std::size_t>(side);
+  };
+  return {count(0), count(1)};
+}
+
+Orientation orientation(const Json& value) {
+  const double code = number(value);
+  if (code == 0) return Orientation::as_stored;
+  if (code == 1 || code == 2 || code == 3 || code == 4) {
+    return static_cast<Orientation>(static_cast<int>(code));
+  }
+  if (code >= 5 && code <= 8) {
+    throw ArgumentError(fmt::format(
+        "orientation {} swaps rows and columns, which is not supported; calibrate with 1 to 4",
+        code));
+  }
+  refuse("orientation", value, "1, 2, 3 or 4");
+}
+
+bool is_unset(const Json& value) {
+  return value.is_null() || (value.is_string() && (value.get<std::string>().empty() ||
+                                                   lower_case(value.get<std::string>()) == "none"));
+}
+
+}  // namespace
+
+DetectorConfig parse_detector_config(std::string_view json) {
+  // Real configurations nest two deep; printing a deep one would exhaust the stack.
+  const auto shallow = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > 8) throw ArgumentError("the detector configuration is nested too deeply");
+    return true;
+  };
+  const Json entries = Json::parse(with_decimal_points(json), shallow, false);
+  if (entries.is_null()) return {};
+  if (!entries.is_object()) {
+    throw ArgumentError(
+        "the detector configuration is not a whole JSON object on one line, such as "
+        R"({"pixel1": 1e-4, "pixel2": 1e-4})");
+  }
+  DetectorConfig config;
+  for (const auto& entry : entries.items()) {
+    const std::string key = lower_case(entry.key());
+    const Json& value = entry.value();
+    // The sensor's material and thickness matter to parallax alone.
+    if (is_unset(value) || key == "sensor") continue;
+    if (key == "pixel1") {
+      config.pixel1 = pitch(key, value);
+    } else if (key == "pixel2") {
+      config.pixel2 = pitch(key, value);
+    } else if (key == "max_shape") {
+      config.max_shape = pair_of_counts(key, value);
+    } else if (key == "module_size") {
+      config.module_size = pair_of_counts(key, value);
+    } else if (key == "binning") {
+      config.binning = pair_of_counts(key, value.is_array() ? value : Json::array({value, value}));
+    } else if (key == "orientation") {
+      config.orientation = orientation(value);
+    } else if (key == "splinefile") {
+      throw ArgumentError(
+          "a distortion spline is not supported; undistort the frames and calibrate without it");
+    } else if (key == "filename") {
+      throw ArgumentError("a NeXus detector file is not supported; name a flat model instead");
+    } else {
+      throw ArgumentError(
+          fmt::format("the detector setting \"{}\" is not supported and may move pixels; remove it "
+                      "if it does not",
+                      printable(entry.key())));
+    }
+  }
+  return config;
+}
+
+std::string to_json(const DetectorConfig& config) {
+  std::string json = "{";
+  const auto add_pair = [&](std::string_view key, const std::optional<Shape>& pair) {
+    if (pair) json += fmt::format("\"{}\": [{}, {}], ", key, pair->rows, pair->columns);
+  };
+  if (config.pixel1) json += fmt::format("\"pixel1\": {}, ", *config.pixel1);
+  if (config.pixel2) json += fmt::format("\"pixel2\": {}, ", *config.pixel2);
+  add_pair("max_shape", config.max_shape);
+  add_pair("binning", config.binning);
+  add_pair("module_size", config.module_size);
+  return json + fmt::format("\"orientation\": {}}}", static_cast<int>(config.orientation));
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ringlet/xray/detector.hpp"
+
+namespace ringlet::xray {
+
+/// What a geometry file says about its detector, beyond the name.
+struct DetectorConfig {
+  std::optional<double> pixel1;
+  std::optional<double> pixel2;
+  std::optional<Shape> max_shape;  ///< unbinned
+  std::optional<Shape> binning;
+  std::optional<Shape> module_size;
+  Orientation orientation = Orientation::as_stored;
+};
+
+/// Parses pyFAI's JSON for a detector. Throws ArgumentError, also for what is not supported.
+DetectorConfig parse_detector_config(std::string_view json);
+
+/// The same JSON, on one line.
+std::string to_json(const DetectorConfig& config);
+
+/// The named model, or an unnamed detector, as `config` sets it up. Throws ArgumentError.
+Detector configure_detector(std::string_view name, const DetectorConfig& config);
+
+/// The inverse of configure_detector.
+DetectorConfig config_of(const Detector& detector);
+
+}  // namespace ringlet::xray

@@ -1,0 +1,174 @@
+#include "xray/geometry/models.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+constexpr Family plain{};
+constexpr Family eiger{{514, 37}, {1030, 10}, true};
+constexpr Family eiger2{{512, 38}, {1028, 12}, true};
+constexpr Family eiger2_cdte{{512, 38}, {1028, 12, 2}, true};
+constexpr Family pilatus{{195, 17}, {487, 7}, true};
+constexpr Family pilatus_cdte{{195, 17}, {487, 7, 3}, true};
+constexpr Family pilatus4{{255, 20}, {513, 7}, true};
+constexpr Family pilatus4_cdte{{255, 20}, {513, 7, 1}, true};
+constexpr Family jungfrau{{514, 36}, {1030, 8}, true};
+constexpr Family medipix{{256, 4}, {256, 4}};
+constexpr Family xpad{{120, 0, 0, 1}, {80, 0, 0, 1}};
+constexpr Family disc{.round = true};
+constexpr Family mar_ccd{.readout = Readout::mar_ccd};
+constexpr Family mar_ccd_disc{.round = true, .readout = Readout::mar_ccd};
+constexpr Family image_plate{.round = true, .readout = Readout::image_plate};
+constexpr Family tapered{.readout = Readout::free_pitch};
+
+constexpr auto table = std::to_array<Model>({
+    {"ADSC_Q210", plain, {4096, 4096}, 51e-6, 1, "Quantum 210"},
+    {"ADSC_Q270", plain, {4168, 4168}, 51e-6, 1, "Quantum 270"},
+    {"ADSC_Q315", plain, {6144, 6144}, 51e-6, 1, "Quantum 315"},
+    {"ADSC_Q4", plain, {2304, 2304}, 51e-6, 1, "Quantum 4"},
+    {"Apex2", plain, {1024, 1024}, 120e-6, 1, "ApexII|Bruker"},
+    {"Basler", plain, {966, 1296}, 3.75e-6, 1, "aca1300"},
+    {"Dexela2923", plain, {3888, 3072}, 75e-6},
+    {"Eiger500k", eiger, {514, 1030}, 75e-6},
+    {"Eiger1M", eiger, {1065, 1030}, 75e-6},
+    {"Eiger4M", eiger, {2167, 2070}, 75e-6},
+    {"Eiger9M", eiger, {3269, 3110}, 75e-6},
+    {"Eiger16M", eiger, {4371, 4150}, 75e-6},
+    {"Eiger2_250k", eiger2, {512, 512}, 75e-6},
+    {"Eiger2_500k", eiger2, {512, 1028}, 75e-6},
+    {"Eiger2_1M", eiger2, {1062, 1028}, 75e-6},
+    {"Eiger2_1MW", eiger2, {512, 2068}, 75e-6},
+    {"Eiger2_2MW", eiger2, {512, 4148}, 75e-6},
+    {"Eiger2_4M", eiger2, {2162, 2068}, 75e-6},
+    {"Eiger2_9M", eiger2, {3262, 3108}, 75e-6},
+    {"Eiger2_16M", eiger2, {4362, 4148}, 75e-6},
+    {"Eiger2CdTe_500k", eiger2_cdte, {512, 1028}, 75e-6},
+    {"Eiger2CdTe_1M", eiger2_cdte, {1062, 1028}, 75e-6},
+    {"Eiger2CdTe_1MW", eiger2_cdte, {512, 2068}, 75e-6},
+    {"Eiger2CdTe_2MW", eiger2_cdte, {512, 4148}, 75e-6},
+    {"Eiger2CdTe_4M", eiger2_cdte, {2162, 2068}, 75e-6},
+    {"Eiger2CdTe_9M", eiger2_cdte, {3262, 3108}, 75e-6},
+    {"Eiger2CdTe_16M", eiger2_cdte, {4362, 4148}, 75e-6},
+    {"Fairchild", plain, {4096, 4096}, 15e-6, 1, "Condor|Fairchild Condor 486:90"},
+    {"FReLoN", tapered, {2048, 2048}, 50e-6},
+    {"HF_130K", plain, {256, 512}, 150e-6},
+    {"HF_262k", plain, {512, 512}, 150e-6},
+    {"HF_1M", plain, {1024, 1024}, 150e-6},
+    {"HF_2M", plain, {1536, 1536}, 150e-6, 1, "HF-2.4M"},
+    {"HF_4M", plain, {2048, 2048}, 150e-6},
+    {"HF_9M", plain, {3072, 3072}, 150e-6, 1, "HF-9.4M"},
+    {"ImXPadS10", xpad, {120, 80}, 130e-6},
+    {"Jungfrau1M", jungfrau, {1064, 1030}, 75e-6},
+    {"Jungfrau4M", jungfrau, {2164, 2068}, 75e-6},
+    {"Lambda60k", medipix, {256, 256}, 55e-6},
+    {"Lambda250k", medipix, {516, 516}, 55e-6},
+    {"Lambda750k", medipix, {516, 1556}, 55e-6},
+    {"Lambda2M", medipix, {1556, 1556}, 55e-6},
+    {"Lambda7M5", medipix, {2596, 2596}, 55e-6, 1, "Lambda 7.5M"},
+    {"Lambda9M", plain, {3868, 3227}, 55e-6},
+    {"Lambda10M", medipix, {2596, 4676}, 55e-6},
+    {"Mar345", image_plate, {3450, 3450}, 100e-6, 1, "Mar3450"},
+    {"Mar555", plain, {3072, 2560}, 139e-6},
+    {"Maxipix", medipix, {256, 256}, 55e-6, 1, "Maxipix 1x1"},
+    {"Maxipix2x2", medipix, {516, 516}, 55e-6},
+    {"Maxipix5x1", medipix, {256, 1296}, 55e-6},
+    {"Mythen", plain, {1, 1280}, 50e-6, 1, "Mythen 1280", 8e-3},
+    {"Perkin", plain, {4096, 4096}, 200e-6, 2, "Perkin detector|Perkin Elmer"},
+    {"Pilatus100k", pilatus, {195, 487}, 172e-6},
+    {"Pilatus200k", pilatus, {407, 487}, 172e-6},
+    {"Pilatus300k", pilatus, {619, 487}, 172e-6},
+    {"Pilatus300kw", pilatus, {195, 1475}, 172e-6},
+    {"Pilatus900k", pilatus, {619, 1475}, 172e-6},
+    {"Pilatus1M", pilatus, {1043, 981}, 172e-6},
+    {"Pilatus2M", pilatus, {1679, 1475}, 172e-6},
+    {"Pilatus6M", pilatus, {2527, 2463}, 172e-6},
+    {"PilatusCdTe300k", pilatus_cdte, {619, 487}, 172e-6, 1, "Pilatus 300k CdTe"},
+    {"PilatusCdTe300kw", pilatus_cdte, {195, 1475}, 172e-6, 1, "Pilatus 300kw CdTe"},
+    {"PilatusCdTe900kw", pilatus_cdte, {195, 4439}, 172e-6, 1, "Pilatus 900kw CdTe"},
+    {"PilatusCdTe1M", pilatus_cdte, {1043, 981}, 172e-6, 1, "Pilatus 1M CdTe"},
+    {"PilatusCdTe2M", pilatus_cdte, {1679, 1475}, 172e-6, 1, "Pilatus 2M CdTe"},
+    {"Pilatus4_260k", pilatus4, {530, 513}, 150e-6},
+    {"Pilatus4_260kw", pilatus4, {255, 1033}, 150e-6},
+    {"Pilatus4_1M", pilatus4, {1080, 1033}, 150e-6},
+    {"Pilatus4_2M", pilatus4, {1630, 1553}, 150e-6},
+    {"Pilatus4_4M", pilatus4, {2180, 2073}, 150e-6},
+    {"Pilatus4_CdTe_260k", pilatus4_cdte, {530, 513}, 150e-6, 1, "Pilatus4 260k CdTe"},
+    {"Pilatus4_CdTe_260kw", pilatus4_cdte, {255, 1033}, 150e-6, 1, "Pilatus4 260kw CdTe"},
+    {"Pilatus4_CdTe_1M", pilatus4_cdte, {1080, 1033}, 150e-6, 1, "Pilatus4 1M CdTe"},
+    {"Pilatus4_CdTe_2M", pilatus4_cdte, {1630, 1553}, 150e-6, 1, "Pilatus4 2M CdTe"},
+    {"Pilatus4_CdTe_4M", pilatus4_cdte, {2180, 2073}, 150e-6, 1, "Pilatus4 4M CdTe"},
+    {"Pixium",
+     plain,
+     {1910, 2480},
+     308e-6,
+     2,
+     "Pixium 4700|Pixium 4700 detector|Thales Electronics"},
+    {"RaspberryPi5M", plain, {1944, 2592}, 1.4e-6, 1, "Picam v1"},
+    {"RaspberryPi8M", plain, {2464, 3280}, 1.12e-6, 1, "Picam v2"},
+    {"RaspberryPi12M", plain, {3040, 4056}, 1.55e-6, 1, "Picam HQ"},
+    {"Rayonix133", disc, {4096, 4096}, 64e-6, 2, "MAR 133"},
+    {"RayonixLx170", plain, {1920, 3840}, 44.2708e-6, 1, "Rayonix LX170-HS"},
+    {"RayonixLx255", plain, {1920, 5760}, 44.2708e-6, 1, "Rayonix LX255-HS|Rayonix LX225-HS"},
+    {"RayonixMx170", plain, {3840, 3840}, 44.2708e-6, 1, "Rayonix MX170-HS"},
+    {"RayonixMx225", mar_ccd, {6144, 6144}, 73.242e-6, 2, "MAR 225"},
+    {"RayonixMx225hs", plain, {5760, 5760}, 78.125e-6, 2},
+    {"RayonixMx300", mar_ccd, {8192, 8192}, 73.242e-6, 2, "MAR 300"},
+    {"RayonixMx300hs", plain, {7680, 7680}, 78.125e-6, 2},
+    {"RayonixMx325", mar_ccd, {8192, 8192}, 79.346e-6, 2},
+    {"RayonixMx340hs", plain, {7680, 7680}, 88.5417e-6, 2},
+    {"RayonixMx425hs", plain, {9600, 9600}, 44.2708e-6},
+    {"RayonixSx30hs", plain, {1920, 1920}, 15.625e-6},
+    {"RayonixSx85hs", plain, {1920, 1920}, 44.2708e-6},
+    {"RayonixSx165", mar_ccd_disc, {4096, 4096}, 39.5e-6, 1, "MAR 165"},
+    {"RayonixSx200", plain, {4096, 4096}, 48e-6},
+    {"Titan", plain, {2048, 2048}, 60e-6, 1, "Titan 2k x 2k|OXD Titan|Agilent Titan"},
+});
+
+constexpr std::string_view irregular =
+    "Aarhus|Cirpad|XCirpad|ImXPadS70|ImXPadS70V|ImXPadS140|Jungfrau|Jungfrau 500k|Jungfrau8M|"
+    "Jungfrau_16M_cor|Pixirad1|Pixirad2|Pixirad4|Pixirad8|Rapid|RapidII|Xpad_flat|Xpad S540 "
+    "flat|d5";
+
+std::string key_of(std::string_view name) {
+  std::string key = lower_case(trim(name));
+  std::erase_if(key, [](char letter) { return letter == ' ' || letter == '-' || letter == '_'; });
+  return key;
+}
+
+bool is_among(const std::string& key, std::string_view names) {
+  while (!names.empty()) {
+    const std::size_t end = std::min(names.find('|'), names.size());
+    if (key_of(names.substr(0, end)) == key) return true;
+    names.remove_prefix(std::min(end + 1, names.size()));
+  }
+  return false;
+}
+
+}  // namespace
+
+std::span<const Model> models() {
+  return table;
+}
+
+const Model* find_model(std::string_view name) {
+  const std::string key = key_of(name);
+  for (const Model& model : table) {
+    if (is_among(key, model.name) || is_among(key, model.aliases)) return &model;
+  }
+  return nullptr;
+}
+
+bool is_irregular_model(std::string_view name) {
+  return is_among(key_of(name), irregular);
+}
+
+bool is_unnamed(std::string_view name) {
+  return is_among(key_of(name), "Detector|Detector unknown|Unknown|Generic|None");
+}
+
+}  // namespace ringlet::xray

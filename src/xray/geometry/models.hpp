@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "ringlet/core/frames.hpp"
+
+namespace ringlet::xray {
+
+/// How modules repeat along one axis, in unbinned pixels from the start of the stored frame.
+struct ModuleAxis {
+  std::size_t module = 0;  ///< 0 for a sensor in one piece
+  std::size_t gap = 0;
+  std::size_t seam = 0;  ///< dead pixels in the middle of a module, where two crystals meet
+  std::size_t rim = 0;   ///< oversized pixels at each end of a module
+};
+
+/// Which pixel sizes and frame shapes a model offers.
+enum class Readout {
+  binned,       ///< any whole factor
+  mar_ccd,      ///< the same, but three-fold binning resamples 1024 pixels to 341
+  image_plate,  ///< the Mar345's scan modes
+  free_pitch,   ///< each unit has its own pitch, so nothing follows from a pitch or a shape
+};
+
+/// What the models of one product line share.
+struct Family {
+  ModuleAxis rows;
+  ModuleAxis columns;
+  bool negative_markers = false;
+  bool round = false;
+  Readout readout = Readout::binned;
+};
+
+struct Model {
+  std::string_view name;
+  Family family;
+  Shape sensor;              ///< unbinned
+  double pixel = 0;          ///< along the columns, at the default binning
+  std::size_t binning = 1;   ///< the default
+  std::string_view aliases;  ///< separated by '|'
+  double strip_length = 0;   ///< the pitch along the rows, where it is not `pixel`
+
+  double pixel1() const { return strip_length > 0 ? strip_length : pixel; }
+  double pixel2() const { return pixel; }
+};
+
+std::span<const Model> models();
+
+/// The model with this name or alias, or null.
+const Model* find_model(std::string_view name);
+
+/// Whether `name` is a model whose pixels do not lie on one flat grid.
+bool is_irregular_model(std::string_view name);
+
+/// Whether `name` says that the detector is no particular model.
+bool is_unnamed(std::string_view name);
+
+}  // namespace ringlet::xray

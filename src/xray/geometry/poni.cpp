@@ -1,0 +1,274 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "core/text.hpp"
+#include "io/text_file.hpp"
+#include "ringlet/core/error.hpp"
+#include "ringlet/xray/geometry.hpp"
+#include "xray/geometry/detector_config.hpp"
+#include "xray/geometry/models.hpp"
+#include "xray/geometry/validate.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using Key = std::string_view;
+
+// Every writer starts a calibration with keys of the first list.
+constexpr auto opening_keys =
+    std::to_array<Key>({"poni_version", "Detector", "Detector_config", "PixelSize1", "PixelSize2"});
+constexpr auto pose_keys =
+    std::to_array<Key>({"Distance", "Poni1", "Poni2", "Rot1", "Rot2", "Rot3"});
+constexpr auto other_keys = std::to_array<Key>({"Wavelength", "SplineFile", "Parallax"});
+
+// The largest real pitch is a strip's 8 mm; the smallest X-ray pixels in millimetres are 0.015.
+constexpr double largest_pixel = 0.012;
+
+struct Entry {
+  Key key;
+  std::string value;
+  std::size_t line = 0;
+};
+
+// The known key that `word` spells or, with `in_part`, begins; otherwise empty.
+Key known_key(std::string_view word, bool in_part = false) {
+  const std::string lower = lower_case(word);
+  if (lower == "dist") return "Distance";
+  for (const auto keys : std::array<std::span<const Key>, 3>{opening_keys, pose_keys, other_keys}) {
+    for (const Key key : keys) {
+      if (lower_case(in_part ? key.substr(0, lower.size()) : key) == lower) return key;
+    }
+  }
+  return {};
+}
+
+bool is_opening(const Entry& entry) {
+  return std::ranges::count(opening_keys, entry.key) > 0;
+}
+
+bool is_none(std::string_view value) {
+  return value.empty() || lower_case(value) == "none";
+}
+
+std::string quoted(std::string_view value) {
+  return '"' + printable(value.substr(0, 80)) + '"';
+}
+
+// Runs `action` and names the line in what it throws.
+template <class Action>
+auto on_line(const Entry& entry, const Action& action) {
+  try {
+    return action();
+  } catch (const ArgumentError& error) {
+    throw ArgumentError(fmt::format("line {}: {}", entry.line, error.what()));
+  }
+}
+
+[[noreturn]] void refuse(const Entry& entry, std::string_view cause) {
+  throw ArgumentError(fmt::format("line {}: {}", entry.line, cause));
+}
+
+std::vector<Entry> parse_entries(const std::vector<std::string>& lines) {
+  std::vector<Entry> entries;
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    std::string_view line = trim(lines[index]);
+    // Joining files leaves byte order marks in the middle.
+    if (line.starts_with("\xef\xbb\xbf")) line = trim(line.substr(3));
+    if (line.empty() || line.starts_with('#')) continue;
+    if (entries.empty() && line.starts_with('{')) {
+      throw ArgumentError(
+          "this is JSON, such as a pyFAI worker configuration, not a PONI file; give the "
+          "calibration's .poni file");
+    }
+    const std::size_t colon = line.find(':');
+    const Key key = known_key(trim(line.substr(0, colon)));
+    if (!key.empty() && colon != std::string_view::npos) {
+      entries.push_back({key, std::string(trim(line.substr(colon + 1))), index + 1});
+      continue;
+    }
+    // Titles and notes are skipped, but not a setting that has lost its colon.
+    const bool starts_with_key = !known_key(line.substr(0, line.find_first_of(" \t="))).empty();
+    const bool cut_in_key = index + 1 == lines.size() && !known_key(line, true).empty();
+    if (colon == std::string_view::npos && (starts_with_key || cut_in_key)) {
+      refuse({.line = index + 1},
+             quoted(line) + " is not of the form \"Key: value\"; is the file cut short?");
+    }
+  }
+  return entries;
+}
+
+// One calibration's entries. Of a repeated key, the last wins.
+class Calibration {
+ public:
+  void add(const Entry& entry) {
+    if (entries_.empty()) first_ = &entry;
+    std::erase_if(entries_, [&](const Entry* old) { return old->key == entry.key; });
+    entries_.push_back(&entry);
+  }
+
+  const Entry* first() const { return first_; }
+
+  const Entry* find(Key key) const {
+    const auto found = std::ranges::find(entries_, key, &Entry::key);
+    return found == entries_.end() ? nullptr : *found;
+  }
+
+  /// The first key of the pose that is absent, or empty.
+  Key missing() const {
+    const auto* key = std::ranges::find_if(pose_keys, [&](Key each) { return !find(each); });
+    return key == pose_keys.end() ? Key() : *key;
+  }
+
+ private:
+  std::vector<const Entry*> entries_;
+  const Entry* first_ = nullptr;
+};
+
+// Old pyFAI appends each calibration to the file. The last one stands alone, so that an earlier
+// one's detector, spline or wavelength cannot leak into it.
+Calibration last_calibration(std::span<const Entry> entries) {
+  Calibration current;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (is_opening(entries[i]) && current.missing().empty() && is_opening(*current.first())) {
+      const auto repeats = [&](const Entry& later) { return current.find(later.key) != nullptr; };
+      if (std::ranges::any_of(entries.subspan(i), repeats)) current = {};
+    }
+    current.add(entries[i]);
+  }
+  return current;
+}
+
+double number(const Entry& entry) {
+  std::string text(trim(std::string_view(entry.value).substr(0, entry.value.find('#'))));
+  // No value here reaches a thousand, so a lone comma is a decimal comma.
+  if (std::ranges::count(text, ',') == 1) std::ranges::replace(text, ',', '.');
+  const std::optional<double> value = parse_number(text);
+  if (!value || !std::isfinite(*value)) {
+    refuse(entry, fmt::format("{} is {}, but must be one finite number with no unit", entry.key,
+                              quoted(entry.value)));
+  }
+  return *value;
+}
+
+double length(const Entry& entry) {
+  const double value = number(entry);
+  if (value <= 0) refuse(entry, fmt::format("{} is {}, but must be positive", entry.key, value));
+  return value;
+}
+
+void refuse_unsupported(const Calibration& calibration) {
+  if (const Entry* entry = calibration.find("poni_version")) {
+    if (const double version = number(*entry); version < 1 || version > 3) {
+      refuse(*entry, fmt::format("PONI version {} is not supported, only 1 to 3", version));
+    }
+  }
+  if (const Entry* entry = calibration.find("SplineFile"); entry && !is_none(entry->value)) {
+    refuse(*entry, "the distortion spline " + quoted(entry->value) +
+                       " is not supported; undistort the frames and calibrate without it");
+  }
+  if (const Entry* entry = calibration.find("Parallax")) {
+    const std::string value = lower_case(entry->value);
+    if (value == "true") {
+      refuse(*entry, "the parallax correction is not supported; calibrate without it");
+    }
+    if (value != "false" && value != "none") {
+      refuse(*entry, "Parallax is " + quoted(entry->value) + ", but must be True or False");
+    }
+  }
+}
+
+bool names_a_file(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return lower == "nexusdetector" || lower.find_first_of("/\\") != std::string::npos ||
+         lower.ends_with(".h5") || lower.ends_with(".hdf5") || lower.ends_with(".nxs");
+}
+
+Detector read_detector(const Calibration& calibration) {
+  const Entry* name = calibration.find("Detector");
+  if (name && names_a_file(name->value)) {
+    refuse(*name, "the NeXus detector file " + quoted(name->value) +
+                      " is not supported; name a flat model, or \"Detector\" with pixel sizes");
+  }
+  const bool named = name && !name->value.empty() && !is_unnamed(name->value);
+  if (named) on_line(*name, [&] { return find_detector(name->value); });
+
+  DetectorConfig config;
+  if (const Entry* entry = calibration.find("Detector_config")) {
+    config = on_line(*entry, [&] { return parse_detector_config(entry->value); });
+  }
+  const auto read_pixel = [&](Key key, std::optional<double>& pixel) {
+    if (const Entry* entry = calibration.find(key)) {
+      const double size = length(*entry);
+      if (pixel && std::abs(*pixel - size) > 1e-9 * size) {
+        refuse(*entry, fmt::format("{} is {}, but Detector_config says {}; remove one of them", key,
+                                   size, *pixel));
+      }
+      pixel = size;
+    }
+    if (pixel && *pixel > largest_pixel) {
+      throw ArgumentError(fmt::format(
+          "the pixel size {} is not in metres; write 172 micrometres as 172e-6", *pixel));
+    }
+  };
+  read_pixel("PixelSize1", config.pixel1);
+  read_pixel("PixelSize2", config.pixel2);
+  return configure_detector(named ? name->value : "Detector", config);
+}
+
+Geometry parse_poni(const std::vector<std::string>& lines) {
+  const std::vector<Entry> entries = parse_entries(lines);
+  if (entries.empty()) {
+    throw ArgumentError("not a PONI file: it has no line such as \"Distance: 0.1\"");
+  }
+  const Calibration calibration = last_calibration(entries);
+  refuse_unsupported(calibration);
+  Geometry geometry{.detector = read_detector(calibration)};
+  if (const Key key = calibration.missing(); !key.empty()) {
+    throw ArgumentError(
+        fmt::format("the calibration that starts on line {} has no {}; is the file cut short?",
+                    calibration.first()->line, key));
+  }
+  geometry.distance = length(*calibration.find("Distance"));
+  geometry.poni1 = number(*calibration.find("Poni1"));
+  geometry.poni2 = number(*calibration.find("Poni2"));
+  geometry.rot1 = number(*calibration.find("Rot1"));
+  geometry.rot2 = number(*calibration.find("Rot2"));
+  geometry.rot3 = number(*calibration.find("Rot3"));
+  validate(geometry);
+  if (const Entry* entry = calibration.find("Wavelength");
+      entry && lower_case(entry->value) != "none") {
+    geometry.wavelength = length(*entry);
+    on_line(*entry, [&] { validate(geometry); });
+  }
+  return geometry;
+}
+
+}  // namespace
+
+Geometry read_poni(const std::string& path) {
+  try {
+    return parse_poni(io::read_text_lines(path));
+  } catch (const ArgumentError& error) {
+    throw FileError(path, error.what());
+  }
+}
+
+std::string to_poni(const Geometry& geometry) {
+  validate(geometry);
+  const Model* model = find_model(geometry.detector.name);
+  std::string text = fmt::format(
+      "# Axis 1 is the rows, axis 2 the columns. Lengths in metres, angles in radians.\n"
+      "poni_version: 2.1\nDetector: {}\nDetector_config: {}\n"
+      "Distance: {}\nPoni1: {}\nPoni2: {}\nRot1: {}\nRot2: {}\nRot3: {}\n",
+      model ? model->name : "Detector", to_json(config_of(geometry.detector)), geometry.distance,
+      geometry.poni1, geometry.poni2, geometry.rot1, geometry.rot2, geometry.rot3);
+  if (geometry.wavelength) text += fmt::format("Wavelength: {}\n", *geometry.wavelength);
+  return text;
+}
+
+}  // namespace ringlet::xray

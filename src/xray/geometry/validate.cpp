@@ -1,0 +1,53 @@
+#include "xray/geometry/validate.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// From hard gamma rays to infrared. An X-ray wavelength in um, nm or angstrom lies above.
+constexpr double shortest_wavelength = 1e-14;
+constexpr double longest_wavelength = 5e-6;
+
+void require_finite(std::string_view name, double value) {
+  if (!std::isfinite(value)) {
+    throw ArgumentError(fmt::format("{} is {}, but must be a finite number", name, value));
+  }
+}
+
+void require_positive(std::string_view name, double value) {
+  if (!std::isfinite(value) || value <= 0) {
+    throw ArgumentError(
+        fmt::format("{} is {}, but must be a positive length in metres", name, value));
+  }
+}
+
+}  // namespace
+
+void validate(const Geometry& geometry) {
+  require_positive("the distance", geometry.distance);
+  require_positive("pixel size 1", geometry.detector.pixel1);
+  require_positive("pixel size 2", geometry.detector.pixel2);
+  require_finite("poni1", geometry.poni1);
+  require_finite("poni2", geometry.poni2);
+  require_finite("rot1", geometry.rot1);
+  require_finite("rot2", geometry.rot2);
+  require_finite("rot3", geometry.rot3);
+  const int orientation = static_cast<int>(geometry.detector.orientation);
+  if (orientation < 1 || orientation > 4) {
+    throw ArgumentError(fmt::format("the orientation is {}, but must be 1 to 4", orientation));
+  }
+  if (!geometry.wavelength) return;
+  const double wavelength = *geometry.wavelength;
+  require_positive("the wavelength", wavelength);
+  if (wavelength < shortest_wavelength || wavelength > longest_wavelength) {
+    throw ArgumentError(
+        fmt::format("the wavelength {} is not in metres; write 1 angstrom as 1e-10", wavelength));
+  }
+}
+
+}  // namespace ringlet::xray

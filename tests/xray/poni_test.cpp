@@ -1,0 +1,290 @@
+#include <cmath>
+#include <filesystem>
+#include <map>
+#include <random>
+
+#include "ringlet/core/error.hpp"
+#include "ringlet/xray/geometry.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "xray/geometry/validate.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using testing::throws;
+
+const std::string header =
+    "poni_version: 2.1\nDetector: Detector\n"
+    R"(Detector_config: {"pixel1": 1.5e-4, "pixel2": 0.0002, "max_shape": [40,60], "orientation": 2})"
+    "\n";
+const std::string old_header = "PixelSize1: 1e-4\nPixelSize2: 2e-4\n";
+const std::string pose =
+    "Distance: 0.125\nPoni1: 0.01\nPoni2: -0.02\nRot1: 0.1\nRot2: -0.2\nRot3: 0.3\n";
+const std::string sample = header + pose + "Wavelength: 1.5e-10\n";
+const Geometry expected{{"Detector", 1.5e-4, 2e-4, {40, 60}, Orientation::flip_rows},
+                        0.125,
+                        0.01,
+                        -0.02,
+                        0.1,
+                        -0.2,
+                        0.3,
+                        1.5e-10};
+
+Geometry parse(std::string_view text) {
+  const testing::ScratchFolder folder;
+  return read_poni(folder.write("a.poni", text));
+}
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+::testing::AssertionResult refused(std::string_view text,
+                                   std::initializer_list<std::string_view> parts) {
+  return throws<FileError>([&] { parse(text); }, parts);
+}
+
+TEST(Poni, ReadsEachVersion) {
+  EXPECT_EQ(parse(sample), expected);
+  EXPECT_EQ(parse(replaced(sample, "2.1", "3") + "Parallax: False\n"), expected);
+  const Geometry old = parse(old_header + pose + "SplineFile: None\n");
+  EXPECT_EQ(old.detector, (Detector{"Detector", 1e-4, 2e-4}));
+  EXPECT_FALSE(old.wavelength);
+  EXPECT_EQ(parse("poni_version: 2\nDetector: Eiger4M\nDetector_config: {}\n" + pose).detector,
+            find_detector("Eiger4M"));
+  const auto* sensor = R"("sensor": {"material": "Si", "thickness": 0.00045}, "splineFile": null,)";
+  EXPECT_EQ(parse(replaced(sample, "{", std::string("{") + sensor)), expected);
+}
+
+TEST(Poni, ReadsFilesAsPeopleSaveThem) {
+  std::string utf16 = "\xff\xfe";
+  std::string capitals;
+  for (const char letter : sample) {
+    utf16 += {letter, '\0'};
+    capitals += static_cast<char>(std::toupper(letter));
+  }
+  for (const std::string& text :
+       {replaced(sample, "\n", "\r\n"), replaced(sample, "\n", "\r"), "\xef\xbb\xbf" + sample,
+        utf16, capitals, replaced(sample, "\n", " \t\n\n  "), replaced(sample, ".", ","),
+        replaced(sample, "0.125", "0.125  # refined"), "My calibration\n" + sample,
+        replaced(sample, "Detector: Detector", "Detector: detector unknown"),
+        pose + "Wavelength:1.5e-10\n" + header, sample.substr(0, sample.size() - 1)}) {
+    EXPECT_EQ(parse(text), expected) << text;
+  }
+}
+
+TEST(Poni, LastCalibrationStandsAlone) {
+  const std::string stale = "Detector: Pilatus1M\nPixelSize1: 172e-6\nPixelSize2: 172e-6\n" + pose +
+                            "SplineFile: old.spline\nWavelength: 1e-10\n";
+  EXPECT_EQ(parse(stale + sample), expected);
+  EXPECT_EQ(parse(stale + old_header + pose), parse(old_header + pose));
+  EXPECT_EQ(parse(sample + old_header + pose), parse(old_header + pose));
+  EXPECT_EQ(parse(old_header + pose + sample), expected);
+  EXPECT_EQ(parse(sample + "Distance: 0.5\n").distance, 0.5);
+  EXPECT_TRUE(refused(sample + old_header + "Distance: 0.5\n", {"line 11", "Poni1", "cut short"}));
+}
+
+TEST(Poni, RefusesWhatItCannotHonour) {
+  const auto with = [](const std::string& setting) {
+    return replaced(sample, "{", "{" + setting + ", ");
+  };
+  EXPECT_TRUE(refused(sample + "SplineFile: a.spline\n", {"a.poni", "line 11", "spline"}));
+  EXPECT_TRUE(refused(with(R"("splineFile": "a.spline")"), {"line 3", "spline"}));
+  EXPECT_TRUE(refused(sample + "Parallax: True\n", {"line 11", "parallax"}));
+  EXPECT_TRUE(refused(sample + "Parallax: ja\n", {"True or False"}));
+  EXPECT_TRUE(refused(with(R"("x_offset_file": "x.edf")"), {"x_offset_file"}));
+  EXPECT_TRUE(refused(with(R"("module_size": [10, 10])"), {"module_size"}));
+  EXPECT_TRUE(refused(replaced(sample, "2.1", "4"), {"version 4"}));
+  EXPECT_TRUE(refused(replaced(sample, ": 2}", ": 5}"), {"orientation 5"}));
+  EXPECT_TRUE(refused(replaced(sample, ": Detector", ": C:\\det.h5"), {"NeXus"}));
+  EXPECT_TRUE(refused(replaced(sample, ": Detector", ": Pilatus1N"), {"line 2", "Pilatus1N"}));
+  EXPECT_TRUE(refused(replaced(sample, ": Detector", ": Xpad_flat"), {"not supported"}));
+  EXPECT_TRUE(refused("{\n\"dist\": 0.1\n}", {"JSON"}));
+  EXPECT_NO_THROW(
+      parse("Detector: Eiger1M\nDetector_config: {\"module_size\": [514, 1030]}\n" + pose));
+}
+
+TEST(Poni, RefusesBadValues) {
+  for (const auto* value : {"", "nan", "inf", "0", "-1", "125 mm", "1.234,5", "1,2,3", "None"}) {
+    EXPECT_TRUE(refused(replaced(sample, "0.125", value), {"line 4", "Distance"})) << value;
+  }
+  for (const auto* shape : {"[40]", "[0,60]", "[40.5,60]", "[1e30,1]", "40"}) {
+    EXPECT_TRUE(refused(replaced(sample, "[40,60]", shape), {"line 3", "max_shape"})) << shape;
+  }
+  EXPECT_TRUE(refused(replaced(sample, "1.5e-10", "1.5"), {"line 10", "not in metres"}));
+  EXPECT_TRUE(refused(replaced(sample, "1.5e-4", "150"), {"not in metres"}));
+  EXPECT_TRUE(refused(replaced(sample, "1.5e-4", "-1"), {"pixel1", "positive"}));
+  EXPECT_TRUE(refused(replaced(sample, "Wavelength:", "Wavelength ="), {"line 10"}));
+  EXPECT_TRUE(refused(sample + "PixelSize1: 1e-4\n", {"PixelSize1", "Detector_config"}));
+  EXPECT_TRUE(refused(pose, {"pixel size is missing"}));
+  EXPECT_TRUE(refused("", {"not a PONI file"}));
+  EXPECT_TRUE(throws<FileError>([] { read_poni("absent.poni"); }, {"absent.poni"}));
+}
+
+TEST(Poni, RefusesAFileCutShort) {
+  // A cut inside or just after Rot3's number leaves a whole file that has no wavelength.
+  const std::size_t rot3 = sample.find("0.3\n");
+  for (std::size_t size = 0; size + 1 < sample.size(); ++size) {
+    if (size > rot3 && size <= rot3 + 4) continue;
+    EXPECT_THROW(parse(sample.substr(0, size)), FileError) << size;
+  }
+}
+
+TEST(Poni, RoundTripsExactly) {
+  std::vector<Detector> detectors{expected.detector, {"Detector", 1e-4 / 3, 1e-4 / 7}};
+  for (const std::string& name : detector_names()) {
+    const Detector model = find_detector(name);
+    detectors.push_back(model);
+    if (name == "Mar345" || name == "FReLoN" || name == "Mythen") continue;
+    detectors.push_back(with_frame_shape(model, {model.shape.rows / 2, model.shape.columns / 3}));
+  }
+  detectors.push_back(with_frame_shape(find_detector("Mar345"), {2000, 2000}));
+  detectors.push_back(with_frame_shape(find_detector("MAR165"), {1365, 1365}));
+  detectors.push_back({"Pilatus1M", 344e-6, 172e-6, {100, 600}});
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> any(-1, 1);
+  for (Detector& detector : detectors) {
+    detector.orientation = static_cast<Orientation>(1 + random() % 4);
+    const Geometry geometry{detector,    2 + any(random), any(random), any(random),
+                            any(random), any(random),     any(random), (2 + any(random)) * 1e-10};
+    EXPECT_EQ(parse(to_poni(geometry)), geometry) << to_poni(geometry);
+  }
+}
+
+TEST(Poni, RealFilesAgreeWithPyFai) {
+  SKIP_WITHOUT_TEST_DATA();
+  struct Reading {
+    std::string detector;
+    double micrometres;
+    Shape shape;
+    int orientation;
+    double digest;  // the weighted sum below, of the values that pyFAI 2026.9.0 reads
+  };
+  const std::map<int, Reading> readings{
+      {0, {"Detector", 79, {0, 0}, 2, 0.935525496575}},
+      {1, {"Detector", 55, {0, 0}, 3, 1.338005899958}},
+      {2, {"Detector", 172, {0, 0}, 3, -1.531831198961}},
+      {3, {"Detector", 79, {0, 0}, 3, 1.182447573811}},
+      {4, {"Detector", 172, {0, 0}, 3, 0.966473087036}},
+      {5, {"Detector", 79, {0, 0}, 3, 0.935525496575}},
+      {6, {"Detector", 79, {0, 0}, 3, 0.935525496575}},
+      {7, {"Detector", 79, {0, 0}, 3, 0.925514739695}},
+      {8, {"Detector", 100, {1000, 1000}, 3, 2.250000000000}},
+      {9, {"Eiger4M", 75, {2167, 2070}, 3, 1.566361259347}},
+      {11, {"Detector", 296, {0, 0}, 3, 2.362839323377}},
+      {12, {"Detector", 296, {0, 0}, 3, 2.407428594154}},
+      {13, {"Perkin", 200, {2048, 2048}, 3, 1.429187296358}},
+      {14, {"Perkin", 200, {2048, 2048}, 3, 1.425685523914}},
+      {15, {"Detector", 75, {0, 0}, 3, 1.262177874102}},
+      {16, {"Detector", 75, {1024, 1060}, 3, 1.045110305571}},
+      {18, {"Detector", 172, {0, 0}, 3, 4.609190828681}},
+      {19, {"Pilatus300kw", 172, {195, 1475}, 3, 7.012310796142}},
+      {20, {"Pilatus300kw", 172, {195, 1475}, 3, 6.699810302454}},
+      {21, {"Eiger2CdTe_4M", 75, {2162, 2068}, 3, 1.637114440688}},
+      {26, {"Detector", 200, {2048, 2048}, 3, -6.758401602892}},
+      {27, {"Detector", 200, {2048, 2048}, 3, 2.059225116851}},
+      {28, {"Detector", 100, {777, 805}, 3, -2.794888785299}},
+      {29, {"Detector", 172, {0, 0}, 3, 1.026714117634}},
+      {30, {"Detector", 172, {0, 0}, 3, 1.085748966880}},
+      {31, {"Detector", 172, {0, 0}, 3, 1.085748966880}},
+      {32, {"Detector", 172, {0, 0}, 3, 1.085748966880}},
+      {33, {"Detector", 172, {0, 0}, 3, 1.085748966880}},
+      {34, {"Detector", 79, {0, 0}, 3, 0.949868098790}},
+      {39, {"Pilatus1M", 172, {1043, 981}, 3, 4.411951674206}},
+      {40, {"Pilatus100k", 172, {195, 487}, 3, -1.571519226165}},
+      {43, {"Eiger9M", 75, {3269, 3110}, 3, 1.592294418546}},
+      {44, {"Perkin", 200, {2048, 2048}, 3, 1.221380949198}},
+      {45, {"Pilatus6M", 172, {2527, 2463}, 3, 3.115081192179}},
+      {46, {"PilatusCdTe2M", 172, {1679, 1475}, 3, 1.759637257913}},
+      {47, {"Detector", 172, {1679, 1475}, 3, -4.490214440273}},
+      {50, {"Detector", 100, {0, 0}, 3, 1.751787213513}},
+      {51, {"Pilatus1M", 172, {1043, 981}, 3, 2.818673733200}},
+      {52, {"Pilatus300k", 172, {619, 487}, 3, 1.025707562360}},
+      {53, {"Detector", 100, {40, 60}, 2, 1.581000000000}},
+  };
+  const std::map<int, std::string> refusals{
+      {10, "pixel size is missing"}, {17, "JSON"}, {42, "spline"}, {48, "spline"}, {49, "spline"}};
+  std::size_t seen = 0;
+  for (const auto& file : std::filesystem::directory_iterator(testing::test_data("poni"))) {
+    if (file.path().extension() == ".tsv") continue;
+    SCOPED_TRACE(file.path());
+    ++seen;
+    const int number = std::stoi(file.path().filename());
+    if (refusals.contains(number)) {
+      EXPECT_TRUE(throws<FileError>([&] { read_poni(file.path()); }, {refusals.at(number)}));
+      continue;
+    }
+    const Geometry read = read_poni(file.path());
+    const Reading& reading = readings.at(number);
+    EXPECT_EQ(read.detector.name, reading.detector);
+    EXPECT_NEAR(read.detector.pixel1 * 1e6, reading.micrometres, 1e-9);
+    EXPECT_NEAR(read.detector.pixel2 * 1e6, reading.micrometres, 1e-9);
+    EXPECT_EQ(read.detector.shape, reading.shape);
+    EXPECT_EQ(static_cast<int>(read.detector.orientation), reading.orientation);
+    EXPECT_NEAR(read.distance + 2 * read.poni1 + 3 * read.poni2 + 5 * read.rot1 + 7 * read.rot2 +
+                    11 * read.rot3 + 1e10 * read.wavelength.value_or(0),
+                reading.digest, 1e-11);
+    EXPECT_EQ(parse(to_poni(read)), read);
+  }
+  EXPECT_EQ(seen, readings.size() + refusals.size());
+}
+
+TEST(Geometry, ValidateNamesTheBadValue) {
+  EXPECT_NO_THROW(validate(expected));
+  const auto broken = [](auto change, std::string_view part) {
+    Geometry geometry = expected;
+    change(geometry);
+    return throws<ArgumentError>([&] { validate(geometry); }, {part});
+  };
+  EXPECT_TRUE(broken([](Geometry& g) { g.distance = 0; }, "distance"));
+  EXPECT_TRUE(broken([](Geometry& g) { g.detector.pixel2 = -1; }, "pixel size 2"));
+  EXPECT_TRUE(broken([](Geometry& g) { g.rot2 = NAN; }, "rot2"));
+  EXPECT_TRUE(broken([](Geometry& g) { g.poni1 = INFINITY; }, "poni1"));
+  EXPECT_TRUE(broken([](Geometry& g) { g.wavelength = 0.7; }, "not in metres"));
+}
+
+TEST(Fit2d, AgreesWithPyFai) {
+  const Detector detector{"Detector", 1e-4, 2e-4};
+  const Fit2dGeometry fit2d = to_fit2d({detector, 0.2, 0.03, 0.05, 0.2, -0.4, 0});
+  EXPECT_NEAR(fit2d.direct_distance, 221.55728048081832, 1e-10);
+  EXPECT_NEAR(fit2d.centre_x, 47.28996449132751, 1e-10);
+  EXPECT_NEAR(fit2d.centre_y, -562.7846889125301, 1e-10);
+  EXPECT_NEAR(fit2d.tilt, 25.484582481924203, 1e-10);
+  EXPECT_NEAR(fit2d.tilt_plane_rotation, -115.16869792407401, 1e-10);
+  EXPECT_EQ(to_fit2d({detector, 0.2, 0.03, 0.05}).tilt_plane_rotation, 0);
+
+  const Geometry geometry = from_fit2d({150, 1000.5, 900.25, 12, -130}, detector, 1e-10);
+  EXPECT_NEAR(geometry.distance, 0.14672214011007087, 1e-14);
+  EXPECT_NEAR(geometry.poni1, 0.11391543931156234, 1e-14);
+  EXPECT_NEAR(geometry.poni2, 0.22014645881499514, 1e-14);
+  EXPECT_NEAR(geometry.rot1, 0.1357879532478874, 1e-13);
+  EXPECT_NEAR(geometry.rot2, -0.1599507600615082, 1e-13);
+  EXPECT_NEAR(geometry.rot3, -0.010899550543501668, 1e-12);
+  EXPECT_EQ(geometry.wavelength, 1e-10);
+
+  EXPECT_THROW(to_fit2d({detector, 0.2, 0, 0, 2}), ArgumentError);
+  EXPECT_THROW(from_fit2d({150, 0, 0, 90, 0}, detector), ArgumentError);
+  EXPECT_THROW(from_fit2d({-1, 0, 0, 0, 0}, detector), ArgumentError);
+}
+
+TEST(Fit2d, RoundTripKeepsAllButRot3) {
+  std::mt19937_64 random(2);
+  std::uniform_real_distribution<double> any(-1, 1);
+  for (int trial = 0; trial < 200; ++trial) {
+    const double scale = trial % 2 == 0 ? 1 : 1e-8;
+    const Geometry start{expected.detector, 2 + any(random),     any(random),
+                         any(random),       scale * any(random), scale * any(random)};
+    const Geometry back = from_fit2d(to_fit2d(start), start.detector);
+    for (const auto field : {&Geometry::distance, &Geometry::poni1, &Geometry::poni2,
+                             &Geometry::rot1, &Geometry::rot2}) {
+      EXPECT_NEAR(back.*field, start.*field, 1e-13);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ringlet::xray
