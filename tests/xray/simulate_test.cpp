@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <numbers>
+
+#include "ringlet/core/error.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "xray/simulate/simulator.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using testing::throws;
+
+constexpr double pi = std::numbers::pi;
+
+Experiment flat_field(Shape shape, double mean) {
+  return {.geometry = {.detector = {"Detector", 1e-4, 1e-4, shape},
+                       .distance = 0.1,
+                       .wavelength = 1e-10},
+          .profile = {.background = mean}};
+}
+
+bool same_pixels(const FrameView& one, const FrameView& other) {
+  return one.shape() == other.shape() && one.dtype() == other.dtype() &&
+         one.count() == other.count() &&
+         std::memcmp(one.data(), other.data(), one.frame_bytes() * one.count()) == 0;
+}
+
+TEST(Calibrant, RingsLieAtThePublishedSpacings) {
+  const auto expect_spacings = [](const char* name, const std::vector<double>& angstroms) {
+    const Calibrant calibrant = find_calibrant(name);
+    for (std::size_t i = 0; i < angstroms.size(); ++i) {
+      EXPECT_NEAR(20 * pi / calibrant.reflections.at(i).q, angstroms[i], 1e-5) << name << ' ' << i;
+    }
+  };
+  expect_spacings("LaB6", {4.15683, 2.93932, 2.39994, 2.07841, 1.85899, 1.69702, 1.46966, 1.38561,
+                           1.31450, 1.25333, 1.19997, 1.15290, 1.11096, 1.03921});
+  expect_spacings("ceo2", {3.12442, 2.70583, 1.91331, 1.63167, 1.56221, 1.35291, 1.24152, 1.21008});
+  expect_spacings("SI", {3.13570, 1.92022, 1.63757, 1.35780, 1.24600, 1.10864, 1.04523, 0.96011});
+  expect_spacings("AgBh", {58.38, 29.19, 19.46, 14.595});
+  EXPECT_TRUE(throws<ArgumentError>([] { find_calibrant("gold"); }, {"gold", "LaB6"}));
+}
+
+TEST(Calibrant, StrongestRingsAreTheKnownOnes) {
+  EXPECT_EQ(find_calibrant("LaB6").reflections[1].intensity, 1);  // 110
+  EXPECT_EQ(find_calibrant("Si").reflections[0].intensity, 1);    // 111
+  const auto ceria = find_calibrant("CeO2").reflections;
+  EXPECT_EQ(ceria[0].intensity, 1);
+  EXPECT_GT(ceria[2].intensity, ceria[1].intensity);  // oxygen adds to 220 and takes from 200
+}
+
+TEST(Simulate, ExpectedCountsFollowTheConventions) {
+  Experiment experiment{
+      .geometry = {{"Detector", 1e-3, 2e-3, {7, 9}}, 0.02, 0.002, 0.005, 0.2, -0.3, 0.7, 1e-10},
+      .profile = {2, {{30, 10, 9}, {12, 5, 4}}},
+      .solid_angle = true,
+      .polarization = 0.9};
+  for (int orientation = 1; orientation <= 4; ++orientation) {
+    experiment.geometry.detector.orientation = static_cast<Orientation>(orientation);
+    const Frames counts = expected_counts(experiment);
+    for (int pixel = 0; pixel < 63; ++pixel) {
+      const int row = orientation <= 2 ? 6 - pixel / 9 : pixel / 9;
+      const int column = orientation % 3 == 1 ? 8 - pixel % 9 : pixel % 9;
+      const double u = (row + 0.5) * 1e-3 - 0.002;
+      const double v = (column + 0.5) * 2e-3 - 0.005;
+      const double x = std::cos(0.2) * v + std::sin(0.2) * 0.02;
+      const double w = std::cos(0.2) * 0.02 - std::sin(0.2) * v;
+      const double y = std::cos(-0.3) * u - std::sin(-0.3) * w;
+      const double angle = std::atan2(std::hypot(x, y), std::sin(-0.3) * u + std::cos(-0.3) * w);
+      const double chi = std::atan2(y, x) - 0.7;
+      const double q = 40 * pi * std::sin(angle / 2);
+      const double profile =
+          2 + 10 * std::exp(-std::pow((q - 30) / 9, 2)) + 5 * std::exp(-std::pow((q - 12) / 4, 2));
+      const double sine2 = std::pow(std::sin(angle), 2);
+      const double dimming = std::pow(0.02 / std::hypot(u, v, 0.02), 3) *
+                             (2 - sine2 - 0.9 * std::cos(2 * chi) * sine2) / 2;
+      EXPECT_NEAR(counts.values<double>()[pixel], profile * dimming, 1e-12);
+    }
+  }
+}
+
+TEST(Simulate, CountsArePoisson) {
+  for (const double mean : {0.01, 0.3, 1.0, 1.016, 7.7, 41.0, 159.9, 160.1, 1234.5, 1e4}) {
+    SCOPED_TRACE(mean);
+    const Frames frames = Simulator(flat_field({500, 500}, mean), {.seed = 3}).draw(0, 4);
+    const std::uint16_t* counts = frames.values<std::uint16_t>().data();
+    constexpr std::size_t size = 1'000'000;
+    std::vector<double> histogram(65536);
+    double sum = 0;
+    double squares = 0;
+    double neighbours = 0;
+    double successors = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      ++histogram[counts[i]];
+      const double deviation = counts[i] - mean;
+      sum += deviation;
+      squares += deviation * deviation;
+      neighbours += deviation * (counts[(i + 1) % size] - mean);
+      successors += deviation * (counts[(i + size / 4) % size] - mean);
+    }
+    const double limit = 4.5 / std::sqrt(size);
+    EXPECT_NEAR(sum / size, 0, limit * std::sqrt(mean));
+    EXPECT_NEAR(squares / size, mean, limit * std::sqrt(mean + 2 * mean * mean));
+    EXPECT_NEAR(neighbours / size / mean, 0, limit);
+    EXPECT_NEAR(successors / size / mean, 0, limit);
+
+    double chi_square = 0;
+    double classes = 0;
+    double rare_seen = size;
+    double rare_expected = size;
+    for (int k = 0; k < 11000; ++k) {
+      const double expected = size * std::exp(k * std::log(mean) - mean - std::lgamma(k + 1));
+      if (expected < 20) continue;
+      chi_square += std::pow(histogram[k] - expected, 2) / expected;
+      ++classes;
+      rare_seen -= histogram[k];
+      rare_expected -= expected;
+    }
+    EXPECT_LT(chi_square, classes + 5 * std::sqrt(2 * classes));
+    EXPECT_NEAR(rare_seen, rare_expected, 5 * std::sqrt(rare_expected) + 1);
+  }
+  const Frames dark = Simulator(flat_field({100, 100}, 0)).draw();
+  EXPECT_EQ(std::ranges::max(dark.values<std::uint16_t>()), 0);
+}
+
+TEST(Simulate, FrameDependsOnSeedAndNumberAlone) {
+  const Experiment experiment =
+      calibrant_experiment(find_detector("Maxipix"), find_calibrant("Si"));
+  const Simulator simulator(experiment, {.seed = 1, .planted_markers = 5});
+  const Frames batch = simulator.draw(0, 5);
+  EXPECT_TRUE(same_pixels(batch.view().slice(3), simulator.draw(3)));
+  EXPECT_FALSE(same_pixels(batch.view().slice(3), batch.view().slice(4)));
+  const Frames other = Simulator(experiment, {.seed = 2, .planted_markers = 5}).draw(0, 5);
+  for (std::size_t i = 0; i < 5; ++i) {
+    EXPECT_FALSE(same_pixels(batch.view().slice(2), other.view().slice(i)));
+  }
+}
+
+TEST(Simulate, OnlyGapsAndPlantedMarkersHoldTheTopValue) {
+  Experiment experiment = flat_field({}, 1e10);
+  experiment.geometry.detector = find_detector("ImXPadS10");
+  const Frames mask = gap_mask(experiment.geometry.detector);
+  const auto check = [&]<class T>(T top) {
+    const Simulator simulator(experiment, {.dtype = dtype_of<T>(), .planted_markers = 100});
+    const Frames frame = simulator.draw();
+    EXPECT_EQ(std::ranges::count(frame.values<T>(), top), 396 + 100);
+    EXPECT_EQ(std::ranges::count(frame.values<T>(), T(top - 1)), 120 * 80 - 396 - 100);
+    for (std::size_t i = 0; i < mask.shape().size(); ++i) {
+      ASSERT_TRUE(mask.values<std::uint8_t>()[i] == 0 || frame.values<T>()[i] == top);
+    }
+    EXPECT_FALSE(same_pixels(frame, simulator.draw(1)));
+  };
+  check(std::uint8_t{0xff});
+  check(std::uint16_t{0xffff});
+  check(std::uint32_t{0xffffffff});
+}
+
+TEST(Simulate, DefaultGeometryShowsTenRingsOnEveryDetector) {
+  for (const std::string& name : calibrant_names()) {
+    const Calibrant calibrant = find_calibrant(name);
+    for (const std::string& model : detector_names()) {
+      const Detector detector = find_detector(model);
+      const Geometry geometry = calibrant_experiment(detector, calibrant).geometry;
+      const double angle = 2 * std::asin(calibrant.reflections[9].q * 0.07 / (4 * pi));
+      const double side = std::max(static_cast<double>(detector.shape.rows) * detector.pixel1,
+                                   static_cast<double>(detector.shape.columns) * detector.pixel2);
+      EXPECT_NEAR(geometry.distance * std::tan(angle) / side, 0.5, 0.005) << name << model;
+    }
+  }
+}
+
+TEST(Simulate, RefusesWhatMakesNoSense) {
+  const Experiment good = flat_field({4, 4}, 1);
+  EXPECT_TRUE(throws<ArgumentError>([&] { Simulator(good, {.dtype = DType::int32}); }, {"int32"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { Simulator(good, {.planted_markers = 9}); }, {"markers"}));
+  EXPECT_TRUE(throws<ArgumentError>([] { Simulator(flat_field({}, 1)); }, {"shape"}));
+  EXPECT_TRUE(throws<ArgumentError>([] { Simulator(flat_field({4, 4}, NAN)); }, {"background"}));
+  EXPECT_TRUE(throws<ArgumentError>([] { Simulator(flat_field({4, 4}, 1e20)); }, {"1e+20"}));
+  Experiment bad = good;
+  bad.profile.rings = {{10, 1, 0}};
+  EXPECT_TRUE(throws<ArgumentError>([&] { expected_counts(bad); }, {"width 0"}));
+  bad.geometry.wavelength.reset();
+  EXPECT_TRUE(throws<ArgumentError>([&] { expected_counts(bad); }, {"wavelength"}));
+}
+
+}  // namespace
+}  // namespace ringlet::xray
