@@ -14,7 +14,7 @@ namespace ringlet::io {
 
 /// What a file says about its frames.
 struct FrameFileInfo {
-  std::string format;       ///< "TIFF", "EDF", "CBF", "NumPy", "HDF5" or "Fit2D mask"
+  std::string format;       ///< TIFF, EDF, CBF, NumPy, HDF5, Fit2D mask or Dioptas mask
   std::string compression;  ///< such as "gzip" or "bitshuffle-LZ4"; empty if there is none
   std::string dataset;      ///< the path inside an HDF5 file
   Shape shape;
@@ -28,7 +28,7 @@ struct FrameFileInfo {
 class FrameReader;
 
 /// The frames of one image file or HDF5 dataset. The content decides the format, not the name.
-/// Copies share the open file, and any number of threads may read at once. Failures are FileError.
+/// Copies are cheap, and any number of threads may read at once. Failures are FileError.
 class FrameFile {
  public:
   /// `input` is a path or "file.h5::/dataset".

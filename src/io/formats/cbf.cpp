@@ -1,0 +1,215 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "core/host_array.hpp"
+#include "core/text.hpp"
+#include "io/formats/image_reader.hpp"
+
+namespace ringlet::io {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr auto none = std::string_view::npos;
+constexpr std::string_view boundary = "--CIF-BINARY-FORMAT-SECTION--";
+constexpr std::string_view start_of_data = "\x0c\x1a\x04\xd5";
+constexpr std::size_t longest_text = std::size_t{4} << 20U;
+constexpr std::size_t longest_code = 1 + 2 + 4 + 8;
+
+template <class T>
+T take(const std::byte*& in) {
+  T value = 0;
+  std::memcpy(&value, in, sizeof value);
+  in += sizeof value;
+  return value;
+}
+
+// Each pixel is a difference from the one before, in 1, 2, 4 or 8 bytes. The lowest value of each
+// width announces the next.
+std::int64_t take_difference(const std::byte*& in) {
+  if (const auto step = take<std::int8_t>(in); step != INT8_MIN) return step;
+  if (const auto step = take<std::int16_t>(in); step != INT16_MIN) return step;
+  if (const auto step = take<std::int32_t>(in); step != INT32_MIN) return step;
+  return take<std::int64_t>(in);
+}
+
+// Decodes the codes that start before `stop` until `out` is full, and returns where it got to.
+// It may look longest_code bytes past `stop`. Word is unsigned: sums wrap as the writer's did.
+template <class Word>
+const std::byte* decode(const std::byte* in, const std::byte* stop, std::span<std::byte>& out,
+                        Word& last) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  constexpr std::uint64_t escapes = 0x80 * ones;
+  std::byte* next = out.data();
+  const std::byte* const end = next + out.size();
+  Word value = last;
+  const auto put = [&](std::int64_t difference) {
+    value = static_cast<Word>(value + static_cast<std::uint64_t>(difference));
+    std::memcpy(next, &value, sizeof value);
+    next += sizeof value;
+  };
+  // Nearly all codes are one byte: decode eight as if they were, and step back if one is not.
+  while (stop - in >= 8 && static_cast<std::size_t>(end - next) >= 8 * sizeof(Word)) {
+    const auto codes = take<std::uint64_t>(in);
+    const std::uint64_t found = ((codes ^ escapes) - ones) & codes & escapes;
+    const Word before = value;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < 8; ++i) put(static_cast<std::int8_t>(codes >> (8 * i)));
+    if (found == 0) continue;
+    const std::size_t wrong = 8 - static_cast<std::size_t>(std::countr_zero(found)) / 8;
+    in -= wrong;
+    next -= wrong * sizeof(Word);
+    value = before;
+    if (wrong < 8) std::memcpy(&value, next - sizeof(Word), sizeof value);
+    put(take_difference(in));
+  }
+  while (in < stop && next < end) put(take_difference(in));
+  out = out.last(static_cast<std::size_t>(end - next));
+  last = value;
+  return in;
+}
+
+std::string_view unquoted(std::string_view text) {
+  const bool quoted =
+      text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+class CbfReader final : public ImageReader {
+ public:
+  explicit CbfReader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "CBF") {
+    const std::string text = read_text();
+    const std::size_t section = text.rfind(boundary);
+    if (section == none) fail("is damaged: its CBF data has no description");
+    read_items(std::string_view(text).substr(0, section));
+    read_description(std::string_view(text).substr(section));
+    data_offset_ = text.size() + start_of_data.size();
+    // A packed file is not unpacked just for this, unless it asks for much memory.
+    if (file_->packing() == Packing::none || info_.shape.size() > std::size_t{1} << 25U) {
+      require_whole(*file_->open());
+    }
+  }
+
+  void read(std::size_t /*frame*/, std::span<std::byte> pixels) const override {
+    const auto content = file_->open();
+    if (file_->packing() != Packing::none) require_whole(*content);
+    const std::size_t size = size_of(info_.dtype);
+    if (size == 1) read_as<std::uint8_t>(*content, pixels);
+    if (size == 2) read_as<std::uint16_t>(*content, pixels);
+    if (size == 4) read_as<std::uint32_t>(*content, pixels);
+    if (size == 8) read_as<std::uint64_t>(*content, pixels);
+  }
+
+ private:
+  // All that comes before the binary data.
+  std::string read_text() const {
+    for (std::size_t window = 16384;; window *= 16) {
+      const std::string text = file_->head(window);
+      if (const std::size_t end = text.find(start_of_data); end != none) return text.substr(0, end);
+      if (text.size() == window && window < longest_text) continue;
+      if (lower_case(text).find("encoding: base64") != none) {
+        fail("uses the CBF encoding BASE64, which is not supported; save it as binary");
+      }
+      fail("is truncated or holds no image: there is no binary CBF data");
+    }
+  }
+
+  void read_items(std::string_view text) {
+    constexpr std::string_view contents = "_array_data.header_contents";
+    if (const std::size_t at = text.find(contents); at != none) {
+      read_dectris_header(text.substr(at), info_);
+    }
+    while (!text.empty()) {
+      std::string_view line = take_until(text, "\r\n");
+      const std::string_view key = take_until(line, " \t");
+      if (key.starts_with('_') && !line.empty()) info_.header.emplace(key, unquoted(trim(line)));
+    }
+  }
+
+  void read_description(std::string_view text) {
+    Header fields;
+    while (!text.empty()) {
+      std::string_view line = take_until(text, "\r\n;");
+      const std::string key = lower_case(take_until(line, ":="));
+      fields[key] = unquoted(trim(line));
+    }
+    const auto number = [&](std::string_view key) {
+      return whole_number(key, fields[lower_case(key)]);
+    };
+    const std::string& conversion = fields["conversions"];
+    if (lower_case(conversion) != "x-cbf_byte_offset") {
+      fail(fmt::format("uses the CBF compression {}; only x-CBF_BYTE_OFFSET is supported",
+                       conversion.empty() ? "x-CBF_NONE" : conversion));
+    }
+    if (lower_case(fields["x-binary-element-byte-order"]) == "big_endian") {
+      fail("is a big-endian CBF file, which is not supported");
+    }
+    note_compression("byte offset");
+    info_.dtype = element_type(lower_case(fields["x-binary-element-type"]));
+    info_.shape = {number("X-Binary-Size-Second-Dimension"),
+                   number("X-Binary-Size-Fastest-Dimension")};
+    info_.frames = 1;
+    checked_bytes(info_.dtype, info_.shape);
+    stored_ = number("X-Binary-Size");
+    const bool counted = fields.contains("x-binary-number-of-elements");
+    if (stored_ < info_.shape.size() ||
+        (counted && number("X-Binary-Number-of-Elements") != info_.shape.size())) {
+      fail(fmt::format("is damaged or a stack: its CBF data is not one frame of {}",
+                       to_string(info_.shape)));
+    }
+  }
+
+  DType element_type(const std::string& name) const {
+    for (const DType dtype : {DType::int32, DType::uint32, DType::int16, DType::uint16, DType::int8,
+                              DType::uint8, DType::int64, DType::uint64}) {
+      const char* sign = to_string(dtype).starts_with('u') ? "unsigned" : "signed";
+      if (name == fmt::format("{} {}-bit integer", sign, 8 * size_of(dtype))) return dtype;
+    }
+    fail(fmt::format("has the CBF element type \"{}\"; only integers are supported", name));
+  }
+
+  void require_whole(const Content& content) const {
+    content.require(data_offset_, stored_);
+    const std::string tail = content.text(data_offset_ + stored_, longest_text);
+    const std::size_t closing = tail.find(boundary);
+    if (closing == none) fail("is truncated: its CBF data section is not closed; copy it again");
+    if (tail.find(start_of_data, closing) != none) {
+      fail("holds several CBF images, which is not supported; save one a file");
+    }
+  }
+
+  // Piece by piece, so that the codes are decoded from the cache.
+  template <class Word>
+  void read_as(const Content& content, std::span<std::byte> pixels) const {
+    constexpr std::size_t piece = std::size_t{1} << 17U;
+    HostArray<std::byte> codes(piece + longest_code);
+    std::size_t used = 0;
+    Word last = 0;
+    while (!pixels.empty() && used < stored_) {
+      // The closing boundary is longer than a code, so looking ahead stays inside the file.
+      const std::size_t count = std::min(piece, stored_ - used);
+      content.read(data_offset_ + used, {codes.data(), count + longest_code});
+      const std::byte* end = decode(codes.data(), codes.data() + count, pixels, last);
+      used += static_cast<std::size_t>(end - codes.data());
+    }
+    if (!pixels.empty() || used != stored_) {
+      fail(fmt::format("is damaged: its CBF data does not decode to {} pixels",
+                       to_string(info_.shape)));
+    }
+  }
+
+  std::size_t data_offset_ = 0;
+  std::size_t stored_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameReader> open_cbf(std::unique_ptr<InputFile> file) {
+  return std::make_unique<CbfReader>(std::move(file));
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "io/formats/input_file.hpp"
+
+namespace ringlet::io {
+
+enum class FileKind {
+  tiff,
+  edf,
+  cbf,
+  npy,
+  hdf5,
+  fit2d_mask,
+  unsupported,  ///< frames in a known format that has no reader
+  not_frames,   ///< text, pictures, documents
+  empty,
+  unknown,
+};
+
+struct Detection {
+  FileKind kind = FileKind::unknown;
+  std::string_view name;  ///< for `unsupported` and `not_frames`, such as "a mar345 image"
+};
+
+/// What the first bytes of `file` say that it is.
+Detection detect(const InputFile& file);
+
+}  // namespace ringlet::io

@@ -1,0 +1,253 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "core/text.hpp"
+#include "io/formats/image_reader.hpp"
+
+namespace ringlet::io {
+namespace {
+
+constexpr auto none = std::string_view::npos;
+constexpr std::size_t longest_header = std::size_t{4} << 20U;
+constexpr std::size_t most_padding = 4096;
+constexpr std::string_view blanks{" \t\r\n\f\0", 6};
+
+// Keys have no letter case.
+std::string_view value_of(const Header& header, std::string_view key) {
+  const std::string wanted = lower_case(key);
+  for (const auto& [name, value] : header) {
+    if (name.size() == key.size() && lower_case(name) == wanted) return value;
+  }
+  return {};
+}
+
+// The length of the header that starts `text`, or 0 if its end is not in sight. A brace inside a
+// value does not end it.
+std::size_t header_length(std::string_view text) {
+  for (std::size_t at = text.find('}'); at != none; at = text.find('}', at + 1)) {
+    const std::string_view rest = text.substr(at + 1);
+    const std::size_t end = at + (rest.starts_with("\r\n") ? 3 : 2);
+    if (!rest.starts_with('\n') && !rest.starts_with("\r\n")) continue;
+    const char before = text[text.find_last_not_of({" \t\0", 3}, at - 1)];
+    if (before == ';' || before == '\n' || before == '{' || end % 512 == 0) return end;
+  }
+  return 0;
+}
+
+Header parse_header(std::string_view text) {
+  Header header;
+  text = text.substr(1, text.rfind('}') - 1);
+  while (!text.empty()) {
+    std::string_view entry = take_until(text, ";\n");
+    if (entry.find('=') == none) continue;
+    const std::string_view key = take_until(entry, "=");
+    header.emplace(key, trim(entry));
+  }
+  return header;
+}
+
+std::optional<DType> dtype_named(const std::string& name) {
+  constexpr std::array<std::pair<DType, std::string_view>, 10> names{{
+      {DType::uint8, " unsignedbyte unsigned8 unsignedchar "},
+      {DType::int8, " signedbyte signed8 signedchar "},
+      {DType::uint16, " unsignedshort unsigned16 unsignedshortinteger "},
+      {DType::int16, " signedshort signed16 signedshortinteger "},
+      {DType::uint32, " unsignedinteger unsigned32 unsignedint unsignedlong "},
+      {DType::int32, " signedinteger signed32 signedint signedlong "},
+      {DType::uint64, " unsigned64 "},
+      {DType::int64, " signed64 "},
+      {DType::float32, " floatvalue float floatieee32 float32 "},
+      {DType::float64, " doublevalue double doubleieee64 floatieee64 float64 "},
+  }};
+  for (const auto& [dtype, spellings] : names) {
+    if (spellings.find(" " + name + " ") != none) return dtype;
+  }
+  return std::nullopt;
+}
+
+// A header and the pixels after it: one frame or, with Dim_3, several.
+struct Block {
+  DType dtype = DType::uint8;
+  Shape shape;
+  std::size_t frames = 1;
+  std::size_t first_frame = 0;
+  std::size_t offset = 0;
+  std::size_t stored = 0;
+  Packing packing = Packing::none;
+  bool big_endian = false;
+};
+
+class EdfReader final : public ImageReader {
+ public:
+  explicit EdfReader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "EDF") {
+    const auto content = file_->open();
+    Header general;
+    std::size_t count = 0;
+    for (std::size_t offset = 0; skip_blanks(*content, offset);) {
+      Header header = read_header(*content, offset);
+      // A first header without pixels holds the defaults of all others.
+      if (count == 0 && general.empty() && value_of(header, "Dim_1").empty() &&
+          !value_of(header, "EDF_DataFormatVersion").empty()) {
+        general = std::move(header);
+        continue;
+      }
+      for (const auto& [key, value] : general) {
+        if (!lower_case(key).starts_with("edf_") && value_of(header, key).empty()) {
+          header.emplace(key, value);
+        }
+      }
+      const Block block = describe(header, offset);
+      content->require(offset, block.stored);
+      offset += block.stored;
+      ++count;
+      // Such a block holds the variances of the frame before it.
+      if (!lower_case(value_of(header, "EDF_DataBlockID")).ends_with(".error")) add(block, header);
+    }
+    const std::optional<double> promised = parse_number(value_of(general, "EDF_DataBlocks"));
+    if (blocks_.empty() || (promised && *promised > static_cast<double>(count))) {
+      fail(fmt::format("is truncated: it ends after {} EDF data blocks", count));
+    }
+  }
+
+  void read(std::size_t frame, std::span<std::byte> pixels) const override {
+    const Block& block = *(std::ranges::upper_bound(blocks_, frame, {}, &Block::first_frame) - 1);
+    const std::size_t skip = (frame - block.first_frame) * pixels.size();
+    const auto content = file_->open();
+    if (block.packing == Packing::none) {
+      content->read(block.offset + skip, pixels);
+    } else {
+      const std::size_t expected = block.frames * pixels.size();
+      const std::string bytes =
+          content->unpack(block.packing, block.offset, block.stored, expected + 1);
+      if (bytes.size() != expected) {
+        fail(fmt::format("is damaged: frame {} does not unpack to its size", frame));
+      }
+      std::memcpy(pixels.data(), bytes.data() + skip, pixels.size());
+    }
+    to_native_order(pixels, info_.dtype, block.big_endian);
+  }
+
+ private:
+  // Returns whether anything follows.
+  static bool skip_blanks(const Content& content, std::size_t& offset) {
+    while (offset < content.size()) {
+      const std::string text = content.text(offset, 512);
+      const std::size_t first = text.find_first_not_of(blanks);
+      offset += std::min(first, text.size());
+      if (first != none) return true;
+    }
+    return false;
+  }
+
+  Header read_header(const Content& content, std::size_t& offset) const {
+    for (std::size_t window = 4096; window <= longest_header; window *= 4) {
+      const std::string text = content.text(offset, window);
+      if (!text.starts_with('{')) break;
+      if (const std::size_t length = header_length(text)) {
+        offset += length;
+        return parse_header(std::string_view(text).substr(0, length));
+      }
+      if (text.size() < window) fail("is truncated: it ends inside an EDF header");
+    }
+    fail(fmt::format("is damaged: there is no EDF header at byte {}", offset));
+  }
+
+  Block describe(const Header& header, std::size_t offset) const {
+    const auto number = [&](std::string_view key) {
+      return whole_number(key, value_of(header, key));
+    };
+    const auto has = [&](std::string_view key) { return !value_of(header, key).empty(); };
+    if (has("EDF_BinaryFileName")) fail("keeps its pixels in another file, which is not supported");
+    if (parse_number(value_of(header, "DataValueOffset")).value_or(0) != 0) {
+      fail("has a DataValueOffset, which is not supported");
+    }
+    Block block{.offset = offset, .packing = packing(header)};
+    block.shape = {number("Dim_2"), number("Dim_1")};
+    if (has("Dim_3")) block.frames = number("Dim_3");
+
+    const std::string type = lower_case(value_of(header, "DataType"));
+    const std::optional<DType> dtype = dtype_named(type);
+    if (!dtype) fail(fmt::format("has the unknown DataType \"{}\"", value_of(header, "DataType")));
+    block.dtype = *dtype;
+    const std::string order = lower_case(value_of(header, "ByteOrder"));
+    block.big_endian = order == "highbytefirst";
+    if (!block.big_endian && order != "lowbytefirst" && size_of(block.dtype) > 1) {
+      fail("does not give its ByteOrder as LowByteFirst or HighByteFirst");
+    }
+
+    const std::size_t bytes = checked_bytes(block.dtype, block.shape, block.frames);
+    const std::string_view size_key = has("EDF_BinarySize") ? "EDF_BinarySize" : "Size";
+    block.stored = has(size_key) || block.packing != Packing::none ? number(size_key) : bytes;
+    if (block.packing != Packing::none) {
+      require_plausible(bytes, block.stored);
+    } else if (type.ends_with("long") && block.stored == 2 * bytes) {
+      // Some writers mean their machine's long.
+      block.dtype = block.dtype == DType::int32 ? DType::int64 : DType::uint64;
+    } else if (block.stored < bytes || block.stored - bytes >= most_padding) {
+      fail(fmt::format("is damaged: its header gives a size of {} bytes for {} bytes of pixels",
+                       block.stored, bytes));
+    }
+    return block;
+  }
+
+  Packing packing(const Header& header) const {
+    const std::string name = lower_case(value_of(header, "Compression"));
+    if (name.empty() || name.starts_with("no") || name == "uncompressed") return Packing::none;
+    if (name.starts_with("gz") || name == "z" || name == "zlib" || name == "zcompression") {
+      return Packing::gzip;
+    }
+    if (name.starts_with("bz")) return Packing::bzip2;
+    fail(fmt::format("uses the EDF compression {}, which is not supported; save it uncompressed",
+                     value_of(header, "Compression")));
+  }
+
+  // The format's rules: DDummy has a default, and a range that takes in 0 means "no dummy".
+  std::optional<Dummy> dummy(const Header& header) const {
+    const auto number = [&](std::string_view key, double otherwise) {
+      const std::string_view text = value_of(header, key);
+      if (text.empty() || lower_case(text) == "none") return otherwise;
+      const std::optional<double> value = parse_number(text);
+      if (!value) fail(fmt::format("has {} = {}, which is not a number", key, text.substr(0, 40)));
+      return std::isfinite(*value) ? *value : otherwise;
+    };
+    const double value = number("Dummy", 0);
+    const double tolerance = std::abs(number("DDummy", std::max(0.1, 1e-4 * std::abs(value))));
+    if (std::abs(value) <= tolerance) return std::nullopt;
+    return Dummy{value, tolerance};
+  }
+
+  void add(Block block, const Header& header) {
+    if (blocks_.empty()) {
+      info_.shape = block.shape;
+      info_.dtype = block.dtype;
+      info_.dummy = dummy(header);
+      info_.header = header;
+      for (const char* key : {"Detector", "DetectorName", "DetectorModel"}) {
+        if (const auto name = value_of(header, key); !name.empty()) info_.detector = name;
+      }
+      if (block.packing != Packing::none) note_compression(to_string(block.packing) + " blocks");
+    } else if (block.shape != info_.shape || block.dtype != info_.dtype ||
+               dummy(header) != info_.dummy) {
+      fail(fmt::format("frame {} differs from the first in shape, type or Dummy; split the file",
+                       info_.frames));
+    }
+    block.first_frame = info_.frames;
+    info_.frames += block.frames;
+    blocks_.push_back(block);
+  }
+
+  std::vector<Block> blocks_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameReader> open_edf(std::unique_ptr<InputFile> file) {
+  return std::make_unique<EdfReader>(std::move(file));
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,104 @@
+#include "io/formats/image_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <utility>
+
+#include "core/text.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+template <class Word, class Swap>
+void swap_each(std::span<std::byte> elements, Swap swap) {
+  for (std::size_t at = 0; at < elements.size(); at += sizeof(Word)) {
+    Word word = 0;
+    std::memcpy(&word, elements.data() + at, sizeof word);
+    word = swap(word);
+    std::memcpy(elements.data() + at, &word, sizeof word);
+  }
+}
+
+}  // namespace
+
+ImageReader::ImageReader(std::unique_ptr<InputFile> file, std::string format)
+    : file_(std::move(file)) {
+  info_.format = std::move(format);
+  info_.compression = to_string(file_->packing());
+}
+
+void ImageReader::fail(const std::string& cause) const {
+  throw FileError(file_->path(), printable(cause));
+}
+
+void ImageReader::note_compression(const std::string& name) {
+  info_.compression = info_.compression.empty() ? name : name + ", " + info_.compression;
+}
+
+std::size_t ImageReader::whole_number(std::string_view key, std::string_view text) const {
+  if (text.empty()) fail(fmt::format("is damaged: its {} header lacks {}", info_.format, key));
+  std::size_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    fail(fmt::format("is damaged: {} is \"{}\", not a whole number", key, text.substr(0, 40)));
+  }
+  return value;
+}
+
+std::size_t ImageReader::checked_bytes(DType dtype, Shape shape, std::size_t frames) const {
+  std::size_t bytes = size_of(dtype);
+  for (const std::size_t factor : {shape.rows, shape.columns, frames}) {
+    if (factor == 0 || __builtin_mul_overflow(bytes, factor, &bytes) || bytes > SIZE_MAX / 4) {
+      fail(fmt::format("has an impossible size: {} frames of {}", frames, to_string(shape)));
+    }
+  }
+  return bytes;
+}
+
+void ImageReader::require_plausible(std::size_t bytes, std::size_t stored) const {
+  constexpr std::size_t harmless = std::size_t{256} << 20U;
+  constexpr std::size_t best_ratio = 32768;  // zstd on constant data
+  if (bytes > harmless && bytes / best_ratio > stored) {
+    fail(fmt::format("is damaged: {} stored bytes cannot hold {} bytes of pixels", stored, bytes));
+  }
+}
+
+void to_native_order(std::span<std::byte> elements, DType dtype, bool big_endian) {
+  if (big_endian == (std::endian::native == std::endian::big)) return;
+  const std::size_t size = size_of(dtype);
+  if (size == 2) swap_each<std::uint16_t>(elements, [](auto w) { return __builtin_bswap16(w); });
+  if (size == 4) swap_each<std::uint32_t>(elements, [](auto w) { return __builtin_bswap32(w); });
+  if (size == 8) swap_each<std::uint64_t>(elements, [](auto w) { return __builtin_bswap64(w); });
+}
+
+void read_dectris_header(std::string_view text, FrameFileInfo& info) {
+  while (!text.empty()) {
+    std::string_view line = take_until(text, "\r\n");
+    if (!line.starts_with("# ")) continue;
+    line = trim(line.substr(2));
+    if (line.empty()) continue;
+    if (line.front() >= '0' && line.front() <= '9') {
+      info.header.emplace("Date", line);
+    } else if (line.find(" sensor") != std::string_view::npos && !line.starts_with("Detector")) {
+      info.header.emplace("Sensor", line);
+    } else {
+      const std::string_view key = take_until(line, " \t:=");
+      line.remove_prefix(std::min(line.find_first_not_of(" \t:="), line.size()));
+      info.header.emplace(key, line);
+      if (key == "Detector") info.detector = line;
+    }
+  }
+}
+
+std::string_view take_until(std::string_view& text, std::string_view separators) {
+  const std::string_view part = text.substr(0, text.find_first_of(separators));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return trim(part);
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,276 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "core/host_array.hpp"
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "io/formats/image_reader.hpp"
+#include "io/formats/tiff_handle.hpp"
+
+namespace ringlet::io {
+namespace {
+
+// How the current page is cut into strips or tiles.
+struct Layout {
+  explicit Layout(const TiffHandle& tiff)
+      : shape{tiff.field(TIFFTAG_IMAGELENGTH, 0U), tiff.field(TIFFTAG_IMAGEWIDTH, 0U)},
+        bits(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1)),
+        tiled(TIFFIsTiled(tiff.get()) != 0) {
+    const std::size_t strip_rows = tiff.field(TIFFTAG_ROWSPERSTRIP, UINT32_MAX);
+    piece = tiled ? Shape{tiff.field(TIFFTAG_TILELENGTH, 0U), tiff.field(TIFFTAG_TILEWIDTH, 0U)}
+                  : Shape{std::min(strip_rows, shape.rows), shape.columns};
+    tiff.check(piece.size() != 0);
+  }
+
+  std::size_t across() const { return divide_up(shape.columns, piece.columns); }
+  std::size_t pieces() const { return across() * divide_up(shape.rows, piece.rows); }
+  std::size_t top(std::size_t index) const { return index / across() * piece.rows; }
+  std::size_t left(std::size_t index) const { return index % across() * piece.columns; }
+  std::size_t rows(std::size_t index) const {
+    return std::min(piece.rows, shape.rows - top(index));
+  }
+  std::size_t row_bytes() const { return divide_up(piece.columns * bits, 8); }
+  std::size_t bytes(std::size_t index) const {
+    return row_bytes() * (tiled ? piece.rows : rows(index));
+  }
+
+  Shape shape;
+  Shape piece;
+  std::size_t bits;
+  bool tiled;
+};
+
+struct Page {
+  std::size_t directory = 0;
+  std::size_t pixels = 0;  // where they lie as one plain array; 0 if libtiff must decode them
+};
+
+class TiffReader final : public ImageReader {
+ public:
+  explicit TiffReader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "TIFF") {
+    const TiffHandle tiff(*file_);
+    big_endian_ = TIFFIsBigEndian(tiff.get()) != 0;
+    while (true) {
+      const bool thumbnail = (tiff.field(TIFFTAG_SUBFILETYPE, 0U) & FILETYPE_REDUCEDIMAGE) != 0;
+      if (!thumbnail) add_page(tiff);
+      if (TIFFLastDirectory(tiff.get()) != 0) break;
+      tiff.check(TIFFReadDirectory(tiff.get()) != 0);
+    }
+    if (pages_.empty()) fail("holds only thumbnails");
+    if (info_.header.contains("ImageJ")) apply_imagej_header(tiff.content());
+    check_marccd_header(tiff.content());
+    info_.frames = pages_.size();
+    // Nothing but the name tells a Dioptas mask from another TIFF file.
+    bottom_up_ = lower_case(file_->path()).ends_with(".mask");
+    if (bottom_up_) info_.format = "Dioptas mask";
+  }
+
+  void read(std::size_t frame, std::span<std::byte> pixels) const override {
+    const Page& page = pages_[frame];
+    if (page.pixels != 0) {
+      file_->open()->read(page.pixels, pixels);
+      to_native_order(pixels, info_.dtype, big_endian_);
+    } else {
+      decode(page, pixels);
+    }
+    if (biased_) remove_bias(pixels);
+    if (bottom_up_) flip_rows(pixels);
+  }
+
+ private:
+  DType sample_type(const TiffHandle& tiff, std::size_t bits) const {
+    const auto samples = tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
+    if (samples != 1) {
+      fail(fmt::format("has {} samples a pixel, as an RGB picture does; save it as greyscale",
+                       samples));
+    }
+    if (tiff.field(TIFFTAG_IMAGEDEPTH, 1U) != 1) fail("is a volume; save it as a stack of pages");
+    const auto format = tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
+    if (bits == 1) return DType::uint8;
+    if (bits == 8 || bits == 16 || bits == 32 || bits == 64) {
+      const auto width = static_cast<std::size_t>(std::countr_zero(bits / 8));
+      if (format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID) {
+        return std::array{DType::uint8, DType::uint16, DType::uint32, DType::uint64}.at(width);
+      }
+      if (format == SAMPLEFORMAT_INT) {
+        return std::array{DType::int8, DType::int16, DType::int32, DType::int64}.at(width);
+      }
+      if (format == SAMPLEFORMAT_IEEEFP && bits == 32) return DType::float32;
+      if (format == SAMPLEFORMAT_IEEEFP && bits == 64) return DType::float64;
+    }
+    fail(
+        fmt::format("has {}-bit samples of TIFF format {}; save it as whole-byte integers, "
+                    "float32 or float64",
+                    bits, format));
+  }
+
+  void add_page(const TiffHandle& tiff) {
+    const Layout layout(tiff);
+    const DType dtype = sample_type(tiff, layout.bits);
+    const auto compression = tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    const bool compressed = compression != COMPRESSION_NONE;
+    if (TIFFIsCODECConfigured(compression) == 0) {
+      fail(fmt::format("uses TIFF compression {}, which this libtiff lacks", compression));
+    }
+    if (pages_.empty()) {
+      info_.shape = layout.shape;
+      info_.dtype = dtype;
+      if (compressed) note_compression(TIFFFindCODEC(compression)->name);
+      read_texts(tiff);
+    } else if (layout.shape != info_.shape || dtype != info_.dtype) {
+      fail(fmt::format("frame {} differs from the first in shape or type; split the file",
+                       pages_.size()));
+    }
+    const std::size_t bytes =
+        std::max(checked_bytes(dtype, layout.shape), checked_bytes(dtype, layout.piece));
+
+    bool plain = !compressed && !layout.tiled && layout.bits >= 8 &&
+                 tiff.field<std::uint16_t>(TIFFTAG_FILLORDER, 0) != FILLORDER_LSB2MSB;
+    const std::size_t first = TIFFGetStrileOffset(tiff.get(), 0);
+    std::size_t stored = 0;
+    for (std::uint32_t index = 0; index < layout.pieces(); ++index) {
+      const std::size_t offset = TIFFGetStrileOffset(tiff.get(), index);
+      const std::size_t count = TIFFGetStrileByteCount(tiff.get(), index);
+      const std::size_t needed = compressed ? count : layout.bytes(index);
+      tiff.content().require(offset, needed);
+      if (offset == 0 || count == 0 || count < needed) {
+        fail(fmt::format("is incomplete: a part of frame {} was never written", pages_.size()));
+      }
+      plain = plain && offset == first + stored;
+      stored += needed;
+    }
+    require_plausible(bytes, std::min(stored, tiff.content().size()));
+    pages_.push_back({TIFFCurrentDirOffset(tiff.get()), plain ? first : 0});
+  }
+
+  void read_texts(const TiffHandle& tiff) {
+    const auto text = [&](std::uint32_t tag) { return trim(tiff.field<const char*>(tag, "")); };
+    for (const auto& [tag, key] : {std::pair{TIFFTAG_MAKE, "Make"},
+                                   {TIFFTAG_MODEL, "Model"},
+                                   {TIFFTAG_SOFTWARE, "Software"},
+                                   {TIFFTAG_DATETIME, "DateTime"}}) {
+      if (!text(tag).empty()) info_.header.emplace(key, text(tag));
+    }
+    if (text(TIFFTAG_MODEL) != "Unknown") info_.detector = text(TIFFTAG_MODEL);
+    std::string_view description = text(TIFFTAG_IMAGEDESCRIPTION);
+    // Detectors write "# Key value" lines here, programs "key=value" lines.
+    read_dectris_header(description, info_);
+    while (!description.empty()) {
+      std::string_view line = take_until(description, "\r\n");
+      if (line.empty() || line.starts_with("# ")) continue;
+      if (line.find('=') == std::string_view::npos) {
+        info_.header.emplace("ImageDescription", line);
+      } else {
+        const std::string_view key = take_until(line, "=");
+        info_.header.emplace(key, trim(line));
+      }
+    }
+  }
+
+  void apply_imagej_header(const Content& content) {
+    const auto value = [&](const char* key) -> std::string_view {
+      const auto entry = info_.header.find(key);
+      return entry == info_.header.end() ? std::string_view() : entry->second;
+    };
+    // ImageJ stores signed 16-bit pixels as unsigned ones with this calibration.
+    biased_ = info_.dtype == DType::uint16 && parse_number(value("c0")) == -32768.0 &&
+              parse_number(value("c1")) == 1.0;
+    if (biased_) info_.dtype = DType::int16;
+
+    const std::size_t images =
+        value("images").empty() ? 1 : whole_number("images", value("images"));
+    if (images <= pages_.size()) return;
+    // A large stack has one directory, and all its frames back to back.
+    const std::size_t first = pages_.front().pixels;
+    if (pages_.size() > 1 || first == 0) {
+      fail(fmt::format("is truncated: it has {} of {} ImageJ frames", pages_.size(), images));
+    }
+    content.require(first, checked_bytes(info_.dtype, info_.shape, images));
+    const std::size_t bytes = checked_bytes(info_.dtype, info_.shape);
+    for (std::size_t i = 1; i < images; ++i) pages_.push_back({0, first + i * bytes});
+  }
+
+  // MarCCD files describe their pixels a second time, in a header at byte 1024.
+  void check_marccd_header(const Content& content) const {
+    if (pages_.front().pixels != 4096) return;
+    std::array<std::uint32_t, 23> words{};
+    const auto bytes = std::as_writable_bytes(std::span(words));
+    content.read(1024, bytes);
+    to_native_order(bytes, DType::uint32, big_endian_);
+    const std::uint32_t order = big_endian_ ? 4321 : 1234;
+    if (words[7] != order) return;
+    if (words[8] != order || words[12] != 0 || Shape{words[21], words[20]} != info_.shape ||
+        words[22] != size_of(info_.dtype)) {
+      fail("has a MarCCD header that contradicts its TIFF tags");
+    }
+  }
+
+  void decode(const Page& page, std::span<std::byte> pixels) const {
+    const TiffHandle tiff(*file_);
+    if (TIFFCurrentDirOffset(tiff.get()) != page.directory) {
+      tiff.check(TIFFSetSubDirectory(tiff.get(), page.directory) != 0);
+    }
+    const Layout layout(tiff);
+    tiff.check(layout.shape == info_.shape && sample_size(layout) == size_of(info_.dtype));
+    const bool in_place = !layout.tiled && layout.bits >= 8;
+    HostArray<std::byte> piece;
+    if (!in_place) piece.reserve_discarding(layout.bytes(0));
+    const auto read_piece = layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    for (std::uint32_t index = 0; index < layout.pieces(); ++index) {
+      std::byte* target = in_place ? &pixels[layout.top(index) * layout.row_bytes()] : piece.data();
+      const auto bytes = static_cast<tmsize_t>(layout.bytes(index));
+      tiff.check(read_piece(tiff.get(), index, target, bytes) == bytes);
+      if (!in_place) place(layout, index, piece.data(), pixels);
+    }
+  }
+
+  static std::size_t sample_size(const Layout& layout) { return divide_up(layout.bits, 8); }
+
+  static void place(const Layout& layout, std::size_t index, const std::byte* piece,
+                    std::span<std::byte> pixels) {
+    const std::size_t left = layout.left(index);
+    const std::size_t columns = std::min(layout.piece.columns, layout.shape.columns - left);
+    for (std::size_t row = 0; row < layout.rows(index); ++row) {
+      const std::byte* from = piece + row * layout.row_bytes();
+      const std::size_t first = (layout.top(index) + row) * layout.shape.columns + left;
+      std::byte* to = &pixels[first * sample_size(layout)];
+      if (layout.bits >= 8) {
+        std::memcpy(to, from, columns * sample_size(layout));
+      } else {
+        for (std::size_t i = 0; i < columns; ++i) to[i] = from[i / 8] >> (7 - i % 8) & std::byte{1};
+      }
+    }
+  }
+
+  static void remove_bias(std::span<std::byte> pixels) {
+    const std::size_t high = std::endian::native == std::endian::little ? 1 : 0;
+    for (std::size_t at = high; at < pixels.size(); at += 2) pixels[at] ^= std::byte{0x80};
+  }
+
+  void flip_rows(std::span<std::byte> pixels) const {
+    const std::size_t rows = info_.shape.rows;
+    const std::size_t width = pixels.size() / rows;
+    for (std::size_t row = 0; row < rows / 2; ++row) {
+      std::ranges::swap_ranges(pixels.subspan(row * width, width),
+                               pixels.subspan((rows - 1 - row) * width, width));
+    }
+  }
+
+  std::vector<Page> pages_;
+  bool big_endian_ = false;
+  bool biased_ = false;
+  bool bottom_up_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameReader> open_tiff(std::unique_ptr<InputFile> file) {
+  return std::make_unique<TiffReader>(std::move(file));
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,68 @@
+#include "io/formats/tiff_handle.hpp"
+
+#include <array>
+#include <cstdio>
+
+#include "core/text.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+
+TiffHandle::TiffHandle(const InputFile& file) : path_(file.path()), content_(file.open()) {
+  constexpr const char* mode = "rmc";  // no mapping, and strips as they are stored
+  const auto write = [](thandle_t, void*, tmsize_t) { return tmsize_t{-1}; };
+  const auto close = [](thandle_t) { return 0; };
+  const auto size = [](thandle_t handle) -> toff_t {
+    return static_cast<TiffHandle*>(handle)->content_->size();
+  };
+#if TIFFLIB_VERSION >= 20221213
+  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                             TIFFOpenOptionsFree);
+  const auto ignore = [](TIFF*, void*, const char*, const char*, va_list) { return 1; };
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), note_error, this);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), ignore, nullptr);
+  tiff_.reset(TIFFClientOpenExt("TIFF", mode, this, read, write, seek, close, size, nullptr,
+                                nullptr, options.get()));
+#else
+  // Before 4.5, libtiff has handlers only for the whole process.
+  [[maybe_unused]] static const std::array silenced{TIFFSetErrorHandler(nullptr),
+                                                    TIFFSetWarningHandler(nullptr)};
+  tiff_.reset(TIFFClientOpen("TIFF", mode, this, read, write, seek, close, size, nullptr, nullptr));
+#endif
+  check(tiff_ != nullptr);
+}
+
+void TiffHandle::check(bool succeeded) const {
+  if (read_error_) std::rethrow_exception(read_error_);
+  if (!succeeded) throw FileError(path_, "is a damaged TIFF file: " + printable(message_));
+}
+
+tmsize_t TiffHandle::read(thandle_t handle, void* target, tmsize_t count) {
+  auto& self = *static_cast<TiffHandle*>(handle);
+  const std::span bytes(static_cast<std::byte*>(target), static_cast<std::size_t>(count));
+  try {
+    self.content_->read(self.position_, bytes);
+  } catch (...) {  // must not unwind through C
+    if (!self.read_error_) self.read_error_ = std::current_exception();
+    return 0;
+  }
+  self.position_ += bytes.size();
+  return count;
+}
+
+toff_t TiffHandle::seek(thandle_t handle, toff_t offset, int origin) {
+  auto& self = *static_cast<TiffHandle*>(handle);
+  if (origin == SEEK_SET) self.position_ = 0;
+  if (origin == SEEK_END) self.position_ = self.content_->size();
+  return self.position_ += offset;
+}
+
+int TiffHandle::note_error(TIFF* /*tiff*/, void* handle, const char* /*module*/, const char* format,
+                           va_list arguments) {
+  std::array<char, 200> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  static_cast<TiffHandle*>(handle)->message_ = text.data();
+  return 1;
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,111 @@
+#include "ringlet/io/frame_file.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "core/parallel.hpp"
+#include "io/formats/detect.hpp"
+#include "io/formats/image_reader.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+// Where the dataset starts in "file::dataset". A file's own name may hold "::" too.
+std::size_t find_separator(const std::string& input) {
+  std::size_t at = input.find("::");
+  const std::size_t first = at;
+  std::error_code error;
+  if (at == std::string::npos || std::filesystem::exists(input, error)) return std::string::npos;
+  while (at != std::string::npos && !std::filesystem::is_regular_file(input.substr(0, at), error)) {
+    at = input.find("::", at + 1);
+  }
+  return at == std::string::npos ? first : at;
+}
+
+std::unique_ptr<FrameReader> open_reader(const std::string& input) {
+  const std::size_t separator = find_separator(input);
+  const std::string path = input.substr(0, separator);
+  const std::string dataset = separator == std::string::npos ? "" : input.substr(separator + 2);
+  auto file = std::make_unique<InputFile>(path);
+  const auto [kind, name] = detect(*file);
+  if (!dataset.empty() && kind != FileKind::hdf5 && kind != FileKind::empty) {
+    throw FileError(path, "is not an HDF5 file, so it has no datasets; leave out the \"::\" part");
+  }
+  constexpr std::string_view formats = "TIFF, EDF, CBF, NumPy or HDF5";
+  switch (kind) {
+    case FileKind::tiff:
+      return open_tiff(std::move(file));
+    case FileKind::edf:
+      return open_edf(std::move(file));
+    case FileKind::cbf:
+      return open_cbf(std::move(file));
+    case FileKind::npy:
+      return open_npy(std::move(file));
+    case FileKind::fit2d_mask:
+      return open_fit2d_mask(std::move(file));
+    case FileKind::hdf5:
+      if (file->packing() == Packing::none) return open_hdf5(path, dataset);
+      throw FileError(path, fmt::format("is an HDF5 file packed with {}; unpack it first",
+                                        to_string(file->packing())));
+    case FileKind::unsupported:
+      throw FileError(
+          path, fmt::format("is {}, which is not supported; convert it to {}", name, formats));
+    case FileKind::not_frames:
+      throw FileError(path, fmt::format("is {}, not frames in {}", name, formats));
+    case FileKind::empty:
+      throw FileError(path, "is empty");
+    case FileKind::unknown:
+      break;
+  }
+  throw FileError(path, fmt::format("is damaged or of an unknown format; expected {}", formats));
+}
+
+void require_frames(const FrameFile& file, std::size_t first, std::size_t count) {
+  const std::size_t frames = file.info().frames;
+  if (first <= frames && count <= frames - first) return;
+  throw FileError(file.name(), fmt::format("has no frame {}: it holds {}, numbered from 0",
+                                           std::max(first, frames), frames));
+}
+
+}  // namespace
+
+FrameFile::FrameFile(const std::string& input) : name_(input), reader_(open_reader(input)) {}
+
+const FrameFileInfo& FrameFile::info() const {
+  return reader_->info();
+}
+
+Frames FrameFile::read(std::size_t first, std::size_t count) const {
+  require_frames(*this, first, count);
+  Frames frames(info().dtype, info().shape, count);
+  const std::size_t bytes = frames.view().frame_bytes();
+  const auto read_one = [&](std::size_t i) {
+    reader_->read(first + i, frames.bytes().subspan(i * bytes, bytes));
+  };
+  if (count == 1) {
+    read_one(0);
+  } else {
+    parallel_for(count, read_one);
+  }
+  return frames;
+}
+
+void FrameFile::read_into(std::size_t frame, std::span<std::byte> pixels) const {
+  require_frames(*this, frame, 1);
+  const std::size_t bytes = info().shape.size() * size_of(info().dtype);
+  if (pixels.size() != bytes) {
+    throw FileError(name_, fmt::format("a frame has {} bytes, but the buffer for it has {}", bytes,
+                                       pixels.size()));
+  }
+  reader_->read(frame, pixels);
+}
+
+Frames FrameFile::pixel_mask() const {
+  return reader_->pixel_mask();
+}
+
+}  // namespace ringlet::io
