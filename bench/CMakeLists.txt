@@ -1,0 +1,3 @@
+add_executable(bench_kernel_call kernel_call.cpp)
+ringlet_configure_target(bench_kernel_call)
+target_link_libraries(bench_kernel_call PRIVATE ringlet::compute)

@@ -1,8 +1,11 @@
-"""Runs clang-tidy in parallel, except on files that have already passed in the same state.
+"""Runs clang-tidy on C++ files, with two savings.
 
-The state of a file is its text, every header it includes, its compiler flags, the configuration
-and clang-tidy's version. A clean pass leaves a stamp named after a hash of these under
-~/.cache/ringlet-tidy, which checkouts at different paths share.
+A file that has passed in the same state is skipped. Its state is its text, every header it
+includes, its flags, the configuration and clang-tidy's version. A pass leaves a stamp named after
+a hash of these in ~/.cache/ringlet-tidy, which checkouts at different paths share.
+
+Most of clang-tidy's time goes into system headers, so files with the same flags are checked
+together as one translation unit. Only what a file shows when checked alone is reported.
 """
 
 import argparse
@@ -13,66 +16,87 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+CONFIG = ROOT / ".clang-tidy"
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ringlet-tidy"
-TIDY = ["clang-tidy", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+TIDY = ["clang-tidy", "--quiet", f"--config-file={CONFIG}"]
+BATCH_SIZE = 8
 
 
 @dataclass(frozen=True)
 class Unit:
-    """One entry of compile_commands.json."""
+    """A source file and how it is compiled."""
 
     file: Path
-    directory: Path
-    command: str
+    compiler: str
+    flags: tuple[str, ...]
 
 
 def read_units(build: Path) -> dict[Path, Unit]:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    units = (Unit(Path(e["file"]).resolve(), Path(e["directory"]), e["command"]) for e in entries)
-    return {unit.file: unit for unit in units}
+    units = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        compiler, *arguments = shlex.split(entry["command"])
+        file = Path(entry["file"])
+        units[file.resolve()] = Unit(file, compiler, tuple(arguments[: arguments.index("-o")]))
+    return units
 
 
 @functools.cache
-def content_hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def inputs(unit: Unit) -> list[Path]:
-    """The file, its headers and the configurations that apply to it."""
-    arguments = shlex.split(unit.command)
-    output = arguments.index("-o")
-    del arguments[output : output + 2]
-    rule = subprocess.check_output([*arguments, "-M"], cwd=unit.directory, text=True)
-    names = shlex.split(rule.replace("\\\n", " "))[1:]
-    configurations = (folder / ".clang-tidy" for folder in unit.file.parents)
-    return [unit.directory / name for name in names] + [c for c in configurations if c.exists()]
+def content_hash(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 def stamp_of(unit: Unit, version: str) -> Path:
-    state = [version, *TIDY, unit.command, *(f"{p} {content_hash(p)}" for p in inputs(unit))]
+    rule = subprocess.check_output([unit.compiler, *unit.flags, "-M", unit.file], text=True)
+    inputs = [str(CONFIG), *shlex.split(rule.replace("\\\n", " "))[1:]]
+    state = [version, *TIDY, *unit.flags, *(f"{path} {content_hash(path)}" for path in inputs)]
     return STAMPS / hashlib.sha256("\n".join(state).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def check(unit: Unit, build: Path, version: str) -> str:
-    """Returns "unchanged", "passed" or "failed", and prints any findings."""
-    try:
-        stamp = stamp_of(unit, version)
-    except subprocess.CalledProcessError:
-        return "failed"  # The compiler has said why.
-    if stamp.exists():
-        return "unchanged"
-    command = [*TIDY, "-p", str(build), str(unit.file)]
+def findings(file: Path, flags: tuple[str, ...]) -> str:
+    """What clang-tidy has against a file; empty if it passes."""
+    command = [*TIDY, str(file), "--", *flags, "-Wno-unknown-warning-option"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout + result.stderr, flush=True)
-        return "failed"
-    stamp.touch()
-    return "passed"
+    if result.returncode == 0:
+        return ""
+    return f"{result.stdout}{result.stderr}{file}: clang-tidy ended with {result.returncode}"
+
+
+def passing(batch: list[Unit]) -> list[Unit]:
+    """The units that pass. Prints the findings of the others."""
+    if len(batch) <= 1:
+        if batch and (report := findings(batch[0].file, batch[0].flags)):
+            print(report, flush=True)
+            return []
+        return batch
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        joined.writelines(f'#include "{unit.file}"  // NOLINT\n' for unit in batch)
+        joined.flush()
+        report = findings(Path(joined.name), batch[0].flags)
+    if not report:
+        return batch
+    # Either a real finding, or two files that use the same private name.
+    errors = [line for line in report.splitlines() if " error: " in line]
+    suspects = [unit for unit in batch if any(line.startswith(f"{unit.file}:") for line in errors)]
+    suspects = suspects or batch
+    cleared = [unit for suspect in suspects for unit in passing([suspect])]
+    return cleared + passing([unit for unit in batch if unit not in suspects])
+
+
+def batches(units: list[Unit]) -> list[list[Unit]]:
+    alike = defaultdict(list)
+    for unit in units:
+        # A Highway source includes itself once for each instruction set, so it has to be alone.
+        alone = "foreach_target.h" in unit.file.read_text()
+        alike[unit if alone else unit.flags].append(unit)
+    groups = [g[i : i + BATCH_SIZE] for g in alike.values() for i in range(0, len(g), BATCH_SIZE)]
+    return sorted(groups, key=len, reverse=True)
 
 
 def main() -> int:
@@ -82,19 +106,28 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="+")
     options = parser.parse_args()
 
-    units = read_units(options.build)
-    # The largest first, so that no long file is left to run alone at the end.
-    files = sorted((file.resolve() for file in options.files), key=os.path.getsize, reverse=True)
-    if unbuilt := [str(file) for file in files if file not in units]:
+    known = read_units(options.build)
+    files = sorted(file.resolve() for file in options.files)
+    if unbuilt := [str(file) for file in files if file not in known]:
         sys.exit(f"no target builds {', '.join(unbuilt)}")
+    units = [known[file] for file in files]
     about = subprocess.check_output([TIDY[0], "--version"], text=True)
     version = "".join(line for line in about.splitlines() if "Host CPU" not in line)
     STAMPS.mkdir(parents=True, exist_ok=True)
+
     with ThreadPoolExecutor(options.jobs) as pool:
-        outcomes = list(pool.map(lambda file: check(units[file], options.build, version), files))
-    print(", ".join(f"{outcomes.count(kind)} {kind}" for kind in ("passed", "unchanged", "failed")))
-    return int("failed" in outcomes)
+        stamps = dict(zip(units, pool.map(lambda u: stamp_of(u, version), units), strict=True))
+        changed = [unit for unit in units if not stamps[unit].exists()]
+        for cleared in pool.map(passing, batches(changed)):
+            for unit in cleared:
+                stamps[unit].touch()
+    failed = sum(not stamps[unit].exists() for unit in changed)
+    print(f"{len(units) - len(changed)} unchanged, {len(changed) - failed} passed, {failed} failed")
+    return int(failed > 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{error.cmd[0]} failed on {error.cmd[-1]}")
