@@ -1,11 +1,74 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
+#include "ringlet/core/error.hpp"
 #include "ringlet/io/frame_file.hpp"
 
 namespace ringlet::io {
+
+/// A frame that has a number but no pixels: its data file is absent, or it was never written.
+class MissingFrameError : public FileError {
+ public:
+  using FileError::FileError;
+};
+
+/// A file that is open for reading for as long as anyone holds it.
+class SharedFile {
+ public:
+  /// Takes over `descriptor`.
+  SharedFile(int descriptor, std::string path);
+  ~SharedFile();
+  SharedFile(const SharedFile&) = delete;
+  SharedFile& operator=(const SharedFile&) = delete;
+
+  int descriptor() const { return descriptor_; }
+  const std::string& path() const { return path_; }
+
+  /// Fills `bytes` from `offset` on, from any thread. Throws FileError naming `frame`.
+  void read(std::uint64_t offset, std::span<std::byte> bytes, std::size_t frame) const;
+
+ private:
+  int descriptor_;
+  std::string path_;
+};
+
+/// One frame as it is stored: a bitshuffle-LZ4 chunk of pixels in the machine's byte order.
+struct StoredChunk {
+  std::shared_ptr<const SharedFile> file;
+  std::uint64_t offset = 0;
+  std::size_t size = 0;
+};
+
+/// A flat detector in the NeXus laboratory frame: the sample at the origin, z along the beam, y up
+/// and x to the left looking downstream.
+struct DetectorPose {
+  std::array<double, 3> origin{};  ///< the outer corner of pixel (0, 0), in metres
+  std::array<double, 3> fast{};    ///< unit vector along a row
+  std::array<double, 3> slow{};    ///< unit vector along a column
+};
+
+/// What a file says about the measurement. All lengths are in metres; x runs along a row.
+struct Instrument {
+  std::optional<double> saturation;  ///< the highest count that can be trusted
+  std::optional<bool> flatfield_applied;
+  std::optional<double> wavelength;
+  std::optional<double> distance;
+  std::optional<double> beam_center_x;  ///< from the outer corner of pixel (0, 0)
+  std::optional<double> beam_center_y;
+  std::optional<double> pixel_size_x;
+  std::optional<double> pixel_size_y;
+  std::optional<DetectorPose> pose;
+  /// Why values that the file holds were left out above. Do not build a geometry past these.
+  std::vector<std::string> problems;
+};
 
 /// One format behind FrameFile. Every member may be called from several threads at once.
 class FrameReader {
@@ -18,6 +81,23 @@ class FrameReader {
   virtual void read(std::size_t frame, std::span<std::byte> pixels) const = 0;
 
   virtual Frames pixel_mask() const { return {}; }
+
+  /// Where `frame` lies, if it is exactly one bitshuffle-LZ4 chunk; otherwise use read(). Throws as
+  /// read() does when the frame is missing or the file ends before the chunk does.
+  virtual std::optional<StoredChunk> stored_chunk(std::size_t /*frame*/) const { return {}; }
+
+  virtual Instrument instrument() const { return {}; }
+
+  /// The numbers in a one-dimensional dataset of the file; nothing if the format has no datasets.
+  virtual std::optional<std::vector<double>> read_series(const std::string& /*dataset*/) const {
+    return {};
+  }
+
+  /// The other files that the frames come from, in order, whether they exist or not.
+  virtual std::vector<std::string> data_files() const { return {}; }
+
+  /// Those of data_files() that do not exist. Opens none.
+  std::vector<std::string> missing_files() const;
 };
 
 }  // namespace ringlet::io

@@ -7,7 +7,8 @@
 
 namespace ringlet::io {
 
-/// Opens the frames at `dataset` in an HDF5 file, or finds them if `dataset` is empty.
+/// Opens the frames at `dataset` in an HDF5 file, or finds them if `dataset` is empty or a group.
+/// A suffix "#name" or "#number" chooses a channel of [frame, channel, y, x] data.
 std::unique_ptr<FrameReader> open_hdf5(const std::string& path, const std::string& dataset);
 
 }  // namespace ringlet::io

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/host_array.hpp"
+#include "io/codec/codec_error.hpp"
+
+// Bitshuffle chunks (HDF5 filter 32008): a 12-byte header, blocks of bit planes that are each
+// compressed alone behind a 4-byte length, and the last (count % 8) elements as they are.
+// Whatever decodes checks every bound and throws CodecError.
+
+namespace ringlet::io {
+
+enum class BlockCompression { none, lz4, zstd };
+
+struct BitshuffleFormat {
+  std::size_t element_size = 1;
+  BlockCompression compression = BlockCompression::lz4;
+  /// Elements per block, 0 for the default. A compressed chunk's own header overrules it.
+  std::size_t block_elements = 0;
+};
+
+/// How a chunk's decoded bytes are divided: blocks, of which the last may be short, then leftovers.
+struct BitshuffleLayout {
+  std::size_t block_bytes = 0;
+  std::size_t blocks = 0;
+  std::size_t blocked_bytes = 0;   ///< in all blocks together
+  std::size_t leftover_bytes = 0;  ///< stored as they are, as the last bytes of the chunk
+
+  std::size_t bytes_in(std::size_t block) const {
+    return block + 1 < blocks ? block_bytes : blocked_bytes - block * block_bytes;
+  }
+};
+
+/// Where a block's compressed bytes lie in its chunk, without the length in front of them.
+struct BlockExtent {
+  std::uint32_t offset;
+  std::uint32_t length;
+};
+
+/// Checks the chunk's header against the `decoded_bytes` that the caller expects.
+BitshuffleLayout read_bitshuffle_layout(std::span<const std::byte> chunk, std::size_t decoded_bytes,
+                                        const BitshuffleFormat& format);
+
+/// Fills `table`, of `layout.blocks` entries, for a compressed chunk. Every extent is non-empty and
+/// inside the chunk, and together with the leftovers they end where the chunk does.
+void index_bitshuffle_blocks(std::span<const std::byte> chunk, const BitshuffleLayout& layout,
+                             std::span<BlockExtent> table);
+
+/// Decodes a chunk piece by piece, so that each piece can be used while it is in cache. Pieces have
+/// any length: a block that two of them share is decoded once. The chunk is borrowed.
+class BitshuffleCursor {
+ public:
+  BitshuffleCursor(std::span<const std::byte> chunk, std::size_t decoded_bytes,
+                   const BitshuffleFormat& format);
+
+  /// Decoded bytes read or skipped so far.
+  std::size_t position() const { return position_; }
+
+  /// Fills `piece` with the next bytes. Throws ArgumentError past the end.
+  void read(std::span<std::byte> piece) { advance(piece.data(), piece.size()); }
+
+  /// Passes over `bytes`. Whole blocks among them are not decoded.
+  void skip(std::size_t bytes) { advance(nullptr, bytes); }
+
+ private:
+  void advance(std::byte* to, std::size_t bytes);
+  void next_block(std::byte* to);
+
+  std::span<const std::byte> chunk_;
+  BitshuffleFormat format_;
+  BitshuffleLayout layout_;
+  std::size_t block_ = 0;   // the next one to decode
+  std::size_t offset_ = 0;  // of that block in the chunk
+  std::size_t position_ = 0;
+  HostArray<std::byte> shared_block_;
+  std::span<const std::byte> pending_;  // decoded but not yet handed out
+};
+
+/// Decodes a whole chunk, which must fill `decoded` exactly.
+void decode_bitshuffle(std::span<const std::byte> chunk, const BitshuffleFormat& format,
+                       std::span<std::byte> decoded);
+
+/// Compresses `elements` into a bitshuffle-LZ4 chunk. `block_elements` is a multiple of 8, or 0 for
+/// the default.
+std::vector<std::byte> encode_bitshuffle_lz4(std::span<const std::byte> elements,
+                                             std::size_t element_size,
+                                             std::size_t block_elements = 0);
+
+}  // namespace ringlet::io

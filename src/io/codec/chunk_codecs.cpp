@@ -1,0 +1,140 @@
+#include "io/codec/chunk_codecs.hpp"
+
+#include <fmt/core.h>
+#include <lz4.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+
+#include "io/codec/big_endian.hpp"
+
+namespace ringlet::io {
+namespace {
+
+template <std::size_t size>
+void unshuffle_fixed(const std::byte* __restrict from, std::size_t count,
+                     std::byte* __restrict to) {
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t byte = 0; byte < size; ++byte) to[i * size + byte] = from[byte * count + i];
+  }
+}
+
+template <class T>
+void swap_fixed(std::span<std::byte> elements) {
+  for (std::size_t i = 0; i + sizeof(T) <= elements.size(); i += sizeof(T)) {
+    T value;
+    std::memcpy(&value, &elements[i], sizeof(T));
+    if constexpr (sizeof(T) == 2) value = __builtin_bswap16(value);
+    if constexpr (sizeof(T) == 4) value = __builtin_bswap32(value);
+    if constexpr (sizeof(T) == 8) value = __builtin_bswap64(value);
+    std::memcpy(&elements[i], &value, sizeof(T));
+  }
+}
+
+}  // namespace
+
+void decode_lz4_block(std::span<const std::byte> block, std::span<std::byte> decoded) {
+  if (std::max(block.size(), decoded.size()) > LZ4_MAX_INPUT_SIZE ||
+      LZ4_decompress_safe(reinterpret_cast<const char*>(block.data()),
+                          reinterpret_cast<char*>(decoded.data()), static_cast<int>(block.size()),
+                          static_cast<int>(decoded.size())) != static_cast<int>(decoded.size())) {
+    throw CodecError("an LZ4 block does not decode to its stated size");
+  }
+}
+
+std::size_t decode_lz4_chunk(std::span<const std::byte> chunk, std::span<std::byte> decoded) {
+  if (chunk.size() < 12) throw CodecError("the chunk has no room for its header");
+  const auto total = load_big_endian<std::uint64_t>(chunk.data());
+  const std::size_t block_bytes = load_big_endian<std::uint32_t>(chunk.data() + 8);
+  if (total > decoded.size() || block_bytes == 0) {
+    throw CodecError(fmt::format("the chunk claims {} bytes in blocks of {}", total, block_bytes));
+  }
+  chunk = chunk.subspan(12);
+  for (std::size_t done = 0; done < total; done += block_bytes) {
+    const auto block = decoded.subspan(done, std::min<std::size_t>(block_bytes, total - done));
+    const std::size_t length = chunk.size() < 4 ? 0 : load_big_endian<std::uint32_t>(chunk.data());
+    if (length == 0 || length > chunk.size() - 4) {
+      throw CodecError("an LZ4 block is empty or runs past the chunk's end");
+    }
+    if (length == block.size()) {
+      std::memcpy(block.data(), chunk.data() + 4, length);
+    } else {
+      decode_lz4_block(chunk.subspan(4, length), block);
+    }
+    chunk = chunk.subspan(4 + length);
+  }
+  return total;
+}
+
+std::size_t decode_zlib(std::span<const std::byte> stream, std::span<std::byte> decoded) {
+  uLongf size = decoded.size();
+  const int status = uncompress(reinterpret_cast<Bytef*>(decoded.data()), &size,
+                                reinterpret_cast<const Bytef*>(stream.data()), stream.size());
+  if (status != Z_OK) throw CodecError(fmt::format("gzip: {}", zError(status)));
+  return size;
+}
+
+std::size_t decode_zstd(std::span<const std::byte> stream, std::span<std::byte> decoded) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  const std::size_t size = ZSTD_decompressDCtx(context.get(), decoded.data(), decoded.size(),
+                                               stream.data(), stream.size());
+  if (ZSTD_isError(size) != 0) throw CodecError(fmt::format("zstd: {}", ZSTD_getErrorName(size)));
+  return size;
+}
+
+void unshuffle_bytes(std::span<const std::byte> shuffled, std::size_t element_size,
+                     std::byte* decoded) {
+  if (element_size == 0) throw CodecError("the shuffle filter has no element size");
+  const std::size_t count = shuffled.size() / element_size;
+  if (element_size == 2) {
+    unshuffle_fixed<2>(shuffled.data(), count, decoded);
+  } else if (element_size == 4) {
+    unshuffle_fixed<4>(shuffled.data(), count, decoded);
+  } else {
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t byte = 0; byte < element_size; ++byte) {
+        decoded[i * element_size + byte] = shuffled[byte * count + i];
+      }
+    }
+  }
+  std::ranges::copy(shuffled.subspan(count * element_size), decoded + count * element_size);
+}
+
+std::span<const std::byte> strip_fletcher32(std::span<const std::byte> chunk) {
+  if (chunk.size() < 4) throw CodecError("the chunk has no room for its checksum");
+  const auto data = chunk.first(chunk.size() - 4);
+  constexpr std::uint64_t modulus = 65535;
+  constexpr std::size_t run = 1 << 20;  // bytes after which the sums still fit
+  std::uint64_t sum = 0;
+  std::uint64_t sum_of_sums = 0;
+  for (std::size_t start = 0; start < data.size(); start += run) {
+    const std::size_t end = std::min(data.size(), start + run);
+    for (std::size_t i = start; i < end; i += 2) {
+      sum += std::to_integer<unsigned>(data[i]) << 8;
+      if (i + 1 < end) sum += std::to_integer<unsigned>(data[i + 1]);
+      sum_of_sums += sum;
+    }
+    sum %= modulus;
+    sum_of_sums %= modulus;
+  }
+  const auto stored = [&](std::size_t at) {
+    const std::byte* half = chunk.data() + data.size() + at;
+    return (std::to_integer<unsigned>(half[0]) | std::to_integer<unsigned>(half[1]) << 8) % modulus;
+  };
+  if (stored(0) != sum || stored(2) != sum_of_sums) throw CodecError("the checksum is wrong");
+  return data;
+}
+
+void swap_byte_order(std::span<std::byte> elements, std::size_t element_size) {
+  if (element_size == 2) swap_fixed<std::uint16_t>(elements);
+  if (element_size == 4) swap_fixed<std::uint32_t>(elements);
+  if (element_size == 8) swap_fixed<std::uint64_t>(elements);
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "io/codec/codec_error.hpp"
+
+// The decoders of HDF5's other common filters. They throw CodecError. Those that return a size may
+// fill less than `decoded`.
+
+namespace ringlet::io {
+
+/// One bare LZ4 block, which must fill `decoded` exactly.
+void decode_lz4_block(std::span<const std::byte> block, std::span<std::byte> decoded);
+
+/// Filter 32004: a 12-byte header, then LZ4 or raw blocks behind their lengths.
+std::size_t decode_lz4_chunk(std::span<const std::byte> chunk, std::span<std::byte> decoded);
+
+std::size_t decode_zlib(std::span<const std::byte> stream, std::span<std::byte> decoded);
+
+std::size_t decode_zstd(std::span<const std::byte> stream, std::span<std::byte> decoded);
+
+/// Undoes filter 2, which stores byte 0 of every element, then byte 1, and so on.
+void unshuffle_bytes(std::span<const std::byte> shuffled, std::size_t element_size,
+                     std::byte* decoded);
+
+/// Filter 3: checks the checksum that ends `chunk` and returns what precedes it.
+std::span<const std::byte> strip_fletcher32(std::span<const std::byte> chunk);
+
+/// Reverses the bytes of each element.
+void swap_byte_order(std::span<std::byte> elements, std::size_t element_size);
+
+}  // namespace ringlet::io

@@ -1,0 +1,216 @@
+#include "io/hdf5/eiger_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "core/parallel.hpp"
+#include "io/codec/bitshuffle.hpp"
+#include "io/hdf5/filters.hpp"
+#include "io/hdf5/writing.hpp"
+#include "io/output_file.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+using hdf5::Writable;
+
+constexpr std::int32_t format_version = 1;
+
+std::string data_path(std::string master, std::size_t number) {
+  for (const std::string_view suffix : {".h5", ".hdf5", ".nxs", "_master"}) {
+    if (master.ends_with(suffix)) master.resize(master.size() - suffix.size());
+  }
+  return fmt::format("{}_data_{:06}.h5", master, number);
+}
+
+Writable create(const OutputFile& file) {
+  Writable root = Writable::create_file(file.temporary_path(), file.path());
+  root.set_text("creator", "Ringlet");
+  root.set_number("ringlet_format_version", format_version);
+  return root;
+}
+
+/// A dataset of `sizes` whose chunks are bitshuffle-LZ4 images.
+Writable create_images(const Writable& group, const std::string& name, DType dtype,
+                       const std::vector<hsize_t>& sizes, const std::string& path) {
+  const hdf5::Lock lock;
+  std::vector<hsize_t> chunk = sizes;
+  if (chunk.size() == 3) chunk[0] = 1;
+  const hdf5::Handle properties(H5Pcreate(H5P_DATASET_CREATE));
+  hdf5::check(H5Pset_chunk(properties, static_cast<int>(chunk.size()), chunk.data()), path,
+              "write " + name);
+  hdf5::check(hdf5::set_bitshuffle_lz4(properties), path, "write " + name);
+  return group.dataset(name, dtype, sizes, properties);
+}
+
+void write_mask(const Writable& group, const FrameView& mask, const std::string& path) {
+  std::vector<std::uint32_t> flags(mask.shape().size());
+  std::ranges::transform(mask.values<std::uint8_t>(), flags.begin(), [](auto v) { return v != 0; });
+  Writable dataset = create_images(group, "pixel_mask", DType::uint32,
+                                   {mask.shape().rows, mask.shape().columns}, path);
+  dataset.write_chunk(std::array<hsize_t, 2>{},
+                      encode_bitshuffle_lz4(std::as_bytes(std::span(flags)), sizeof(flags[0])));
+  dataset.close();
+}
+
+void write_detector(const Writable& detector, const EigerScan& scan, const std::string& path) {
+  detector.text("description", scan.description);
+  detector.number("x_pixel_size", scan.pixel_size_x, "m");
+  detector.number("y_pixel_size", scan.pixel_size_y, "m");
+  detector.number("beam_center_x", scan.beam_center_x / scan.pixel_size_x, "pixel");
+  detector.number("beam_center_y", scan.beam_center_y / scan.pixel_size_y, "pixel");
+  detector.number("detector_distance", scan.distance, "m");
+  detector.number("bit_depth_image", static_cast<std::int32_t>(8 * size_of(scan.dtype)));
+  detector.number<std::int32_t>("flatfield_correction_applied", 0);
+
+  const Writable geometry = detector.group("geometry", "NXgeometry");
+  const double half_turn[] = {-1, 0, 0, 0, -1, 0};
+  const double origin[] = {scan.beam_center_x, scan.beam_center_y, scan.distance};
+  geometry.group("orientation", "NXorientation")
+      .array("value", DType::float64, std::array<hsize_t, 1>{6}, half_turn);
+  geometry.group("translation", "NXtranslation")
+      .array("distances", DType::float64, std::array<hsize_t, 1>{3}, origin);
+
+  const Writable specific = detector.group("detectorSpecific", "NXcollection");
+  specific.text("compression", "bslz4");
+  specific.number("nimages", static_cast<std::uint32_t>(scan.frames));
+  specific.number<std::uint32_t>("ntrigger", 1);
+  specific.number("x_pixels_in_detector", static_cast<std::uint32_t>(scan.shape.columns));
+  specific.number("y_pixels_in_detector", static_cast<std::uint32_t>(scan.shape.rows));
+  if (scan.count_cutoff > 0)
+    specific.number("countrate_correction_count_cutoff", scan.count_cutoff);
+  if (!scan.pixel_mask.empty()) write_mask(specific, scan.pixel_mask, path);
+}
+
+void write_master(const OutputFile& file, const EigerScan& scan,
+                  const std::vector<OutputFile>& data_files) {
+  Writable root = create(file);
+  {
+    const Writable entry = root.group("entry", "NXentry");
+    const Writable data = entry.group("data", "NXdata");
+    for (std::size_t i = 0; i < data_files.size(); ++i) {
+      data.external_link(fmt::format("data_{:06}", i + 1),
+                         std::filesystem::path(data_files[i].path()).filename(),
+                         "/entry/data/data");
+    }
+    const Writable instrument = entry.group("instrument", "NXinstrument");
+    instrument.group("beam", "NXbeam")
+        .number("incident_wavelength", scan.wavelength * 1e10, "angstrom");
+    write_detector(instrument.group("detector", "NXdetector"), scan, file.path());
+  }
+  root.close();
+}
+
+void validate(const EigerScan& scan) {
+  if (scan.frames == 0 || scan.frames > 1'000'000'000 || scan.frames_per_file == 0 ||
+      divide_up(scan.frames, std::min(scan.frames, scan.frames_per_file)) > 999'999) {
+    throw ArgumentError(
+        fmt::format("cannot write {} frames, {} to a file", scan.frames, scan.frames_per_file));
+  }
+  if (scan.shape.size() == 0 || !(scan.pixel_size_x > 0 && scan.pixel_size_y > 0)) {
+    throw ArgumentError("an Eiger scan needs a frame size and pixel sizes above zero");
+  }
+  const FrameView& mask = scan.pixel_mask;
+  if (!mask.empty() &&
+      (mask.shape() != scan.shape || mask.count() != 1 || mask.dtype() != DType::uint8)) {
+    throw ArgumentError("the pixel mask must be one uint8 frame of " + to_string(scan.shape));
+  }
+}
+
+}  // namespace
+
+struct EigerWriter::State {
+  EigerScan scan;
+  OutputFile master;
+  std::vector<OutputFile> data_files;
+  std::optional<Writable> root;  // of the data file being filled
+  std::optional<Writable> frames;
+  std::size_t appended = 0;
+  bool sound = true;  // false after a failed write, and after commit()
+
+  void require_sound() const {
+    if (!sound) throw FileError(master.path(), "the scan has failed or is already finished");
+  }
+};
+
+EigerWriter::EigerWriter(const std::string& master_path, const EigerScan& scan, bool overwrite) {
+  validate(scan);
+  state_ = std::make_unique<State>(State{scan, OutputFile(master_path, overwrite)});
+  state_->scan.frames_per_file = std::min(scan.frames, scan.frames_per_file);
+  for (std::size_t i = 0; i < divide_up(scan.frames, state_->scan.frames_per_file); ++i) {
+    state_->data_files.emplace_back(data_path(master_path, i + 1), overwrite).close();
+  }
+  write_master(state_->master, scan, state_->data_files);
+}
+
+EigerWriter::~EigerWriter() = default;
+
+void EigerWriter::append(std::span<const std::byte> chunk) {
+  State& state = *state_;
+  const EigerScan& scan = state.scan;
+  state.require_sound();
+  if (state.appended == scan.frames) {
+    throw ArgumentError(fmt::format("the scan already has its {} frames", scan.frames));
+  }
+  try {
+    read_bitshuffle_layout(chunk, scan.shape.size() * size_of(scan.dtype), {size_of(scan.dtype)});
+  } catch (const CodecError& error) {
+    throw ArgumentError(
+        fmt::format("frame {} does not fit the scan: {}", state.appended, error.what()));
+  }
+
+  state.sound = false;
+  const OutputFile& file = state.data_files[state.appended / scan.frames_per_file];
+  const std::size_t within = state.appended % scan.frames_per_file;
+  const std::size_t first = state.appended - within;
+  const std::size_t count = std::min(scan.frames_per_file, scan.frames - first);
+  if (!state.root || !state.frames) {
+    const Writable& root = state.root.emplace(create(file));
+    const Writable& frames = state.frames.emplace(
+        create_images(root.group("entry", "NXentry").group("data", "NXdata"), "data", scan.dtype,
+                      {count, scan.shape.rows, scan.shape.columns}, file.path()));
+    frames.set_number("image_nr_low", static_cast<std::int32_t>(first + 1));
+    frames.set_number("image_nr_high", static_cast<std::int32_t>(first + count));
+  }
+  state.frames->write_chunk(std::array<hsize_t, 3>{within, 0, 0}, chunk);
+  if (within + 1 == count) {
+    state.frames->close();
+    state.root->close();
+    state.frames.reset();
+    state.root.reset();
+  }
+  ++state.appended;
+  state.sound = true;
+}
+
+void EigerWriter::commit() {
+  State& state = *state_;
+  state.require_sound();
+  if (state.appended != state.scan.frames) {
+    throw ArgumentError(
+        fmt::format("only {} of {} frames were written", state.appended, state.scan.frames));
+  }
+  state.sound = false;
+  std::vector<std::string> created;
+  try {
+    for (OutputFile& file : state.data_files) {
+      std::error_code error;
+      const bool existed = std::filesystem::exists(file.path(), error);
+      file.commit();
+      if (!existed) created.push_back(file.path());
+    }
+    state.master.commit();
+  } catch (...) {
+    std::error_code ignored;
+    for (const std::string& path : created) std::filesystem::remove(path, ignored);
+    throw;
+  }
+}
+
+}  // namespace ringlet::io

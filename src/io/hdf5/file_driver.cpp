@@ -1,0 +1,182 @@
+#include "io/hdf5/file_driver.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <limits>
+#include <new>
+#include <system_error>
+
+#if __has_include(<H5FDdevelop.h>)
+#include <H5FDdevelop.h>
+#endif
+
+namespace ringlet::io::hdf5 {
+namespace {
+
+struct DriverFile : H5FD_t {
+  std::shared_ptr<const SharedFile> file;
+  std::pair<dev_t, ino_t> identity;
+  haddr_t size = 0;
+  haddr_t allocated = 0;
+};
+
+/// A read into `buffer` is noted and not carried out. Guarded by the library's lock.
+struct Probe {
+  void* buffer = nullptr;
+  std::size_t capacity = 0;
+  ChunkAddress seen;
+} probe;
+
+const DriverFile& self(const H5FD_t* file) {
+  return *static_cast<const DriverFile*>(file);
+}
+
+void report(int error) {
+  H5Epush2(H5E_DEFAULT, "file_driver.cpp", "report", 0, H5E_ERR_CLS, H5E_IO, H5E_READERROR, "%s",
+           std::generic_category().message(error).c_str());
+}
+
+H5FD_t* open_file(const char* name, unsigned flags, hid_t /*access*/, haddr_t /*limit*/) noexcept {
+  if ((flags & H5F_ACC_RDWR) != 0) return nullptr;
+  // Without O_NONBLOCK, a link to a FIFO would wait for ever.
+  const int descriptor = ::open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  struct stat status {};
+  if (descriptor < 0 || ::fstat(descriptor, &status) != 0) {
+    report(errno);
+    if (descriptor >= 0) ::close(descriptor);
+    return nullptr;
+  }
+  return new (std::nothrow) DriverFile{{},
+                                       std::make_shared<SharedFile>(descriptor, name),
+                                       {status.st_dev, status.st_ino},
+                                       static_cast<haddr_t>(status.st_size)};
+}
+
+herr_t read_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t address,
+                 std::size_t size, void* buffer) noexcept {
+  if (buffer == probe.buffer) {
+    probe.seen = {address, static_cast<std::uint32_t>(size), 0, ChunkAddress::State::stored};
+    return 0;
+  }
+  auto* to = static_cast<char*>(buffer);
+  while (size > 0) {
+    const ssize_t got =
+        ::pread(self(file).file->descriptor(), to, size, static_cast<off_t>(address));
+    if (got < 0 && errno == EINTR) continue;
+    // libhdf5 may read ahead past the end, but what the file held when opened must still be there.
+    if (got < 0 || (got == 0 && address < self(file).size)) {
+      report(got < 0 ? errno : ENODATA);
+      return -1;
+    }
+    if (got == 0) break;
+    to += got;
+    address += got;
+    size -= got;
+  }
+  std::memset(to, 0, size);
+  return 0;
+}
+
+hid_t register_driver() {
+  H5FD_class_t driver{};
+#ifdef H5FD_CLASS_VERSION
+  driver.version = H5FD_CLASS_VERSION;
+  driver.value = 511;  // the last of the numbers set aside for drivers that are not distributed
+#endif
+  driver.name = "ringlet";
+  driver.maxaddr = std::numeric_limits<off_t>::max();
+  driver.fc_degree = H5F_CLOSE_WEAK;
+  driver.open = open_file;
+  driver.close = [](H5FD_t* file) {
+    delete static_cast<DriverFile*>(file);
+    return 0;
+  };
+  driver.cmp = [](const H5FD_t* a, const H5FD_t* b) {
+    if (self(a).identity == self(b).identity) return 0;
+    return self(a).identity < self(b).identity ? -1 : 1;
+  };
+  driver.query = [](const H5FD_t*, unsigned long* features) {
+    *features = H5FD_FEAT_DATA_SIEVE;
+    return 0;
+  };
+  driver.get_eoa = [](const H5FD_t* file, H5FD_mem_t) { return self(file).allocated; };
+  driver.set_eoa = [](H5FD_t* file, H5FD_mem_t, haddr_t end) {
+    static_cast<DriverFile*>(file)->allocated = end;
+    return 0;
+  };
+  driver.get_eof = [](const H5FD_t* file, H5FD_mem_t) { return self(file).size; };
+  driver.get_handle = [](H5FD_t* file, hid_t, void** handle) {
+    *handle = file;
+    return 0;
+  };
+  driver.read = read_file;
+  driver.write = [](H5FD_t*, H5FD_mem_t, hid_t, haddr_t, std::size_t, const void*) { return -1; };
+  return H5FDregister(&driver);
+}
+
+/// Address space that libhdf5 could rightly fill with a chunk, though it is never touched.
+bool reserve_probe(std::size_t bytes) {
+  if (bytes <= probe.capacity) return true;
+  void* memory = ::mmap(nullptr, 2 * bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) return false;
+  if (probe.buffer != nullptr) ::munmap(probe.buffer, probe.capacity);
+  probe = {memory, 2 * bytes};
+  return true;
+}
+
+/// Says why a chunk could not be found.
+ChunkAddress::State diagnose(hid_t dataset, const hsize_t* corner) {
+  // The words spare the slow question below in a scan that stopped early.
+  const std::string error = last_error();
+  if (error == "chunk address isn't defined" || error == "chunk storage is not allocated") {
+    return ChunkAddress::State::unwritten;
+  }
+  unsigned skipped = 0;
+  haddr_t address = 0;
+  hsize_t size = 0;
+  const bool answered = H5Dget_chunk_info_by_coord(dataset, corner, &skipped, &address, &size) >= 0;
+  return answered && address == HADDR_UNDEF ? ChunkAddress::State::unwritten
+                                            : ChunkAddress::State::damaged;
+}
+
+}  // namespace
+
+Handle open_for_reading(const std::string& path) {
+  static const hid_t driver = register_driver();
+  const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), path, "open it");
+  check(H5Pset_driver(access, driver, nullptr), path, "open it");
+  return own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), path, "open it as HDF5");
+}
+
+std::shared_ptr<const SharedFile> shared_file_of(hid_t object, const std::string& path) {
+  const Handle file = own(H5Iget_file_id(object), path, "read it");
+  void* handle = nullptr;
+  check(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle), path, "read it");
+  return self(static_cast<H5FD_t*>(handle)).file;
+}
+
+ChunkAddress find_chunk(hid_t dataset, const hsize_t* corner) {
+  hsize_t size = 0;
+  std::uint32_t skipped = 0;
+  if (H5Dget_chunk_storage_size(dataset, corner, &size) < 0 || size == 0) {
+    return {.state = diagnose(dataset, corner)};
+  }
+  if (size > std::numeric_limits<std::uint32_t>::max() || !reserve_probe(size)) {
+    return {.state = ChunkAddress::State::damaged};
+  }
+  probe.seen = {.state = ChunkAddress::State::damaged};
+  if (H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped, probe.buffer) < 0) {
+    return {.state = diagnose(dataset, corner)};
+  }
+  probe.seen.skipped_filters = skipped;
+  return probe.seen;
+}
+
+}  // namespace ringlet::io::hdf5

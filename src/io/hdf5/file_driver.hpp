@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "io/frame_reader.hpp"
+#include "io/hdf5/library.hpp"
+
+// libhdf5 reads files through a small driver of Ringlet's, for the sake of chunk addresses.
+// H5Dget_chunk_info and its twin by coordinates walk the index from its start on every call, which
+// takes minutes for 10^5 chunks. H5Dread_chunk searches the index, so it is called instead, and the
+// driver notes the address that it is asked to read. All functions here need the lock.
+
+namespace ringlet::io::hdf5 {
+
+/// Takes no file lock. Throws FileError.
+Handle open_for_reading(const std::string& path);
+
+/// The very file, from open_for_reading, that `object` lies in.
+std::shared_ptr<const SharedFile> shared_file_of(hid_t object, const std::string& path);
+
+struct ChunkAddress {
+  enum class State : std::uint8_t { stored, unwritten, damaged };
+
+  std::uint64_t offset = 0;  ///< from the start of the file, user block included
+  std::uint32_t size = 0;
+  std::uint32_t skipped_filters = 0;
+  State state = State::unwritten;
+};
+
+/// Finds the chunk whose first element is at `corner`, in logarithmic time.
+ChunkAddress find_chunk(hid_t dataset, const hsize_t* corner);
+
+}  // namespace ringlet::io::hdf5

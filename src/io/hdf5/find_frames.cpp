@@ -1,0 +1,156 @@
+#include "io/hdf5/find_frames.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "core/text.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io::hdf5 {
+namespace {
+
+constexpr int deepest_group = 16;
+
+FramePlace place_of(const std::string& path) {
+  return {parent_path(path), {path.substr(path.rfind('/') + 1)}};
+}
+
+bool is_image_like(const Node& node, hsize_t least_side = 1) {
+  const std::vector<hsize_t> sizes = node.dimensions();
+  const std::size_t rank = sizes.size();
+  return rank >= 2 && rank <= 4 && node.dtype() &&
+         std::min(sizes[rank - 2], sizes[rank - 1]) >= least_side;
+}
+
+/// Frames behind a broken link are still the frames: the error should name their file.
+bool may_be_frames(const Node& node) {
+  return node.file_is_missing() || is_image_like(node);
+}
+
+bool is_numbered_data(std::string_view name) {
+  return name.starts_with("data_") && name.size() > 5 &&
+         name.find_first_not_of("0123456789", 5) == std::string_view::npos;
+}
+
+/// Dectris' data_000001, data_000002, ... in `group`.
+std::vector<std::string> numbered_links(const Node& group) {
+  std::vector<std::string> names = group.names();
+  std::erase_if(names, [](const std::string& name) { return !is_numbered_data(name); });
+  std::ranges::stable_sort(names, {}, &std::string::size);
+  if (names.empty() || group.external_link(names[0]) || may_be_frames(group.at(names[0]))) {
+    return names;
+  }
+  return {};
+}
+
+/// Follows what NeXus attributes and the usual names say.
+std::optional<FramePlace> by_convention(const Node& root, const std::string& path, int depth) {
+  const Node group = root.at(path);
+  if (!group.is_group()) return may_be_frames(group) ? std::optional(place_of(path)) : std::nullopt;
+  if (depth == deepest_group) return {};
+  for (const char* attribute : {"default", "signal"}) {
+    const std::string name = group.text(attribute);
+    if (name.empty() || is_numbered_data(name) || group.at(name).identity() == group.identity()) {
+      continue;
+    }
+    if (auto place = by_convention(root, child_path(path, name), depth + 1)) return place;
+  }
+  if (auto links = numbered_links(group); !links.empty()) return FramePlace{path, std::move(links)};
+  if (path == "/") {
+    // With several entries, the one that happens to be called "entry" has no better claim.
+    const std::vector<std::string> names = group.names();
+    if (std::ranges::count_if(names, [](auto& name) { return name.starts_with("entry"); }) > 1) {
+      return {};
+    }
+    return by_convention(root, "/entry", depth + 1);
+  }
+  return by_convention(root, child_path(path, "data"), depth + 1);
+}
+
+bool is_correction(const std::string& name) {
+  return name.starts_with("pixel_mask") || name.starts_with("flatfield") ||
+         name.starts_with("countrate_correction") || name == "angular_calibration";
+}
+
+/// Collects every image-like dataset, once however many links lead to it.
+class Search {
+ public:
+  struct Candidate {
+    FramePlace place;
+    /// 0 for a correction, 1 for a narrow table, 2 for an image, 3 for one that NeXus calls data.
+    int merit;
+  };
+
+  void visit(const Node& group, const std::string& path, int depth) {
+    if (depth == deepest_group || !seen_.insert(group.identity()).second) return;
+    const std::vector<std::string> numbered = numbered_links(group);
+    if (!numbered.empty()) candidates.push_back({{path, numbered}, 3});
+    const bool detector = group.text("NX_class") == "NXdetector";
+    for (const std::string& name : group.names()) {
+      if (!numbered.empty() && is_numbered_data(name)) continue;
+      const Node node = group.at(name);
+      if (node.is_group()) visit(node, child_path(path, name), depth + 1);
+      if (!may_be_frames(node)) continue;
+      const bool named = (detector && name == "data") || group.text("signal") == name ||
+                         node.number("signal") == 1 || node.text("signal") == "1";
+      int merit = named ? 3 : 2;
+      if (!is_image_like(node, 8) && !(named && node.file_is_missing())) merit = 1;
+      if (is_correction(name)) merit = 0;
+      const auto known = std::ranges::find(identities_, node.identity());
+      if (known == identities_.end()) {
+        identities_.resize(candidates.size());
+        identities_.push_back(node.identity());
+        candidates.push_back({{path, {name}}, merit});
+      } else {
+        int& best = candidates[known - identities_.begin()].merit;
+        best = std::max(best, merit);
+      }
+    }
+  }
+
+  std::vector<Candidate> candidates;
+
+ private:
+  std::set<std::string> seen_;
+  std::vector<std::string> identities_;  // of the candidates
+};
+
+}  // namespace
+
+FramePlace find_frames(const Node& root, const std::string& path) {
+  const std::string& file = root.address().file;
+  const Node start = root.at(path);
+  if (start.is_dataset() || start.file_is_missing()) return place_of(path);
+  if (!start.is_group()) throw FileError(file, "there is no dataset or group " + printable(path));
+  if (auto place = by_convention(root, path, 0)) return *place;
+
+  Search search;
+  search.visit(start, path, 0);
+  auto& found = search.candidates;
+  if (found.empty()) {
+    throw FileError(file,
+                    fmt::format("no dataset under {} holds frames (numbers in 2 to 4 dimensions)",
+                                printable(path)));
+  }
+  const int best = std::ranges::max(found, {}, &Search::Candidate::merit).merit;
+  std::erase_if(found, [best](const auto& candidate) { return candidate.merit < best; });
+  if (found.size() == 1) return found[0].place;
+
+  constexpr std::size_t most_listed = 8;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(found.size(), most_listed); ++i) {
+    const FramePlace& place = found[i].place;
+    list +=
+        (i == 0 ? "" : ", ") +
+        printable(place.links.size() > 1 ? place.group : child_path(place.group, place.links[0]));
+  }
+  throw FileError(
+      file,
+      fmt::format("{} datasets could be the frames ({}{}); choose one with {}::/path", found.size(),
+                  list, found.size() > most_listed ? ", ..." : "", printable(file)));
+}
+
+}  // namespace ringlet::io::hdf5

@@ -1,0 +1,242 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/text.hpp"
+#include "io/hdf5/master.hpp"
+
+namespace ringlet::io::hdf5 {
+namespace {
+
+using Vector = std::array<double, 3>;
+
+/// A value that is present but cannot be used. It becomes one of Instrument::problems.
+[[noreturn]] void refuse(const Node& node, std::string_view cause) {
+  throw Error(fmt::format("{} {}", printable(node.address().path), cause));
+}
+
+Vector plus(const Vector& a, double factor, const Vector& b) {
+  return {a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]};
+}
+
+double dot(const Vector& a, const Vector& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+Vector unit(const Node& node, const Vector& v) {
+  const double length = std::sqrt(dot(v, v));
+  if (!(std::abs(length - 1) < 1e-3)) refuse(node, "has a direction that is not a unit vector");
+  return plus({}, 1 / length, v);
+}
+
+/// Rodrigues' formula.
+Vector rotate(const Vector& v, const Vector& axis, double angle) {
+  const Vector cross{axis[1] * v[2] - axis[2] * v[1], axis[2] * v[0] - axis[0] * v[2],
+                     axis[0] * v[1] - axis[1] * v[0]};
+  return plus(plus(plus({}, std::cos(angle), v), std::sin(angle), cross),
+              dot(axis, v) * (1 - std::cos(angle)), axis);
+}
+
+double metres_per(const Node& node, const std::string& units) {
+  std::string name = lower_case(units);
+  if (name.size() > 2 && name.ends_with('s')) name.pop_back();
+  if (name.ends_with("metre")) name.replace(name.size() - 2, 2, "er");
+  constexpr std::pair<std::string_view, double> known[] = {{"m", 1},
+                                                           {"meter", 1},
+                                                           {"cm", 1e-2},
+                                                           {"centimeter", 1e-2},
+                                                           {"mm", 1e-3},
+                                                           {"millimeter", 1e-3},
+                                                           {"um", 1e-6},
+                                                           {"µm", 1e-6},
+                                                           {"μm", 1e-6},
+                                                           {"micron", 1e-6},
+                                                           {"micrometer", 1e-6},
+                                                           {"nm", 1e-9},
+                                                           {"nanometer", 1e-9},
+                                                           {"angstrom", 1e-10},
+                                                           {"a", 1e-10},
+                                                           {"Å", 1e-10},
+                                                           {"pm", 1e-12}};
+  for (const auto& [spelling, metres] : known) {
+    if (name == spelling) return metres;
+  }
+  refuse(node, units.empty() ? "has no units"
+                             : fmt::format("is in \"{}\", which is no length", printable(units)));
+}
+
+double radians_per(const Node& node) {
+  const std::string units = lower_case(node.text("units"));
+  if (units.starts_with("rad")) return 1;
+  if (units.starts_with("deg")) return std::numbers::pi / 180;
+  refuse(node, "is in neither degrees nor radians");
+}
+
+/// The value of a dataset that may repeat it for every frame.
+double constant(const Node& node) {
+  const std::vector<double> values = node.numbers(nullptr, 1 << 24);
+  if (values.empty() || !std::isfinite(values[0])) refuse(node, "is not a number");
+  if (std::ranges::count(values, values[0]) != std::ssize(values)) {
+    refuse(node, "changes from frame to frame");
+  }
+  return values[0];
+}
+
+double length(const Node& node, const std::string& default_units = "") {
+  const std::string units = node.text("units");
+  return constant(node) * metres_per(node, units.empty() ? default_units : units);
+}
+
+Vector vector_attribute(const Node& node, const char* name) {
+  const std::vector<double> v = node.numbers(name);
+  if (v.size() != 3) refuse(node, fmt::format("has no {} of three numbers", name));
+  return {v[0], v[1], v[2]};
+}
+
+Vector offset_of(const Node& node) {
+  if (node.numbers("offset").empty()) return {};
+  const Vector offset = vector_attribute(node, "offset");
+  if (dot(offset, offset) == 0) return {};
+  const std::string units = node.text("offset_units");
+  return plus({}, metres_per(node, units.empty() ? node.text("units") : units), offset);
+}
+
+/// Carries `pose` through the NXtransformations chain that starts at `next`, seen from `group`.
+DetectorPose follow_chain(DetectorPose pose, Node group, std::string next) {
+  for (int steps = 0; !next.empty() && next != "."; ++steps) {
+    const Node step = group.at(next);
+    if (!step.is_dataset()) refuse(step, "is named by depends_on but does not exist");
+    if (steps == 64) refuse(step, "depends on itself");
+    const std::string type = step.text("transformation_type");
+    if (type == "rotation") {
+      if (const double angle = constant(step) * radians_per(step); angle != 0) {
+        const Vector axis = unit(step, vector_attribute(step, "vector"));
+        for (Vector* v : {&pose.origin, &pose.fast, &pose.slow}) *v = rotate(*v, axis, angle);
+      }
+    } else if (type == "translation") {
+      pose.origin = plus(pose.origin, length(step), vector_attribute(step, "vector"));
+    } else {
+      refuse(step, "is neither a rotation nor a translation");
+    }
+    pose.origin = plus(pose.origin, 1, offset_of(step));
+    next = step.text("depends_on");
+    group = step.at(parent_path(step.address().path));
+  }
+  return pose;
+}
+
+std::vector<Node> modules_of(const Node& detector) {
+  std::vector<Node> modules;
+  for (const std::string& name : detector.names()) {
+    if (detector.external_link(name)) continue;
+    Node child = detector.at(name);
+    if (child.is_group() && child.at("fast_pixel_direction").exists()) {
+      modules.push_back(std::move(child));
+    }
+  }
+  return modules;
+}
+
+DetectorPose module_pose(const Node& module) {
+  const Node fast = module.at("fast_pixel_direction");
+  const Node slow = module.at("slow_pixel_direction");
+  if (std::ranges::any_of(module.at("data_origin").numbers(), [](double v) { return v != 0; })) {
+    refuse(module, "does not start at the first pixel");
+  }
+  // A pixel direction points the other way if its step is negative.
+  const auto direction = [](const Node& node) {
+    return plus({}, constant(node) < 0 ? -1 : 1, unit(node, vector_attribute(node, "vector")));
+  };
+  return follow_chain({offset_of(fast), direction(fast), direction(slow)}, module.at("."),
+                      fast.text("depends_on"));
+}
+
+/// The translation stored beside a legacy orientation has the wrong sign in some firmware, so the
+/// origin comes from the beam centre and the distance.
+std::optional<DetectorPose> legacy_pose(const Node& detector, const Instrument& known) {
+  const Node swing = detector.at("goniometer/two_theta");
+  if (swing.exists() && constant(swing) != 0) refuse(swing, "is not zero and has no axis");
+  const Node orientation = detector.at("geometry/orientation/value");
+  const std::vector<double> v = orientation.numbers();
+  if (v.size() != 6 || !known.distance || !known.beam_center_x || !known.beam_center_y) return {};
+  DetectorPose pose{{0, 0, *known.distance},
+                    unit(orientation, {v[0], v[1], v[2]}),
+                    unit(orientation, {v[3], v[4], v[5]})};
+  pose.origin = plus(pose.origin, -*known.beam_center_x, pose.fast);
+  pose.origin = plus(pose.origin, -*known.beam_center_y, pose.slow);
+  return pose;
+}
+
+std::optional<DetectorPose> read_pose(const Node& detector, const Instrument& known) {
+  const std::vector<Node> modules = modules_of(detector);
+  if (modules.size() > 1) refuse(detector, "has several modules, each with its own position");
+  const std::optional<DetectorPose> pose =
+      modules.empty() ? legacy_pose(detector, known) : module_pose(modules[0]);
+  if (pose && std::abs(dot(pose->fast, pose->slow)) > 1e-3) {
+    refuse(detector, "has pixel axes that are not at right angles");
+  }
+  return pose;
+}
+
+Node first_of(const Node& group, std::initializer_list<std::string> paths) {
+  for (const std::string& path : paths) {
+    if (Node node = group.at(path); node.exists()) return node;
+  }
+  return group.at(*paths.begin());
+}
+
+}  // namespace
+
+Instrument read_instrument(const Node& detector, const std::string& channel) {
+  Instrument result;
+  // Only Dectris says what a value without units means.
+  const bool dectris = detector.at("detectorSpecific").exists();
+  const std::string metres = dectris ? "m" : "";
+  const auto take = [&](auto& field, const Node& node, auto convert) {
+    try {
+      if (node.exists()) field = convert(node);
+    } catch (const Error& error) {
+      result.problems.emplace_back(error.what());
+    }
+  };
+  const auto positive = [](const std::string& default_units) {
+    return [default_units](const Node& node) {
+      const double value = length(node, default_units);
+      if (value <= 0) refuse(node, "is not above zero");
+      return value;
+    };
+  };
+  const auto centre = [dectris](const std::optional<double>& pixel_size) {
+    return [dectris, &pixel_size](const Node& node) {
+      const std::string units = lower_case(node.text("units"));
+      if (!units.starts_with("pix") && !(units.empty() && dectris)) return length(node);
+      if (!pixel_size) refuse(node, "is in pixels of unknown size");
+      return constant(node) * *pixel_size;
+    };
+  };
+
+  const std::string own = channel + "_channel/";
+  take(result.saturation,
+       first_of(detector, {own + "saturation_value", "saturation_value",
+                           "detectorSpecific/countrate_correction_count_cutoff"}),
+       constant);
+  if (result.saturation <= 0.0) result.saturation.reset();  // how "not set" is written
+  take(result.flatfield_applied,
+       first_of(detector,
+                {own + "flatfield_applied", "flatfield_applied", "flatfield_correction_applied"}),
+       [](const Node& node) { return constant(node) != 0; });
+  take(result.wavelength, find_wavelength(detector), positive(dectris ? "angstrom" : ""));
+  take(result.distance, first_of(detector, {"distance", "detector_distance"}), positive(metres));
+  take(result.pixel_size_x, first_of(detector, {"x_pixel_size", "module/fast_pixel_direction"}),
+       positive(metres));
+  take(result.pixel_size_y, first_of(detector, {"y_pixel_size", "module/slow_pixel_direction"}),
+       positive(metres));
+  take(result.beam_center_x, detector.at("beam_center_x"), centre(result.pixel_size_x));
+  take(result.beam_center_y, detector.at("beam_center_y"), centre(result.pixel_size_y));
+  take(result.pose, detector, [&result](const Node& node) { return read_pose(node, result); });
+  return result;
+}
+
+}  // namespace ringlet::io::hdf5

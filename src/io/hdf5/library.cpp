@@ -1,0 +1,101 @@
+#include "io/hdf5/library.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "core/text.hpp"
+#include "io/hdf5/filters.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io::hdf5 {
+namespace {
+
+std::recursive_mutex& library_mutex() {
+  static auto* const mutex = new std::recursive_mutex;  // outlives handles in static objects
+  return *mutex;
+}
+
+herr_t keep_first(unsigned depth, const H5E_error2_t* error, void* text) {
+  if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+  return 0;
+}
+
+}  // namespace
+
+Lock::Lock() : lock_(library_mutex()) {
+  static bool started = false;
+  thread_local bool silenced = false;  // a thread-safe build keeps this setting per thread
+  // The library's exit handler crashes on a file that a full disk kept it from closing.
+  if (!started) H5dont_atexit();
+  if (!std::exchange(silenced, true)) H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  if (!std::exchange(started, true)) register_filters();
+}
+
+Handle::~Handle() {
+  if (!valid()) return;
+  const Lock lock;
+  H5Idec_ref(id_);
+}
+
+void Handle::close(const std::string& path) {
+  if (!valid()) return;
+  const Lock lock;
+  check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), path, "finish writing");
+}
+
+std::string last_error() {
+  std::string text = "libhdf5 gives no reason";
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &text);
+  // A failed system call is reported with a dump of its arguments, of which one part matters.
+  constexpr std::string_view marker = "error message = '";
+  if (const std::size_t at = text.find(marker); at != std::string::npos) {
+    text.erase(0, at + marker.size());
+    text.resize(std::min(text.size(), text.find('\'')));
+  }
+  return printable(text);
+}
+
+void fail(const std::string& path, std::string_view action) {
+  throw FileError(path, fmt::format("cannot {}: {}", printable(action), last_error()));
+}
+
+hid_t native_type(DType dtype) {
+  switch (dtype) {
+    case DType::uint8:
+      return H5T_NATIVE_UINT8;
+    case DType::int8:
+      return H5T_NATIVE_INT8;
+    case DType::uint16:
+      return H5T_NATIVE_UINT16;
+    case DType::int16:
+      return H5T_NATIVE_INT16;
+    case DType::uint32:
+      return H5T_NATIVE_UINT32;
+    case DType::int32:
+      return H5T_NATIVE_INT32;
+    case DType::uint64:
+      return H5T_NATIVE_UINT64;
+    case DType::int64:
+      return H5T_NATIVE_INT64;
+    case DType::float32:
+      return H5T_NATIVE_FLOAT;
+    case DType::float64:
+      break;
+  }
+  return H5T_NATIVE_DOUBLE;
+}
+
+std::optional<DType> dtype_for(hid_t type) {
+  const H5T_class_t kind = H5Tget_class(type);
+  const std::size_t size = H5Tget_size(type);
+  if (kind == H5T_ENUM) return dtype_for(Handle(H5Tget_super(type)));
+  if (kind == H5T_FLOAT) return size <= 4 ? DType::float32 : DType::float64;
+  if (kind != H5T_INTEGER || size == 0 || size > 8) return {};
+  constexpr DType integers[2][4] = {{DType::uint8, DType::uint16, DType::uint32, DType::uint64},
+                                    {DType::int8, DType::int16, DType::int32, DType::int64}};
+  return integers[H5Tget_sign(type) == H5T_SGN_2 ? 1 : 0][std::bit_width(size - 1)];
+}
+
+}  // namespace ringlet::io::hdf5

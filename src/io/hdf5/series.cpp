@@ -1,0 +1,140 @@
+#include "io/hdf5/series.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "core/text.hpp"
+#include "io/frame_reader.hpp"
+
+namespace ringlet::io::hdf5 {
+namespace {
+
+struct Part {
+  Segment segment;
+  std::optional<std::size_t> image_nr_low;
+  std::string failure;  // empty if the dataset is merely absent
+};
+
+std::vector<Part> open_parts(const Node& group, const FramePlace& place) {
+  std::vector<Part> parts;
+  std::vector<hsize_t> first_shape;
+  std::optional<DType> first_dtype;
+  for (const std::string& link : place.links) {
+    Part& part = parts.emplace_back();
+    const std::optional<Address> target = group.external_link(link);
+    std::optional<Node> node;
+    try {
+      node = group.at(link);
+    } catch (const FileError& error) {
+      if (!target || place.links.size() == 1) throw;
+      part.segment.address = *target;
+      part.failure = error.what();
+      continue;
+    }
+    part.segment.address = node->address();
+    if (!node->exists()) continue;
+
+    std::vector<hsize_t> shape = node->dimensions();
+    part.segment.opened = true;
+    part.segment.is_virtual = node->layout() == H5D_VIRTUAL;
+    part.segment.frames = shape.size() > 2 ? shape[0] : 1;
+    part.image_nr_low = to_count(node->number("image_nr_low"));
+    if (shape.size() > 2) shape.erase(shape.begin());
+    if (!first_dtype) {
+      first_shape = shape;
+      first_dtype = node->dtype();
+    }
+    if (place.links.size() > 1 &&
+        (shape != first_shape || node->dtype() != first_dtype || part.segment.frames >> 32 != 0)) {
+      throw FileError(node->address().file,
+                      fmt::format("the frames in {} differ in size or type from those before them",
+                                  printable(node->address().path)));
+    }
+  }
+  return parts;
+}
+
+/// Shares `frames` among a run of unopened parts.
+void share(std::span<Part> run, std::size_t frames, std::optional<std::size_t> per_file) {
+  const std::size_t full = run.size() - 1;
+  if (per_file && full * *per_file < frames && frames <= run.size() * *per_file) {
+    for (Part& part : run) part.segment.frames = *per_file;
+    run.back().segment.frames = frames - full * *per_file;
+  } else {
+    run[0].segment.frames = frames;
+    run[0].segment.files = run.size();
+  }
+}
+
+[[noreturn]] void throw_uncountable(const Part& part, const std::string& master, bool alone) {
+  const std::string reason =
+      alone ? "" : fmt::format(", and {} does not tell how many frames it held", printable(master));
+  if (!part.failure.empty()) throw FileError(master, part.failure + reason);
+  throw MissingFrameError(part.segment.address.file,
+                          fmt::format("the data file or its dataset {} is missing{}",
+                                      printable(part.segment.address.path), reason));
+}
+
+}  // namespace
+
+std::optional<std::size_t> to_count(std::optional<double> value) {
+  if (!value || !(*value >= 0 && *value < 1e12) || *value != std::floor(*value)) return {};
+  return static_cast<std::size_t>(*value);
+}
+
+std::vector<Segment> number_frames(const Node& root, const FramePlace& place,
+                                   std::optional<std::size_t> expected) {
+  std::vector<Part> parts = open_parts(root.at(place.group), place);
+  const auto opened = [](const Part& part) { return part.segment.opened; };
+
+  // Every file but the last is full.
+  std::optional<std::size_t> per_file;
+  for (std::size_t i = 0; i + 1 < parts.size(); ++i) {
+    if (opened(parts[i])) per_file = std::max(per_file.value_or(0), parts[i].segment.frames);
+  }
+
+  std::size_t position = 0;
+  std::size_t first_number = 1;  // the image_nr of frame 0
+  for (auto part = parts.begin(); part != parts.end();) {
+    if (opened(*part)) {
+      const std::size_t low = part->image_nr_low.value_or(0);
+      if (part->image_nr_low && low >= position) first_number = low - position;
+      position += part++->segment.frames;
+      continue;
+    }
+    const auto next = std::find_if(part, parts.end(), opened);
+    const std::span run(part, next);
+    std::size_t end = 0;
+    if (next == parts.end()) {
+      end = expected.value_or(0);
+    } else {
+      const std::size_t low = next->image_nr_low.value_or(0);
+      const std::size_t by_number = low - std::min(low, first_number);
+      const std::size_t by_siblings = per_file ? position + run.size() * *per_file : 0;
+      const std::size_t total = next + 1 == parts.end() ? expected.value_or(0) : 0;
+      const std::size_t by_total = total - std::min(total, next->segment.frames);
+      // Before the first file that opens, the numbers may have started anywhere.
+      end = position == 0 && per_file ? by_siblings : by_number;
+      if (end <= position) end = per_file ? by_siblings : by_total;
+      if (!per_file && (end - position) % run.size() == 0) per_file = (end - position) / run.size();
+    }
+    if (end <= position) throw_uncountable(*part, root.address().file, parts.size() == 1);
+    share(run, end - position, per_file);
+    position = end;
+    part = next;
+  }
+
+  std::vector<Segment> segments;
+  position = 0;
+  for (Part& part : parts) {
+    part.segment.first = position;
+    position += part.segment.frames;
+    segments.push_back(std::move(part.segment));
+  }
+  return segments;
+}
+
+}  // namespace ringlet::io::hdf5

@@ -1,0 +1,267 @@
+#include "io/hdf5/stack.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "io/codec/chunk_codecs.hpp"
+
+namespace ringlet::io::hdf5 {
+namespace {
+
+// Chunk addresses are looked up a page at a time: neither start-up nor memory grows with a scan.
+constexpr std::size_t page_chunks = 256;
+constexpr std::size_t pages_kept = 64;
+
+constexpr std::size_t slab_cache_bytes = std::size_t{256} << 20;
+constexpr double largest_slab_bytes = 1 << 30;
+constexpr double most_pixels = 1U << 31;
+constexpr double most_planes = std::uint64_t{1} << 32;
+
+Extent to_extent(std::span<const hsize_t> dimensions) {
+  Extent extent{1, 1, 1, 1};
+  for (std::size_t i = 0; i < dimensions.size(); ++i) {
+    extent[extent_axis(i, dimensions.size())] = dimensions[i];
+  }
+  return extent;
+}
+
+/// The first `rank` entries are the dataset's own coordinates.
+Extent from_extent(const Extent& extent, std::size_t rank) {
+  Extent coordinates{};
+  for (std::size_t i = 0; i < rank; ++i) coordinates[i] = extent[extent_axis(i, rank)];
+  return coordinates;
+}
+
+/// A product that cannot wrap round.
+double product(hsize_t a, hsize_t b) {
+  return static_cast<double>(a) * static_cast<double>(b);
+}
+
+}  // namespace
+
+Stack::Stack(Node dataset) : node_(std::move(dataset)) {
+  const Lock lock;
+  const std::string& file = address().file;
+  const std::string name = printable(address().path);
+  const std::string action = "read " + address().path;
+  const std::vector<hsize_t> dimensions = node_.dimensions();
+  const std::optional<DType> dtype = node_.dtype();
+  rank_ = dimensions.size();
+  if (!dtype) throw FileError(file, name + " is not a dataset of numbers");
+  if (rank_ < 2 || rank_ > 4) {
+    throw FileError(file, fmt::format("{} has {} dimensions; frames have 2, 3 or 4", name, rank_));
+  }
+  dtype_ = *dtype;
+  extent_ = to_extent(dimensions);
+  const double pixels = product(extent_[2], extent_[3]);
+  if (pixels == 0 || pixels > most_pixels || product(extent_[0], extent_[1]) > most_planes) {
+    throw FileError(file, fmt::format("{} has an impossible size: {} frames of {}", name,
+                                      extent_[0], to_string(shape())));
+  }
+
+  file_ = shared_file_of(node_.id(), file);
+  struct stat status {};
+  if (::fstat(file_->descriptor(), &status) == 0) file_size_ = status.st_size;
+
+  const Handle type = own(H5Dget_type(node_.id()), file, action);
+  const Handle reversed = own(H5Tcopy(native_type(dtype_)), file, action);
+  H5Tset_order(reversed, std::endian::native == std::endian::little ? H5T_ORDER_BE : H5T_ORDER_LE);
+  const bool other_order = H5Tequal(type, reversed) > 0;
+  direct_ = other_order || H5Tequal(type, native_type(dtype_)) > 0;
+  swapped_ = other_order && size_of(dtype_) > 1;
+
+  const Handle properties = own(H5Dget_create_plist(node_.id()), file, action);
+  layout_ = H5Pget_layout(properties);
+  if (layout_ == H5D_CHUNKED) {
+    Extent chunk{};
+    check(H5Pget_chunk(properties, static_cast<int>(rank_), chunk.data()), file, action);
+    chunk_ = to_extent(std::span(chunk).first(rank_));
+    if (std::ranges::count(chunk_, 0) > 0) throw FileError(file, name + " has empty chunks");
+    for (std::size_t i = 0; i < 4; ++i) grid_[i] = divide_up(extent_[i], chunk_[i]);
+    filters_ = filters_of(properties);
+    unsigned options = 0;
+    H5Pget_chunk_opts(properties, &options);
+    const double planes = product(chunk_[0], chunk_[1]);
+    const double bytes = planes * std::max(pixels, product(chunk_[2], chunk_[3])) *
+                         static_cast<double>(size_of(dtype_));
+    direct_ = direct_ && options == 0 && std::ranges::all_of(filters_, &Filter::built_in) &&
+              bytes <= (planes == 1 ? 4 : 1) * largest_slab_bytes;
+  } else if (layout_ == H5D_CONTIGUOUS && H5Pget_external_count(properties) == 0) {
+    unwritten_ = H5Dget_storage_size(node_.id()) == 0;
+    offset_ = H5Dget_offset(node_.id());
+  } else {
+    direct_ = false;
+    if (is_virtual()) mappings_ = read_mappings(properties, extent_, file);
+  }
+}
+
+std::string Stack::compression() const {
+  std::string names;
+  for (const Filter& filter : filters_) names += (names.empty() ? "" : "+") + filter.name;
+  return names;
+}
+
+void Stack::throw_unwritten(std::size_t frame) const {
+  throw MissingFrameError(address().file, fmt::format("frame {} was never written to {}", frame,
+                                                      printable(address().path)));
+}
+
+void Stack::throw_damaged(std::size_t frame, std::string_view cause) const {
+  throw FileError(address().file, fmt::format("frame {} is damaged: {}", frame, cause));
+}
+
+void Stack::require_inside(Plane plane, std::size_t frame) const {
+  if (unwritten_ || plane.frame >= extent_[0] || plane.channel >= extent_[1])
+    throw_unwritten(frame);
+}
+
+void Stack::require_filters() const {
+  for (const Filter& filter : filters_) {
+    if (filter.built_in()) continue;
+    const Lock lock;
+    if (H5Zfilter_avail(filter.id) > 0) continue;
+    throw FileError(address().file,
+                    fmt::format("{} needs HDF5 filter {} ({}); install its plugin and set "
+                                "HDF5_PLUGIN_PATH to the plugin's folder",
+                                printable(address().path), filter.id, filter.name));
+  }
+}
+
+void Stack::require_readable(Plane plane, std::size_t frame) const {
+  require_inside(plane, frame);
+  if (layout_ != H5D_CHUNKED) return;
+  for (std::size_t tile = 0; tile < tiles(); ++tile) chunk_address(plane, tile, frame);
+  require_filters();
+}
+
+ChunkAddress Stack::chunk_address(Plane plane, std::size_t tile, std::size_t frame) const {
+  const hsize_t slab = plane.frame / chunk_[0] * grid_[1] + plane.channel / chunk_[1];
+  const hsize_t index = slab * tiles() + tile;
+  const hsize_t first = index / page_chunks * page_chunks;
+  const auto page = pages_.get(first, pages_kept, [&] {
+    const hsize_t count = std::min<hsize_t>(page_chunks, grid_[0] * grid_[1] * tiles() - first);
+    auto addresses = std::make_shared<std::vector<ChunkAddress>>(count);
+    const Lock lock;
+    for (hsize_t i = 0; i < count; ++i) {
+      Extent corner{};
+      hsize_t rest = first + i;
+      for (std::size_t axis = 4; axis-- > 0; rest /= grid_[axis]) {
+        corner[axis] = rest % grid_[axis] * chunk_[axis];
+      }
+      (*addresses)[i] = find_chunk(node_.id(), from_extent(corner, rank_).data());
+    }
+    return addresses;
+  });
+  const ChunkAddress chunk = (*page)[index - first];
+  if (chunk.state == ChunkAddress::State::unwritten) throw_unwritten(frame);
+  if (chunk.state == ChunkAddress::State::damaged) {
+    throw_damaged(frame, "the chunk index has no usable entry for it");
+  }
+  if (chunk.offset > file_size_ || chunk.size > file_size_ - chunk.offset) {
+    throw_damaged(frame, "the file is truncated");
+  }
+  return chunk;
+}
+
+void Stack::read_chunk(const ChunkAddress& chunk, std::span<std::byte> decoded,
+                       std::size_t frame) const {
+  if (filters_.empty() && chunk.size == decoded.size()) {
+    return file_->read(chunk.offset, decoded, frame);
+  }
+  thread_local HostArray<std::byte> memory;
+  // Sizes creep upwards through a scan; the margin saves most reallocations.
+  if (memory.size() < chunk.size) memory.reserve_discarding(std::size_t{chunk.size} / 8 * 9 + 8);
+  const std::span stored(memory.data(), chunk.size);
+  file_->read(chunk.offset, stored, frame);
+  try {
+    decode_chunk(filters_, chunk.skipped_filters, stored, decoded);
+  } catch (const CodecError& error) {
+    throw_damaged(frame, error.what());
+  }
+}
+
+/// Reads all the images that share their chunks with `plane`.
+void Stack::read_slab(Plane plane, std::span<std::byte> slab, std::size_t frame) const {
+  if (chunk_[2] == extent_[2] && chunk_[3] == extent_[3]) {
+    return read_chunk(chunk_address(plane, 0, frame), slab, frame);
+  }
+  const std::size_t size = size_of(dtype_);
+  const std::size_t planes = chunk_[0] * chunk_[1];
+  HostArray<std::byte> decoded(planes * chunk_[2] * chunk_[3] * size);
+  for (std::size_t tile = 0; tile < tiles(); ++tile) {
+    read_chunk(chunk_address(plane, tile, frame), {decoded.data(), decoded.size()}, frame);
+    const std::size_t top = tile / grid_[3] * chunk_[2];
+    const std::size_t left = tile % grid_[3] * chunk_[3];
+    const std::size_t rows = std::min<std::size_t>(chunk_[2], extent_[2] - top);
+    const std::size_t columns = std::min<std::size_t>(chunk_[3], extent_[3] - left);
+    for (std::size_t p = 0; p < planes; ++p) {
+      for (std::size_t row = 0; row < rows; ++row) {
+        std::memcpy(&slab[((p * extent_[2] + top + row) * extent_[3] + left) * size],
+                    &decoded[(p * chunk_[2] + row) * chunk_[3] * size], columns * size);
+      }
+    }
+  }
+}
+
+void Stack::read(Plane plane, std::span<std::byte> pixels, std::size_t frame,
+                 const SlabCache& slabs) const {
+  if (!direct_) {
+    require_readable(plane, frame);
+    return read_through_library(plane, pixels, frame);
+  }
+  require_inside(plane, frame);
+  const std::size_t within = plane.frame % chunk_[0] * chunk_[1] + plane.channel % chunk_[1];
+  if (layout_ == H5D_CONTIGUOUS) {
+    file_->read(offset_ + (plane.frame * extent_[1] + plane.channel) * plane_bytes(), pixels,
+                frame);
+  } else if (slab_bytes() == plane_bytes()) {
+    read_slab(plane, pixels, frame);
+  } else {
+    const std::size_t kept =
+        std::clamp<std::size_t>(slab_cache_bytes / slab_bytes(), 2, thread_count() + 2);
+    const auto slab =
+        slabs.get({address(), plane.frame / chunk_[0], plane.channel / chunk_[1]}, kept, [&] {
+          auto memory = std::make_shared<HostArray<std::byte>>(slab_bytes());
+          read_slab(plane, {memory->data(), memory->size()}, frame);
+          return memory;
+        });
+    std::memcpy(pixels.data(), slab->data() + within * plane_bytes(), plane_bytes());
+  }
+  if (swapped_) swap_byte_order(pixels, size_of(dtype_));
+}
+
+void Stack::read_through_library(Plane plane, std::span<std::byte> pixels,
+                                 std::size_t frame) const {
+  const Lock lock;
+  const std::string& file = address().file;
+  const std::string action = fmt::format("read frame {} from {}", frame, address().path);
+  const Extent start = from_extent({plane.frame, plane.channel, 0, 0}, rank_);
+  const Extent count = from_extent({1, 1, extent_[2], extent_[3]}, rank_);
+  const Handle stored = own(H5Dget_space(node_.id()), file, action);
+  const Handle memory =
+      own(H5Screate_simple(static_cast<int>(rank_), count.data(), nullptr), file, action);
+  check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr),
+        file, action);
+  std::ranges::fill(pixels, std::byte{0});  // a dataset may have no fill value
+  check(H5Dread(node_.id(), native_type(dtype_), memory, stored, H5P_DEFAULT, pixels.data()), file,
+        action);
+}
+
+std::optional<StoredChunk> Stack::stored_chunk(Plane plane, std::size_t frame) const {
+  require_inside(plane, frame);
+  if (!direct_ || swapped_ || chunk_ != Extent{1, 1, extent_[2], extent_[3]} ||
+      filters_.size() != 1 || !filters_[0].is_bitshuffle_lz4(size_of(dtype_))) {
+    return {};
+  }
+  const ChunkAddress chunk = chunk_address(plane, 0, frame);
+  if ((chunk.skipped_filters & 1) != 0) return {};
+  return StoredChunk{file_, chunk.offset, chunk.size};
+}
+
+}  // namespace ringlet::io::hdf5

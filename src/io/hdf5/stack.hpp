@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/host_array.hpp"
+#include "io/frame_reader.hpp"
+#include "io/hdf5/file_driver.hpp"
+#include "io/hdf5/filters.hpp"
+#include "io/hdf5/recent.hpp"
+#include "io/hdf5/virtual_map.hpp"
+
+namespace ringlet::io::hdf5 {
+
+/// Decoded images whose chunks span several, by dataset and first image.
+using SlabCache = Recent<std::tuple<Address, hsize_t, hsize_t>, HostArray<std::byte>>;
+
+/// One open dataset of rank 2, 3 or 4, seen as images. Where it can, it reads and decodes without
+/// libhdf5, so that threads do not wait for each other. Call its members without the lock.
+/// Each `frame` argument is the number by which errors name the image.
+class Stack {
+ public:
+  /// Throws FileError unless `dataset` holds images.
+  explicit Stack(Node dataset);
+
+  const Address& address() const { return node_.address(); }
+  const Extent& extent() const { return extent_; }
+  Shape shape() const { return {extent_[2], extent_[3]}; }
+  DType dtype() const { return dtype_; }
+  std::size_t rank() const { return rank_; }
+  std::string compression() const;
+  bool is_virtual() const { return layout_ == H5D_VIRTUAL; }
+  const std::vector<Mapping>& mappings() const { return mappings_; }
+
+  /// Throws MissingFrameError if any part of `plane` was never written, FileError if there is no
+  /// filter for it. Does not look behind a virtual dataset.
+  void require_readable(Plane plane, std::size_t frame) const;
+
+  void read(Plane plane, std::span<std::byte> pixels, std::size_t frame,
+            const SlabCache& slabs) const;
+
+  /// Reads with H5Dread, which puts fill values in the place of whatever is missing.
+  void read_through_library(Plane plane, std::span<std::byte> pixels, std::size_t frame) const;
+
+  std::optional<StoredChunk> stored_chunk(Plane plane, std::size_t frame) const;
+
+ private:
+  std::size_t tiles() const { return grid_[2] * grid_[3]; }
+  std::size_t plane_bytes() const { return shape().size() * size_of(dtype_); }
+  std::size_t slab_bytes() const { return chunk_[0] * chunk_[1] * plane_bytes(); }
+  void require_inside(Plane plane, std::size_t frame) const;
+  void require_filters() const;
+  ChunkAddress chunk_address(Plane plane, std::size_t tile, std::size_t frame) const;
+  void read_chunk(const ChunkAddress& chunk, std::span<std::byte> decoded, std::size_t frame) const;
+  void read_slab(Plane plane, std::span<std::byte> slab, std::size_t frame) const;
+  [[noreturn]] void throw_unwritten(std::size_t frame) const;
+  [[noreturn]] void throw_damaged(std::size_t frame, std::string_view cause) const;
+
+  Node node_;
+  std::shared_ptr<const SharedFile> file_;
+  std::uint64_t file_size_ = 0;
+  std::size_t rank_ = 0;
+  Extent extent_{1, 1, 1, 1};
+  DType dtype_ = DType::uint8;
+  H5D_layout_t layout_ = H5D_CONTIGUOUS;
+  bool direct_ = false;   // readable without libhdf5
+  bool swapped_ = false;  // stored in the other byte order
+  bool unwritten_ = false;
+  std::uint64_t offset_ = 0;  // of contiguous data
+  Extent chunk_{1, 1, 1, 1};
+  Extent grid_{1, 1, 1, 1};  // chunks along each axis
+  std::vector<Filter> filters_;
+  std::vector<Mapping> mappings_;
+  Recent<hsize_t, std::vector<ChunkAddress>> pages_;
+};
+
+}  // namespace ringlet::io::hdf5

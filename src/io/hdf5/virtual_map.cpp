@@ -1,0 +1,155 @@
+#include "io/hdf5/virtual_map.hpp"
+
+#include <algorithm>
+
+namespace ringlet::io::hdf5 {
+namespace {
+
+constexpr hsize_t endless = hsize_t{1} << 40;  // stands in for H5S_UNLIMITED
+
+hsize_t total(const Runs& runs) {
+  return std::min(runs.count * runs.block, endless);
+}
+
+/// How many selected indices come before `index`, if that is selected.
+std::optional<hsize_t> rank_of(const Runs& runs, hsize_t index) {
+  if (index < runs.start) return {};
+  const hsize_t run = (index - runs.start) / runs.stride;
+  const hsize_t within = (index - runs.start) % runs.stride;
+  if (run >= runs.count || within >= runs.block) return {};
+  return run * runs.block + within;
+}
+
+hsize_t index_at(const Runs& runs, hsize_t rank) {
+  return runs.start + rank / runs.block * runs.stride + rank % runs.block;
+}
+
+Runs range(hsize_t start, hsize_t length) {
+  const hsize_t block = std::max<hsize_t>(length, 1);
+  return {start, block, length == 0 ? 0U : 1U, block};
+}
+
+std::array<Runs, 4> everything(const Extent& extent) {
+  return {range(0, extent[0]), range(0, extent[1]), range(0, extent[2]), range(0, extent[3])};
+}
+
+Selection read_selection(hid_t space) {
+  const H5S_sel_type type = H5Sget_select_type(space);
+  if (type == H5S_SEL_ALL) return {};
+  Selection selection{Selection::Kind::irregular};
+  const std::size_t rank = std::max(H5Sget_simple_extent_ndims(space), 0);
+  Extent start{}, stride{}, count{}, block{}, last{};
+  if (type == H5S_SEL_NONE || rank < 2 || rank > 4) {
+    selection.axes[0].count = 0;
+  } else if (type == H5S_SEL_HYPERSLABS && H5Sis_regular_hyperslab(space) > 0 &&
+             H5Sget_regular_hyperslab(space, start.data(), stride.data(), count.data(),
+                                      block.data()) >= 0) {
+    selection.kind = Selection::Kind::regular;
+    for (std::size_t i = 0; i < rank; ++i) {
+      const hsize_t length = std::clamp<hsize_t>(block[i], 1, endless);
+      selection.axes[extent_axis(i, rank)] = {start[i], std::max(stride[i], length),
+                                              std::min(count[i], endless), length};
+    }
+  } else if (H5Sget_select_bounds(space, start.data(), last.data()) >= 0) {
+    for (std::size_t i = 0; i < rank; ++i) {
+      selection.axes[extent_axis(i, rank)] = range(start[i], last[i] - start[i] + 1);
+    }
+  }
+  return selection;
+}
+
+template <class Getter>
+std::string read_name(Getter get, hid_t properties, std::size_t index, const std::string& file) {
+  std::string name(check(get(properties, index, nullptr, 0), file, "read a mapping"), '\0');
+  get(properties, index, name.data(), name.size() + 1);
+  return name;
+}
+
+std::string expand(const std::string& pattern, hsize_t run) {
+  std::string name;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '%' && pattern[i + 1] == 'b') {
+      name += std::to_string(run);
+      ++i;
+    } else {
+      name += pattern[i];
+      if (pattern[i] == '%' && pattern[i + 1] == '%') ++i;
+    }
+  }
+  return name;
+}
+
+bool has_source_per_run(const Mapping& mapping) {
+  const auto varies = [](const std::string& name) {
+    return name.find('%') != std::string::npos && expand(name, 0) != expand(name, 1);
+  };
+  return varies(mapping.file) || varies(mapping.path);
+}
+
+}  // namespace
+
+bool Selection::takes_whole(Shape shape) const {
+  const auto whole = [](const Runs& runs, hsize_t size) {
+    return runs.start == 0 && total(runs) == size && index_at(runs, size - 1) == size - 1;
+  };
+  return kind == Kind::all ||
+         (kind == Kind::regular && whole(axes[2], shape.rows) && whole(axes[3], shape.columns));
+}
+
+bool Mapping::covers(Plane plane) const {
+  return rank_of(target.axes[0], plane.frame) && rank_of(target.axes[1], plane.channel);
+}
+
+Address Mapping::address_for(Plane plane, const std::string& own_file) const {
+  const hsize_t run = (plane.frame - target.axes[0].start) / target.axes[0].stride;
+  return {file == "." ? own_file : linked_file(own_file, expand(file, run)),
+          child_path("/", expand(path, run))};
+}
+
+std::optional<Plane> Mapping::source_plane(Plane plane, const Extent& source_extent) const {
+  const auto& to = target.axes;
+  const auto from = source.kind == Selection::Kind::all ? everything(source_extent) : source.axes;
+  const auto frame = rank_of(to[0], plane.frame);
+  const auto channel = rank_of(to[1], plane.channel);
+  if (target.kind == Selection::Kind::irregular || source.kind == Selection::Kind::irregular ||
+      !frame || !channel || total(from[1]) == 0 ||
+      total(to[2]) * total(to[3]) != total(from[2]) * total(from[3])) {
+    return {};
+  }
+  // Both selections are traversed in row-major order.
+  const hsize_t before =
+      (has_source_per_run(*this) ? *frame % to[0].block : *frame) * total(to[1]) + *channel;
+  return Plane{index_at(from[0], before / total(from[1])),
+               index_at(from[1], before % total(from[1]))};
+}
+
+std::vector<std::string> Mapping::files(const Extent& extent, const std::string& own_file) const {
+  const Runs& frames = target.axes[0];
+  std::vector<std::string> names;
+  const hsize_t runs = has_source_per_run(*this) ? frames.count : 1;
+  for (hsize_t run = 0; run < runs && frames.start + run * frames.stride < extent[0]; ++run) {
+    names.push_back(address_for({frames.start + run * frames.stride}, own_file).file);
+  }
+  return names;
+}
+
+std::vector<Mapping> read_mappings(hid_t creation_properties, const Extent& extent,
+                                   const std::string& file) {
+  constexpr std::string_view action = "read a virtual dataset's mappings";
+  std::size_t count = 0;
+  check(H5Pget_virtual_count(creation_properties, &count), file, action);
+  std::vector<Mapping> mappings(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    Mapping& mapping = mappings[i];
+    mapping.target =
+        read_selection(own(H5Pget_virtual_vspace(creation_properties, i), file, action));
+    if (mapping.target.kind == Selection::Kind::all) mapping.target.axes = everything(extent);
+    mapping.source =
+        read_selection(own(H5Pget_virtual_srcspace(creation_properties, i), file, action));
+    mapping.file = read_name(H5Pget_virtual_filename, creation_properties, i, file);
+    mapping.path = read_name(H5Pget_virtual_dsetname, creation_properties, i, file);
+  }
+  return mappings;
+}
+
+}  // namespace ringlet::io::hdf5

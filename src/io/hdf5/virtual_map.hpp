@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "io/hdf5/node.hpp"
+#include "ringlet/core/frames.hpp"
+
+namespace ringlet::io::hdf5 {
+
+/// The dimensions of a dataset as [frame, channel, row, column], with 1 for those that it lacks.
+using Extent = std::array<hsize_t, 4>;
+
+/// One image of a dataset.
+struct Plane {
+  hsize_t frame = 0;
+  hsize_t channel = 0;
+};
+
+/// The place in an Extent of each axis of a dataset of rank 2, 3 or 4.
+constexpr std::size_t extent_axis(std::size_t axis, std::size_t rank) {
+  return axis + 2 < rank ? axis : axis + 4 - rank;
+}
+
+/// `count` runs of `block` indices, `stride` apart.
+struct Runs {
+  hsize_t start = 0;
+  hsize_t stride = 1;
+  hsize_t count = 1;
+  hsize_t block = 1;
+};
+
+/// One side of a mapping: runs along the axes of an Extent.
+struct Selection {
+  enum class Kind { all, regular, irregular };
+
+  Kind kind = Kind::all;
+  std::array<Runs, 4> axes;  ///< the bounding box, if irregular
+
+  /// Whether it takes every pixel of images of `shape`, or else none.
+  bool takes_whole(Shape shape) const;
+};
+
+/// One mapping of a virtual dataset.
+struct Mapping {
+  Selection target;
+  Selection source;
+  std::string file;  ///< as stored; "%b" in it or in `path` stands for the number of the run
+  std::string path;
+
+  bool covers(Plane plane) const;
+
+  /// The source dataset for `plane`, given the file that holds the mapping.
+  Address address_for(Plane plane, const std::string& own_file) const;
+
+  /// The plane that `plane` is taken from, which may lie past the end of the source. Nothing if the
+  /// mapping does not go from plane to plane.
+  std::optional<Plane> source_plane(Plane plane, const Extent& source_extent) const;
+
+  /// The files of all its sources.
+  std::vector<std::string> files(const Extent& extent, const std::string& own_file) const;
+};
+
+/// Needs the lock.
+std::vector<Mapping> read_mappings(hid_t creation_properties, const Extent& extent,
+                                   const std::string& file);
+
+}  // namespace ringlet::io::hdf5

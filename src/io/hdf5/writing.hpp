@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/hdf5/library.hpp"
+
+namespace ringlet::io::hdf5 {
+
+/// A group or dataset being written. Members take the lock themselves and throw FileError.
+class Writable {
+ public:
+  /// Empties the file at `path` and returns its root. Errors call it `shown_path`.
+  static Writable create_file(const std::string& path, const std::string& shown_path);
+
+  hid_t id() const { return handle_; }
+
+  Writable group(const std::string& name, std::string_view nx_class) const;
+
+  /// An empty dataset; `properties` may give it chunks and filters.
+  Writable dataset(const std::string& name, DType dtype, std::span<const hsize_t> sizes,
+                   hid_t properties = H5P_DEFAULT) const;
+
+  /// A dataset that holds `values`, a scalar if `sizes` is empty.
+  Writable array(const std::string& name, DType dtype, std::span<const hsize_t> sizes,
+                 const void* values) const;
+
+  template <class T>
+  void number(const std::string& name, T value, std::string_view units = {}) const {
+    const Writable scalar = array(name, dtype_of<T>(), {}, &value);
+    if (!units.empty()) scalar.set_text("units", units);
+  }
+  void text(const std::string& name, std::string_view value) const;
+  void external_link(const std::string& name, const std::string& file,
+                     const std::string& path) const;
+
+  /// Attributes.
+  void set_text(const std::string& name, std::string_view value) const;
+  template <class T>
+  void set_number(const std::string& name, T value) const {
+    set_scalar(name, dtype_of<T>(), &value);
+  }
+
+  /// Stores a chunk that is already compressed.
+  void write_chunk(std::span<const hsize_t> corner, std::span<const std::byte> chunk) const;
+
+  /// Reports what the destructor cannot. A file is complete once its root is closed, last of all.
+  void close() { handle_.close(path_); }
+
+ private:
+  Writable(Handle handle, std::string path) : handle_(std::move(handle)), path_(std::move(path)) {}
+  void set_scalar(const std::string& name, DType dtype, const void* value) const;
+  void set_attribute(const std::string& name, hid_t type, const void* value) const;
+
+  Handle handle_;
+  std::string path_;
+};
+
+}  // namespace ringlet::io::hdf5
