@@ -5,9 +5,10 @@
 #include <numbers>
 
 #include "ringlet/core/error.hpp"
+#include "ringlet/io/frame_file.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "xray/simulate/simulator.hpp"
+#include "xray/simulate/scan.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -184,6 +185,63 @@ TEST(Simulate, RefusesWhatMakesNoSense) {
   EXPECT_TRUE(throws<ArgumentError>([&] { expected_counts(bad); }, {"width 0"}));
   bad.geometry.wavelength.reset();
   EXPECT_TRUE(throws<ArgumentError>([&] { expected_counts(bad); }, {"wavelength"}));
+}
+
+TEST(Simulate, ReferenceWorkHasItsRingsAndGaps) {
+  const Experiment experiment = reference_experiment();
+  ASSERT_EQ(experiment.profile.rings.size(), 13);
+  EXPECT_DOUBLE_EQ(experiment.profile.rings[3].q, 30.2);
+  const Frames frame = Simulator(experiment, {.planted_markers = 100}).draw();
+  EXPECT_EQ(frame.shape(), (Shape{2162, 2068}));
+  const std::uint16_t* pixels = frame.values<std::uint16_t>().data();
+  EXPECT_EQ(std::count(pixels, pixels + frame.shape().size(), 65535), 260328 + 100);
+}
+
+ScanOptions small_scan(const testing::ScratchFolder& folder) {
+  return {.master_path = folder / "scan_master.h5",
+          .experiment = calibrant_experiment(find_detector("ImXPadS10"), find_calibrant("CeO2")),
+          .simulator = {.seed = 7, .planted_markers = 3},
+          .frames = 23,
+          .frames_per_file = 10};
+}
+
+TEST(SimulateScan, ReadsBackFrameForFrame) {
+  for (const auto& [dtype, distinct] : {std::pair<DType, std::size_t>{DType::uint16, 0},
+                                        {DType::uint8, 1},
+                                        {DType::uint32, 7},
+                                        {DType::uint16, 99}}) {
+    const testing::ScratchFolder folder;
+    ScanOptions options = small_scan(folder);
+    options.simulator.dtype = dtype;
+    options.distinct_frames = distinct;
+    const SimulatedScan scan = simulate_scan(options);
+    EXPECT_EQ(scan.poni_path, folder / "scan.poni");
+    EXPECT_LT(scan.compressed_bytes, scan.raw_bytes);
+    EXPECT_EQ(read_poni(scan.poni_path), options.experiment.geometry);
+
+    const io::FrameFile file(options.master_path);
+    ASSERT_EQ(file.info().frames, 23);
+    const Simulator simulator(options.experiment, options.simulator);
+    for (std::size_t frame = 0; frame < 23; ++frame) {
+      const Frames drawn = simulator.draw(distinct > 0 ? frame % distinct : frame);
+      EXPECT_TRUE(same_pixels(file.read(frame), drawn)) << distinct << ' ' << frame;
+    }
+    EXPECT_EQ(std::ranges::count(file.pixel_mask().values<std::uint8_t>(), 0), 120 * 80 - 396);
+  }
+}
+
+TEST(SimulateScan, LeavesNothingWhenRefused) {
+  const testing::ScratchFolder folder;
+  ScanOptions options = small_scan(folder);
+  const std::string poni = folder.write("scan.poni", "precious");
+  EXPECT_TRUE(throws<FileError>([&] { simulate_scan(options); }, {"scan.poni"}));
+  EXPECT_EQ(testing::read_file(poni), "precious");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+  options.overwrite = true;
+  simulate_scan(options);
+  EXPECT_EQ(read_poni(poni), options.experiment.geometry);
+  options.frames = 0;
+  EXPECT_THROW(simulate_scan(options), ArgumentError);
 }
 
 }  // namespace
