@@ -63,6 +63,7 @@ TEST(Poni, ReadsEachVersion) {
 TEST(Poni, ReadsFilesAsPeopleSaveThem) {
   std::string utf16 = "\xff\xfe";
   std::string capitals;
+  const std::string reordered = pose + "Wavelength:1.5e-10\n" + header;
   for (const char letter : sample) {
     utf16 += {letter, '\0'};
     capitals += static_cast<char>(std::toupper(letter));
@@ -71,8 +72,8 @@ TEST(Poni, ReadsFilesAsPeopleSaveThem) {
        {replaced(sample, "\n", "\r\n"), replaced(sample, "\n", "\r"), "\xef\xbb\xbf" + sample,
         utf16, capitals, replaced(sample, "\n", " \t\n\n  "), replaced(sample, ".", ","),
         replaced(sample, "0.125", "0.125  # refined"), "My calibration\n" + sample,
-        replaced(sample, "Detector: Detector", "Detector: detector unknown"),
-        pose + "Wavelength:1.5e-10\n" + header, sample.substr(0, sample.size() - 1)}) {
+        replaced(sample, "Detector: Detector", "Detector: detector unknown"), reordered,
+        sample.substr(0, sample.size() - 1)}) {
     EXPECT_EQ(parse(text), expected) << text;
   }
 }
