@@ -204,7 +204,7 @@ class TiffReader final : public ImageReader {
     to_native_order(bytes, DType::uint32, big_endian_);
     const std::uint32_t order = big_endian_ ? 4321 : 1234;
     if (words[7] != order) return;
-    if (words[8] != order || words[12] != 0 || Shape{words[21], words[20]} != info_.shape ||
+    if (words[8] != order || Shape{words[21], words[20]} != info_.shape ||
         words[22] != size_of(info_.dtype)) {
       fail("has a MarCCD header that contradicts its TIFF tags");
     }

@@ -1,0 +1,184 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <numbers>
+
+#include "io/plot.hpp"
+#include "io/plot/canvas.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+constexpr double bar_gap = 14;
+constexpr double bar_width = 16;
+constexpr std::uint32_t white = 0xffffff;
+
+// Indigo through teal to yellow. Lightness rises evenly in Ottosson's Oklab space, so equal steps
+// look equal, also in grey.
+std::uint32_t colour_at(double fraction) {
+  constexpr std::array chromas{0.09, 0.11, 0.115, 0.15, 0.17};
+  constexpr std::array hues{290.0, 262.0, 205.0, 148.0, 103.0};
+  const double position = std::clamp(fraction, 0.0, 1.0) * 4;
+  const std::size_t i = std::min<std::size_t>(static_cast<std::size_t>(position), 3);
+  const double part = position - static_cast<double>(i);
+  const double lightness = std::lerp(0.22, 0.93, position / 4);
+  const double chroma = std::lerp(chromas.at(i), chromas.at(i + 1), part);
+  const double hue = std::lerp(hues.at(i), hues.at(i + 1), part) * std::numbers::pi / 180;
+  const double a = chroma * std::cos(hue);
+  const double b = chroma * std::sin(hue);
+  const double l = std::pow(lightness + 0.39634 * a + 0.21580 * b, 3);
+  const double m = std::pow(lightness - 0.10556 * a - 0.06385 * b, 3);
+  const double s = std::pow(lightness - 0.08948 * a - 1.29149 * b, 3);
+  const auto srgb = [](double linear) {
+    const double coded =
+        linear < 0.0031308 ? 12.92 * linear : 1.055 * std::pow(linear, 1 / 2.4) - 0.055;
+    return static_cast<std::uint32_t>(std::lround(255 * std::clamp(coded, 0.0, 1.0)));
+  };
+  return srgb(4.07674 * l - 3.30771 * m + 0.23097 * s) << 16U |
+         srgb(-1.26844 * l + 2.60976 * m - 0.34132 * s) << 8U |
+         srgb(-0.00420 * l - 0.70342 * m + 1.70761 * s);
+}
+
+// The cells [first, end) that one pixel shows.
+struct Cells {
+  std::size_t first = 0;
+  std::size_t end = 0;
+};
+
+// For each pixel from the low end of `scale`, the cells between `edges` that it shows.
+std::vector<Cells> cells_of_pixels(std::span<const double> edges, const Scale& scale,
+                                   double points) {
+  const auto pixels = static_cast<std::size_t>(points * Canvas::pixels_per_point);
+  const auto boundary = [&](double edge) {
+    const double fraction = std::clamp(scale.fraction(edge), 0.0, 1.0);
+    return static_cast<std::size_t>(std::lround(fraction * static_cast<double>(pixels)));
+  };
+  std::vector<Cells> cells(pixels);
+  for (std::size_t i = 0; i + 1 < edges.size(); ++i) {
+    if (!scale.shows(edges[i]) || !scale.shows(edges[i + 1])) continue;
+    const std::size_t from = std::min({boundary(edges[i]), boundary(edges[i + 1]), pixels - 1});
+    const std::size_t to = std::max({boundary(edges[i]), boundary(edges[i + 1]), from + 1});
+    for (std::size_t pixel = from; pixel < to; ++pixel) {
+      cells[pixel] = {cells[pixel].end == 0 ? i : cells[pixel].first, i + 1};
+    }
+  }
+  return cells;
+}
+
+// The mean of the values under each pixel, the bottom row first.
+std::vector<double> resample(const ImagePlot& plot, const std::vector<Cells>& rows,
+                             const std::vector<Cells>& columns) {
+  std::vector<double> means;
+  means.reserve(rows.size() * columns.size());
+  for (const Cells& row : rows) {
+    for (const Cells& column : columns) {
+      double sum = 0;
+      double count = 0;
+      for (std::size_t i = row.first; i < row.end; ++i) {
+        for (std::size_t j = column.first; j < column.end; ++j) {
+          const float value = plot.values[i * (plot.x_edges.size() - 1) + j];
+          if (!std::isfinite(value)) continue;
+          sum += value;
+          ++count;
+        }
+      }
+      means.push_back(count > 0 ? sum / count : std::numeric_limits<double>::quiet_NaN());
+    }
+  }
+  return means;
+}
+
+// Fills `box` with `colours`, which are `width` to a row with the bottom row first.
+void paint(cairo_t* context, const Box& box, const std::vector<std::uint32_t>& colours,
+           std::size_t width) {
+  const std::size_t height = colours.size() / width;
+  const Surface image(cairo_image_surface_create(CAIRO_FORMAT_RGB24, static_cast<int>(width),
+                                                 static_cast<int>(height)),
+                      cairo_surface_destroy);
+  unsigned char* pixels = cairo_image_surface_get_data(image.get());
+  if (pixels == nullptr) throw std::bad_alloc();
+  const auto stride = static_cast<std::size_t>(cairo_image_surface_get_stride(image.get()));
+  for (std::size_t row = 0; row < height; ++row) {
+    std::copy_n(&colours[row * width], width,
+                reinterpret_cast<std::uint32_t*>(pixels + (height - 1 - row) * stride));
+  }
+  cairo_surface_mark_dirty(image.get());
+  cairo_save(context);
+  cairo_translate(context, box.left, box.top);
+  cairo_scale(context, box.width() / static_cast<double>(width),
+              box.height() / static_cast<double>(height));
+  cairo_set_source_surface(context, image.get(), 0, 0);
+  cairo_pattern_set_filter(cairo_get_source(context), CAIRO_FILTER_NEAREST);
+  cairo_paint(context);
+  cairo_restore(context);
+}
+
+Scale scale_over(const PlotAxis& axis, std::span<const double> values) {
+  Scale scale(axis);
+  for (const double value : values) scale.include(value);
+  scale.finish(0);
+  return scale;
+}
+
+std::vector<double> row_edges(const ImagePlot& plot) {
+  if (plot.x_edges.size() < 2 || plot.values.size() % (plot.x_edges.size() - 1) != 0) {
+    throw ArgumentError(fmt::format("a plot's {} values are not whole rows between {} edges",
+                                    plot.values.size(), plot.x_edges.size()));
+  }
+  if (!std::ranges::is_sorted(plot.x_edges) &&
+      !std::ranges::is_sorted(plot.x_edges, std::greater())) {
+    throw ArgumentError("a plot's edges must rise or fall throughout");
+  }
+  const std::size_t rows = plot.values.size() / (plot.x_edges.size() - 1);
+  std::vector<double> edges{plot.y_begin};
+  for (std::size_t i = 1; i <= rows; ++i) {
+    edges.push_back(
+        std::lerp(plot.y_begin, plot.y_end, static_cast<double>(i) / static_cast<double>(rows)));
+  }
+  return edges;
+}
+
+}  // namespace
+
+void write_plot(OutputFile& file, const ImagePlot& plot) {
+  const std::vector<double> y_edges = row_edges(plot);
+  const Scale x = scale_over(plot.x, plot.x_edges);
+  const Scale y = scale_over(plot.y, y_edges);
+  Scale colour(plot.colour);
+  for (const float value : plot.values) colour.include(value);
+  colour.finish(0);
+
+  Canvas canvas(file);
+  const Box box = canvas.data_box(plot.title, y, bar_gap + bar_width + canvas.axis_width(colour));
+  const Box bar{box.right + bar_gap, box.top, box.right + bar_gap + bar_width, box.bottom};
+  constexpr std::size_t top_level = 511;
+  std::vector<std::uint32_t> levels;
+  for (std::size_t i = 0; i <= top_level; ++i) {
+    levels.push_back(colour_at(static_cast<double>(i) / top_level));
+  }
+
+  const std::vector<Cells> columns = cells_of_pixels(plot.x_edges, x, box.width());
+  std::vector<std::uint32_t> colours;
+  for (const double mean : resample(plot, cells_of_pixels(y_edges, y, box.height()), columns)) {
+    // Zero on a logarithmic scale is a measurement, so it gets the lowest colour and not a blank.
+    const double level = std::clamp(colour.fraction(mean), 0.0, 1.0) * top_level;
+    colours.push_back(std::isnan(mean) ? white : levels[static_cast<std::size_t>(level)]);
+  }
+  paint(canvas.context(), box, colours, columns.size());
+  paint(canvas.context(), bar, levels, 1);
+  canvas.draw_outline(box);
+  canvas.draw_outline(bar);
+  canvas.draw_horizontal_axis(box, x, plot.x.label);
+  canvas.draw_vertical_axis(box, y, plot.y.label);
+  canvas.draw_vertical_axis(bar, colour, plot.colour.label, true);
+  canvas.draw_title(box, plot.title);
+  canvas.finish();
+}
+
+}  // namespace ringlet::io
