@@ -38,8 +38,7 @@ Owned<cl_program> compile(const Context& context, const std::string& source,
       status == CL_INVALID_BINARY) {
     const auto log = query<std::string>(clGetProgramBuildInfo, program.get(), device.handle,
                                         CL_PROGRAM_BUILD_LOG);
-    throw BuildError(fmt::format("cannot build a program for {} with '{}'", device.name, flags),
-                     std::string(trim(log)));
+    throw BuildError("cannot build a program for " + device.name, std::string(trim(log)));
   }
   detail::check(status, "build a program for " + device.name);
   return program;
@@ -81,16 +80,26 @@ void build_from_source(ProgramState& program, const std::string& flags) {
       });
 }
 
+bool load_from_cache(ProgramState& program, const std::string& flags, const std::string& folder,
+                     const std::string& key) {
+  auto entry = detail::load_entry(folder, key);
+  if (!entry) return false;
+  program.handle = load_binary(program.context, entry->binary, flags);
+  program.signatures = std::move(entry->signatures);
+  program.from_cache = program.handle != nullptr;
+  return program.from_cache;
+}
+
 void build_through_cache(ProgramState& program, const std::string& flags,
                          const std::string& folder) {
-  const std::string key = detail::cache_key(program.context.device(), program.source, flags);
-  if (auto entry = detail::load_entry(folder, key)) {
-    program.handle = load_binary(program.context, entry->binary, flags);
-    program.signatures = std::move(entry->signatures);
-    program.from_cache = program.handle != nullptr;
-    if (program.from_cache) return;
-  }
-  build_from_source(program, flags);
+  const Device& device = program.context.device();
+  const std::string key = detail::cache_key(device, program.source, flags);
+  if (load_from_cache(program, flags, folder, key)) return;
+  const detail::EntryLock lock(folder, key);
+  if (!lock.held()) return build_from_source(program, flags);
+  // Whoever had the turn before may have built it.
+  if (load_from_cache(program, flags, folder, key)) return;
+  build_from_source(program, flags + detail::isolating_flags(device, folder));
   const detail::CacheEntry entry{key, program.signatures, binary_of(program.handle.get())};
   if (!entry.binary.empty()) detail::store_entry(folder, entry);
 }

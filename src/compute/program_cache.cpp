@@ -1,14 +1,20 @@
 #include "compute/program_cache.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <charconv>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <limits>
 #include <random>
+#include <thread>
 
 namespace ringlet::compute::detail {
 namespace {
@@ -148,7 +154,6 @@ std::optional<CacheEntry> load_entry(const std::string& folder, const std::strin
 
 void store_entry(const std::string& folder, const CacheEntry& entry) {
   std::error_code error;
-  fs::create_directories(folder, error);
   const fs::path path = entry_path(folder, entry.key);
   // Process numbers repeat between the machines and containers that share a home folder.
   std::random_device random;
@@ -159,6 +164,33 @@ void store_entry(const std::string& folder, const CacheEntry& entry) {
   file.close();
   if (file) fs::rename(partial, path, error);
   if (!file || error) fs::remove(partial, error);
+}
+
+EntryLock::EntryLock(const std::string& folder, const std::string& key) {
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  const fs::path path = entry_path(folder, key).replace_extension(".lock");
+  file_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (file_ < 0) return;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+  // Any other failure means a file system without locks, where everyone has the turn.
+  while (flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (std::chrono::steady_clock::now() > deadline) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  held_ = true;
+}
+
+EntryLock::~EntryLock() {
+  if (file_ >= 0) close(file_);
+}
+
+// PoCL makes a binary by reading the program's folder in its own cache, and crashes if another
+// process is at work there. It names that folder after the source and flags, so with this flag
+// the entry's lock covers it.
+std::string isolating_flags(const Device& device, const std::string& folder) {
+  if (device.platform != "Portable Computing Language") return "";
+  return " -DRINGLET_CACHE_" + hash(folder);
 }
 
 }  // namespace ringlet::compute::detail

@@ -36,4 +36,25 @@ std::optional<CacheEntry> load_entry(const std::string& folder, const std::strin
 /// that cannot be written only costs the next run a compilation, and is no error.
 void store_entry(const std::string& folder, const CacheEntry& entry);
 
+/// The turn to build one entry, among all threads and processes that share the folder. It ends
+/// with this object, or with its process.
+class EntryLock {
+ public:
+  /// Waits for the turn, but not for ever: its holder may have been suspended.
+  EntryLock(const std::string& folder, const std::string& key);
+  ~EntryLock();
+  EntryLock(const EntryLock&) = delete;
+  EntryLock& operator=(const EntryLock&) = delete;
+
+  /// False if the folder cannot be written, or if the wait ran out.
+  bool held() const { return held_; }
+
+ private:
+  int file_ = -1;
+  bool held_ = false;
+};
+
+/// Compiler flags that keep the driver's own files for this folder's entries apart from others.
+std::string isolating_flags(const Device& device, const std::string& folder);
+
 }  // namespace ringlet::compute::detail

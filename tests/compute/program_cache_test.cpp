@@ -1,6 +1,7 @@
 #include "compute/program_cache.hpp"
 
 #include <filesystem>
+#include <fstream>
 
 #include "compute/process.hpp"
 #include "ringlet/compute/program.hpp"
@@ -64,7 +65,9 @@ class Cache : public testing::DeviceTest {
   }
 
   std::vector<std::filesystem::path> files() const {
-    return {std::filesystem::directory_iterator(cache.path()), {}};
+    std::vector<std::filesystem::path> paths{std::filesystem::directory_iterator(cache.path()), {}};
+    std::erase_if(paths, [](const auto& path) { return path.extension() == ".lock"; });
+    return paths;
   }
 };
 ON_EVERY_DEVICE(Cache);
@@ -129,10 +132,10 @@ TEST_P(Cache, LeavesOutProgramsThatIncludeFiles) {
   EXPECT_TRUE(files().empty());
 }
 
-TEST_P(Cache, ServesEightProcessesFromCold) {
+TEST_P(Cache, OneOfEightProcessesBuildsAColdEntry) {
   if (testing::is_child()) {
     const ScopedVariable shared("RINGLET_CACHE_DIR", std::getenv("RINGLET_TEST_CHILD"));
-    run(8);
+    if (!run(8)) std::ofstream(detail::cache_folder() + "/builders", std::ios::app) << 'x';
     EXPECT_TRUE(run(8));
     return;
   }
@@ -145,7 +148,8 @@ TEST_P(Cache, ServesEightProcessesFromCold) {
     for (pid_t& child : children) child = testing::start_child(cache.path());
     for (const pid_t child : children) EXPECT_TRUE(testing::succeeds(child));
   }
-  EXPECT_EQ(files().size(), 1);
+  EXPECT_EQ(testing::read_file(cache / "builders"), "x");
+  EXPECT_EQ(files().size(), 2);
   EXPECT_TRUE(run(8));
 }
 
