@@ -87,7 +87,9 @@ void append_utf8(std::string& line, char32_t code) {
 }
 
 char32_t plain_form(char32_t code) {
-  if (code == 0xa0 || code == 0x202f || (code >= 0x2000 && code <= 0x200a)) return U' ';
+  if (code == 0xa0 || code == 0x202f || code == 0x3000 || (code >= 0x2000 && code <= 0x200a))
+    return U' ';
+  if (code >= 0xff01 && code <= 0xff5e) return code - 0xfee0;  // full-width ASCII
   return code == 0x2212 ? U'-' : code;
 }
 

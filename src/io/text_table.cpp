@@ -64,6 +64,26 @@ bool is_title(std::string_view text) {
   return start_of_number > 1 && text.find_first_of("=:") != start_of_number - 1;
 }
 
+// Directly above the numbers, "n/a" or "about 0.5" is more likely the first of them than a title.
+bool stands_for_number(std::string_view title) {
+  const std::string text = lower_case(title);
+  for (const char* placeholder : {"n/a", "na", "null", "none", "-", "--", "?"}) {
+    if (text == placeholder) return true;
+  }
+  std::string last_word = text.substr(text.find_last_of(" \t=:") + 1);
+  std::ranges::replace(last_word, ',', '.');
+  return parse_number(last_word).has_value();
+}
+
+// A spreadsheet's "#N/A" or "#DIV/0!" is a failed cell and not a comment.
+std::string_view without_comment(std::string_view line) {
+  const std::size_t mark = line.find('#');
+  for (const char* failure : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}) {
+    if (mark != none && line.substr(mark).starts_with(failure)) return line;
+  }
+  return line.substr(0, mark);
+}
+
 // In a row, commas separate unless something else already does.
 bool commas_separate(std::string_view row) {
   if (row.find_first_of(";\t|") != none) return false;
@@ -74,7 +94,9 @@ bool commas_separate(std::string_view row) {
 std::vector<Field> split(const Field& row, bool at_commas) {
   std::vector<Field> fields;
   const std::string_view text = row.text;
-  const std::string_view separators = at_commas ? " \t;|," : " \t;|";
+  // Between semicolons or tabs, "1 200" is not two numbers.
+  const bool has_cells = text.find_first_of("\t;|") != none;
+  const std::string_view separators = has_cells ? "\t;|" : at_commas ? " ," : " ";
   for (std::size_t at = text.find_first_not_of(separators); at != none;) {
     const std::size_t closing = text[at] == '"' ? text.find('"', at + 1) : none;
     const std::size_t end = text.find_first_of(separators, closing == none ? at : closing);
@@ -148,16 +170,19 @@ std::string format_table(const std::vector<std::string>& header,
 std::vector<double> read_number_list(const std::string& path) {
   const std::vector<std::string> lines = read_text_lines(path);
   std::vector<Field> rows;
-  bool two_titles = false;
+  Field title;
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    const std::string_view line = trim(std::string_view(lines[i]).substr(0, lines[i].find('#')));
+    const std::string_view line = trim(without_comment(lines[i]));
     const std::string_view content = strip(line);
-    if (content.empty()) continue;
+    if (content.empty() || content.starts_with("```")) continue;
     if (rows.empty() && is_title(content)) {
-      two_titles = content.find(',') != none && content.find(", ") == none;
+      title = {content, i + 1};
     } else {
       rows.push_back({line, i + 1});
     }
+  }
+  if (stands_for_number(title.text) || title.text.starts_with('#')) {
+    throw field_error(path, title, "is not a number; if it is a title, put # before it");
   }
   if (rows.empty()) throw FileError(path, "holds no numbers; write one a line, or all in one row");
 
@@ -169,6 +194,7 @@ std::vector<double> read_number_list(const std::string& path) {
     }
     fields.insert(fields.end(), parts.begin(), parts.end());
   }
+  const bool two_titles = title.text.find(',') != none && title.text.find(", ") == none;
   refuse_ambiguous_commas(path, fields, two_titles);
 
   std::vector<double> numbers;

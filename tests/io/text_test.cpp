@@ -139,9 +139,9 @@ TEST(NumberList, ReadsListsAsPeopleSaveThem) {
   const ScratchFolder folder;
   for (const char* text :
        {"-0.5\n1\n2.25\n", "# edges\n\nq (1/nm)\n-0.5 # first\n1\n2.25", "2theta\n−0.5\n1\n2.25",
-        "-0.5,1,2.25,\n", "[-0.5, 1, 2.25]", "-0.5\t1\t2.25", "-0,5;1;2,25;", "-0,5 1 2,25",
-        "sep=;\nq;\n-0,5;\n1;\n;\n2,250;\n", "-0.5,\n1,\n2.25,\n", "\"-0,5\",\"1\",\"2,25\"",
-        "\"-0,5\"\n1\n\"2,25\"\n", "-5E-1\n+1.\n225e-2\n"}) {
+        "-0.5,1,2.25,\n", "[-0.5, 1, 2.25]", "-0.5\t1\t2.25", "－０.５\n１\n2.25", "-0,5;1;2,25;",
+        "-0,5 1 2,25", "sep=;\nq;\n-0,5;\n1;\n;\n2,250;\n", "-0.5,\n1,\n2.25,\n",
+        "\"-0,5\",\"1\",\"2,25\"", "\"-0,5\"\n1\n\"2,25\"\n", "-5E-1\n+1.\n225e-2\n"}) {
     EXPECT_EQ(read_number_list(folder.write("e", text)), (std::vector{-0.5, 1.0, 2.25})) << text;
   }
 }
@@ -152,6 +152,10 @@ TEST(NumberList, NamesTheLineItCannotRead) {
            {"1\n2\nthree\n", "line 3"},
            {"O.5\n1\n2\n", "line 1"},
            {"nan\n1\n", "line 1"},
+           {"q\nn/a\n1\n", "line 2"},
+           {"about 0.5\n1\n", "line 1"},
+           {"1\n#DIV/0!\n3\n", "line 2"},
+           {"0,5;1 200,5", "line 1"},
            {"1 2\n3 4\n", "line 1"},
            {"500\n1,000\n1,500\n", "line 2"},
            {"0.5\n1,5\n", "line 2"},
