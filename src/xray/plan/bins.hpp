@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "ringlet/xray/plan.hpp"
+
+namespace ringlet::xray {
+
+/// Throws ArgumentError if the bins, range or sector of `options` make no sense.
+void validate(const PlanOptions& options);
+
+/// The bins of one axis.
+class Bins {
+ public:
+  /// `extent` gives the span of the pixels; it is called only if the options fix no range.
+  Bins(const PlanOptions& options, const std::function<Range()>& extent);
+
+  std::size_t size() const { return centres_.size(); }
+  double low() const { return edges_.front(); }
+  double high() const { return edges_.back(); }
+  const std::vector<double>& edges() const { return edges_; }
+  const std::vector<double>& centres() const { return centres_; }
+
+  /// The bin of a position in [low, high].
+  std::size_t locate(double position) const {
+    if (bins_per_unit_ == 0) {
+      const auto inner = edges_.begin() + 1;
+      return static_cast<std::size_t>(std::upper_bound(inner, edges_.end() - 1, position) - inner);
+    }
+    const auto guess = static_cast<std::ptrdiff_t>((position - low()) * bins_per_unit_);
+    const std::size_t bin = std::min(static_cast<std::size_t>(guess), size() - 1);
+    // The edges have the last word where the product was rounded across one.
+    if (position < edges_[bin]) return bin - 1;
+    return position >= edges_[bin + 1] && bin + 1 < size() ? bin + 1 : bin;
+  }
+
+ private:
+  std::vector<double> edges_;
+  std::vector<double> centres_;
+  double bins_per_unit_ = 0;  ///< 0 unless the bins are uniform
+};
+
+}  // namespace ringlet::xray

@@ -1,0 +1,333 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "ringlet/core/error.hpp"
+#include "xray/geometry/validate.hpp"
+#include "xray/plan/pixel_map.hpp"
+#include "xray/plan/polygon.hpp"
+#include "xray/plan/sector.hpp"
+#include "xray/plan/splitter.hpp"
+#include "xray/plan/unit_traits.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// A beam this close to a pixel's border, in pixels, counts as on it.
+constexpr double beam_tolerance = 1e-7;
+
+// A pixel's corners, in order round it.
+constexpr std::array<std::size_t, 4> corner_rows{0, 1, 1, 0};
+constexpr std::array<std::size_t, 4> corner_columns{0, 0, 1, 1};
+
+// One quantity at the centres or the corners of a tile's pixels.
+class TileGrid {
+ public:
+  void map_centres(const PixelMap& map, Unit unit, const Tile& tile) {
+    fill(map, unit, tile, 0.5, 0);
+  }
+  void map_corners(const PixelMap& map, Unit unit, const Tile& tile) {
+    fill(map, unit, tile, 0, 1);
+  }
+
+  double at(std::size_t row, std::size_t column) const { return values_[row * stride + column]; }
+  double corner(std::size_t row, std::size_t column, std::size_t corner) const {
+    return at(row + corner_rows[corner], column + corner_columns[corner]);
+  }
+
+ private:
+  static constexpr std::size_t stride = round_up(tile_columns + 1, PointGrid::padding);
+
+  void fill(const PixelMap& map, Unit unit, const Tile& tile, double offset, std::size_t extra) {
+    const DetectorPoint first{static_cast<double>(tile.first_row) + offset,
+                              static_cast<double>(tile.first_column) + offset};
+    map.positions(unit, {first, tile.rows + extra, tile.columns + extra, values_.data(), stride});
+  }
+
+  std::array<double, (tile_rows + 1) * stride> values_;
+};
+
+// Where the pixels of one tile lie. Only the grids that the splitting needs are filled.
+struct TileGeometry {
+  TileGrid centres, corners, azimuth_centres, azimuth_corners, across_corners;
+  DetectorPoint beam;  ///< from the tile's first corner; far away if there is none
+
+  // The distance to the beam from the pixel's centre, along the axis on which it is larger.
+  double beam_distance(std::size_t row, std::size_t column) const {
+    return std::max(std::abs(static_cast<double>(row) + 0.5 - beam.row),
+                    std::abs(static_cast<double>(column) + 0.5 - beam.column));
+  }
+  bool touches_beam(std::size_t row, std::size_t column) const {
+    return beam_distance(row, column) <= 0.5 + beam_tolerance;
+  }
+  bool is_beam(std::size_t row, std::size_t column, std::size_t corner) const {
+    return std::abs(static_cast<double>(row + corner_rows[corner]) - beam.row) <= beam_tolerance &&
+           std::abs(static_cast<double>(column + corner_columns[corner]) - beam.column) <=
+               beam_tolerance;
+  }
+
+  // Centre ± the farthest corner.
+  Range position_box(std::size_t row, std::size_t column) const {
+    const double centre = centres.at(row, column);
+    double reach = 0;
+    for (std::size_t k = 0; k < 4; ++k) {
+      reach = std::max(reach, std::abs(corners.corner(row, column, k) - centre));
+    }
+    return {centre - reach, centre + reach};
+  }
+
+  Range azimuth_box(std::size_t row, std::size_t column) const {
+    if (beam_distance(row, column) < 0.5 - beam_tolerance) return {-full_turn / 2, full_turn / 2};
+    const double centre = azimuth_centres.at(row, column);
+    const bool near_beam = touches_beam(row, column);
+    double reach = 0;
+    for (std::size_t k = 0; k < 4; ++k) {
+      if (near_beam && is_beam(row, column, k)) continue;
+      const double corner = unwrap(azimuth_corners.corner(row, column, k), centre);
+      reach = std::max(reach, std::abs(corner - centre));
+    }
+    return {centre - reach, centre + reach};
+  }
+};
+
+class GeometrySplitter final : public Splitter {
+ public:
+  GeometrySplitter(const Geometry& geometry, const PlanOptions& options)
+      : map_(geometry),
+        unit_(traits(options.unit)),
+        split_(options.split),
+        sector_(options.sector),
+        logarithmic_(options.logarithmic),
+        along_azimuth_(unit_.quantity == Quantity::chi),
+        across_(across_unit(unit_.quantity)),
+        beam_(map_.beam().value_or(DetectorPoint{-1e9, -1e9})),
+        beam_position_(map_.position(unit_.unit, beam_)),
+        beam_across_(map_.position(across_, beam_)),
+        beam_on_detector_(beam_.row > 0 && beam_.column > 0 &&
+                          beam_.row < static_cast<double>(geometry.detector.shape.rows) &&
+                          beam_.column < static_cast<double>(geometry.detector.shape.columns)) {}
+
+  Range extent(const Tile& tile) const override {
+    const double half_turn = unit_.scale * full_turn / 2;
+    if (along_azimuth_ && beam_on_detector_) return {-half_turn, half_turn};
+    TileGeometry places;
+    map_tile(tile, false, places);
+    Range extent = no_extent;
+    tile.for_each_pixel([&](std::size_t row, std::size_t column) {
+      // A logarithmic axis cannot start at the beam.
+      if (logarithmic_ && places.beam_distance(row, column) < 1.5) return;
+      const Range span = pixel_span(places, row, column);
+      if (std::isfinite(span.high - span.low)) widen(extent, span);
+    });
+    if (along_azimuth_) return {std::max(extent.low, -half_turn), std::min(extent.high, half_turn)};
+    if (!unit_.is_signed()) extent.low = std::max(extent.low, 0.0);
+    return extent;
+  }
+
+  void split(const Tile& tile, const Bins& bins, TileWeights& weights) const override {
+    if (along_azimuth_ && bins.high() - bins.low() > unit_.scale * full_turn * (1 + 1e-6)) {
+      throw ArgumentError(fmt::format("the range {} to {} in {} is more than a full turn",
+                                      bins.low(), bins.high(), unit_.name));
+    }
+    TileGeometry places;
+    map_tile(tile, split_ == Split::full || !sector_.is_whole(), places);
+    const auto each_pixel = [&](auto&& split_pixel) {
+      tile.for_each_pixel([&](std::size_t row, std::size_t column) {
+        weights.start_pixel(row, column);
+        split_pixel(row, column);
+      });
+    };
+    if (split_ == Split::none) {
+      each_pixel([&](auto row, auto column) { split_none(places, row, column, bins, weights); });
+    } else if (split_ == Split::full) {
+      BinAreas areas(bins);
+      each_pixel(
+          [&](auto row, auto column) { split_full(places, row, column, bins, areas, weights); });
+    } else if (along_azimuth_) {
+      each_pixel([&](auto row, auto column) { split_arc(places, row, column, bins, weights); });
+    } else {
+      each_pixel([&](auto row, auto column) { split_box(places, row, column, bins, weights); });
+    }
+  }
+
+ private:
+  // With the unit itself, this spans a plane in which a pixel keeps its shape.
+  static Unit across_unit(Quantity quantity) {
+    if (quantity == Quantity::qx) return Unit::qy_nm;
+    if (quantity == Quantity::qy) return Unit::qx_nm;
+    return quantity == Quantity::chi ? Unit::r_mm : Unit::chi_rad;
+  }
+
+  void map_tile(const Tile& tile, bool with_azimuths, TileGeometry& places) const {
+    places.beam = {beam_.row - static_cast<double>(tile.first_row),
+                   beam_.column - static_cast<double>(tile.first_column)};
+    if (split_ != Split::full) places.centres.map_centres(map_, unit_.unit, tile);
+    if (split_ != Split::none) places.corners.map_corners(map_, unit_.unit, tile);
+    if (!with_azimuths && !along_azimuth_) return;
+    if (split_ != Split::full) places.azimuth_centres.map_centres(map_, Unit::chi_rad, tile);
+    if (split_ != Split::none) places.azimuth_corners.map_corners(map_, Unit::chi_rad, tile);
+    if (split_ == Split::full && across_ != Unit::chi_rad) {
+      places.across_corners.map_corners(map_, across_, tile);
+    }
+  }
+
+  Range pixel_span(const TileGeometry& places, std::size_t row, std::size_t column) const {
+    if (split_ == Split::none)
+      return {places.centres.at(row, column), places.centres.at(row, column)};
+    if (split_ == Split::bbox) {
+      if (!along_azimuth_) return places.position_box(row, column);
+      const Range arc = places.azimuth_box(row, column);
+      return {arc.low * unit_.scale, arc.high * unit_.scale};
+    }
+    Range span = no_extent;
+    for (std::size_t k = 0; k < 4; ++k) {
+      const double corner = places.corners.corner(row, column, k);
+      widen(span, {corner, corner});
+    }
+    return span;
+  }
+
+  // Calls `visit(shift)` for each whole number of turns that may bring `span` into the bins.
+  template <class Visit>
+  void for_each_turn(const Range& span, const Bins& bins, Visit&& visit) const {
+    if (!along_azimuth_) return visit(0.0);
+    const double turn = unit_.scale * full_turn;
+    const double first = std::ceil((bins.low() - span.high) / turn);
+    for (int extra = 0; extra < 3; ++extra) {
+      if (span.low + (first + extra) * turn < bins.high()) visit((first + extra) * turn);
+    }
+  }
+
+  void split_none(const TileGeometry& places, std::size_t row, std::size_t column, const Bins& bins,
+                  TileWeights& weights) const {
+    if (!sector_.is_whole() && !sector_.contains(places.azimuth_centres.at(row, column))) return;
+    double position = places.centres.at(row, column);
+    if (along_azimuth_) {
+      const double turn = unit_.scale * full_turn;
+      position += turn * std::ceil((bins.low() - position) / turn);
+    }
+    spread_point(position, 1, bins, weights);
+  }
+
+  void split_box(const TileGeometry& places, std::size_t row, std::size_t column, const Bins& bins,
+                 TileWeights& weights) const {
+    const Range box = places.position_box(row, column);
+    if (!std::isfinite(box.high - box.low)) return;
+    double share = 1;
+    if (!sector_.is_whole()) {
+      const Range arc = places.azimuth_box(row, column);
+      share = 0;
+      sector_.for_each_part(arc.low, arc.high, [&](double from, double to) {
+        share += (to - from) / (arc.high - arc.low);
+      });
+    }
+    if (box.low >= 0 || unit_.is_signed()) return spread_evenly(box, share, bins, weights);
+    // Near the beam the box reaches below 0, where no part of the pixel is: that share stays at 0.
+    const double below = -box.low / (box.high - box.low);
+    spread_point(0, share * below, bins, weights);
+    spread_evenly({0, box.high}, share * (1 - below), bins, weights);
+    weights.join_repeats();
+  }
+
+  void split_arc(const TileGeometry& places, std::size_t row, std::size_t column, const Bins& bins,
+                 TileWeights& weights) const {
+    const Range arc = places.azimuth_box(row, column);
+    int pieces = 0;
+    sector_.for_each_part(arc.low, arc.high, [&](double from, double to) {
+      const Range part{from * unit_.scale, to * unit_.scale};
+      for_each_turn(part, bins, [&](double shift) {
+        spread_evenly({part.low + shift, part.high + shift}, (to - from) / (arc.high - arc.low),
+                      bins, weights);
+        ++pieces;
+      });
+    });
+    if (pieces > 1) weights.join_repeats();
+  }
+
+  Vertex vertex(double position, double across, double azimuth) const {
+    return {along_azimuth_ ? azimuth * unit_.scale : position,
+            across_ == Unit::chi_rad ? azimuth : across, azimuth};
+  }
+
+  // The pixel as one quadrilateral, or, if it touches the beam and so has no such outline in
+  // polar coordinates, as one from the beam to each side. Returns how many there are.
+  std::size_t outline(const TileGeometry& places, std::size_t row, std::size_t column,
+                      std::array<Polygon, 4>& pieces) const {
+    const auto corner = [&](std::size_t k, double near_azimuth) {
+      return vertex(places.corners.corner(row, column, k),
+                    across_ == Unit::chi_rad ? 0 : places.across_corners.corner(row, column, k),
+                    unwrap(places.azimuth_corners.corner(row, column, k), near_azimuth));
+    };
+    if (!places.touches_beam(row, column)) {
+      const double near = places.azimuth_corners.corner(row, column, 0);
+      pieces[0] = Polygon({corner(0, near), corner(1, near), corner(2, near), corner(3, near)});
+      return 1;
+    }
+    std::size_t count = 0;
+    for (std::size_t k = 0; k < 4; ++k) {
+      const double beam_to_side =
+          k % 2 == 0 ? places.beam.column - static_cast<double>(column + corner_columns[k])
+                     : places.beam.row - static_cast<double>(row + corner_rows[k]);
+      if (std::abs(beam_to_side) <= beam_tolerance) continue;
+      const Vertex from = corner(k, places.azimuth_corners.corner(row, column, k));
+      const Vertex to = corner((k + 1) % 4, from.azimuth);
+      pieces[count++] = Polygon({vertex(beam_position_, beam_across_, from.azimuth), from, to,
+                                 vertex(beam_position_, beam_across_, to.azimuth)});
+    }
+    return count;
+  }
+
+  void split_full(const TileGeometry& places, std::size_t row, std::size_t column, const Bins& bins,
+                  BinAreas& areas, TileWeights& weights) const {
+    std::array<Polygon, 4> storage;
+    const std::span<const Polygon> pieces(storage.data(), outline(places, row, column, storage));
+    double area = 0;
+    for (const Polygon& piece : pieces) area += areas.measure(piece);
+    if (!std::isfinite(area) || area == 0) return;
+    if (pieces.size() == 1 && sector_.is_whole() && !along_azimuth_) {
+      return areas.add_to(weights, 1 / area);
+    }
+    int parts = 0;
+    for (const Polygon& piece : pieces) {
+      const Range arc = piece.extent(&Vertex::azimuth);
+      sector_.for_each_part(arc.low, arc.high, [&](double from, double to) {
+        const Polygon part = Range{from, to} == arc ? piece : piece.within({from, to});
+        for_each_turn(part.extent(&Vertex::position), bins, [&](double shift) {
+          areas.measure(part, shift);
+          areas.add_to(weights, 1 / area);
+          ++parts;
+        });
+      });
+    }
+    if (parts > 1) weights.join_repeats();
+  }
+
+  PixelMap map_;
+  const UnitTraits& unit_;
+  Split split_;
+  Sector sector_;
+  bool logarithmic_;
+  bool along_azimuth_;
+  Unit across_;
+  DetectorPoint beam_;
+  double beam_position_;
+  double beam_across_;
+  bool beam_on_detector_;
+};
+
+}  // namespace
+
+std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOptions& options) {
+  validate(geometry);
+  if (geometry.detector.shape.size() == 0) {
+    throw ArgumentError("the detector's shape is not known; set it, or integrate a frame first");
+  }
+  if (traits(options.unit).needs_wavelength() && !geometry.wavelength) {
+    throw ArgumentError(fmt::format(
+        "the geometry has no wavelength, which {} needs; add it, or use 2th_deg or r_mm",
+        to_string(options.unit)));
+  }
+  return std::make_unique<GeometrySplitter>(geometry, options);
+}
+
+}  // namespace ringlet::xray

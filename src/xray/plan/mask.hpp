@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "ringlet/core/frames.hpp"
+
+namespace ringlet::xray {
+
+/// Throws ArgumentError, with both shapes, unless `image` is one frame of `shape`.
+void require_image(std::string_view what, const FrameView& image, Shape shape);
+
+/// uint8, 1 where either mask is not zero. A mask may be empty; so is the result if both are.
+Frames merge_masks(const FrameView& first, const FrameView& second);
+
+/// A uint8 copy of a caller's mask, or null for an empty one.
+std::shared_ptr<const Frames> copy_mask(const FrameView& mask);
+
+}  // namespace ringlet::xray

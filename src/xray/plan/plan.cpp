@@ -1,0 +1,141 @@
+#include "ringlet/xray/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "core/pool.hpp"
+#include "ringlet/core/error.hpp"
+#include "xray/plan/band_builder.hpp"
+#include "xray/plan/mask.hpp"
+#include "xray/plan/plan_data.hpp"
+#include "xray/plan/splitter.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// Enough bands to keep 16 cores busy on one frame, few enough that adding them up costs little.
+constexpr std::size_t most_bands = 48;
+constexpr std::size_t fewest_band_pixels = 32768;
+
+// About 7 GB, and within the 32-bit offsets of the engines.
+constexpr std::size_t most_weights = std::size_t{1} << 30;
+
+Range pixel_extent(const Splitter& splitter, Shape shape, const FrameView& mask) {
+  std::vector<Range> strips(divide_up(shape.rows, tile_rows), no_extent);
+  parallel_for(strips.size(), [&](std::size_t strip) {
+    Range extent = no_extent;
+    for (std::size_t index = 0; index * tile_columns < shape.columns; ++index) {
+      const Tile tile(shape, mask, strip, index);
+      if (!tile.is_masked()) widen(extent, splitter.extent(tile));
+    }
+    strips[strip] = extent;
+  });
+  Range extent = no_extent;
+  for (const Range& strip : strips) widen(extent, strip);
+  return extent;
+}
+
+struct Scratch {
+  explicit Scratch(std::size_t bin_count) : builder(bin_count) {}
+
+  TileWeights weights;
+  BandBuilder builder;
+};
+
+void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan) {
+  const std::size_t across = plan.tiles_across();
+  const std::size_t band_strips =
+      std::max(divide_up(plan.strips(), most_bands),
+               divide_up(fewest_band_pixels, tile_rows * plan.shape.columns));
+  plan.bands.resize(divide_up(plan.strips(), band_strips));
+  plan.used.assign(plan.shape.rows * across, 0);
+  std::atomic<std::size_t> weight_count = 0;
+
+  const auto add_tile = [&](std::size_t strip, std::size_t index, Scratch& scratch) {
+    const Tile tile(plan.shape, mask, strip, index);
+    scratch.weights.clear();
+    if (!tile.is_masked()) splitter.split(tile, *plan.bins, scratch.weights);
+    const std::span<const TileWeights::Entry> entries = scratch.weights.entries();
+    if ((weight_count += entries.size()) > most_weights) {
+      throw ArgumentError(fmt::format(
+          "{} bins split the pixels into more than {} parts; use fewer bins or no splitting",
+          plan.bins->size(), most_weights));
+    }
+    std::array<bool, tile_pixels> used{};
+    for (const TileWeights::Entry& entry : entries) used[entry.pixel] = true;
+    for (std::size_t row = 0; row < tile.rows; ++row) {
+      std::uint32_t bits = 0;
+      for (std::size_t column = 0; column < tile_columns; ++column) {
+        bits |= std::uint32_t{used[row * tile_columns + column]} << column;
+      }
+      plan.used[(tile.first_row + row) * across + index] = bits;
+    }
+    scratch.builder.add_tile(entries);
+  };
+
+  Pool<Scratch> pool;
+  parallel_for(plan.bands.size(), [&](std::size_t band) {
+    const std::size_t first = band * band_strips;
+    const std::size_t strips = std::min(band_strips, plan.strips() - first);
+    const auto build = [&](Scratch& scratch) {
+      for (std::size_t tile = 0; tile < strips * across; ++tile) {
+        add_tile(first + tile / across, tile % across, scratch);
+      }
+      plan.bands[band] = scratch.builder.finish(first, strips);
+    };
+    pool.with(build, plan.bins->size());
+  });
+  plan.weight_count = weight_count;
+}
+
+}  // namespace
+
+Plan PlanAccess::build(const PlanRecipe& recipe) {
+  validate(recipe.options);
+  const auto* geometry = std::get_if<Geometry>(&recipe.source);
+  const PixelPositions* positions = geometry ? nullptr : std::get<1>(recipe.source).get();
+  const std::unique_ptr<Splitter> splitter = geometry ? make_splitter(*geometry, recipe.options)
+                                                      : make_splitter(*positions, recipe.options);
+  const Shape shape = geometry ? geometry->detector.shape : positions->shape;
+
+  Frames gaps = geometry ? gap_mask(geometry->detector) : Frames();
+  if (recipe.mask) require_image("mask", *recipe.mask, shape);
+  if (recipe.mask && !gaps.empty()) gaps = merge_masks(gaps, *recipe.mask);
+  const FrameView mask = gaps.empty() && recipe.mask ? recipe.mask->view() : gaps.view();
+
+  auto bins = std::make_shared<const Bins>(recipe.options,
+                                           [&] { return pixel_extent(*splitter, shape, mask); });
+  auto plan = std::make_shared<PlanData>(PlanData{recipe, shape, std::move(bins)});
+  fill_bands(*splitter, mask, *plan);
+  return Plan(std::move(plan));
+}
+
+Plan::Plan(const Geometry& geometry, const PlanOptions& options, FrameView mask)
+    : Plan(PlanAccess::build({geometry, options, copy_mask(mask)})) {}
+
+Plan::Plan(PixelPositions positions, const PlanOptions& options, FrameView mask)
+    : Plan(PlanAccess::build({std::make_shared<const PixelPositions>(std::move(positions)), options,
+                              copy_mask(mask)})) {}
+
+Shape Plan::shape() const {
+  return data_->shape;
+}
+
+std::size_t Plan::bin_count() const {
+  return data_->bins->size();
+}
+
+std::span<const double> Plan::edges() const {
+  return data_->bins->edges();
+}
+
+std::span<const double> Plan::centres() const {
+  return data_->bins->centres();
+}
+
+std::size_t Plan::weight_count() const {
+  return data_->weight_count;
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+
+#include "xray/plan/bins.hpp"
+#include "xray/plan/tile.hpp"
+
+namespace ringlet::xray {
+
+/// A range that holds nothing, ready to be widened.
+inline constexpr Range no_extent{std::numeric_limits<double>::infinity(),
+                                 -std::numeric_limits<double>::infinity()};
+
+inline void widen(Range& range, const Range& by) {
+  range = {std::min(range.low, by.low), std::max(range.high, by.high)};
+}
+
+/// Knows where pixels lie and shares them among bins. Called from many threads at once.
+class Splitter {
+ public:
+  virtual ~Splitter() = default;
+
+  /// What the tile's unmasked pixels ask of the default range.
+  virtual Range extent(const Tile& tile) const = 0;
+
+  virtual void split(const Tile& tile, const Bins& bins, TileWeights& weights) const = 0;
+};
+
+/// Both keep a reference to their first argument.
+std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOptions& options);
+std::unique_ptr<Splitter> make_splitter(const PixelPositions& positions,
+                                        const PlanOptions& options);
+
+/// Gives `share` of the present pixel to the bin of `position`, if there is one.
+inline void spread_point(double position, double share, const Bins& bins, TileWeights& weights) {
+  if (position >= bins.low() && position <= bins.high()) weights.add(bins.locate(position), share);
+}
+
+/// Spreads `share` of the present pixel evenly over `span`. What lies outside the bins is lost.
+inline void spread_evenly(const Range& span, double share, const Bins& bins, TileWeights& weights) {
+  if (span.low == span.high) return spread_point(span.low, share, bins, weights);
+  double from = std::max(span.low, bins.low());
+  const double to = std::min(span.high, bins.high());
+  if (!(from < to)) return;
+  const double density = share / (span.high - span.low);
+  const double* edges = bins.edges().data();
+  for (std::size_t bin = bins.locate(from); from < to; ++bin) {
+    const double until = std::min(to, edges[bin + 1]);
+    weights.add(bin, (until - from) * density);
+    from = until;
+  }
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "xray/plan/plan_data.hpp"
+
+namespace ringlet::xray {
+
+/// One tile of the detector while a plan is built.
+struct Tile {
+  /// `mask` is uint8 or empty.
+  Tile(Shape shape, const FrameView& mask, std::size_t strip, std::size_t index_in_strip);
+
+  std::size_t first_row;
+  std::size_t first_column;
+  std::size_t rows;
+  std::size_t columns;
+  std::array<std::uint32_t, tile_rows> open{};  ///< a bit for each unmasked pixel
+
+  bool is_masked() const { return open == decltype(open){}; }
+
+  /// Calls `visit(row, column)`, counted within the tile, for each unmasked pixel.
+  template <class Visit>
+  void for_each_pixel(Visit&& visit) const {
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::uint32_t bits = open[row]; bits != 0; bits &= bits - 1) {
+        visit(row, static_cast<std::size_t>(std::countr_zero(bits)));
+      }
+    }
+  }
+};
+
+/// Collects the weights of one tile, pixel by pixel.
+class TileWeights {
+ public:
+  struct Entry {
+    std::uint32_t bin;
+    std::uint32_t pixel;
+    float weight;
+  };
+
+  void start_pixel(std::size_t row, std::size_t column) {
+    pixel_ = static_cast<std::uint32_t>(row * tile_columns + column);
+    pixel_start_ = size_;
+  }
+
+  void add(std::size_t bin, double weight) {
+    // Anything smaller is rounding, where a pixel's border lies on a bin's or a sector's.
+    if (!(weight > 1e-9)) return;
+    if (size_ == entries_.size()) entries_.resize(2 * size_ + 4 * tile_pixels);
+    entries_[size_++] = {static_cast<std::uint32_t>(bin), pixel_, static_cast<float>(weight)};
+  }
+
+  /// Joins the present pixel's weights where it reached a bin twice: variances take the square
+  /// of the whole weight.
+  void join_repeats();
+
+  std::span<const Entry> entries() const { return {entries_.data(), size_}; }
+  void clear() { size_ = 0; }
+
+ private:
+  std::vector<Entry> entries_;
+  std::size_t size_ = 0;
+  std::size_t pixel_start_ = 0;
+  std::uint32_t pixel_ = 0;
+};
+
+}  // namespace ringlet::xray

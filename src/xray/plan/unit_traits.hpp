@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+
+#include "ringlet/xray/unit.hpp"
+
+namespace ringlet::xray {
+
+/// The function of a pixel's place that a unit scales.
+enum class Quantity { q, two_theta, radius, d, q_squared, chi, qx, qy, log_q, log1p_q, arcsinh_q };
+
+struct UnitTraits {
+  Unit unit;
+  std::string_view name;
+  std::string_view label;  ///< for a plot's axis
+  Quantity quantity;
+  double q_scale;  ///< turns q in 1/m into the q that the quantity is taken of; 0 if it uses no q
+  double scale;    ///< applied last
+
+  bool needs_wavelength() const { return q_scale != 0; }
+  bool is_signed() const {
+    return quantity == Quantity::chi || quantity == Quantity::qx || quantity == Quantity::qy ||
+           quantity == Quantity::log_q;
+  }
+};
+
+const UnitTraits& traits(Unit unit);
+
+}  // namespace ringlet::xray
