@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ringlet/compute/queue.hpp"
+#include "ringlet/core/frames.hpp"
+#include "ringlet/xray/models.hpp"
+#include "ringlet/xray/patterns.hpp"
+#include "ringlet/xray/plan.hpp"
+
+namespace ringlet::xray {
+
+struct IntegratorOptions {
+  ErrorModel errors = ErrorModel::none;
+  Precision precision = Precision::float32;
+  /// The OpenCL device to work on. Without one, the native engine uses the processor's cores.
+  std::optional<compute::Queue> queue;
+};
+
+/// What comes with one batch of frames.
+struct BatchOptions {
+  /// Divides the intensity, as a monitor does: one factor for all frames, or one for each.
+  std::vector<double> normalization_factors;
+  /// The variance of every pixel of every frame. ErrorModel::variance needs it; no other takes it.
+  FrameView variance;
+  /// Markers that the frames' source declares, such as a header's dummy. They add to the defaults.
+  std::vector<Dummy> markers;
+  /// The highest true count; integers above it are overloads. It adds to the defaults.
+  std::optional<double> saturation;
+};
+
+struct IntegratorState {
+  std::string device;  ///< "cpu", or "opencl:N" and the device's name
+  Shape shape;         ///< 0 x 0, like the two counts, while the detector's shape is unknown
+  std::size_t bin_count = 0;
+  std::size_t weight_count = 0;
+  PlanOptions plan;
+  ErrorModel errors = ErrorModel::none;
+  Precision precision = Precision::float32;
+  bool mask = false;  ///< of the caller; a detector's gaps always apply
+  bool dark = false;
+  bool flat = false;
+  bool absorption = false;
+  bool solid_angle = false;
+  std::optional<Polarization> polarization;
+  std::optional<Dummy> dummy;
+};
+
+/// Turns frames into patterns.
+///
+/// Any number of threads may integrate at once, but a setter needs the integrator to itself.
+/// Setters copy their images, and `{}` unsets. The next call rebuilds what a change has outdated,
+/// and throws ArgumentError if the settings do not fit each other or the frames.
+///
+/// NaN and infinity are always left out. So are, by default, the top value of an unsigned type and
+/// the detector's negative markers.
+class Integrator {
+ public:
+  /// The solid angle is corrected from the start. The detector takes its shape, or its binning,
+  /// from the frames.
+  explicit Integrator(const Geometry& geometry, const PlanOptions& plan = {},
+                      const IntegratorOptions& options = {});
+  /// Starts from the plan's geometry or positions, options and mask, and shares its weights.
+  explicit Integrator(const Plan& plan, const IntegratorOptions& options = {});
+  Integrator(Integrator&&) noexcept;
+  Integrator& operator=(Integrator&&) noexcept;
+  ~Integrator();
+
+  /// A frame gives the same bits on the same device, whatever batch it is part of.
+  Patterns integrate(const FrameView& frames, const BatchOptions& options = {}) const;
+
+  /// The same for frames of the detector's shape that lie in the memory of the queue's device.
+  /// They are read after all that the queue already holds.
+  template <class T>
+  Patterns integrate(const compute::Buffer<T>& frames, const BatchOptions& options = {}) const {
+    return integrate(frames.template reinterpret<std::byte>(), dtype_of<T>(), options);
+  }
+
+  /// The plan in use, built now if need be.
+  Plan plan() const;
+  IntegratorState state() const;
+
+  void set_geometry(const Geometry& geometry);
+  void set_plan_options(const PlanOptions& options);
+  void set_range(std::optional<Range> range);
+  void set_sector(std::optional<Range> degrees);
+  /// Any non-zero value leaves its pixel out.
+  void set_mask(const FrameView& mask);
+
+  /// Taken off each frame.
+  void set_dark(const FrameView& dark);
+  /// These divide each frame. A pixel at which one is 0 or not finite is left out.
+  void set_flat(const FrameView& flat);
+  void set_absorption(const FrameView& absorption);
+  /// A caller's own solid angles, in place of the geometry's. `FrameView()` corrects none.
+  void set_solid_angle_image(const FrameView& solid_angle);
+  /// Whether to divide by the geometry's solid angle, relative to that at the PONI.
+  void set_solid_angle(bool correct);
+  void set_polarization(std::optional<Polarization> polarization);
+
+  /// Replaces the default markers, in the frames and in the flat.
+  void set_dummy(std::optional<Dummy> dummy);
+  void set_errors(ErrorModel errors);
+
+ private:
+  friend class IntegratorAccess;
+  class Implementation;
+
+  Patterns integrate(const compute::Buffer<std::byte>& frames, DType dtype,
+                     const BatchOptions& options) const;
+
+  std::unique_ptr<Implementation> self_;
+};
+
+}  // namespace ringlet::xray

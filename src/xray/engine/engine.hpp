@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <variant>
+
+#include "ringlet/compute/queue.hpp"
+#include "xray/engine/markers.hpp"
+#include "xray/engine/pattern_data.hpp"
+#include "xray/engine/pixel_terms.hpp"
+
+namespace ringlet::xray {
+
+/// Frames of the plan's shape, back to back in host or device memory.
+using BatchPixels = std::variant<FrameView, compute::Buffer<std::byte>>;
+
+struct Batch {
+  BatchPixels pixels;
+  DType dtype;
+  std::size_t count;
+  Markers markers;
+  ErrorModel errors;
+  FrameView variances;  ///< one for each frame with ErrorModel::variance
+};
+
+/// Applies one plan, with one set of corrections, to batches. Thread-safe. The plan and the terms
+/// must outlive it.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// Fills every sum. A frame's result does not depend on the rest of its batch.
+  virtual void sum(const Batch& batch, PatternData& result) const = 0;
+};
+
+std::unique_ptr<Engine> make_native_engine(const PlanData& plan, const PixelTerms& terms);
+std::unique_ptr<Engine> make_opencl_engine(const compute::Queue& queue, const PlanData& plan,
+                                           const PixelTerms& terms);
+
+}  // namespace ringlet::xray

@@ -1,0 +1,316 @@
+#include "ringlet/xray/integrator.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+#include <mutex>
+
+#include "ringlet/core/error.hpp"
+#include "xray/engine/integrator_access.hpp"
+#include "xray/geometry/validate.hpp"
+#include "xray/plan/mask.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// An engine with all that it refers to.
+struct Prepared {
+  Prepared(Plan made, const Corrections& corrections, const IntegratorOptions& options)
+      : plan(std::move(made)), terms(data(), corrections, options.precision) {
+    engine = options.queue ? make_opencl_engine(*options.queue, data(), terms)
+                           : make_native_engine(data(), terms);
+  }
+
+  const PlanData& data() const { return PlanAccess::data(plan); }
+
+  Plan plan;
+  PixelTerms terms;
+  std::unique_ptr<Engine> engine;
+};
+
+bool same_image(const std::shared_ptr<const Frames>& held, const FrameView& image) {
+  if (!held || image.empty()) return !held && image.empty();
+  return held->dtype() == image.dtype() && held->shape() == image.shape() && image.count() == 1 &&
+         std::memcmp(held->view().data(), image.data(), image.frame_bytes()) == 0;
+}
+
+void validate(const BatchOptions& options, ErrorModel errors, Shape shape, std::size_t frames) {
+  const std::vector<double>& factors = options.normalization_factors;
+  if (factors.size() > 1 && factors.size() != frames) {
+    throw ArgumentError(
+        fmt::format("{} normalization factors do not fit {} frames", factors.size(), frames));
+  }
+  for (std::size_t frame = 0; frame < factors.size(); ++frame) {
+    if (!std::isnormal(factors[frame])) {
+      throw ArgumentError(fmt::format("cannot divide frame {} by a normalization factor of {}",
+                                      frame, factors[frame]));
+    }
+  }
+  const FrameView& variance = options.variance;
+  if (errors != ErrorModel::variance) {
+    if (!variance.empty()) throw ArgumentError("a variance array needs the error model 'variance'");
+  } else if (variance.count() != frames || (frames > 0 && variance.shape() != shape)) {
+    throw ArgumentError(fmt::format(
+        "the error model 'variance' needs {} variance frames of {}, but there are {} of {}", frames,
+        to_string(shape), variance.count(), to_string(variance.shape())));
+  }
+}
+
+}  // namespace
+
+class Integrator::Implementation {
+ public:
+  Implementation(PlanRecipe plan_recipe, IntegratorOptions integrator_options)
+      : recipe(std::move(plan_recipe)), options(std::move(integrator_options)) {
+    corrections.solid_angle = geometry() != nullptr;
+  }
+
+  const Geometry* geometry() const { return std::get_if<Geometry>(&recipe.source); }
+
+  void require_geometry(std::string_view what) const {
+    if (geometry() == nullptr) {
+      throw ArgumentError(
+          fmt::format("{} needs a geometry, but the plan has only positions", what));
+    }
+  }
+
+  // That of the last frames, or else the detector's.
+  Shape shape() {
+    const std::lock_guard lock(mutex_);
+    if (plan_) return plan_->shape();
+    return geometry() ? geometry()->detector.shape : std::get<1>(recipe.source)->shape;
+  }
+
+  void adopt(const Plan& plan) { plan_ = plan; }
+
+  Plan plan(Shape shape) {
+    const std::lock_guard lock(mutex_);
+    return plan_for(shape);
+  }
+
+  std::shared_ptr<const Prepared> prepare(Shape shape) {
+    const std::lock_guard lock(mutex_);
+    if (!prepared_ || prepared_->plan.shape() != shape) {
+      prepared_ = nullptr;
+      prepared_ = std::make_shared<const Prepared>(plan_for(shape), corrections, options);
+    }
+    return prepared_;
+  }
+
+  void outdate_plan() {
+    plan_.reset();
+    outdate_terms();
+  }
+  void outdate_terms() { prepared_ = nullptr; }
+
+  void set_image(std::string_view what, std::shared_ptr<const Frames>& held,
+                 const FrameView& image) {
+    if (same_image(held, image)) return;
+    if (!image.empty()) require_image(what, image, image.shape());
+    held = image.empty() ? nullptr : std::make_shared<const Frames>(image);
+    outdate_terms();
+  }
+
+  PlanRecipe recipe;
+  IntegratorOptions options;
+  Corrections corrections;
+
+ private:
+  const Plan& plan_for(Shape shape) {
+    if (plan_ && plan_->shape() == shape) return *plan_;
+    PlanRecipe fitted = recipe;
+    if (auto* fitted_geometry = std::get_if<Geometry>(&fitted.source)) {
+      Detector& detector = fitted_geometry->detector;
+      if (shape != detector.shape) detector = with_frame_shape(detector, shape);
+    } else if (const Shape expected = std::get<1>(recipe.source)->shape; shape != expected) {
+      throw ArgumentError(fmt::format("the frames are {} pixels, but the plan is for {}",
+                                      to_string(shape), to_string(expected)));
+    }
+    return plan_.emplace(PlanAccess::build(fitted));
+  }
+
+  std::mutex mutex_;
+  std::optional<Plan> plan_;
+  std::shared_ptr<const Prepared> prepared_;
+};
+
+Markers IntegratorAccess::markers(const Integrator& integrator, DType dtype,
+                                  const BatchOptions& options) {
+  const Integrator::Implementation& self = *integrator.self_;
+  if (self.corrections.dummy) return {dtype, *self.corrections.dummy};
+  std::vector<Dummy> dummies = options.markers;
+  if (self.geometry() != nullptr) {
+    if (const auto negative = negative_markers(self.geometry()->detector))
+      dummies.push_back(*negative);
+  }
+  return {dtype, dummies, options.saturation};
+}
+
+Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPixels& pixels,
+                                     DType dtype, Shape shape, std::size_t count,
+                                     const BatchOptions& options) {
+  const ErrorModel errors = integrator.self_->options.errors;
+  validate(options, errors, shape, count);
+  const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape);
+  PatternData result(prepared->data().bins, count, errors != ErrorModel::none);
+  if (count > 0) {
+    prepared->engine->sum(
+        {pixels, dtype, count, markers(integrator, dtype, options), errors, options.variance},
+        result);
+  }
+  const std::vector<double>& factors = options.normalization_factors;
+  for (std::size_t frame = 0; frame < count && !factors.empty(); ++frame) {
+    result.normalize(frame, factors[factors.size() == 1 ? 0 : frame]);
+  }
+  return std::move(result).finish();
+}
+
+Integrator::Integrator(const Geometry& geometry, const PlanOptions& plan,
+                       const IntegratorOptions& options)
+    : self_(std::make_unique<Implementation>(PlanRecipe{geometry, plan}, options)) {
+  validate(geometry);
+  validate(plan);
+}
+
+Integrator::Integrator(const Plan& plan, const IntegratorOptions& options)
+    : self_(std::make_unique<Implementation>(PlanAccess::data(plan).recipe, options)) {
+  self_->adopt(plan);
+}
+
+Integrator::Integrator(Integrator&&) noexcept = default;
+Integrator& Integrator::operator=(Integrator&&) noexcept = default;
+Integrator::~Integrator() = default;
+
+Patterns Integrator::integrate(const FrameView& frames, const BatchOptions& options) const {
+  if (frames.shape().size() == 0) {
+    throw ArgumentError(
+        fmt::format("cannot integrate frames of {} pixels", to_string(frames.shape())));
+  }
+  return IntegratorAccess::integrate(*this, frames, frames.dtype(), frames.shape(), frames.count(),
+                                     options);
+}
+
+Patterns Integrator::integrate(const compute::Buffer<std::byte>& frames, DType dtype,
+                               const BatchOptions& options) const {
+  const Shape shape = plan().shape();
+  const std::size_t values = frames.size() / size_of(dtype);
+  if (values % shape.size() != 0) {
+    throw ArgumentError(
+        fmt::format("{} values are not a whole number of {} frames", values, to_string(shape)));
+  }
+  return IntegratorAccess::integrate(*this, frames, dtype, shape, values / shape.size(), options);
+}
+
+Plan Integrator::plan() const {
+  return self_->plan(self_->shape());
+}
+
+IntegratorState Integrator::state() const {
+  const Corrections& corrections = self_->corrections;
+  const auto& queue = self_->options.queue;
+  IntegratorState state{
+      .device =
+          queue ? fmt::format("opencl:{} {}", queue->device().index, queue->device().name) : "cpu",
+      .shape = self_->shape(),
+      .plan = self_->recipe.options,
+      .errors = self_->options.errors,
+      .precision = self_->options.precision,
+      .mask = self_->recipe.mask != nullptr,
+      .dark = corrections.dark != nullptr,
+      .flat = corrections.flat != nullptr,
+      .absorption = corrections.absorption != nullptr,
+      .solid_angle = corrections.solid_angle || corrections.solid_angle_image,
+      .polarization = corrections.polarization,
+      .dummy = corrections.dummy};
+  if (state.shape.size() != 0) {
+    const Plan built = plan();
+    state.bin_count = built.bin_count();
+    state.weight_count = built.weight_count();
+  }
+  return state;
+}
+
+void Integrator::set_geometry(const Geometry& geometry) {
+  self_->require_geometry("replacing the geometry");
+  if (*self_->geometry() == geometry) return;
+  validate(geometry);
+  self_->recipe.source = geometry;
+  self_->outdate_plan();
+}
+
+void Integrator::set_plan_options(const PlanOptions& options) {
+  if (self_->recipe.options == options) return;
+  validate(options);
+  self_->recipe.options = options;
+  self_->outdate_plan();
+}
+
+void Integrator::set_range(std::optional<Range> range) {
+  PlanOptions options = self_->recipe.options;
+  options.range = range;
+  set_plan_options(options);
+}
+
+void Integrator::set_sector(std::optional<Range> degrees) {
+  PlanOptions options = self_->recipe.options;
+  options.sector = degrees;
+  set_plan_options(options);
+}
+
+void Integrator::set_mask(const FrameView& mask) {
+  std::shared_ptr<const Frames> copy = copy_mask(mask);
+  if (same_image(self_->recipe.mask, copy ? copy->view() : FrameView())) return;
+  self_->recipe.mask = std::move(copy);
+  self_->outdate_plan();
+}
+
+void Integrator::set_dark(const FrameView& dark) {
+  self_->set_image("dark", self_->corrections.dark, dark);
+}
+
+void Integrator::set_flat(const FrameView& flat) {
+  self_->set_image("flat", self_->corrections.flat, flat);
+}
+
+void Integrator::set_absorption(const FrameView& absorption) {
+  self_->set_image("absorption", self_->corrections.absorption, absorption);
+}
+
+void Integrator::set_solid_angle_image(const FrameView& solid_angle) {
+  self_->set_image("solid angle", self_->corrections.solid_angle_image, solid_angle);
+  if (std::exchange(self_->corrections.solid_angle, false)) self_->outdate_terms();
+}
+
+void Integrator::set_solid_angle(bool correct) {
+  if (correct) self_->require_geometry("the solid angle");
+  self_->set_image("solid angle", self_->corrections.solid_angle_image, {});
+  if (std::exchange(self_->corrections.solid_angle, correct) != correct) self_->outdate_terms();
+}
+
+void Integrator::set_polarization(std::optional<Polarization> polarization) {
+  if (polarization) {
+    self_->require_geometry("polarization");
+    if (!(std::abs(polarization->factor) <= 1) || !std::isfinite(polarization->offset)) {
+      throw ArgumentError(
+          fmt::format("polarization needs a factor from -1 to 1 and a finite offset, not {} and {}",
+                      polarization->factor, polarization->offset));
+    }
+  }
+  if (std::exchange(self_->corrections.polarization, polarization) != polarization) {
+    self_->outdate_terms();
+  }
+}
+
+void Integrator::set_dummy(std::optional<Dummy> dummy) {
+  if (dummy) validate(*dummy);
+  if (std::exchange(self_->corrections.dummy, dummy) != dummy && self_->corrections.flat) {
+    self_->outdate_terms();
+  }
+}
+
+void Integrator::set_errors(ErrorModel errors) {
+  self_->options.errors = errors;
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/host_array.hpp"
+#include "ringlet/xray/patterns.hpp"
+#include "xray/plan/bins.hpp"
+
+namespace ringlet::xray {
+
+/// The sums of a bin, in the order in which the engines store them.
+enum class Sum { signal, variance, normalization, normalization_squared, count };
+inline constexpr std::size_t sum_count = 5;
+
+/// What an engine fills in. The sums start uninitialised.
+struct PatternData {
+  PatternData(std::shared_ptr<const Bins> axis, std::size_t frames, bool errors)
+      : bins(std::move(axis)),
+        has_errors(errors),
+        overloads(frames),
+        sums(frames * sum_count * bins->size()) {}
+
+  std::size_t frame_count() const { return overloads.size(); }
+  std::size_t offset(std::size_t frame, Sum which) const {
+    return (frame * sum_count + static_cast<std::size_t>(which)) * bins->size();
+  }
+  std::span<double> sum(std::size_t frame, Sum which) {
+    return {sums.data() + offset(frame, which), bins->size()};
+  }
+
+  /// Multiplies the normalization of one frame's pixels by `factor`.
+  void normalize(std::size_t frame, double factor);
+
+  Patterns finish() && { return Patterns(std::make_shared<const PatternData>(std::move(*this))); }
+
+  std::shared_ptr<const Bins> bins;
+  bool has_errors;
+  std::vector<std::uint32_t> overloads;
+  HostArray<double> sums;  ///< [frame][Sum][bin]
+};
+
+}  // namespace ringlet::xray

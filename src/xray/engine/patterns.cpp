@@ -1,0 +1,104 @@
+#include "ringlet/xray/patterns.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "ringlet/core/error.hpp"
+#include "xray/engine/pattern_data.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+void require_frame(const PatternData& data, std::size_t frame) {
+  if (frame >= data.frame_count()) {
+    throw ArgumentError(
+        fmt::format("there is no frame {}: the batch has {}", frame, data.frame_count()));
+  }
+}
+
+std::span<const double> sums(const PatternData& data, std::size_t frame, Sum which) {
+  require_frame(data, frame);
+  if (which == Sum::variance && !data.has_errors) return {};
+  return {data.sums.data() + data.offset(frame, which), data.bins->size()};
+}
+
+template <class Quotient>
+std::vector<double> divide(std::span<const double> above, std::span<const double> below,
+                           Quotient quotient) {
+  std::vector<double> result(above.size());
+  for (std::size_t bin = 0; bin < result.size(); ++bin) {
+    result[bin] = below[bin] == 0 ? std::numeric_limits<double>::quiet_NaN()
+                                  : quotient(above[bin], below[bin]);
+  }
+  return result;
+}
+
+}  // namespace
+
+void PatternData::normalize(std::size_t frame, double factor) {
+  for (double& value : sum(frame, Sum::normalization)) value *= factor;
+  for (double& value : sum(frame, Sum::normalization_squared)) value *= factor * factor;
+}
+
+std::size_t Patterns::frame_count() const {
+  return data_->frame_count();
+}
+
+std::size_t Patterns::bin_count() const {
+  return data_->bins->size();
+}
+
+bool Patterns::has_errors() const {
+  return data_->has_errors;
+}
+
+std::span<const double> Patterns::centres() const {
+  return data_->bins->centres();
+}
+
+std::span<const double> Patterns::edges() const {
+  return data_->bins->edges();
+}
+
+std::span<const double> Patterns::signal(std::size_t frame) const {
+  return sums(*data_, frame, Sum::signal);
+}
+
+std::span<const double> Patterns::variance(std::size_t frame) const {
+  return sums(*data_, frame, Sum::variance);
+}
+
+std::span<const double> Patterns::normalization(std::size_t frame) const {
+  return sums(*data_, frame, Sum::normalization);
+}
+
+std::span<const double> Patterns::normalization_squared(std::size_t frame) const {
+  return sums(*data_, frame, Sum::normalization_squared);
+}
+
+std::span<const double> Patterns::count(std::size_t frame) const {
+  return sums(*data_, frame, Sum::count);
+}
+
+std::size_t Patterns::overloads(std::size_t frame) const {
+  require_frame(*data_, frame);
+  return data_->overloads[frame];
+}
+
+std::vector<double> Patterns::intensity(std::size_t frame) const {
+  return divide(signal(frame), normalization(frame), [](double s, double n) { return s / n; });
+}
+
+std::vector<double> Patterns::sigma(std::size_t frame) const {
+  return divide(variance(frame), normalization(frame),
+                [](double v, double n) { return std::sqrt(v) / std::abs(n); });
+}
+
+std::vector<double> Patterns::standard_deviation(std::size_t frame) const {
+  return divide(variance(frame), normalization_squared(frame),
+                [](double v, double n2) { return std::sqrt(v / n2); });
+}
+
+}  // namespace ringlet::xray

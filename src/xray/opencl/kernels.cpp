@@ -1,0 +1,80 @@
+#include "xray/opencl/kernels.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <string>
+
+#include "ringlet/compute/program.hpp"
+#include "xray/plan/plan_data.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+constexpr std::string_view source =
+#include "integrate.cl.inc"
+    ;
+
+// Tuning, measured on an H100.
+constexpr std::size_t best_group_size = 256;
+constexpr std::size_t best_group_frames = 16;
+constexpr std::size_t bin_quads = 4;
+constexpr std::size_t bin_parts = 16;
+
+// As many frames as have room in local memory.
+std::size_t choose_group_frames(const compute::Device& device, const KernelVariant& variant) {
+  const std::size_t planes = variant.variance >= KernelVariant::Variance::before_dark ? 2 : 1;
+  // One more frame's worth covers the padding, the counters and the factors of sum_deviations.
+  const auto bytes = [&](std::size_t frames) {
+    return (planes * frames + 2) * tile_pixels * size_of(variant.real);
+  };
+  std::size_t frames = best_group_frames;
+  while (frames > 4 && bytes(frames) > device.local_memory) frames /= 2;
+  return frames;
+}
+
+}  // namespace
+
+IntegrationKernels IntegrationKernels::build(const compute::Context& context,
+                                             const KernelVariant& variant) {
+  const compute::Device& device = context.device();
+  const bool uses_double = variant.real == DType::float64 || variant.pixel == DType::float64 ||
+                           variant.supplied == DType::float64;
+  if (uses_double && !device.fp64) {
+    throw compute::DeviceError(fmt::format(
+        "{} has no double precision; use single precision and float32 frames, or another device",
+        device.name));
+  }
+  const std::size_t group_size = std::bit_floor(std::min(best_group_size, device.max_work_group));
+  const std::size_t group_frames = choose_group_frames(device, variant);
+  const auto number = [](auto value) { return std::to_string(static_cast<int>(value)); };
+  const auto type = [](DType dtype) { return std::string(compute::opencl_name(dtype)); };
+  const compute::Program program(context, source,
+                                 {.defines = {{"PIXEL", type(variant.pixel)},
+                                              {"REAL", type(variant.real)},
+                                              {"SUPPLIED", type(variant.supplied)},
+                                              {"USES_DOUBLE", number(uses_double)},
+                                              {"TILE_COLUMNS", number(tile_columns)},
+                                              {"TILE_ROWS", number(tile_rows)},
+                                              {"GROUP_SIZE", number(group_size)},
+                                              {"GROUP_FRAMES", number(group_frames)},
+                                              {"BIN_QUADS", number(bin_quads)},
+                                              {"BIN_PARTS", number(bin_parts)},
+                                              {"RANGES", number(variant.marker_ranges)},
+                                              {"OVERLOADS", number(variant.overloads)},
+                                              {"DARK", number(variant.dark)},
+                                              {"VARIANCE", number(variant.variance)}}});
+  return {program.kernel("sum_tiles"), program.kernel("sum_deviations"), program.kernel("sum_bins"),
+          group_size, group_frames};
+}
+
+compute::Launch IntegrationKernels::over_tiles(std::size_t tiles, std::size_t frames) const {
+  return {.global = tiles * divide_up(frames, group_frames) * group_size, .group = group_size};
+}
+
+compute::Launch IntegrationKernels::over_bins(std::size_t bins, std::size_t frames) const {
+  constexpr std::size_t size = bin_quads * bin_parts;
+  return {.global = bins * divide_up(frames, 4 * bin_quads) * size, .group = size};
+}
+
+}  // namespace ringlet::xray

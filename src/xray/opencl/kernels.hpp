@@ -1,0 +1,42 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+
+#include "ringlet/compute/kernel.hpp"
+#include "ringlet/core/dtype.hpp"
+
+namespace ringlet::xray {
+
+/// What integrate.cl is compiled for.
+struct KernelVariant {
+  enum class Variance { none, from_signal, before_dark, supplied };
+
+  DType pixel;
+  DType real;
+  DType supplied;
+  Variance variance;
+  std::size_t marker_ranges;
+  bool overloads;
+  bool dark;
+
+  auto operator<=>(const KernelVariant&) const = default;
+};
+
+/// The kernels of integrate.cl, and the shapes of their work-groups on one device.
+class IntegrationKernels {
+ public:
+  /// Throws DeviceError if the variant needs double precision and the device has none.
+  static IntegrationKernels build(const compute::Context& context, const KernelVariant& variant);
+
+  compute::Launch over_tiles(std::size_t tiles, std::size_t frames) const;
+  compute::Launch over_bins(std::size_t bins, std::size_t frames) const;
+
+  compute::Kernel sum_tiles;
+  compute::Kernel sum_deviations;
+  compute::Kernel sum_bins;
+  std::size_t group_size;
+  std::size_t group_frames;
+};
+
+}  // namespace ringlet::xray

@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "core/pool.hpp"
+#include "xray/opencl/stream.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// The weights are read once per slice, which matters only when the frames need no upload.
+constexpr std::size_t most_resident_frames = 64;
+constexpr std::size_t most_uploaded_frames = 16;
+
+class OpenclEngine final : public Engine {
+ public:
+  OpenclEngine(const compute::Queue& queue, const PlanData& plan, const PixelTerms& terms)
+      : queue_(queue),
+        plan_(plan),
+        real_(terms.normalization.dtype()),
+        device_plan_(queue, plan, terms) {}
+
+  void sum(const Batch& batch, PatternData& result) const override {
+    const IntegrationKernels& kernels = kernels_for(batch);
+    const std::size_t step = frames_per_slice(batch);
+    // The caller may have enqueued the work that fills device frames.
+    const bool resident = std::holds_alternative<compute::Buffer<std::byte>>(batch.pixels);
+    const compute::Event ready = resident ? queue_.marker() : compute::Event();
+    const auto run = [&](StreamPair& streams) {
+      for (std::size_t first = 0; first < batch.count; first += step) {
+        Stream& stream = first / step % 2 == 0 ? streams.even : streams.odd;
+        stream.collect(result);
+        const std::size_t count = std::min(step, batch.count - first);
+        stream.start({batch, first, count, plan_, device_plan_, kernels, real_}, ready);
+      }
+      streams.even.collect(result);
+      streams.odd.collect(result);
+    };
+    streams_.with(run, queue_);
+  }
+
+ private:
+  struct StreamPair {
+    explicit StreamPair(const compute::Queue& queue) : even(queue), odd(queue) {}
+    Stream even;
+    Stream odd;
+  };
+
+  const IntegrationKernels& kernels_for(const Batch& batch) const {
+    using Variance = KernelVariant::Variance;
+    const bool dark = !device_plan_.dark.empty();
+    Variance variance = batch.errors == ErrorModel::variance ? Variance::supplied : Variance::none;
+    if (batch.errors == ErrorModel::poisson || batch.errors == ErrorModel::counts) {
+      variance = dark ? Variance::before_dark : Variance::from_signal;
+    }
+    const KernelVariant variant{batch.dtype,
+                                real_,
+                                batch.variances.dtype(),
+                                variance,
+                                batch.markers.ranges().size(),
+                                batch.markers.first_overload().has_value(),
+                                dark};
+    const std::lock_guard lock(mutex_);
+    auto found = kernels_.find(variant);
+    if (found == kernels_.end()) {
+      found = kernels_.emplace(variant, IntegrationKernels::build(queue_.context(), variant)).first;
+    }
+    return found->second;
+  }
+
+  std::size_t frames_per_slice(const Batch& batch) const {
+    const compute::Device& device = queue_.device();
+    const bool resident = std::holds_alternative<compute::Buffer<std::byte>>(batch.pixels);
+    const std::size_t per_frame = Stream::scratch_per_frame(device_plan_, real_) +
+                                  (resident ? 0 : plan_.shape.size() * size_of(batch.dtype)) +
+                                  batch.variances.frame_bytes();
+    // Several streams share the device with the plan and with the caller's own buffers.
+    const std::size_t room = std::min(device.max_allocation, device.global_memory / 16);
+    const std::size_t fitting = std::max<std::size_t>(room / per_frame, 1);
+    return std::min(fitting < 4 ? fitting : fitting / 4 * 4,
+                    resident ? most_resident_frames : most_uploaded_frames);
+  }
+
+  compute::Queue queue_;
+  const PlanData& plan_;
+  DType real_;
+  DevicePlan device_plan_;
+  mutable std::mutex mutex_;
+  mutable std::map<KernelVariant, IntegrationKernels> kernels_;
+  mutable Pool<StreamPair> streams_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_opencl_engine(const compute::Queue& queue, const PlanData& plan,
+                                           const PixelTerms& terms) {
+  return std::make_unique<OpenclEngine>(queue, plan, terms);
+}
+
+}  // namespace ringlet::xray

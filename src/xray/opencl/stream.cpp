@@ -1,0 +1,159 @@
+#include "xray/opencl/stream.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "core/visit.hpp"
+#include "ringlet/compute/profiler.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+template <class T>
+void reserve(const compute::Queue& queue, compute::Buffer<T>& buffer, std::size_t size) {
+  if (buffer.size() >= size) return;
+  buffer = {};
+  buffer = {queue.context(), size};
+}
+
+template <class T>
+void reserve(const compute::Queue& queue, compute::PinnedBuffer<T>& buffer, std::size_t size) {
+  if (buffer.size() >= size) return;
+  buffer = {};
+  buffer = {queue, size};
+}
+
+// The Markers of integrate.cl.
+template <class T>
+struct KernelMarkers {
+  explicit KernelMarkers(const Markers& markers)
+      : first_overload(bound(markers.first_overload().value_or(0))) {
+    for (std::size_t i = 0; i < markers.ranges().size(); ++i) {
+      low[i] = bound(markers.ranges()[i].low);
+      high[i] = bound(markers.ranges()[i].high);
+    }
+  }
+
+  // The top of a 64-bit type is rounded past its end as a double.
+  static T bound(double value) {
+    constexpr T top = std::numeric_limits<T>::max();
+    return value >= static_cast<double>(top) ? top : static_cast<T>(value);
+  }
+
+  T first_overload;
+  std::array<T, Markers::most_ranges> low{};
+  std::array<T, Markers::most_ranges> high{};
+};
+
+}  // namespace
+
+Stream::~Stream() {
+  // Transfers may still be using the pinned memory if an error cut a batch short.
+  clFinish(queue_.handle());
+}
+
+std::size_t Stream::scratch_per_frame(const DevicePlan& plan, DType real) {
+  return (plan.slot_count() + plan.bin_slots.size()) * sum_count * size_of(real);
+}
+
+void Stream::start(const Slice& slice, const compute::Event& ready) {
+  const std::size_t lanes = round_up(slice.count, 4) * slice.device_plan.slot_count();
+  const std::size_t sum_bytes =
+      slice.count * sum_count * slice.plan.bins->size() * size_of(slice.real);
+  reserve(queue_, run_sums_, 2 * lanes * size_of(slice.real));
+  reserve(queue_, kept_, 3 * lanes * size_of(slice.real));
+  reserve(queue_, spoiled_, lanes / 4);
+  reserve(queue_, sums_, sum_bytes);
+  reserve(queue_, host_sums_, sum_bytes);
+  reserve(queue_, overloads_, slice.count);
+  reserve(queue_, host_overloads_, slice.count);
+
+  const Batch& batch = slice.batch;
+  queue_.fill_async(overloads_, 0, {.after = {ready}});
+  if (!batch.variances.empty()) upload(batch.variances.slice(slice.first, slice.count), variances_);
+  if (const auto* frames = std::get_if<FrameView>(&batch.pixels)) {
+    upload(frames->slice(slice.first, slice.count), pixels_);
+    enqueue_sums(slice, pixels_.device, 0);
+  } else {
+    enqueue_sums(slice, std::get<compute::Buffer<std::byte>>(batch.pixels), slice.first);
+  }
+  queue_.read_async(overloads_, host_overloads_.span().first(slice.count));
+  downloaded_ = queue_.read_async(sums_, host_sums_.span().first(sum_bytes));
+  queue_.flush();
+  first_ = slice.first;
+  count_ = slice.count;
+  real_ = slice.real;
+}
+
+void Stream::upload(const FrameView& frames, Upload& upload) {
+  const std::span bytes(frames.data(), frames.count() * frames.frame_bytes());
+  reserve(queue_, upload.device, bytes.size());
+  if (queue_.device().unified_memory) {
+    queue_.write(upload.device, bytes);
+    return;
+  }
+  // A driver copies pageable memory on one thread, several times slower than the bus.
+  reserve(queue_, upload.staging, bytes.size());
+  {
+    const compute::Profiler::Scope scope(queue_.profiler(), "copy to pinned memory", bytes.size());
+    constexpr std::size_t piece = std::size_t{1} << 20;
+    parallel_for(divide_up(bytes.size(), piece), [&](std::size_t index) {
+      const std::size_t start = index * piece;
+      std::memcpy(upload.staging.data() + start, bytes.data() + start,
+                  std::min(piece, bytes.size() - start));
+    });
+  }
+  queue_.write_async(upload.device, upload.staging.span().first(bytes.size()));
+}
+
+void Stream::enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& pixels,
+                          std::size_t first) {
+  const DevicePlan& plan = slice.device_plan;
+  const IntegrationKernels& kernels = slice.kernels;
+  const auto frames = static_cast<cl_uint>(slice.count);
+  const auto rows = static_cast<cl_uint>(slice.plan.shape.rows);
+  const auto columns = static_cast<cl_uint>(slice.plan.shape.columns);
+  const auto bins = static_cast<cl_uint>(slice.plan.bins->size());
+  const cl_float floor = slice.batch.errors == ErrorModel::poisson ? 1 : 0;
+  const compute::Launch over_tiles = kernels.over_tiles(plan.tile_count(), frames);
+  const auto sum_bins = [&](cl_int deviations) {
+    kernels.sum_bins(queue_, kernels.over_bins(bins, frames), frames, bins, plan.bin_slots,
+                     plan.slot_sums, run_sums_, spoiled_, kept_, deviations, sums_);
+  };
+  visit_dtype(slice.batch.dtype, [&]<class T>() {
+    const KernelMarkers<T> markers(slice.batch.markers);
+    kernels.sum_tiles(queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns, markers,
+                      plan.used, plan.tile_runs, plan.runs, plan.run_pixels, plan.run_weights,
+                      plan.normalization, plan.dark, variances_.device, floor, run_sums_, spoiled_,
+                      kept_, overloads_);
+    sum_bins(0);
+    if (slice.batch.errors != ErrorModel::azimuthal) return;
+    kernels.sum_deviations(queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns,
+                           markers, plan.used, plan.tile_runs, plan.runs, plan.run_pixels,
+                           plan.run_weights, plan.normalization, plan.dark, plan.slot_bins, bins,
+                           sums_, run_sums_);
+    sum_bins(1);
+  });
+}
+
+void Stream::collect(PatternData& result) {
+  if (count_ == 0) return;
+  downloaded_.wait();
+  const std::size_t per_frame = sum_count * result.bins->size();
+  const std::size_t frames_per_task = divide_up(65536, per_frame);
+  parallel_for(divide_up(count_, frames_per_task), [&](std::size_t task) {
+    const std::size_t start = task * frames_per_task * per_frame;
+    const std::size_t size = std::min(frames_per_task * per_frame, count_ * per_frame - start);
+    double* target = result.sums.data() + first_ * per_frame + start;
+    if (real_ == DType::float32) {
+      std::copy_n(reinterpret_cast<const float*>(host_sums_.data()) + start, size, target);
+    } else {
+      std::copy_n(reinterpret_cast<const double*>(host_sums_.data()) + start, size, target);
+    }
+  });
+  std::copy_n(host_overloads_.data(), count_, result.overloads.data() + first_);
+  count_ = 0;
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ringlet/compute/queue.hpp"
+#include "xray/engine/engine.hpp"
+#include "xray/opencl/device_plan.hpp"
+#include "xray/opencl/kernels.hpp"
+
+namespace ringlet::xray {
+
+/// Frames [first, first + count) of a batch, and what they are summed with.
+struct Slice {
+  const Batch& batch;
+  std::size_t first;
+  std::size_t count;
+  const PlanData& plan;
+  const DevicePlan& device_plan;
+  const IntegrationKernels& kernels;
+  DType real;
+};
+
+/// A queue with the memory to take one slice at a time through upload, kernels and download.
+/// Several streams overlap these steps. The memory grows to the largest slice.
+class Stream {
+ public:
+  explicit Stream(const compute::Queue& queue) : queue_(queue.sibling()) {}
+  ~Stream();
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+
+  /// The device memory that each frame of a slice takes for its sums.
+  static std::size_t scratch_per_frame(const DevicePlan& plan, DType real);
+
+  /// Enqueues the slice, to run after `ready`. The slice before must have been collected.
+  void start(const Slice& slice, const compute::Event& ready);
+
+  /// Waits for the started slice, if there is one, and stores its sums.
+  void collect(PatternData& result);
+
+ private:
+  struct Upload {
+    compute::PinnedBuffer<std::byte> staging;
+    compute::Buffer<std::byte> device;
+  };
+
+  void upload(const FrameView& frames, Upload& upload);
+  void enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& pixels,
+                    std::size_t first);
+
+  compute::Queue queue_;
+  Upload pixels_;
+  Upload variances_;
+  compute::Buffer<std::byte> run_sums_;
+  compute::Buffer<std::uint8_t> spoiled_;
+  compute::Buffer<std::byte> kept_;
+  compute::Buffer<std::byte> sums_;
+  compute::Buffer<std::uint32_t> overloads_;
+  compute::PinnedBuffer<std::byte> host_sums_;
+  compute::PinnedBuffer<std::uint32_t> host_overloads_;
+
+  compute::Event downloaded_;
+  std::size_t first_ = 0;
+  std::size_t count_ = 0;
+  DType real_ = DType::float32;
+};
+
+}  // namespace ringlet::xray
