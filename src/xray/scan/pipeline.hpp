@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "ringlet/compute/profiler.hpp"
+#include "ringlet/xray/integrator.hpp"
+#include "xray/scan/frame_source.hpp"
+#include "xray/scan/pattern_writer.hpp"
+
+namespace ringlet::xray {
+
+struct PipelineOptions {
+  std::size_t first_position = 0;
+  /// Gives a missing frame empty bins, instead of throwing its MissingFrameError.
+  bool skip_missing = false;
+  std::optional<double> saturation;
+  /// Gets the position up to which all frames are written, on the thread that runs the pipeline.
+  std::function<void(std::size_t)> progress;
+  /// Ends the run early once it is set, from any thread or a signal handler.
+  const std::atomic<bool>* stop = nullptr;
+  compute::Profiler* profiler = nullptr;
+};
+
+struct PipelineReport {
+  bool stopped = false;
+  std::size_t frames = 0;  ///< written by this run, missing ones included
+  std::size_t missing = 0;
+  std::size_t overloads = 0;
+  double seconds = 0;
+  double seconds_to_first_pattern = 0;
+  /// The busiest stage, such as "reading" or "decoding and integration".
+  std::string limit;
+};
+
+/// Reads, decodes, integrates and writes a scan, all at once and in bounded memory. Each row that
+/// the writer gets is one frame, at its position in the source; the caller finishes the writer.
+///
+/// The integrators share the frames. They must have the same settings, and plans of the frames'
+/// shape; a frame of another shape is a FileError. The markers that a file declares are applied.
+/// On an error, the frames before the batch that failed have been written.
+PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrator> integrators,
+                            PatternWriter& writer, const PipelineOptions& options = {});
+
+/// The markers that a file declares: its header's dummy and those of the detector it names.
+std::vector<Dummy> declared_markers(const io::FrameFileInfo& info);
+
+}  // namespace ringlet::xray
