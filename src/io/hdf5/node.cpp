@@ -23,6 +23,16 @@ bool is_absent(const fs::path& path) {
   return fs::status(path, error).type() == fs::file_type::not_found;
 }
 
+/// By default a virtual dataset of numbered sources ("%b") ends silently at the first absent one.
+hid_t dataset_access() {
+  static const hid_t properties = [] {
+    const hid_t list = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_virtual_printf_gap(list, 100);
+    return list;
+  }();
+  return properties;
+}
+
 /// The value of an attribute or dataset.
 class Value {
  public:
@@ -140,7 +150,7 @@ Node Node::step(const std::string& name, int& links_left) const {
   H5L_info_t link{};
   check(H5Lget_info(handle_, name.c_str(), &link, H5P_DEFAULT), child.file, action);
   if (link.type == H5L_TYPE_HARD) {
-    return {child, own(H5Oopen(handle_, name.c_str(), H5P_DEFAULT), child.file, action)};
+    return {child, own(H5Oopen(handle_, name.c_str(), dataset_access()), child.file, action)};
   }
   if (--links_left < 0) {
     throw FileError(child.file,

@@ -1,0 +1,132 @@
+// Bitshuffle-LZ4 on one core, per frame of the reference work, whole and stage by stage.
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "io/codec/bit_planes.hpp"
+#include "io/codec/bitshuffle.hpp"
+#include "io/codec/chunk_codecs.hpp"
+
+namespace {
+
+using namespace ringlet;
+using namespace ringlet::io;
+
+constexpr std::size_t rows = 2162;
+constexpr std::size_t columns = 2068;
+
+/// An Eiger2 4M frame: 13 rings of height 40 on a background of 1, gaps at the top value.
+template <class T>
+std::vector<T> reference_frame() {
+  std::mt19937 random(1);
+  std::vector<T> pixels(rows * columns, static_cast<T>(-1));
+  for (std::size_t y = 0; y < rows; ++y) {
+    for (std::size_t x = 0; x < columns; ++x) {
+      if (y % 550 >= 512 || x % 1040 >= 1028) continue;
+      const double radius =
+          std::hypot(static_cast<double>(y) * 75e-6 - 0.08, static_cast<double>(x) * 75e-6 - 0.075);
+      const double q = 4 * M_PI / 0.07 * std::sin(std::atan(radius / 0.15) / 2);
+      const double ring = std::clamp(std::round(q * q / (15.1 * 15.1)), 1.0, 13.0);
+      const double off = (q - 15.1 * std::sqrt(ring)) / 0.08;
+      pixels[y * columns + x] = std::poisson_distribution<T>(1 + 40 * std::exp(-off * off))(random);
+    }
+  }
+  return pixels;
+}
+
+template <class T>
+struct Work {
+  std::vector<T> pixels = reference_frame<T>();
+  std::span<const std::byte> bytes = std::as_bytes(std::span(pixels));
+  std::vector<std::byte> chunk = encode_bitshuffle_lz4(bytes, sizeof(T));
+  BitshuffleLayout layout = read_bitshuffle_layout(chunk, bytes.size(), {sizeof(T)});
+
+  static const Work& get() {
+    static const Work work;
+    return work;
+  }
+};
+
+template <class T>
+void whole_frame(benchmark::State& state) {
+  const auto& work = Work<T>::get();
+  HostArray<std::byte> frame(work.bytes.size());
+  for ([[maybe_unused]] auto step : state) {
+    decode_bitshuffle(work.chunk, {sizeof(T)}, {frame.data(), frame.size()});
+  }
+  state.counters["packed_MB"] = static_cast<double>(work.chunk.size()) / 1e6;
+}
+
+template <class T>
+void strips_of_8_rows(benchmark::State& state) {
+  const auto& work = Work<T>::get();
+  HostArray<std::byte> strip(8 * columns * sizeof(T));
+  for ([[maybe_unused]] auto step : state) {
+    BitshuffleCursor cursor(work.chunk, work.bytes.size(), {sizeof(T)});
+    while (const std::size_t left = work.bytes.size() - cursor.position()) {
+      cursor.read({strip.data(), std::min(left, strip.size())});
+    }
+  }
+}
+
+template <class T>
+void index_only(benchmark::State& state) {
+  const auto& work = Work<T>::get();
+  std::vector<BlockExtent> table(work.layout.blocks);
+  for ([[maybe_unused]] auto step : state) index_bitshuffle_blocks(work.chunk, work.layout, table);
+}
+
+template <class T>
+void lz4_only(benchmark::State& state) {
+  const auto& work = Work<T>::get();
+  std::vector<BlockExtent> table(work.layout.blocks);
+  index_bitshuffle_blocks(work.chunk, work.layout, table);
+  HostArray<std::byte> planes(work.layout.block_bytes);
+  for ([[maybe_unused]] auto step : state) {
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      decode_lz4_block(std::span(work.chunk).subspan(table[i].offset, table[i].length),
+                       {planes.data(), work.layout.bytes_in(i)});
+    }
+  }
+}
+
+template <class T>
+void unshuffle_only(benchmark::State& state) {
+  const auto& work = Work<T>::get();
+  const std::size_t bytes = work.layout.block_bytes;
+  HostArray<std::byte> memory(2 * bytes);
+  split_bit_planes(work.bytes.data(), bytes / sizeof(T), sizeof(T), memory.data());
+  for ([[maybe_unused]] auto step : state) {
+    for (std::size_t i = 0; i < work.layout.blocks; ++i) {
+      merge_bit_planes(memory.data(), bytes / sizeof(T), sizeof(T), memory.data() + bytes);
+    }
+  }
+}
+
+template <class T>
+void encode(benchmark::State& state) {
+  const auto& work = Work<T>::get();
+  for ([[maybe_unused]] auto step : state) {
+    benchmark::DoNotOptimize(encode_bitshuffle_lz4(work.bytes, sizeof(T)));
+  }
+}
+
+BENCHMARK(whole_frame<std::uint16_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(strips_of_8_rows<std::uint16_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(index_only<std::uint16_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(lz4_only<std::uint16_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(unshuffle_only<std::uint16_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(encode<std::uint16_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(whole_frame<std::uint32_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(strips_of_8_rows<std::uint32_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(lz4_only<std::uint32_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(unshuffle_only<std::uint32_t>)->Unit(benchmark::kMillisecond);
+
+}  // namespace
+
+BENCHMARK_MAIN();
