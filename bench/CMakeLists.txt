@@ -1,3 +1,8 @@
 add_executable(bench_kernel_call kernel_call.cpp)
 ringlet_configure_target(bench_kernel_call)
 target_link_libraries(bench_kernel_call PRIVATE ringlet::compute)
+
+find_package(benchmark REQUIRED)
+add_executable(bench_decode decode.cpp)
+ringlet_configure_target(bench_decode)
+target_link_libraries(bench_decode PRIVATE ringlet::io benchmark::benchmark)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <random>
 #include <vector>
 
@@ -30,7 +31,7 @@ std::vector<T> reference_frame() {
       if (y % 550 >= 512 || x % 1040 >= 1028) continue;
       const double radius =
           std::hypot(static_cast<double>(y) * 75e-6 - 0.08, static_cast<double>(x) * 75e-6 - 0.075);
-      const double q = 4 * M_PI / 0.07 * std::sin(std::atan(radius / 0.15) / 2);
+      const double q = 4 * std::numbers::pi / 0.07 * std::sin(std::atan(radius / 0.15) / 2);
       const double ring = std::clamp(std::round(q * q / (15.1 * 15.1)), 1.0, 13.0);
       const double off = (q - 15.1 * std::sqrt(ring)) / 0.08;
       pixels[y * columns + x] = std::poisson_distribution<T>(1 + 40 * std::exp(-off * off))(random);
@@ -62,14 +63,27 @@ void whole_frame(benchmark::State& state) {
   state.counters["packed_MB"] = static_cast<double>(work.chunk.size()) / 1e6;
 }
 
+/// As the scan pipeline reads: 8 rows of each of 16 frames in turn, from chunks that are not in
+/// cache.
 template <class T>
-void strips_of_8_rows(benchmark::State& state) {
+void strips(benchmark::State& state) {
+  constexpr std::size_t batch = 16;
   const auto& work = Work<T>::get();
-  HostArray<std::byte> strip(8 * columns * sizeof(T));
-  for ([[maybe_unused]] auto step : state) {
-    BitshuffleCursor cursor(work.chunk, work.bytes.size(), {sizeof(T)});
-    while (const std::size_t left = work.bytes.size() - cursor.position()) {
-      cursor.read({strip.data(), std::min(left, strip.size())});
+  const std::vector chunks(4 * batch, work.chunk);
+  const std::size_t strip_bytes = 8 * columns * sizeof(T);
+  HostArray<std::byte> strips(batch * strip_bytes);
+  std::size_t next = 0;
+  while (state.KeepRunningBatch(batch)) {
+    std::vector<BitshuffleCursor> cursors;
+    cursors.reserve(batch);
+    for (std::size_t i = 0; i < batch; ++i) {
+      cursors.emplace_back(chunks[next++ % chunks.size()], work.bytes.size(),
+                           BitshuffleFormat{sizeof(T)});
+    }
+    while (const std::size_t left = work.bytes.size() - cursors[0].position()) {
+      for (std::size_t i = 0; i < batch; ++i) {
+        cursors[i].read({&strips[i * strip_bytes], std::min(left, strip_bytes)});
+      }
     }
   }
 }
@@ -86,11 +100,11 @@ void lz4_only(benchmark::State& state) {
   const auto& work = Work<T>::get();
   std::vector<BlockExtent> table(work.layout.blocks);
   index_bitshuffle_blocks(work.chunk, work.layout, table);
-  HostArray<std::byte> planes(work.layout.block_bytes);
+  HostArray<std::byte> planes(work.layout.block_bytes + lz4_slack);
   for ([[maybe_unused]] auto step : state) {
     for (std::size_t i = 0; i < table.size(); ++i) {
       decode_lz4_block(std::span(work.chunk).subspan(table[i].offset, table[i].length),
-                       {planes.data(), work.layout.bytes_in(i)});
+                       {planes.data(), work.layout.bytes_in(i)}, lz4_slack);
     }
   }
 }
@@ -117,13 +131,13 @@ void encode(benchmark::State& state) {
 }
 
 BENCHMARK(whole_frame<std::uint16_t>)->Unit(benchmark::kMillisecond);
-BENCHMARK(strips_of_8_rows<std::uint16_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(strips<std::uint16_t>)->Unit(benchmark::kMillisecond);
 BENCHMARK(index_only<std::uint16_t>)->Unit(benchmark::kMillisecond);
 BENCHMARK(lz4_only<std::uint16_t>)->Unit(benchmark::kMillisecond);
 BENCHMARK(unshuffle_only<std::uint16_t>)->Unit(benchmark::kMillisecond);
 BENCHMARK(encode<std::uint16_t>)->Unit(benchmark::kMillisecond);
 BENCHMARK(whole_frame<std::uint32_t>)->Unit(benchmark::kMillisecond);
-BENCHMARK(strips_of_8_rows<std::uint32_t>)->Unit(benchmark::kMillisecond);
+BENCHMARK(strips<std::uint32_t>)->Unit(benchmark::kMillisecond);
 BENCHMARK(lz4_only<std::uint32_t>)->Unit(benchmark::kMillisecond);
 BENCHMARK(unshuffle_only<std::uint32_t>)->Unit(benchmark::kMillisecond);
 

@@ -23,5 +23,6 @@ endfunction()
 
 ringlet_add_tests(core)
 ringlet_add_tests(compute)
-ringlet_add_tests(io HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB BZip2::BZip2 PkgConfig::LZ4 PkgConfig::CAIRO)
+ringlet_add_tests(io HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB BZip2::BZip2 PkgConfig::LZ4 PkgConfig::CAIRO
+  PkgConfig::HWY)
 ringlet_add_tests(xray nlohmann_json::nlohmann_json rapidcheck PkgConfig::HWY)

@@ -1,7 +1,11 @@
 // Scans over several files, what a master says, and the Eiger writer.
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
+#include <numbers>
 
 #include "io/codec/bitshuffle.hpp"
 #include "io/hdf5/eiger_writer.hpp"
@@ -111,6 +115,23 @@ TEST_F(Hdf5Scan, WriterLeavesAndReplacesNothingUntilCommitted) {
   }
   EXPECT_EQ(files_in(folder_.path()), 1);
   EXPECT_EQ(read_file(data_file(2)), "precious");
+}
+
+TEST_F(Hdf5Scan, WriterReportsAFullDiskAtAnyPoint) {
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  for (rlim_t bytes = 0; bytes < 40'000; bytes += 1999) {
+    const rlimit small{bytes, usual.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &small);
+    const auto failed = throws<FileError>([&] { write(scan(400, 300)); }, {"scan_", "too large"});
+    setrlimit(RLIMIT_FSIZE, &usual);
+    EXPECT_TRUE(failed) << bytes;
+    EXPECT_EQ(files_in(folder_.path()), 0);
+  }
+  std::signal(SIGXFSZ, handler);
+  write(scan(3, 2));
+  EXPECT_EQ(read(*open(), 2), images(2));
 }
 
 TEST_F(Hdf5Scan, FramesKeepTheirNumbersWhicheverFilesAreMissing) {
@@ -268,7 +289,7 @@ TEST_F(Hdf5Scan, FollowsTheTransformationChain) {
     axis("/module/slow_pixel_direction", 0.075, "mm", {0, 1, 0}, "module_offset");
     axis("/module/module_offset", 0, "mm", {1, 0, 0}, "../geometry/orientation");
     master.numbers(detector + "/module/module_offset", "offset", {-10, -20, 0});
-    axis("/geometry/orientation", M_PI, "rad", {0, 0, 1}, "translation");
+    axis("/geometry/orientation", std::numbers::pi, "rad", {0, 0, 1}, "translation");
     axis("/geometry/translation", 200, "mm", {0, 0, 1}, "/" + detector + "/two_theta");
     axis("/two_theta", 90, "degrees", {1, 0, 0}, ".");
     master.number(detector + "/beam_center_x", 100, "pixels");

@@ -49,7 +49,7 @@ void require_end(std::size_t offset, std::size_t end) {
 
 std::byte* plane_scratch(std::size_t bytes) {
   thread_local HostArray<std::byte> scratch;
-  scratch.reserve_discarding(bytes);
+  scratch.reserve_discarding(bytes + lz4_slack);
   return scratch.data();
 }
 
@@ -149,7 +149,7 @@ void BitshuffleCursor::next_block(std::byte* to) {
       const auto stored = chunk_.subspan(extent.offset, extent.length);
       const std::span<std::byte> scratch(plane_scratch(bytes), bytes);
       if (format_.compression == BlockCompression::lz4) {
-        decode_lz4_block(stored, scratch);
+        decode_lz4_block(stored, scratch, lz4_slack);
       } else if (decode_zstd(stored, scratch) != bytes) {
         throw CodecError("a zstd block is too short");
       }

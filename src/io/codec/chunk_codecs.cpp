@@ -37,11 +37,13 @@ void swap_fixed(std::span<std::byte> elements) {
 
 }  // namespace
 
-void decode_lz4_block(std::span<const std::byte> block, std::span<std::byte> decoded) {
-  if (std::max(block.size(), decoded.size()) > LZ4_MAX_INPUT_SIZE ||
+void decode_lz4_block(std::span<const std::byte> block, std::span<std::byte> decoded,
+                      std::size_t slack) {
+  const std::size_t room = decoded.size() + slack;
+  if (std::max(block.size(), room) > LZ4_MAX_INPUT_SIZE ||
       LZ4_decompress_safe(reinterpret_cast<const char*>(block.data()),
                           reinterpret_cast<char*>(decoded.data()), static_cast<int>(block.size()),
-                          static_cast<int>(decoded.size())) != static_cast<int>(decoded.size())) {
+                          static_cast<int>(room)) != static_cast<int>(decoded.size())) {
     throw CodecError("an LZ4 block does not decode to its stated size");
   }
 }

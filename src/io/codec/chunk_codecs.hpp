@@ -10,8 +10,12 @@
 
 namespace ringlet::io {
 
-/// One bare LZ4 block, which must fill `decoded` exactly.
-void decode_lz4_block(std::span<const std::byte> block, std::span<std::byte> decoded);
+/// Room after a block's end that keeps liblz4 in its fast loop through a final run of zeros.
+constexpr std::size_t lz4_slack = 128;
+
+/// One bare LZ4 block, which must fill `decoded` exactly. It may scribble on `slack` bytes more.
+void decode_lz4_block(std::span<const std::byte> block, std::span<std::byte> decoded,
+                      std::size_t slack = 0);
 
 /// Filter 32004: a 12-byte header, then LZ4 or raw blocks behind their lengths.
 std::size_t decode_lz4_chunk(std::span<const std::byte> chunk, std::span<std::byte> decoded);

@@ -131,7 +131,7 @@ std::vector<Node> modules_of(const Node& detector) {
   std::vector<Node> modules;
   for (const std::string& name : detector.names()) {
     if (detector.external_link(name)) continue;
-    Node child = detector.at(name);
+    Node child = detector.peek(name);
     if (child.is_group() && child.at("fast_pixel_direction").exists()) {
       modules.push_back(std::move(child));
     }

@@ -16,7 +16,7 @@ std::vector<std::string> groups_of_class(const Node& root, const std::string& pa
   const Node group = root.at(path);
   for (const std::string& name : group.names()) {
     if (name != usual_name && group.external_link(name)) continue;  // may be 1000 data files
-    const Node child = group.at(name);
+    const Node child = name == usual_name ? group.at(name) : group.peek(name);
     const std::string stated = child.text("NX_class");
     if (child.is_group() && (stated == nx_class || (stated.empty() && name == usual_name))) {
       paths.push_back(child_path(path, name));
@@ -54,7 +54,7 @@ std::string find_detector(const Node& root, const FramePlace& place) {
   if (!group.external_link(link)) {
     const std::string frames = group.at(link).identity();
     for (const std::string& detector : detectors) {
-      if (root.at(detector + "/data").identity() == frames) return detector;
+      if (root.peek(detector + "/data").identity() == frames) return detector;
     }
   }
   const bool main_data = (link.starts_with("data") || group.text("signal") == link) &&
@@ -80,7 +80,7 @@ Node find_wavelength(const Node& detector) {
 std::map<std::string, std::string> read_header(const Node& detector) {
   std::map<std::string, std::string> header;
   for (const std::string& name : detector.names()) {
-    if (!detector.external_link(name)) add_scalar(header, name, detector.at(name));
+    if (!detector.external_link(name)) add_scalar(header, name, detector.peek(name));
   }
   const Node specific = detector.at("detectorSpecific");
   for (const char* name : {"countrate_correction_count_cutoff", "data_collection_date", "nimages",

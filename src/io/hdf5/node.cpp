@@ -120,6 +120,14 @@ Node Node::at(std::string_view path) const {
   return walk(path, links_left);
 }
 
+Node Node::peek(std::string_view path) const {
+  try {
+    return at(path);
+  } catch (const FileError&) {
+    return {{address_.file, child_path(address_.path, path)}, {}};
+  }
+}
+
 Node Node::walk(std::string_view path, int& links_left) const {
   if (!exists()) return {{address_.file, child_path(address_.path, path)}, {}};
   const bool absolute = path.starts_with('/');

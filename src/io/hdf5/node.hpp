@@ -32,6 +32,10 @@ class Node {
   /// `path` is absolute, or relative to this group.
   Node at(std::string_view path) const;
 
+  /// The same, but absent if it cannot be opened: for looking round, where one broken link among
+  /// the neighbours should not matter.
+  Node peek(std::string_view path) const;
+
   /// Where links have led.
   const Address& address() const { return address_; }
   hid_t id() const { return handle_; }
