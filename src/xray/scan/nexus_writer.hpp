@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ringlet/core/frames.hpp"
+#include "ringlet/xray/geometry.hpp"
+#include "ringlet/xray/models.hpp"
+#include "ringlet/xray/unit.hpp"
+#include "xray/scan/pattern_writer.hpp"
+
+// A scan as an NXazint1d file. It is written as "<path>.partial" and gets its name once it is
+// whole.
+
+namespace ringlet::xray {
+
+/// What to do about an output, finished or not, that is already there.
+enum class IfExists { refuse, overwrite, resume };
+
+/// Everything in the file but its rows.
+struct NexusRun {
+  std::size_t rows = 0;
+  std::vector<double> centres;
+  std::vector<double> edges;
+  Unit unit = Unit::q_nm;
+  Geometry geometry;
+  Precision precision = Precision::float32;
+
+  bool errors = false;
+  bool monitors = false;  ///< every block then has them
+  bool sums = false;      ///< store the sums of each bin too
+  bool solid_angle = false;
+  bool polarization = false;
+
+  /// Row i starts at frame first_frame + i * frame_step of the inputs.
+  std::size_t first_frame = 0;
+  std::size_t frame_step = 1;
+
+  std::string device;
+  std::string command;
+  std::vector<std::string> inputs;
+  /// A JSON object of all options and inputs that decide the numbers. Resuming needs an equal one.
+  std::string description = "{}";
+
+  /// Each may be empty. They are borrowed only while the writer is constructed.
+  FrameView mask;
+  FrameView dark;
+  FrameView flat;
+};
+
+/// What an earlier run has left.
+struct NexusStatus {
+  std::string device;
+  std::string description;
+  std::size_t rows = 0;
+  std::size_t stored_rows = 0;
+  /// The output has its final name, and resuming has nothing to do.
+  bool complete = false;
+};
+
+/// A quick look before any heavy work, which changes nothing. Throws the FileError that a writer
+/// would for a path that is taken, in use or unfit. Returns something only if there is a run to
+/// resume; an unfinished one goes before a complete one.
+std::optional<NexusStatus> inspect_nexus(const std::string& path, IfExists if_exists);
+
+/// Throws FileError, naming the keys that differ, unless the descriptions are equal.
+void require_same_run(const std::string& path, const NexusStatus& earlier,
+                      const std::string& description);
+
+/// Failures are FileError. After one, or a kill at any moment, the file can be resumed.
+class NexusWriter final : public PatternWriter {
+ public:
+  /// Resuming refuses another run's output, and starts afresh if there is none.
+  NexusWriter(const std::string& path, const NexusRun& run, IfExists if_exists);
+  /// Without finish(), keeps what was written for resuming. Leaves nothing if that is no row.
+  ~NexusWriter() override;
+
+  /// The row that the next block must start at. It equals the run's rows if only finish() is left.
+  std::size_t next_row() const;
+
+  void write(const PatternBlock& block) override;
+
+  /// Makes all rows written so far safe, as when a run is stopped.
+  void flush();
+
+  void finish() override;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Reads back the intensities of a complete output.
+class NexusReader {
+ public:
+  explicit NexusReader(const std::string& path);
+  ~NexusReader();
+
+  std::size_t rows() const;
+  std::span<const double> centres() const;
+  std::span<const double> edges() const;
+  std::vector<double> intensity(std::size_t row) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ringlet::xray
