@@ -24,6 +24,7 @@ struct DriverFile : H5FD_t {
   std::pair<dev_t, ino_t> identity;
   haddr_t size = 0;
   haddr_t allocated = 0;
+  std::shared_ptr<int> write_error = std::make_shared<int>(0);
 };
 
 /// A read into `buffer` is noted and not carried out. Guarded by the library's lock.
@@ -32,6 +33,10 @@ struct Probe {
   std::size_t capacity = 0;
   ChunkAddress seen;
 } probe;
+
+DriverFile& self(H5FD_t* file) {
+  return *static_cast<DriverFile*>(file);
+}
 
 const DriverFile& self(const H5FD_t* file) {
   return *static_cast<const DriverFile*>(file);
@@ -43,9 +48,11 @@ void report(int error) {
 }
 
 H5FD_t* open_file(const char* name, unsigned flags, hid_t /*access*/, haddr_t /*limit*/) noexcept {
-  if ((flags & H5F_ACC_RDWR) != 0) return nullptr;
+  int mode = (flags & H5F_ACC_RDWR) != 0 ? O_RDWR : O_RDONLY;
+  if ((flags & H5F_ACC_CREAT) != 0) mode |= O_CREAT;
+  if ((flags & H5F_ACC_TRUNC) != 0) mode |= O_TRUNC;
   // Without O_NONBLOCK, a link to a FIFO would wait for ever.
-  const int descriptor = ::open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const int descriptor = ::open(name, mode | O_CLOEXEC | O_NONBLOCK, 0666);
   struct stat status {};
   if (descriptor < 0 || ::fstat(descriptor, &status) != 0) {
     report(errno);
@@ -83,6 +90,46 @@ herr_t read_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t 
   return 0;
 }
 
+herr_t write_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t address,
+                  std::size_t size, const void* buffer) noexcept {
+  DriverFile& to = self(file);
+  const auto* from = static_cast<const char*>(buffer);
+  while (size > 0 && *to.write_error == 0) {
+    const ssize_t put = ::pwrite(to.file->descriptor(), from, size, static_cast<off_t>(address));
+    if (put > 0) {
+      from += put;
+      address += put;
+      size -= put;
+      to.size = std::max(to.size, address);
+    } else if (put == 0 || errno != EINTR) {
+      *to.write_error = put == 0 ? ENOSPC : errno;
+    }
+  }
+  return 0;
+}
+
+/// Makes the file as long as its superblock says.
+herr_t truncate_file(H5FD_t* file, hid_t /*transfer*/, hbool_t /*closing*/) noexcept {
+  DriverFile& to = self(file);
+  if (*to.write_error != 0 || to.size == to.allocated) return 0;
+  if (::ftruncate(to.file->descriptor(), static_cast<off_t>(to.allocated)) == 0) {
+    to.size = to.allocated;
+  } else {
+    *to.write_error = errno;
+  }
+  return 0;
+}
+
+herr_t close_file(H5FD_t* file) noexcept {
+  const std::unique_ptr<DriverFile> closing(&self(file));
+  if ((file->access_flags & H5F_ACC_RDWR) != 0 && *closing->write_error == 0) {
+    // A network file system may report a failed write only when a descriptor is closed.
+    const int twin = ::fcntl(closing->file->descriptor(), F_DUPFD_CLOEXEC, 0);
+    if (twin >= 0 && ::close(twin) != 0) *closing->write_error = errno;
+  }
+  return 0;
+}
+
 hid_t register_driver() {
   H5FD_class_t driver{};
 #ifdef H5FD_CLASS_VERSION
@@ -93,21 +140,18 @@ hid_t register_driver() {
   driver.maxaddr = std::numeric_limits<off_t>::max();
   driver.fc_degree = H5F_CLOSE_WEAK;
   driver.open = open_file;
-  driver.close = [](H5FD_t* file) {
-    delete static_cast<DriverFile*>(file);
-    return 0;
-  };
+  driver.close = close_file;
   driver.cmp = [](const H5FD_t* a, const H5FD_t* b) {
     if (self(a).identity == self(b).identity) return 0;
     return self(a).identity < self(b).identity ? -1 : 1;
   };
   driver.query = [](const H5FD_t*, unsigned long* features) {
-    *features = H5FD_FEAT_DATA_SIEVE;
+    *features = H5FD_FEAT_DATA_SIEVE | H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
     return 0;
   };
   driver.get_eoa = [](const H5FD_t* file, H5FD_mem_t) { return self(file).allocated; };
   driver.set_eoa = [](H5FD_t* file, H5FD_mem_t, haddr_t end) {
-    static_cast<DriverFile*>(file)->allocated = end;
+    self(file).allocated = end;
     return 0;
   };
   driver.get_eof = [](const H5FD_t* file, H5FD_mem_t) { return self(file).size; };
@@ -116,7 +160,8 @@ hid_t register_driver() {
     return 0;
   };
   driver.read = read_file;
-  driver.write = [](H5FD_t*, H5FD_mem_t, hid_t, haddr_t, std::size_t, const void*) { return -1; };
+  driver.write = write_file;
+  driver.truncate = truncate_file;
   return H5FDregister(&driver);
 }
 
@@ -146,20 +191,36 @@ ChunkAddress::State diagnose(hid_t dataset, const hsize_t* corner) {
                                             : ChunkAddress::State::damaged;
 }
 
+Handle file_access(const std::string& path) {
+  static const hid_t driver = register_driver();
+  Handle access = own(H5Pcreate(H5P_FILE_ACCESS), path, "open it");
+  check(H5Pset_driver(access, driver, nullptr), path, "open it");
+  return access;
+}
+
+const DriverFile& driver_file(hid_t file, const std::string& path) {
+  void* handle = nullptr;
+  check(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle), path, "open it");
+  return self(static_cast<H5FD_t*>(handle));
+}
+
 }  // namespace
 
 Handle open_for_reading(const std::string& path) {
-  static const hid_t driver = register_driver();
-  const Handle access = own(H5Pcreate(H5P_FILE_ACCESS), path, "open it");
-  check(H5Pset_driver(access, driver, nullptr), path, "open it");
+  const Handle access = file_access(path);
   return own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), path, "open it as HDF5");
 }
 
+CreatedFile create_for_writing(const std::string& path, const std::string& shown_path) {
+  const Handle access = file_access(shown_path);
+  Handle file =
+      own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), shown_path, "create it");
+  std::shared_ptr<const int> write_error = driver_file(file, shown_path).write_error;
+  return {std::move(file), std::move(write_error)};
+}
+
 std::shared_ptr<const SharedFile> shared_file_of(hid_t object, const std::string& path) {
-  const Handle file = own(H5Iget_file_id(object), path, "read it");
-  void* handle = nullptr;
-  check(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle), path, "read it");
-  return self(static_cast<H5FD_t*>(handle)).file;
+  return driver_file(own(H5Iget_file_id(object), path, "read it"), path).file;
 }
 
 ChunkAddress find_chunk(hid_t dataset, const hsize_t* corner) {

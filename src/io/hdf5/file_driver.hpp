@@ -7,15 +7,29 @@
 #include "io/frame_reader.hpp"
 #include "io/hdf5/library.hpp"
 
-// libhdf5 reads files through a small driver of Ringlet's, for the sake of chunk addresses.
-// H5Dget_chunk_info and its twin by coordinates walk the index from its start on every call, which
-// takes minutes for 10^5 chunks. H5Dread_chunk searches the index, so it is called instead, and the
-// driver notes the address that it is asked to read. All functions here need the lock.
+// libhdf5 reaches files through a small driver of Ringlet's, for two reasons.
+//
+// Chunk addresses: H5Dget_chunk_info and its twin by coordinates walk the index from its start on
+// every call, so listing n chunks takes time n^2. H5Dread_chunk searches the index, so it is called
+// instead, and the driver notes the address that it is asked to read.
+//
+// Full disks: when a write fails while libhdf5 closes something, it keeps a freed object and later
+// crashes. So the driver keeps a failure to itself, drops all further writes, and is asked later.
+//
+// All functions here need the lock.
 
 namespace ringlet::io::hdf5 {
 
 /// Takes no file lock. Throws FileError.
 Handle open_for_reading(const std::string& path);
+
+struct CreatedFile {
+  Handle handle;
+  std::shared_ptr<const int> write_error;  ///< the errno of the first failed write, or 0
+};
+
+/// Empties or creates the file at `path`. Errors call it `shown_path`.
+CreatedFile create_for_writing(const std::string& path, const std::string& shown_path);
 
 /// The very file, from open_for_reading, that `object` lies in.
 std::shared_ptr<const SharedFile> shared_file_of(hid_t object, const std::string& path);

@@ -27,7 +27,7 @@ herr_t keep_first(unsigned depth, const H5E_error2_t* error, void* text) {
 Lock::Lock() : lock_(library_mutex()) {
   static bool started = false;
   thread_local bool silenced = false;  // a thread-safe build keeps this setting per thread
-  // The library's exit handler crashes on a file that a full disk kept it from closing.
+  // The library's exit handler would pull it from under handles in static objects.
   if (!started) H5dont_atexit();
   if (!std::exchange(silenced, true)) H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   if (!std::exchange(started, true)) register_filters();

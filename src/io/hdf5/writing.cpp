@@ -1,5 +1,9 @@
 #include "io/hdf5/writing.hpp"
 
+#include <system_error>
+
+#include "io/hdf5/file_driver.hpp"
+
 namespace ringlet::io::hdf5 {
 namespace {
 
@@ -20,16 +24,28 @@ Handle text_type() {
 
 Writable Writable::create_file(const std::string& path, const std::string& shown_path) {
   const Lock lock;
-  return {own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT), shown_path,
-              "create it"),
-          shown_path};
+  CreatedFile file = create_for_writing(path, shown_path);
+  return {std::move(file.handle), shown_path, std::move(file.write_error)};
+}
+
+void Writable::require_sound() const {
+  const Lock lock;
+  if (*write_error_ != 0) {
+    throw FileError(path_, "cannot write: " + std::generic_category().message(*write_error_));
+  }
+}
+
+void Writable::close() {
+  require_sound();
+  handle_.close(path_);
+  require_sound();
 }
 
 Writable Writable::group(const std::string& name, std::string_view nx_class) const {
   const Lock lock;
   Writable child(own(H5Gcreate2(handle_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
                      path_, "write " + name),
-                 path_);
+                 path_, write_error_);
   if (!nx_class.empty()) child.set_text("NX_class", nx_class);
   return child;
 }
@@ -41,7 +57,7 @@ Writable Writable::dataset(const std::string& name, DType dtype, std::span<const
   return {own(H5Dcreate2(handle_, name.c_str(), native_type(dtype), space, H5P_DEFAULT, properties,
                          H5P_DEFAULT),
               path_, "write " + name),
-          path_};
+          path_, write_error_};
 }
 
 Writable Writable::array(const std::string& name, DType dtype, std::span<const hsize_t> sizes,
@@ -50,8 +66,6 @@ Writable Writable::array(const std::string& name, DType dtype, std::span<const h
   Writable child = dataset(name, dtype, sizes);
   check(H5Dwrite(child.id(), native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, values), path_,
         "write " + name);
-  // Small values wait in a buffer, and the destructor would swallow a failure to write it.
-  check(H5Dflush(child.id()), path_, "write " + name);
   return child;
 }
 
@@ -59,13 +73,12 @@ void Writable::text(const std::string& name, std::string_view value) const {
   const Lock lock;
   const Handle type = text_type();
   const Handle space = space_of({});
-  Handle child =
+  const Handle child =
       own(H5Dcreate2(handle_, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
           path_, "write " + name);
   const std::string terminated(value);
   const char* letters = terminated.c_str();
   check(H5Dwrite(child, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &letters), path_, "write " + name);
-  child.close(path_);
 }
 
 void Writable::external_link(const std::string& name, const std::string& file,
@@ -101,6 +114,7 @@ void Writable::write_chunk(std::span<const hsize_t> corner,
   const Lock lock;
   check(H5Dwrite_chunk(handle_, H5P_DEFAULT, 0, corner.data(), chunk.size(), chunk.data()), path_,
         "write a chunk");
+  require_sound();
 }
 
 }  // namespace ringlet::io::hdf5

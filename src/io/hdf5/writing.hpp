@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -46,15 +47,21 @@ class Writable {
   void write_chunk(std::span<const hsize_t> corner, std::span<const std::byte> chunk) const;
 
   /// Reports what the destructor cannot. A file is complete once its root is closed, last of all.
-  void close() { handle_.close(path_); }
+  void close();
+
+  /// Throws if any write to the file has failed. libhdf5 is not told of that, so call this after
+  /// writing through id(); write_chunk() and close() do.
+  void require_sound() const;
 
  private:
-  Writable(Handle handle, std::string path) : handle_(std::move(handle)), path_(std::move(path)) {}
+  Writable(Handle handle, std::string path, std::shared_ptr<const int> write_error)
+      : handle_(std::move(handle)), path_(std::move(path)), write_error_(std::move(write_error)) {}
   void set_scalar(const std::string& name, DType dtype, const void* value) const;
   void set_attribute(const std::string& name, hid_t type, const void* value) const;
 
   Handle handle_;
   std::string path_;
+  std::shared_ptr<const int> write_error_;
 };
 
 }  // namespace ringlet::io::hdf5
