@@ -6,3 +6,7 @@ find_package(benchmark REQUIRED)
 add_executable(bench_decode decode.cpp)
 ringlet_configure_target(bench_decode)
 target_link_libraries(bench_decode PRIVATE ringlet::io benchmark::benchmark)
+
+add_executable(bench_integrate integrate.cpp)
+ringlet_configure_target(bench_integrate)
+target_link_libraries(bench_integrate PRIVATE ringlet::xray)

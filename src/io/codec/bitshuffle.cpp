@@ -111,6 +111,14 @@ BitshuffleCursor::BitshuffleCursor(std::span<const std::byte> chunk, std::size_t
   if (layout_.blocks == 0) require_end(offset_, chunk_.size() - layout_.leftover_bytes);
 }
 
+void BitshuffleCursor::seek(std::size_t position, std::span<const BlockExtent> table) {
+  block_ = std::min(position / layout_.block_bytes, layout_.blocks);
+  position_ = std::min(block_ * layout_.block_bytes, layout_.blocked_bytes);
+  offset_ = block_ == 0 ? header_bytes : table[block_ - 1].offset + table[block_ - 1].length;
+  pending_ = {};
+  skip(position - position_);
+}
+
 void BitshuffleCursor::advance(std::byte* to, std::size_t bytes) {
   if (bytes > layout_.blocked_bytes + layout_.leftover_bytes - position_) {
     throw ArgumentError(fmt::format("{} bytes from {} lie past the chunk's end", bytes, position_));

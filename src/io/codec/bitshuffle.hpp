@@ -66,6 +66,10 @@ class BitshuffleCursor {
   /// Passes over `bytes`. Whole blocks among them are not decoded.
   void skip(std::size_t bytes) { advance(nullptr, bytes); }
 
+  /// Goes to decoded byte `position` without walking the blocks before it. `table` is this chunk's,
+  /// from index_bitshuffle_blocks.
+  void seek(std::size_t position, std::span<const BlockExtent> table);
+
  private:
   void advance(std::byte* to, std::size_t bytes);
   void next_block(std::byte* to);

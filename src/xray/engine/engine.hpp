@@ -8,11 +8,13 @@
 #include "xray/engine/markers.hpp"
 #include "xray/engine/pattern_data.hpp"
 #include "xray/engine/pixel_terms.hpp"
+#include "xray/engine/stage_times.hpp"
+#include "xray/engine/stored_frame.hpp"
 
 namespace ringlet::xray {
 
-/// Frames of the plan's shape, back to back in host or device memory.
-using BatchPixels = std::variant<FrameView, compute::Buffer<std::byte>>;
+/// Frames of the plan's shape: back to back in host or device memory, or still in their files.
+using BatchPixels = std::variant<FrameView, compute::Buffer<std::byte>, StoredFrames>;
 
 struct Batch {
   BatchPixels pixels;
@@ -21,6 +23,7 @@ struct Batch {
   Markers markers;
   ErrorModel errors;
   FrameView variances;  ///< one for each frame with ErrorModel::variance
+  StageTimes* times;    ///< may be null
 };
 
 /// Applies one plan, with one set of corrections, to batches. Thread-safe. The plan and the terms

@@ -135,6 +135,11 @@ class Integrator::Implementation {
   std::shared_ptr<const Prepared> prepared_;
 };
 
+const compute::Device* IntegratorAccess::device(const Integrator& integrator) {
+  const auto& queue = integrator.self_->options.queue;
+  return queue ? &queue->device() : nullptr;
+}
+
 Markers IntegratorAccess::markers(const Integrator& integrator, DType dtype,
                                   const BatchOptions& options) {
   const Integrator::Implementation& self = *integrator.self_;
@@ -149,15 +154,15 @@ Markers IntegratorAccess::markers(const Integrator& integrator, DType dtype,
 
 Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPixels& pixels,
                                      DType dtype, Shape shape, std::size_t count,
-                                     const BatchOptions& options) {
+                                     const BatchOptions& options, StageTimes* times) {
   const ErrorModel errors = integrator.self_->options.errors;
   validate(options, errors, shape, count);
   const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape);
   PatternData result(prepared->data().bins, count, errors != ErrorModel::none);
   if (count > 0) {
-    prepared->engine->sum(
-        {pixels, dtype, count, markers(integrator, dtype, options), errors, options.variance},
-        result);
+    prepared->engine->sum({pixels, dtype, count, markers(integrator, dtype, options), errors,
+                           options.variance, times},
+                          result);
   }
   const std::vector<double>& factors = options.normalization_factors;
   for (std::size_t frame = 0; frame < count && !factors.empty(); ++frame) {

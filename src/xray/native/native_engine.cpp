@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <array>
 
 #include "core/pool.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/engine/engine.hpp"
 #include "xray/native/strip_kernel.hpp"
+#include "xray/native/strip_reader.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -35,7 +35,7 @@ class NativeEngine final : public Engine {
   NativeEngine(const PlanData& plan, const PixelTerms& terms) : plan_(plan), terms_(terms) {}
 
   void sum(const Batch& batch, PatternData& result) const override {
-    if (!std::holds_alternative<FrameView>(batch.pixels)) {
+    if (std::holds_alternative<compute::Buffer<std::byte>>(batch.pixels)) {
       throw ArgumentError("frames in device memory need an integrator with that device's queue");
     }
     const auto sum_pass = [&](std::size_t pass) {
@@ -63,9 +63,11 @@ class NativeEngine final : public Engine {
   struct Workspace {
     std::vector<PassSums> bands;
     std::vector<double> means;
+    PassFrames frames;
   };
 
   void sum_frames(const Frameset& frames, Workspace& workspace) const {
+    workspace.frames.load(frames.batch, plan_.shape, frames.first, frames.count);
     sum_bands(frames, nullptr, workspace);
     for_each_total(workspace, [&](std::size_t bin, std::size_t place, PassSums& totals) {
       store_sums(frames, bin, place, totals);
@@ -103,26 +105,17 @@ class NativeEngine final : public Engine {
         plan_, terms_, batch.dtype, batch.markers, batch.errors, batch.variances.dtype(), means};
     workspace.bands.resize(plan_.bands.size());
     parallel_for(plan_.bands.size(), [&](std::size_t index) {
+      const StageTimes::Scope timer(batch.times, Stage::processor);
       const Band& band = plan_.bands[index];
       PassSums& sums = workspace.bands[index];
       sums.reset(band.bins.size(), pass_width(frames.count));
-      std::array<const std::byte*, most_pass_frames> pixels{};
-      std::array<const std::byte*, most_pass_frames> variances{};
-      for (std::size_t strip = 0; strip < band.strips; ++strip) {
-        const std::size_t row = (band.first_strip + strip) * tile_rows;
-        for (std::size_t frame = 0; frame < frames.count; ++frame) {
-          pixels[frame] = row_start(std::get<FrameView>(batch.pixels), frames.first + frame, row);
-          if (!batch.variances.empty())
-            variances[frame] = row_start(batch.variances, frames.first + frame, row);
+      readers_.with([&](StripReader& reader) {
+        reader.start(workspace.frames, band.first_strip);
+        for (std::size_t strip = 0; strip < band.strips; ++strip) {
+          sum_strip(pass, index, strip, reader.next(), sums);
         }
-        sum_strip(pass, index, strip,
-                  {{pixels.data(), frames.count}, {variances.data(), frames.count}}, sums);
-      }
+      });
     });
-  }
-
-  static const std::byte* row_start(const FrameView& frames, std::size_t frame, std::size_t row) {
-    return frames.slice(frame).data() + row * frames.shape().columns * size_of(frames.dtype());
   }
 
   // Adds up the bands, in their order, and calls `store(bin, place, totals)` for each bin.
@@ -165,6 +158,7 @@ class NativeEngine final : public Engine {
   const PixelTerms& terms_;
   mutable Pool<Workspace> workspaces_;
   mutable Pool<PassSums> totals_;
+  mutable Pool<StripReader> readers_;
 };
 
 }  // namespace

@@ -75,6 +75,18 @@ void Stream::start(const Slice& slice, const compute::Event& ready) {
   if (const auto* frames = std::get_if<FrameView>(&batch.pixels)) {
     upload(frames->slice(slice.first, slice.count), pixels_);
     enqueue_sums(slice, pixels_.device, 0);
+  } else if (const auto* stored = std::get_if<StoredFrames>(&batch.pixels)) {
+    Frames decoded(batch.dtype, slice.plan.shape, slice.count);
+    const std::size_t bytes = decoded.view().frame_bytes();
+    parallel_for(slice.count, [&](std::size_t frame) {
+      const StoredFrame& source = (*stored)[slice.first + frame];
+      HostArray<std::byte> room(source.chunk.size);
+      LoadedChunk chunk;
+      chunk.load(source, batch.dtype, slice.plan.shape, room);
+      chunk.decode(decoded.bytes().subspan(frame * bytes, bytes));
+    });
+    upload(decoded, pixels_);
+    enqueue_sums(slice, pixels_.device, 0);
   } else {
     enqueue_sums(slice, std::get<compute::Buffer<std::byte>>(batch.pixels), slice.first);
   }

@@ -1,0 +1,50 @@
+#include "xray/engine/stored_frame.hpp"
+
+#include <fmt/core.h>
+
+namespace ringlet::xray {
+
+void StoredFrame::throw_damaged(std::string_view cause) const {
+  throw FileError(chunk.file->path(), fmt::format("frame {} is damaged: {}", index, cause));
+}
+
+template <class Action>
+auto LoadedChunk::naming_the_frame(const Action& action) const {
+  try {
+    return action();
+  } catch (const io::CodecError& error) {
+    frame_->throw_damaged(error.what());
+  }
+}
+
+void LoadedChunk::load(const StoredFrame& frame, DType dtype, Shape shape,
+                       std::span<std::byte> room) {
+  room = room.first(frame.chunk.size);
+  frame.chunk.file->read(frame.chunk.offset, room, frame.index);
+  frame_ = &frame;
+  bytes_ = room;
+  format_ = {size_of(dtype)};
+  naming_the_frame([&] {
+    layout_ = io::read_bitshuffle_layout(bytes_, shape.size() * size_of(dtype), format_);
+    table_.resize(layout_.blocks);
+    io::index_bitshuffle_blocks(bytes_, layout_, table_);
+  });
+}
+
+io::BitshuffleCursor LoadedChunk::cursor_at(std::size_t position) const {
+  return naming_the_frame([&] {
+    io::BitshuffleCursor cursor(bytes_, layout_.blocked_bytes + layout_.leftover_bytes, format_);
+    cursor.seek(position, table_);
+    return cursor;
+  });
+}
+
+void LoadedChunk::read(io::BitshuffleCursor& cursor, std::span<std::byte> piece) const {
+  naming_the_frame([&] { cursor.read(piece); });
+}
+
+void LoadedChunk::decode(std::span<std::byte> pixels) const {
+  naming_the_frame([&] { io::decode_bitshuffle(bytes_, format_, pixels); });
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,141 @@
+#include "xray/scan/batch_worker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "xray/engine/integrator_access.hpp"
+#include "xray/geometry/markers.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+void copy_row(const Patterns& from, std::size_t frame, PatternData& to, std::size_t row) {
+  std::ranges::copy(from.signal(frame), to.sum(row, Sum::signal).begin());
+  std::ranges::copy(from.variance(frame), to.sum(row, Sum::variance).begin());
+  std::ranges::copy(from.normalization(frame), to.sum(row, Sum::normalization).begin());
+  std::ranges::copy(from.normalization_squared(frame),
+                    to.sum(row, Sum::normalization_squared).begin());
+  std::ranges::copy(from.count(frame), to.sum(row, Sum::count).begin());
+  to.overloads[row] = static_cast<std::uint32_t>(from.overloads(frame));
+}
+
+bool same_kind(const io::FrameFileInfo& a, const io::FrameFileInfo& b) {
+  return &a == &b || (a.dtype == b.dtype && declared_markers(a) == declared_markers(b));
+}
+
+}  // namespace
+
+std::vector<Dummy> declared_markers(const io::FrameFileInfo& info) {
+  std::vector<Dummy> markers;
+  if (info.dummy) markers.push_back(*info.dummy);
+  if (const auto negative = negative_markers_of_description(info.detector))
+    markers.push_back(*negative);
+  return markers;
+}
+
+BatchWorker::BatchWorker(const FrameSource& source, const Integrator& integrator,
+                         const PipelineOptions& options, StageTimes& times)
+    : source_(source),
+      integrator_(integrator),
+      options_(options),
+      times_(times),
+      plan_(integrator.plan()),
+      has_errors_(integrator.state().errors != ErrorModel::none) {}
+
+template <class Action>
+void BatchWorker::tolerating_missing(Item& item, const Action& action) const {
+  try {
+    action();
+  } catch (const io::MissingFrameError&) {
+    if (!options_.skip_missing) throw;
+    item.missing = true;
+  }
+}
+
+std::optional<BatchWorker::Item> BatchWorker::locate(std::size_t position) const {
+  const StageTimes::Scope timer(&times_, Stage::reading);
+  std::optional<ScanFrame> frame = source_.at(position);
+  if (!frame) return std::nullopt;
+  if (const Shape shape = frame->file.info().shape; shape != plan_.shape()) {
+    throw FileError(frame->file.name(),
+                    fmt::format("its frames are {} pixels, but the scan's are {}", to_string(shape),
+                                to_string(plan_.shape())));
+  }
+  Item item{std::move(*frame)};
+  tolerating_missing(item,
+                     [&] { item.chunk = item.frame.file.reader().stored_chunk(item.frame.index); });
+  return item;
+}
+
+Patterns BatchWorker::integrate(const Items& alike) {
+  const io::FrameFileInfo& info = alike.front()->frame.file.info();
+  BatchOptions options{.markers = declared_markers(info), .saturation = options_.saturation};
+  if (alike.front()->frame.monitor) {
+    for (const Item* item : alike)
+      options.normalization_factors.push_back(item->frame.monitor.value());
+  }
+  const auto integrate_pixels = [&](const BatchPixels& pixels) {
+    return IntegratorAccess::integrate(integrator_, pixels, info.dtype, info.shape, alike.size(),
+                                       options, &times_);
+  };
+  if (alike.front()->chunk) {
+    std::vector<StoredFrame> stored;
+    for (const Item* item : alike) stored.push_back({item->chunk.value(), item->frame.index});
+    return integrate_pixels(StoredFrames(stored));
+  }
+  const std::size_t bytes = info.shape.size() * size_of(info.dtype);
+  pixels_.reserve_discarding(alike.size() * bytes);
+  parallel_for(alike.size(), [&](std::size_t i) {
+    const StageTimes::Scope timer(&times_, Stage::reading, bytes);
+    const std::span pixels = std::span(pixels_).subspan(i * bytes, bytes);
+    Item& item = *alike[i];
+    tolerating_missing(item, [&] { item.frame.file.read_into(item.frame.index, pixels); });
+    if (item.missing) std::ranges::fill(pixels, std::byte{});
+  });
+  return integrate_pixels(FrameView(pixels_.data(), info.dtype, info.shape, alike.size()));
+}
+
+std::optional<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count) {
+  std::vector<std::optional<Item>> items(count);
+  parallel_for(count, [&](std::size_t i) { items[i] = locate(first + i); });
+  items.erase(std::find(items.begin(), items.end(), std::nullopt), items.end());
+  if (items.empty()) return std::nullopt;
+
+  // An engine takes frames of one type, markers and storage at a time. Most batches are one group.
+  std::vector<Items> groups;
+  for (std::optional<Item>& item : items) {
+    if (item->missing) continue;
+    const auto group = std::ranges::find_if(groups, [&](const Items& others) {
+      return others.front()->chunk.has_value() == item->chunk.has_value() &&
+             same_kind(others.front()->frame.file.info(), item->frame.file.info());
+    });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(&*item);
+  }
+  std::vector<Patterns> results;
+  results.reserve(groups.size());
+  for (const Items& group : groups) results.push_back(integrate(group));
+
+  std::vector<std::uint32_t> missing;
+  std::vector<double> monitors;
+  for (const std::optional<Item>& item : items) {
+    missing.push_back(item->missing ? 1 : 0);
+    if (item->frame.monitor) monitors.push_back(*item->frame.monitor);
+  }
+  if (groups.size() == 1 && std::ranges::count(missing, 1) == 0) {
+    return PatternBlock{first, results.front(), std::move(missing), std::move(monitors)};
+  }
+  PatternData joined(PlanAccess::data(plan_).bins, items.size(), has_errors_);
+  std::ranges::fill(joined.sums, 0);
+  for (std::size_t row = 0; row < items.size(); ++row) {
+    for (std::size_t group = 0; group < groups.size() && missing[row] == 0; ++group) {
+      const auto found = std::ranges::find(groups[group], &*items[row]);
+      if (found == groups[group].end()) continue;
+      copy_row(results[group], static_cast<std::size_t>(found - groups[group].begin()), joined,
+               row);
+    }
+  }
+  return PatternBlock{first, std::move(joined).finish(), std::move(missing), std::move(monitors)};
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,61 @@
+#include "xray/scan/device_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// Round figures from the scan benchmark; see docs/performance.md.
+constexpr double core_seconds_per_stored_byte = 0.4e-9;  // to decode and integrate a raw byte
+constexpr double gpu_seconds_per_stored_byte = 0.01e-9;
+constexpr double gpu_start_seconds = 0.8;
+
+std::optional<compute::Device> choose_automatically(const Workload& workload) {
+  // Frames that the processor must decode itself are integrated sooner than they are uploaded.
+  if (!workload.stored_chunks) return std::nullopt;
+  const double bytes = static_cast<double>(workload.frames) *
+                       static_cast<double>(workload.shape.size() * size_of(workload.dtype));
+  const double on_cores =
+      bytes * core_seconds_per_stored_byte / static_cast<double>(thread_count());
+  if (on_cores <= gpu_start_seconds + bytes * gpu_seconds_per_stored_byte) return std::nullopt;
+
+  const std::vector<compute::Device> devices = compute::list_devices();
+  if (std::ranges::none_of(devices,
+                           [](const auto& d) { return d.type == compute::DeviceType::gpu; })) {
+    return std::nullopt;
+  }
+  // A GPU in the processor's own memory is no faster at this than the cores beside it.
+  compute::Device gpu = compute::select_device(compute::DeviceType::gpu);
+  if (gpu.unified_memory || (workload.needs_double && !gpu.fp64)) return std::nullopt;
+  return gpu;
+}
+
+}  // namespace
+
+std::vector<std::optional<compute::Device>> choose_devices(std::string_view choice,
+                                                           const Workload& workload) {
+  if (choice == "auto") return {choose_automatically(workload)};
+  std::vector<std::optional<compute::Device>> devices;
+  for (std::size_t start = 0; start <= choice.size();) {
+    const std::size_t end = std::min(choice.find(',', start), choice.size());
+    const std::string_view word = trim(choice.substr(start, end - start));
+    if (word == "cpu") {
+      devices.emplace_back();
+    } else if (word == "gpu" || word.starts_with("opencl:")) {
+      devices.emplace_back(compute::select_device(word));
+    } else {
+      throw ArgumentError(
+          fmt::format("unknown device '{}'; choose auto, or one or more of cpu, gpu and opencl:N",
+                      printable(word)));
+    }
+    start = end + 1;
+  }
+  return devices;
+}
+
+}  // namespace ringlet::xray

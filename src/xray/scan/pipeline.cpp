@@ -1,0 +1,121 @@
+// Each worker thread takes a whole batch through reading, upload, decoding and integration, using
+// all cores for the steps that can. The stages overlap because several workers run at once.
+
+#include "xray/scan/pipeline.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "xray/engine/integrator_access.hpp"
+#include "xray/scan/batch_queue.hpp"
+#include "xray/scan/batch_worker.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// Both engines read the weights once for this many frames.
+constexpr std::size_t batch_step = 16;
+
+// Small frames come in longer batches, so that the cost of a batch is spread as thinly.
+std::size_t frames_per_batch(const Plan& plan) {
+  const std::size_t work = plan.shape().size() + 100 * plan.bin_count();
+  return std::clamp<std::size_t>((std::size_t{1} << 21) / work, 1, 8) * batch_step;
+}
+
+std::size_t worker_count(const Integrator& integrator) {
+  const compute::Device* device = IntegratorAccess::device(integrator);
+  // A GPU has one batch in each stage; on the processor, another batch only fills the gaps.
+  if (device != nullptr && device->type != compute::DeviceType::cpu) return 4;
+  return 1 + thread_count() / 4;
+}
+
+std::string busiest_stage(const StageTimes& times) {
+  const auto load = [&](Stage stage) {
+    const double seconds = times.seconds(stage);
+    if (stage != Stage::reading && stage != Stage::processor) return seconds;
+    // These two share the cores, so the larger answers for both.
+    const double other = times.seconds(stage == Stage::reading ? Stage::processor : Stage::reading);
+    return seconds < other ? 0 : (seconds + other) / static_cast<double>(thread_count());
+  };
+  Stage busiest = Stage::reading;
+  for (std::size_t i = 0; i < stage_count; ++i) {
+    if (load(static_cast<Stage>(i)) > load(busiest)) busiest = static_cast<Stage>(i);
+  }
+  return std::string(to_string(busiest));
+}
+
+// Threads that fill a queue until it is closed, which their end does at the latest.
+class Workers {
+ public:
+  explicit Workers(BatchQueue& queue) : queue_(queue) {}
+  ~Workers() { queue_.close(); }
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+
+  void add(BatchWorker worker, std::size_t first, std::size_t step) {
+    threads_.emplace_back([&queue = queue_, worker = std::move(worker), first, step]() mutable {
+      while (const std::optional<std::size_t> batch = queue.claim()) {
+        BatchQueue::Result result;
+        try {
+          result.block = worker.run(first + *batch * step, step);
+        } catch (...) {
+          result.error = std::current_exception();
+        }
+        queue.deliver(*batch, std::move(result));
+      }
+    });
+  }
+
+ private:
+  BatchQueue& queue_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace
+
+PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrator> integrators,
+                            PatternWriter& writer, const PipelineOptions& options) {
+  if (integrators.empty()) throw ArgumentError("a scan needs at least one integrator");
+  const auto elapsed = [start = StageTimes::Clock::now()] {
+    return std::chrono::duration<double>(StageTimes::Clock::now() - start).count();
+  };
+  StageTimes times(options.profiler);
+  std::size_t workers_in_all = 0;
+  for (const Integrator& integrator : integrators) workers_in_all += worker_count(integrator);
+  // Wide enough for a fast device to go on while a slow one finishes its batch.
+  BatchQueue queue(4 * workers_in_all * integrators.size());
+  Workers workers(queue);
+  const std::size_t step = frames_per_batch(integrators.front().plan());
+  for (const Integrator& integrator : integrators) {
+    for (std::size_t i = 0; i < worker_count(integrator); ++i) {
+      workers.add({source, integrator, options, times}, options.first_position, step);
+    }
+  }
+
+  PipelineReport report;
+  for (std::size_t rows = step; rows == step;) {
+    const BatchQueue::Result result = queue.take();
+    if (result.error) std::rethrow_exception(result.error);
+    if (!result.block) break;
+    report.stopped = options.stop != nullptr && *options.stop;
+    if (report.stopped) break;
+    if (report.frames == 0) report.seconds_to_first_pattern = elapsed();
+    const PatternBlock& block = *result.block;
+    {
+      const StageTimes::Scope timer(&times, Stage::writing);
+      writer.write(block);
+    }
+    rows = block.patterns.frame_count();
+    report.frames += rows;
+    for (std::size_t row = 0; row < rows; ++row) {
+      report.missing += block.missing[row];
+      report.overloads += block.patterns.overloads(row);
+    }
+    if (options.progress) options.progress(block.first_row + rows);
+  }
+  report.seconds = elapsed();
+  report.limit = busiest_stage(times);
+  return report;
+}
+
+}  // namespace ringlet::xray
