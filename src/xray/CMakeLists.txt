@@ -1,5 +1,5 @@
 ringlet_add_layer(xray USES core compute io LIBRARIES nlohmann_json::nlohmann_json PkgConfig::HWY)
-ringlet_embed_kernels(ringlet_xray opencl/integrate.cl)
+ringlet_embed_kernels(ringlet_xray opencl/decode.cl opencl/integrate.cl)
 
 # One frame and a batch must round alike, so the compiler may not fuse operations in only one.
 set_source_files_properties(native/strip_kernel.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
