@@ -211,8 +211,10 @@ Handle open_for_reading(const std::string& path) {
   return own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), path, "open it as HDF5");
 }
 
-CreatedFile create_for_writing(const std::string& path, const std::string& shown_path) {
+CreatedFile create_for_writing(const std::string& path, const std::string& shown_path,
+                               hsize_t alignment) {
   const Handle access = file_access(shown_path);
+  check(H5Pset_alignment(access, 1, alignment), shown_path, "create it");
   Handle file =
       own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), shown_path, "create it");
   std::shared_ptr<const int> write_error = driver_file(file, shown_path).write_error;

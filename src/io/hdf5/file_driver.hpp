@@ -29,7 +29,8 @@ struct CreatedFile {
 };
 
 /// Empties or creates the file at `path`. Errors call it `shown_path`.
-CreatedFile create_for_writing(const std::string& path, const std::string& shown_path);
+CreatedFile create_for_writing(const std::string& path, const std::string& shown_path,
+                               hsize_t alignment);
 
 /// The very file, from open_for_reading, that `object` lies in.
 std::shared_ptr<const SharedFile> shared_file_of(hid_t object, const std::string& path);

@@ -22,9 +22,10 @@ Handle text_type() {
 
 }  // namespace
 
-Writable Writable::create_file(const std::string& path, const std::string& shown_path) {
+Writable Writable::create_file(const std::string& path, const std::string& shown_path,
+                               hsize_t alignment) {
   const Lock lock;
-  CreatedFile file = create_for_writing(path, shown_path);
+  CreatedFile file = create_for_writing(path, shown_path, alignment);
   return {std::move(file.handle), shown_path, std::move(file.write_error)};
 }
 

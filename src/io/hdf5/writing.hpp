@@ -13,7 +13,9 @@ namespace ringlet::io::hdf5 {
 class Writable {
  public:
   /// Empties the file at `path` and returns its root. Errors call it `shown_path`.
-  static Writable create_file(const std::string& path, const std::string& shown_path);
+  /// Everything in the file will start on a multiple of `alignment` bytes.
+  static Writable create_file(const std::string& path, const std::string& shown_path,
+                              hsize_t alignment = 1);
 
   hid_t id() const { return handle_; }
 

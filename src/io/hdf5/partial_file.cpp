@@ -1,0 +1,226 @@
+#include "io/hdf5/partial_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int open_flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+
+FileError write_error(const std::string& path, int code) {
+  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  return {path, fmt::format("cannot write: {}{}", std::generic_category().message(code),
+                            full ? "; make room, then pass --resume" : "")};
+}
+
+FileError in_use(const PartialPaths& paths) {
+  return {paths.partial, "is in use by another process; wait for that, or choose another output"};
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : fs::path(".");
+}
+
+/// False if another holds the lock. Some cluster file systems have no locks, and go without.
+bool try_lock(int descriptor, int kind) {
+  return ::flock(descriptor, kind | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+struct stat status_of(int descriptor) {
+  struct stat status {};
+  ::fstat(descriptor, &status);
+  return status;
+}
+
+bool has_name(int descriptor, const std::string& path) {
+  const struct stat held = status_of(descriptor);
+  struct stat named {};
+  return ::lstat(path.c_str(), &named) == 0 && named.st_dev == held.st_dev &&
+         named.st_ino == held.st_ino;
+}
+
+std::string megabytes(std::uint64_t bytes) {
+  return fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6);
+}
+
+}  // namespace
+
+PartialPaths::PartialPaths(const std::string& path) : shown(path), target(path) {
+  if (path.empty()) throw ArgumentError("the name of the output file is empty");
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_directory(status) || path.ends_with('/')) {
+    throw FileError(path, "names a folder; give the name of a file to write");
+  }
+  if (fs::is_other(status)) throw FileError(path, "is not a regular file, which HDF5 needs");
+  if (status.type() == fs::file_type::none) throw write_error(path, error.value());
+  for (int hop = 0; hop < 40 && fs::is_symlink(target, error); ++hop) {
+    target = folder_of(target) / fs::read_symlink(target, error);
+  }
+  if (!fs::is_directory(folder_of(target), error)) {
+    throw FileError(
+        path, fmt::format("there is no folder {}; create it first", folder_of(target).string()));
+  }
+  partial = target + ".partial";
+  const fs::file_status leftover = fs::symlink_status(partial, error);
+  if (leftover.type() == fs::file_type::none) throw write_error(partial, error.value());
+  if (fs::exists(leftover) && !fs::is_regular_file(leftover)) {
+    throw FileError(partial, "is in the way and is not a regular file; remove it");
+  }
+}
+
+bool PartialPaths::target_exists() const {
+  return ::access(target.c_str(), F_OK) == 0;
+}
+
+bool PartialPaths::partial_exists() const {
+  struct stat status {};
+  return ::stat(partial.c_str(), &status) == 0 && status.st_size > 0;
+}
+
+void PartialPaths::require_unused() const {
+  const int descriptor = ::open(partial.c_str(), O_RDONLY | open_flags);
+  if (descriptor < 0) return;
+  const bool unused = try_lock(descriptor, LOCK_SH);
+  ::close(descriptor);
+  if (!unused) throw in_use(*this);
+}
+
+PartialFile::PartialFile(PartialPaths paths) : paths_(std::move(paths)) {
+  // The last holder may have renamed or removed the file between our opening and locking it.
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    descriptor_ = ::open(paths_.partial.c_str(), O_RDWR | O_CREAT | open_flags, 0666);
+    if (descriptor_ < 0) throw write_error(paths_.shown, errno);
+    const bool locked = try_lock(descriptor_, LOCK_EX);
+    if (locked && has_name(descriptor_, paths_.partial)) return;
+    release();
+    if (!locked) break;
+  }
+  throw in_use(paths_);
+}
+
+PartialFile::~PartialFile() {
+  if (descriptor_ >= 0 && status_of(descriptor_).st_size == 0) remove();
+  release();
+}
+
+void PartialFile::replace(std::uint64_t bytes,
+                          const std::function<void(const std::string&)>& build) {
+  require_space(bytes, static_cast<std::uint64_t>(status_of(descriptor_).st_blocks) * 512);
+  // The lock makes this name ours, so what a kill leaves under it is gone after the next run.
+  const std::string staged = folder_of(paths_.target) /
+                             fmt::format(".{}.new", fs::path(paths_.target).filename().string());
+  ::unlink(staged.c_str());
+  int descriptor = -1;
+  try {
+    build(staged);
+    descriptor = ::open(staged.c_str(), O_RDWR | open_flags);
+    if (descriptor < 0) throw write_error(paths_.shown, errno);
+    if (!try_lock(descriptor, LOCK_EX)) throw in_use(paths_);
+    if (std::rename(staged.c_str(), paths_.partial.c_str()) != 0) {
+      throw write_error(paths_.shown, errno);
+    }
+  } catch (...) {
+    if (descriptor >= 0) ::close(descriptor);
+    ::unlink(staged.c_str());
+    throw;
+  }
+  release();
+  descriptor_ = descriptor;
+}
+
+void PartialFile::require_space(std::uint64_t file_bytes, std::uint64_t held_bytes) const {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && file_bytes > limit.rlim_cur) {
+    throw FileError(paths_.shown,
+                    fmt::format("needs {}, but files are limited to {}; raise `ulimit -f`",
+                                megabytes(file_bytes), megabytes(limit.rlim_cur)));
+  }
+  struct statfs disk {};
+  if (::fstatfs(descriptor_, &disk) != 0 || disk.f_blocks == 0) return;
+  const std::uint64_t needed = file_bytes - std::min(file_bytes, held_bytes);
+  const std::uint64_t free = disk.f_bavail * static_cast<std::uint64_t>(disk.f_frsize);
+  if (needed > free) {
+    throw FileError(paths_.shown,
+                    fmt::format("not enough space on the disk: {} are needed and {} are free",
+                                megabytes(needed), megabytes(free)));
+  }
+}
+
+void PartialFile::reserve() const {
+  // Asking first spares other programs a disk that is filled to the brim for a moment.
+  const struct stat status = status_of(descriptor_);
+  require_space(status.st_size, static_cast<std::uint64_t>(status.st_blocks) * 512);
+  // In memory, reserving takes as long as writing.
+  if (struct statfs disk{}; ::fstatfs(descriptor_, &disk) == 0 && disk.f_type == TMPFS_MAGIC)
+    return;
+  if (::fallocate(descriptor_, 0, 0, status.st_size) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT) throw write_error(paths_.shown, errno);
+}
+
+void PartialFile::write(std::uint64_t offset, std::span<const std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written =
+        ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (written < 0 && errno == EINTR) continue;
+    if (written <= 0) throw write_error(paths_.partial, written < 0 ? errno : ENOSPC);
+    bytes = bytes.subspan(static_cast<std::size_t>(written));
+    offset += static_cast<std::uint64_t>(written);
+  }
+}
+
+void PartialFile::start_sync() const {
+  ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+void PartialFile::sync() const {
+  while (::fdatasync(descriptor_) != 0) {
+    if (errno == EINVAL || errno == ENOSYS) return;  // this file system has no such thing
+    if (errno != EINTR) throw write_error(paths_.partial, errno);
+  }
+}
+
+void PartialFile::publish(bool may_replace) {
+  if (!has_name(descriptor_, paths_.partial)) {
+    throw FileError(paths_.partial, "was removed or replaced while it was being written");
+  }
+  if (struct stat old{}; ::stat(paths_.target.c_str(), &old) == 0) {
+    if (!may_replace || !S_ISREG(old.st_mode)) {
+      throw FileError(paths_.shown,
+                      "has appeared since the run began; move it, then pass --resume");
+    }
+    ::fchmod(descriptor_, (old.st_mode & 0777U) | S_IWUSR);
+  }
+  if (std::rename(paths_.partial.c_str(), paths_.target.c_str()) != 0) {
+    throw write_error(paths_.shown, errno);
+  }
+  release();
+}
+
+void PartialFile::remove() noexcept {
+  if (descriptor_ >= 0 && has_name(descriptor_, paths_.partial)) ::unlink(paths_.partial.c_str());
+  release();
+}
+
+void PartialFile::release() noexcept {
+  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,194 @@
+#include "xray/scan/nexus_layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <limits>
+
+#include "core/text.hpp"
+#include "ringlet/core/version.hpp"
+#include "xray/plan/unit_traits.hpp"
+
+namespace ringlet::xray::nexus {
+namespace {
+
+constexpr double kev_angstrom = 12.398419843320026;  // h c
+constexpr std::size_t resumed_on_bytes = 512;
+
+struct AxisNames {
+  std::string quantity;
+  std::string_view units;
+};
+
+AxisNames axis_names(Unit unit) {
+  switch (unit) {
+    case Unit::q_nm:
+      return {"q", "1/nm"};
+    case Unit::q_angstrom:
+      return {"q", "1/angstrom"};
+    case Unit::two_theta_deg:
+      return {"2theta", "degrees"};
+    case Unit::two_theta_rad:
+      return {"2theta", "rad"};
+    case Unit::r_mm:
+      return {"r", "mm"};
+    case Unit::r_m:
+      return {"r", "m"};
+    case Unit::d_m:
+      return {"d", "m"};
+    case Unit::d_nm:
+      return {"d", "nm"};
+    case Unit::d_angstrom:
+      return {"d", "angstrom"};
+    case Unit::d_star2_nm:
+      return {"1/d^2", "1/nm^2"};
+    case Unit::d_star2_angstrom:
+      return {"1/d^2", "1/angstrom^2"};
+    case Unit::chi_deg:
+      return {"chi", "degrees"};
+    case Unit::chi_rad:
+      return {"chi", "rad"};
+    case Unit::qx_nm:
+      return {"qx", "1/nm"};
+    case Unit::qy_nm:
+      return {"qy", "1/nm"};
+    default:
+      return {std::string(traits(unit).label), ""};
+  }
+}
+
+std::string now() {
+  const std::time_t seconds = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S+00:00", gmtime_r(&seconds, &parts));
+  return text.data();
+}
+
+void build_entry(io::Hdf5Builder& file, const NexusRun& run) {
+  file.set("/", "NX_class", "NXroot");
+  file.set("/", "creator", "Ringlet");
+  file.set("/", format_attribute, format_version);
+  file.set("/", "default", "entry");
+  file.group("/entry", "NXentry");
+  file.set("/entry", "default", "data");
+  // The definition knows no other axes, so a file with another must not claim it.
+  const Quantity quantity = traits(run.unit).quantity;
+  if (quantity == Quantity::q || quantity == Quantity::two_theta) {
+    file.text("/entry/definition", "NXazint1d");
+  }
+  file.flag("/entry/solid_angle_applied", run.solid_angle);
+  file.flag("/entry/polarization_applied", run.polarization);
+  file.flag("/entry/normalization_applied", true);
+  file.flag("/entry/monitor_applied", run.monitors);
+}
+
+void build_instrument(io::Hdf5Builder& file, const Geometry& geometry) {
+  const double wavelength =
+      geometry.wavelength.value_or(std::numeric_limits<double>::quiet_NaN()) * 1e10;
+  file.group("/entry/instrument", "NXinstrument");
+  file.text("/entry/instrument/name", "unknown");
+  file.group("/entry/instrument/monochromator", "NXmonochromator");
+  file.number("/entry/instrument/monochromator/wavelength", wavelength, "angstrom");
+  file.number("/entry/instrument/monochromator/energy", kev_angstrom / wavelength, "keV");
+  file.group("/entry/instrument/source", "NXsource");
+  file.text("/entry/instrument/source/name", "unknown");
+  file.text("/entry/instrument/source/type", "unknown");
+  file.text("/entry/instrument/source/probe", "x-ray");
+}
+
+void build_reduction(io::Hdf5Builder& file, const NexusRun& run) {
+  file.group("/entry/reduction", "NXprocess");
+  file.text("/entry/reduction/program", "Ringlet");
+  file.text(version_path, version());
+  file.text("/entry/reduction/date", now());
+  file.text("/entry/reduction/reference",
+            "Each bin is the weighted sum of its pixels' signal over that of their corrections. "
+            "The geometry follows pyFAI's PONI convention.");
+
+  std::vector<std::string> inputs(run.inputs.size());
+  std::ranges::transform(run.inputs, inputs.begin(), printable);
+  file.group("/entry/reduction/input", "NXparameters");
+  file.text("/entry/reduction/input/command", printable(run.command));
+  file.texts("/entry/reduction/input/files", inputs);
+  file.text("/entry/reduction/input/poni", to_poni(run.geometry));
+  file.text("/entry/reduction/input/unit", to_string(run.unit));
+  file.text(device_path, printable(run.device));
+  file.text(description_path, run.description);
+  if (!run.mask.empty()) file.mask("/entry/reduction/input/mask", run.mask);
+  // Measured images hardly compress, and trying would delay the first frame.
+  if (!run.dark.empty()) file.image("/entry/reduction/input/dark", run.dark);
+  if (!run.flat.empty()) file.image("/entry/reduction/input/flat", run.flat);
+}
+
+void build_progress(io::Hdf5Builder& file, bool replaces) {
+  file.group(progress_path, "NXcollection");
+  file.set(progress_path, replaces_attribute, replaces ? 1 : 0);
+  file.flag(complete_path, false);
+  file.reserve(record_path, DType::uint64, {2});
+  file.reserve_text(resumed_on_path, resumed_on_bytes);
+}
+
+void build_data(io::Hdf5Builder& file, const NexusRun& run) {
+  file.group("/entry/data", "NXdata");
+  file.set("/entry/data", "signal", "I");
+  file.set("/entry/data", "axes", std::array<std::string, 2>{".", "radial_axis"});
+  file.set("/entry/data", "radial_axis_indices", 1);
+  file.set("/entry/data", "interpretation", "spectrum");
+  const auto label = [&](const std::string& path, std::string_view name, std::string_view units) {
+    file.set(path, "long_name", name);
+    file.set(path, "units", units);
+  };
+  const AxisNames axis = axis_names(run.unit);
+  file.numbers(centres_path, run.centres);
+  label(centres_path, axis.quantity, axis.units);
+  file.numbers(edges_path, run.edges);
+  label(edges_path, axis.quantity + " bin edges", axis.units);
+
+  file.group("/entry/frames", "NXcollection");
+  if (run.monitors) file.group("/entry/monitor", "NXmonitor");
+  if (run.sums) file.group("/entry/sums", "NXcollection");
+  for (const Column& column : columns_of(run)) {
+    file.reserve(column.path, column.dtype, column.sizes);
+    if (column.field == Field::intensity) {
+      label(column.path, "intensity", "arbitrary units");
+    } else if (column.field == Field::errors) {
+      label(column.path, "estimated intensity error", "arbitrary units");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Column> columns_of(const NexusRun& run) {
+  const DType real = run.precision == Precision::float32 ? DType::float32 : DType::float64;
+  const io::Sizes list{run.rows};
+  const io::Sizes table{run.rows, run.centres.size()};
+  std::vector<Column> columns{{Field::number, "/entry/frames/number", DType::uint64, list},
+                              {Field::overloads, "/entry/frames/overloads", DType::uint32, list},
+                              {Field::missing, "/entry/frames/missing", DType::uint32, list}};
+  if (run.monitors)
+    columns.push_back({Field::monitor, "/entry/monitor/data", DType::float64, list});
+  columns.push_back({Field::intensity, intensity_path, real, table});
+  if (run.errors) columns.push_back({Field::errors, "/entry/data/I_errors", real, table});
+  if (!run.sums) return columns;
+  const auto add_sum = [&](Field field, const std::string& name) {
+    columns.push_back({field, "/entry/sums/" + name, DType::float64, table});
+  };
+  add_sum(Field::signal, "signal");
+  if (run.errors) add_sum(Field::variance, "variance");
+  add_sum(Field::normalization, "normalization");
+  add_sum(Field::normalization_squared, "normalization_squared");
+  add_sum(Field::count, "count");
+  return columns;
+}
+
+void build(io::Hdf5Builder& file, const NexusRun& run, bool replaces) {
+  build_entry(file, run);
+  build_instrument(file, run.geometry);
+  build_reduction(file, run);
+  build_progress(file, replaces);
+  build_data(file, run);
+}
+
+}  // namespace ringlet::xray::nexus

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "io/hdf5/plain_file.hpp"
+#include "xray/scan/nexus_writer.hpp"
+
+// What lies where in a NeXus output. docs/nexus.md describes it for readers.
+
+namespace ringlet::xray::nexus {
+
+/// Raise it when an older Ringlet could no longer finish a file correctly.
+inline constexpr int format_version = 1;
+inline constexpr const char* format_attribute = "ringlet_format_version";
+
+inline constexpr const char* intensity_path = "/entry/data/I";
+inline constexpr const char* centres_path = "/entry/data/radial_axis";
+inline constexpr const char* edges_path = "/entry/data/radial_axis_edges";
+inline constexpr const char* version_path = "/entry/reduction/version";
+inline constexpr const char* device_path = "/entry/reduction/input/device";
+inline constexpr const char* description_path = "/entry/reduction/input/options";
+inline constexpr const char* progress_path = "/entry/reduction/progress";
+inline constexpr const char* record_path = "/entry/reduction/progress/rows";
+inline constexpr const char* complete_path = "/entry/reduction/progress/complete";
+inline constexpr const char* resumed_on_path = "/entry/reduction/progress/other_devices";
+/// Of the progress group: the run was allowed to replace a file that had the output's name.
+inline constexpr const char* replaces_attribute = "replaces_a_file";
+
+enum class Field {
+  intensity,
+  errors,
+  number,
+  overloads,
+  missing,
+  monitor,
+  signal,
+  variance,
+  normalization,
+  normalization_squared,
+  count,
+};
+
+/// A dataset with an entry for each row.
+struct Column {
+  Field field;
+  std::string path;
+  DType dtype;
+  io::Sizes sizes;
+
+  std::size_t row_bytes() const { return size_of(dtype) * (sizes.size() == 2 ? sizes[1] : 1); }
+};
+
+std::vector<Column> columns_of(const NexusRun& run);
+
+/// Writes all but the rows, and sets space aside for those.
+void build(io::Hdf5Builder& file, const NexusRun& run, bool replaces);
+
+}  // namespace ringlet::xray::nexus
