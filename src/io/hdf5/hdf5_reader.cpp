@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t stacks_kept = 32;  // each holds one descriptor
 constexpr int deepest_virtual = 8;
+constexpr std::size_t longest_series = 1 << 24;
 
 /// Throws MissingFrameError, ending in `consequence`, unless `node` exists.
 Node existing(Node node, std::string_view consequence) {
@@ -50,6 +51,21 @@ void require_written(const Node& node) {
     written = H5Dget_storage_size(node.id()) > 0;
   }
   if (!written) throw FileError(file, printable(node.address().path) + " was not written in full");
+}
+
+std::vector<double> series_in(const Node& node, std::size_t limit) {
+  const std::string& file = node.address().file;
+  const std::string name = printable(node.address().path);
+  if (node.file_is_missing()) throw FileError(file, "the file is missing; it should hold " + name);
+  if (!node.is_dataset()) throw FileError(file, "there is no dataset " + name);
+  const std::vector<hsize_t> sizes = node.dimensions();
+  std::vector<double> values;
+  if (std::ranges::count_if(sizes, [](hsize_t size) { return size != 1; }) <= 1) {
+    require_written(node);
+    values = node.numbers(nullptr, limit);
+  }
+  if (values.empty()) throw FileError(file, name + " is not a list of numbers, one for each frame");
+  return values;
 }
 
 /// NXmx rejects a pixel on the low 16 bits; the others only describe it.
@@ -315,19 +331,7 @@ Frames Reader::pixel_mask() const {
 
 std::optional<std::vector<double>> Reader::read_series(const std::string& dataset) const {
   const Lock lock;
-  const Node node = root_.at(dataset);
-  const std::string& file = node.address().file;
-  const std::string name = printable(node.address().path);
-  if (node.file_is_missing()) throw FileError(file, "the file is missing; it should hold " + name);
-  if (!node.is_dataset()) throw FileError(file, "there is no dataset " + name);
-  const std::vector<hsize_t> sizes = node.dimensions();
-  std::vector<double> values;
-  if (std::ranges::count_if(sizes, [](hsize_t size) { return size != 1; }) <= 1) {
-    require_written(node);
-    values = node.numbers(nullptr, std::max<std::size_t>(2 * info_.frames, 1 << 24));
-  }
-  if (values.empty()) throw FileError(file, name + " is not a list of numbers, one for each frame");
-  return values;
+  return series_in(root_.at(dataset), std::max(2 * info_.frames, longest_series));
 }
 
 std::vector<std::string> Reader::data_files() const {
@@ -355,6 +359,12 @@ namespace ringlet::io {
 
 std::unique_ptr<FrameReader> open_hdf5(const std::string& path, const std::string& dataset) {
   return std::make_unique<hdf5::Reader>(path, dataset);
+}
+
+std::vector<double> read_hdf5_series(const std::string& path, const std::string& dataset) {
+  const hdf5::Lock lock;
+  const hdf5::Node node = hdf5::Node::open({path, hdf5::child_path("/", dataset)});
+  return hdf5::series_in(node, hdf5::longest_series);
 }
 
 }  // namespace ringlet::io

@@ -63,6 +63,7 @@ std::size_t write_frames(const ScanOptions& options, const Simulator& simulator,
   std::vector<Chunk> kept;  // the first frames of the cycle; the others are drawn again
   std::size_t written = 0;
   for (std::size_t first = 0; first < options.frames; first += batch) {
+    if (options.stop != nullptr && *options.stop) throw Error("stopped; nothing was written");
     const std::size_t count = std::min(batch, options.frames - first);
     parallel_for(count, [&](std::size_t slot) {
       const std::size_t frame = (first + slot) % period;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <string>
 
@@ -15,6 +16,7 @@ struct ScanOptions {
   std::size_t distinct_frames = 0;  ///< if not 0, frame i is the simulator's frame i mod this
   std::size_t frames_per_file = 1000;
   bool overwrite = false;
+  const std::atomic<bool>* stop = nullptr;  ///< once it is set, an Error ends the work
 };
 
 struct SimulatedScan {

@@ -1,0 +1,102 @@
+#include "console.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+
+#include "core/text.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::cli {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+void request_stop(int /*signal*/) {
+  stop_requested = true;
+}
+
+std::string clock_text(double seconds) {
+  const auto whole = static_cast<std::size_t>(seconds) + 1;
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(STDOUT_FILENO, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EPIPE) {
+      throw OutputClosed();
+    } else if (errno != EINTR) {
+      throw FileError("standard output", "cannot write: " + std::generic_category().message(errno));
+    }
+  }
+}
+
+void say(std::string_view message) {
+  std::fputs(fmt::format("ringlet: {}\n", printable(message)).c_str(), stderr);
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void ignore_write_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+const std::atomic<bool>& catch_stop_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action {};
+    ::sigaction(signal, nullptr, &action);
+    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
+    action = {};
+    action.sa_handler = request_stop;
+    action.sa_flags = SA_RESTART | (signal == SIGINT ? static_cast<int>(SA_RESETHAND) : 0);
+    ::sigaction(signal, &action, nullptr);
+  }
+  return stop_requested;
+}
+
+ProgressBar::~ProgressBar() {
+  if (visible_) std::fputs("\r\x1b[K", stderr);
+}
+
+void ProgressBar::update(std::size_t done, std::size_t total) {
+  const Clock::time_point now = Clock::now();
+  if (!done_at_start_) {
+    done_at_start_ = done;
+    start_ = last_drawn_ = now;
+  }
+  if (done == *done_at_start_ || now - last_drawn_ < std::chrono::milliseconds(100)) return;
+  last_drawn_ = now;
+  const double rate = static_cast<double>(done - *done_at_start_) /
+                      std::chrono::duration<double>(now - start_).count();
+  constexpr std::size_t width = 24;
+  const std::size_t filled = done * width / total;
+  std::string line = fmt::format("[{}{}] {}/{}  {:.0f} frames/s  {} left", std::string(filled, '#'),
+                                 std::string(width - filled, '.'), done, total, rate,
+                                 clock_text(static_cast<double>(total - done) / rate));
+  // A line that wraps cannot be redrawn.
+  line.resize(std::min(line.size(), terminal_columns() - 1));
+  std::fputs(fmt::format("\r{}\x1b[K", line).c_str(), stderr);
+  visible_ = true;
+}
+
+}  // namespace ringlet::cli

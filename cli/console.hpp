@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ringlet::cli {
+
+/// Whoever read the standard output has seen enough, as `head` does.
+class OutputClosed : public std::exception {};
+
+/// Writes to the standard output. Throws FileError or OutputClosed.
+void print(std::string_view text);
+
+/// Writes `message` to the standard error as one line, whatever it holds.
+void say(std::string_view message);
+
+/// "1 frame", "2 frames".
+std::string counted(std::size_t count, std::string_view noun);
+
+/// Turns a closed pipe and a file size limit into errors, which clean up after themselves.
+void ignore_write_signals();
+
+/// From now on Ctrl-C, SIGTERM and a hang-up set this flag. A second Ctrl-C ends the process.
+const std::atomic<bool>& catch_stop_signals();
+
+/// A line on the standard error that is redrawn in place, and gone with this object.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void update(std::size_t done, std::size_t total);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::optional<std::size_t> done_at_start_;
+  Clock::time_point start_;
+  Clock::time_point last_drawn_;
+  bool visible_ = false;
+};
+
+}  // namespace ringlet::cli

@@ -1,0 +1,157 @@
+#include "xray/job/description.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "io/frame_reader.hpp"
+#include "ringlet/core/version.hpp"
+#include "xray/job/monitors.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// The digest covers the others.
+constexpr std::size_t most_listed_files = 1000;
+
+// Notices accidents, not forgeries. Each step is invertible, so one changed word always shows.
+std::string digest(std::span<const std::byte> bytes) {
+  std::uint64_t state = bytes.size();
+  const auto mix = [&](std::size_t at, std::size_t size) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + at, size);
+    state = (std::rotl(state, 29) ^ word) * 0x9E3779B97F4A7C15U;
+    state ^= state >> 32U;
+  };
+  std::size_t at = 0;
+  for (; at + 8 <= bytes.size(); at += 8) mix(at, 8);
+  if (at < bytes.size()) mix(at, bytes.size() - at);
+  return fmt::format("{:016x}", state);
+}
+
+Json digest(const FrameView& image) {
+  if (image.empty()) return nullptr;
+  return digest(std::span(image.data(), image.frame_bytes()));
+}
+
+std::string full_name(const std::string& name) {
+  std::error_code ignored;
+  return printable(std::filesystem::absolute(name, ignored).lexically_normal().string());
+}
+
+std::string stamp(const std::string& name) {
+  struct stat status {};
+  if (::stat(file_of(name).c_str(), &status) != 0) return full_name(name) + ", missing";
+  return fmt::format("{}, {} bytes, changed {}.{:09}", full_name(name), status.st_size,
+                     status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+Json describe_files(const Inputs& inputs) {
+  std::vector<std::string> files;
+  for (const std::size_t index : inputs.selected_entries()) {
+    files.push_back(inputs.entries()[index].name);
+    if (!inputs.entries()[index].hdf5) continue;
+    for (std::string& file : inputs.open(index).reader().data_files()) {
+      files.push_back(std::move(file));
+    }
+  }
+  parallel_for(files.size(), [&](std::size_t i) { files[i] = stamp(files[i]); });
+  std::string digests;
+  for (const std::string& file : files) digests += digest(std::as_bytes(std::span(file)));
+  Json result{{"count", files.size()}, {"digest", digest(std::as_bytes(std::span(digests)))}};
+  files.resize(std::min(files.size(), most_listed_files));
+  result["files"] = files;
+  return result;
+}
+
+Json to_json(const std::optional<Range>& range) {
+  return range ? Json{range->low, range->high} : Json();
+}
+
+Json describe_options(const JobOptions& options, const Setup& setup) {
+  const PlanOptions& plan = setup.plan;
+  const auto& dummy = options.dummy;
+  return {{"unit", to_string(plan.unit)},
+          {"bins", plan.edges.empty() ? plan.bins : plan.edges.size() - 1},
+          {"logarithmic", plan.logarithmic},
+          {"range", to_json(plan.range)},
+          {"sector", to_json(plan.sector)},
+          {"split", to_string(plan.split)},
+          {"errors", to_string(options.errors)},
+          {"precision", to_string(options.precision)},
+          {"solid_angle", options.solid_angle},
+          {"polarization", options.polarization ? Json(options.polarization->factor) : Json()},
+          {"polarization_offset", options.polarization && options.polarization->offset != 0
+                                      ? Json(options.polarization->offset)
+                                      : Json()},
+          {"dummy", dummy ? Json(dummy->value) : Json()},
+          {"dummy_tolerance", dummy ? Json(dummy->tolerance) : Json()},
+          {"saturation", setup.saturation && !dummy ? Json(*setup.saturation) : Json()},
+          {"normalization", options.normalization}};
+}
+
+std::vector<std::string> poni_lines(const Geometry& geometry) {
+  std::vector<std::string> lines;
+  std::istringstream text(to_poni(geometry));
+  for (std::string line; std::getline(text, line);) {
+    if (!line.empty() && !line.starts_with('#')) lines.push_back(line);
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::vector<std::string> describe_as_lines(const JobOptions& options, const Setup& setup) {
+  std::vector<std::string> lines = poni_lines(setup.geometry);
+  const Json settings = describe_options(options, setup);
+  for (const auto& item : settings.items()) {
+    const Json& value = item.value();
+    if (value.is_null()) continue;
+    lines.push_back(item.key() + ": " +
+                    (value.is_string() ? value.get<std::string>() : value.dump()));
+  }
+  const auto add = [&](std::string_view key, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      if (!name.empty()) lines.push_back(fmt::format("{}: {}", key, name));
+    }
+  };
+  add("poni", {options.poni});
+  add("edges", {options.edges});
+  add("mask", options.masks);
+  add("dark", options.darks);
+  add("flat", options.flats);
+  add("absorption", {options.absorption});
+  add("monitor", {options.monitor});
+  return lines;
+}
+
+std::string describe_as_json(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
+  Json run = describe_options(options, setup);
+  const FrameSelection& frames = inputs.selection();
+  run["version"] = version();
+  run["geometry"] = poni_lines(setup.geometry);
+  run["edges"] = setup.plan.edges;
+  run["mask"] = digest(setup.mask);
+  run["dark"] = digest(setup.dark);
+  run["flat"] = digest(setup.flat);
+  run["absorption"] = digest(setup.absorption);
+  const bool monitor_file = !Monitors::file_named_by(options.monitor).empty();
+  run["monitor"] = monitor_file ? stamp(options.monitor) : printable(options.monitor);
+  run["frames"] = {{"first", frames.first}, {"step", frames.step}, {"count", frames.count}};
+  run["sum"] = options.sum;
+  run["save_sums"] = options.save_sums;
+  run["inputs"] = describe_files(inputs);
+  return run.dump(1);
+}
+
+}  // namespace ringlet::xray

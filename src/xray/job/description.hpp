@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "xray/job/inputs.hpp"
+#include "xray/job/setup.hpp"
+
+namespace ringlet::xray {
+
+/// The geometry and options as "key: value" lines, for the head of a text pattern.
+std::vector<std::string> describe_as_lines(const JobOptions& options, const Setup& setup);
+
+/// A JSON object of all that decides a run's numbers. Frame files stand in it by name, size and
+/// time of change; masks and corrections by a digest of their pixels.
+std::string describe_as_json(const JobOptions& options, const Inputs& inputs, const Setup& setup);
+
+}  // namespace ringlet::xray

@@ -1,0 +1,182 @@
+#include "xray/job/inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/parallel.hpp"
+#include "io/formats/detect.hpp"
+#include "io/frame_reader.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+namespace fs = std::filesystem;
+
+// An HDF5 file may hold some thirty descriptors.
+constexpr std::size_t most_open_files = 8;
+
+// Without unpacking: gzip ends with this size, bzip2 does not record it. 0 if it is unknown.
+std::size_t unpacked_size(const io::InputFile& file) {
+  if (file.packing() == io::Packing::bzip2) return 0;
+  const io::Content stored(file.path());
+  if (file.packing() == io::Packing::none) return stored.size();
+  if (stored.size() < 4) return 0;
+  std::size_t size = 0;
+  int shift = 0;
+  for (const char byte : stored.text(stored.size() - 4, 4)) {
+    size |= std::size_t{static_cast<unsigned char>(byte)} << shift;
+    shift += 8;
+  }
+  return size;
+}
+
+// Tells that a file holds one frame without unpacking it, by comparison with the scan's first.
+class SingleFrameTest {
+ public:
+  explicit SingleFrameTest(const io::FrameFile& first) {
+    const io::FrameFileInfo& info = first.info();
+    if (info.format == "HDF5" || info.frames != 1) return;
+    const io::InputFile file(first.name());
+    if (info.compression != to_string(file.packing())) return;
+    kind_ = detect(file).kind;
+    frame_bytes_ = info.shape.size() * size_of(info.dtype);
+    size_ = unpacked_size(file);
+  }
+
+  bool operator()(const std::string& name) const {
+    std::error_code ignored;
+    if (!fs::is_regular_file(name, ignored)) return false;
+    const io::InputFile file(name);
+    const io::FileKind kind = detect(file).kind;
+    if (kind == io::FileKind::cbf) return true;
+    if (kind != kind_ || size_ < frame_bytes_) return false;
+    // Headers vary in length, but not by a frame.
+    const std::size_t size = unpacked_size(file);
+    return size >= frame_bytes_ && size < size_ + frame_bytes_ / 8;
+  }
+
+ private:
+  std::optional<io::FileKind> kind_;
+  std::size_t frame_bytes_ = 0;
+  std::size_t size_ = 0;
+};
+
+void describe(const io::FrameFileInfo& info, Inputs::Entry& entry) {
+  entry.frames = info.frames;
+  entry.hdf5 = info.format == "HDF5";
+  entry.shape = info.shape;
+}
+
+}  // namespace
+
+std::string file_of(const std::string& input) {
+  std::error_code ignored;
+  if (input.find("::") == std::string::npos || fs::exists(input, ignored)) return input;
+  for (std::size_t at = input.find("::"); at != std::string::npos; at = input.find("::", at + 1)) {
+    if (fs::is_regular_file(input.substr(0, at), ignored)) return input.substr(0, at);
+  }
+  return input.substr(0, input.find("::"));
+}
+
+Inputs::Inputs(const std::vector<std::string>& inputs, const FrameSlice& slice) {
+  for (std::string& name : io::expand_inputs(inputs)) entries_.push_back({std::move(name)});
+  count_frames();
+  select(slice);
+}
+
+void Inputs::count_frames() {
+  const io::FrameFile first(entries_[0].name);
+  describe(first.info(), entries_[0]);
+  keep(0, first);
+  if (entries_.size() == 1) return;
+
+  const SingleFrameTest holds_one_frame(first);
+  parallel_for(entries_.size() - 1, [&](std::size_t other) {
+    Entry& entry = entries_[other + 1];
+    if (holds_one_frame(entry.name)) {
+      entry.frames = 1;
+      return;
+    }
+    const io::FrameFile file(entry.name);
+    describe(file.info(), entry);
+    if (other + 1 < most_open_files) keep(other + 1, file);
+  });
+  for (std::size_t i = 1; i < entries_.size(); ++i) {
+    entries_[i].first_frame = entries_[i - 1].first_frame + entries_[i - 1].frames;
+  }
+}
+
+void Inputs::select(const FrameSlice& slice) {
+  selection_ = select_frames(slice, total_frames());
+  const auto stride = static_cast<std::size_t>(std::abs(selection_.step));
+  for (std::size_t position = 0; position < selection_.count;) {
+    const std::size_t frame = selection_[position];
+    const Entry& entry = entries_[selected_entries_.emplace_back(entry_of(frame))];
+    const std::size_t index = frame - entry.first_frame;
+    position += (selection_.step > 0 ? entry.frames - 1 - index : index) / stride + 1;
+  }
+
+  const io::FrameFile first = first_file();
+  keep(selected_entries_.front(), first);
+  for (const std::size_t index : selected_entries_) {
+    const Entry& entry = entries_[index];
+    if (!entry.shape || *entry.shape == first.info().shape) continue;
+    throw FileError(
+        entry.name,
+        fmt::format("its frames are {} pixels, but those of {} are {}; integrate them "
+                    "separately",
+                    to_string(*entry.shape), first.name(), to_string(first.info().shape)));
+  }
+}
+
+std::size_t Inputs::entry_of(std::size_t frame) const {
+  const auto after = std::ranges::upper_bound(entries_, frame, {}, &Entry::first_frame);
+  return static_cast<std::size_t>(after - entries_.begin()) - 1;
+}
+
+io::FrameFile Inputs::open(std::size_t entry) const {
+  if (const std::lock_guard lock(mutex_); !open_.empty()) {
+    for (const auto& [index, file] : open_) {
+      if (index == entry) return file;
+    }
+  }
+  io::FrameFile file(entries_[entry].name);
+  if (file.info().frames != entries_[entry].frames) {
+    throw FileError(file.name(),
+                    fmt::format("holds {} frames where {} were expected; it has changed, or is "
+                                "unlike the other inputs",
+                                file.info().frames, entries_[entry].frames));
+  }
+  if (file.info().frames > 1 || entries_[entry].hdf5) keep(entry, file);
+  return file;
+}
+
+void Inputs::keep(std::size_t entry, const io::FrameFile& file) const {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::any_of(open_, [&](const auto& held) { return held.first == entry; })) return;
+  if (open_.size() == most_open_files) open_.erase(open_.begin());
+  open_.emplace_back(entry, file);
+}
+
+void Inputs::require_data_files() const {
+  std::size_t position = 0;
+  for (const std::size_t index : selected_entries_) {
+    const Entry& entry = entries_[index];
+    std::optional<io::FrameFile> incomplete;
+    if (entry.hdf5) {
+      if (io::FrameFile file = open(index); !file.reader().missing_files().empty()) {
+        incomplete = std::move(file);
+      }
+    }
+    for (; position < selection_.count; ++position) {
+      const std::size_t frame = selection_[position] - entry.first_frame;
+      if (frame >= entry.frames) break;
+      if (incomplete) incomplete->reader().stored_chunk(frame);
+    }
+  }
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ringlet/io/frame_file.hpp"
+#include "xray/job/options.hpp"
+
+namespace ringlet::xray {
+
+/// `input` without its "::/dataset".
+std::string file_of(const std::string& input);
+
+/// The frames of many files, numbered through. Only a few files are open at a time, and those that
+/// are known to hold one frame are not opened before it is wanted. Thread-safe.
+class Inputs {
+ public:
+  struct Entry {
+    std::string name;
+    std::size_t first_frame = 0;
+    std::size_t frames = 0;
+    bool hdf5 = false;
+    std::optional<Shape> shape;  ///< unknown for a file that has not been opened
+  };
+
+  /// Lists folders and counts frames, on all cores. Throws FileError, also if the selected frames
+  /// differ in shape.
+  Inputs(const std::vector<std::string>& inputs, const FrameSlice& slice);
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  std::size_t total_frames() const { return entries_.back().first_frame + entries_.back().frames; }
+  const FrameSelection& selection() const { return selection_; }
+  /// The entries that hold a selected frame, in the order of the selection.
+  const std::vector<std::size_t>& selected_entries() const { return selected_entries_; }
+
+  /// The entry that holds a frame.
+  std::size_t entry_of(std::size_t frame) const;
+  io::FrameFile open(std::size_t entry) const;
+  /// The file of the first selected frame.
+  io::FrameFile first_file() const { return open(selected_entries_.front()); }
+
+  /// Throws the MissingFrameError of the first selected frame whose data file is absent.
+  void require_data_files() const;
+
+ private:
+  void count_frames();
+  void select(const FrameSlice& slice);
+  void keep(std::size_t entry, const io::FrameFile& file) const;
+
+  std::vector<Entry> entries_;
+  FrameSelection selection_;
+  std::vector<std::size_t> selected_entries_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::pair<std::size_t, io::FrameFile>> open_;  // the oldest first
+};
+
+}  // namespace ringlet::xray

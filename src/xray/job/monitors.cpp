@@ -1,0 +1,152 @@
+#include "xray/job/monitors.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "core/text.hpp"
+#include "io/frame_reader.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using Header = std::map<std::string, std::string>;
+
+std::optional<std::string> find_key(const Header& header, const std::string& key) {
+  if (const auto exact = header.find(key); exact != header.end()) return exact->second;
+  const std::string wanted = lower_case(key);
+  for (const auto& [name, value] : header) {
+    if (lower_case(name) == wanted) return value;
+  }
+  return {};
+}
+
+// SPEC lists the names of its counters under one key and their values under another.
+std::optional<std::string> find_counter(const Header& header, const std::string& counter) {
+  std::istringstream names(find_key(header, "counter_mne").value_or(""));
+  std::istringstream values(find_key(header, "counter_pos").value_or(""));
+  for (std::string name, value; names >> name && values >> value;) {
+    if (name == counter) return value;
+  }
+  return {};
+}
+
+// A unit may follow, as in "0.5 s", but no second number.
+std::optional<double> parse_quantity(std::string_view text) {
+  text = trim(text);
+  const std::size_t blank = std::min(text.find_first_of(" \t"), text.size());
+  const std::string_view unit = trim(text.substr(blank));
+  if (unit.find_first_of("0123456789") != std::string_view::npos) return {};
+  return parse_number(text.substr(0, blank));
+}
+
+[[noreturn]] void refuse_value(const std::string& file, std::size_t frame,
+                               const std::string& source, std::string_view value) {
+  throw FileError(file, fmt::format("the monitor {} of frame {} is {}, which cannot divide an "
+                                    "intensity; leave that frame out with --frames",
+                                    source, frame, value));
+}
+
+bool is_missing(const io::FrameFile& file, std::size_t index) {
+  try {
+    if (!file.reader().stored_chunk(index)) file.read(index);
+    return false;
+  } catch (const io::MissingFrameError&) {
+    return true;
+  }
+}
+
+void require_length(const std::string& file, const std::string& dataset, std::size_t values,
+                    std::size_t frames) {
+  if (values == frames) return;
+  throw FileError(file, fmt::format("the monitor {} has {} values for {} frames; it needs one for "
+                                    "each, selected or not",
+                                    dataset, values, frames));
+}
+
+std::vector<double> own_series(const io::FrameFile& file, const std::string& dataset) {
+  std::optional<std::vector<double>> series = file.reader().read_series(dataset);
+  if (!series) {
+    throw FileError(file.name(), fmt::format("is no HDF5 file, so it has no monitor {}; name a "
+                                             "header key, or other.h5::/dataset",
+                                             dataset));
+  }
+  require_length(file.name(), dataset, series->size(), file.info().frames);
+  return std::move(*series);
+}
+
+}  // namespace
+
+std::string Monitors::file_named_by(const std::string& source) {
+  return source.find("::") == std::string::npos ? "" : file_of(source);
+}
+
+Monitors::Monitors(std::string source, const Inputs& inputs, bool skip_missing)
+    : source_(std::move(source)) {
+  if (source_.starts_with('/') || source_.find("::") != std::string::npos) {
+    read_datasets(inputs, skip_missing);
+  } else {
+    const std::size_t frame = inputs.selection().first;
+    from_header(inputs.first_file(), frame - inputs.entries()[inputs.entry_of(frame)].first_frame);
+  }
+}
+
+void Monitors::read_datasets(const Inputs& inputs, bool skip_missing) {
+  const std::string other = file_named_by(source_);
+  std::vector<double> series;
+  if (!other.empty()) {
+    const std::string dataset = source_.substr(std::min(other.size() + 2, source_.size()));
+    series = io::read_hdf5_series(other, dataset);
+    require_length(other, dataset, series.size(), inputs.total_frames());
+  }
+  const FrameSelection& selection = inputs.selection();
+  std::size_t series_entry = SIZE_MAX;
+  for (std::size_t position = 0; position < selection.count; ++position) {
+    const std::size_t frame = selection[position];
+    const std::size_t entry = inputs.entry_of(frame);
+    const std::size_t index = frame - inputs.entries()[entry].first_frame;
+    if (other.empty() && std::exchange(series_entry, entry) != entry) {
+      series = own_series(inputs.open(entry), source_);
+    }
+    double value = series[other.empty() ? index : frame];
+    if (!std::isnormal(value)) {
+      // A frame that was never taken has no monitor either, and nothing to divide.
+      if (!skip_missing || !is_missing(inputs.open(entry), index)) {
+        refuse_value(inputs.entries()[entry].name, index, source_, fmt::format("{}", value));
+      }
+      value = 1;
+    }
+    values_.push_back(value);
+  }
+}
+
+double Monitors::from_header(const io::FrameFile& file, std::size_t index) const {
+  const io::FrameFileInfo& info = file.info();
+  std::optional<std::string> text = find_key(info.header, source_);
+  if (!text) text = find_counter(info.header, source_);
+  if (!text) {
+    throw FileError(file.name(), fmt::format("the header of frame {} has no monitor '{}'; "
+                                             "'ringlet info' lists its keys",
+                                             index, source_));
+  }
+  if (info.frames > 1 && info.format != "HDF5") {
+    throw FileError(file.name(), fmt::format("holds {} frames, but only the first one's header is "
+                                             "read; give the monitors as other.h5::/dataset",
+                                             info.frames));
+  }
+  const std::optional<double> value = parse_quantity(*text);
+  if (!value || !std::isnormal(*value)) {
+    refuse_value(file.name(), index, source_, fmt::format("'{}'", text->substr(0, 60)));
+  }
+  return *value;
+}
+
+double Monitors::at(std::size_t position, const io::FrameFile& file, std::size_t index) const {
+  return values_.empty() ? from_header(file, index) : values_[position];
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,166 @@
+#include "xray/job/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <filesystem>
+
+#include "core/text.hpp"
+#include "io/plot.hpp"
+#include "ringlet/core/error.hpp"
+#include "xray/engine/markers.hpp"
+#include "xray/plan/bins.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// In the order of the enumerations.
+constexpr std::array<std::string_view, 3> splits{"none", "bbox", "full"};
+constexpr std::array<std::string_view, 4> error_models{"none", "poisson", "counts", "azimuthal"};
+constexpr std::array<std::string_view, 2> precisions{"single", "double"};
+
+template <class Choice>
+Choice parse_choice(std::string_view what, std::span<const std::string_view> names,
+                    std::string_view name) {
+  const auto found = std::ranges::find(names, lower_case(name));
+  if (found != names.end()) return static_cast<Choice>(found - names.begin());
+  std::string list;
+  for (const std::string_view known : names) {
+    list += fmt::format("{}{}", list.empty() ? "" : known == names.back() ? " or " : ", ", known);
+  }
+  throw ArgumentError(
+      fmt::format("the {} '{}' is not supported; use {}", what, printable(name), list));
+}
+
+[[noreturn]] void refuse_slice(std::string_view text) {
+  throw ArgumentError(fmt::format(
+      "'{}' selects no frames; write FIRST:END or FIRST:END:STEP with whole numbers, such as 0:100",
+      printable(text)));
+}
+
+void validate_outputs(const JobOptions& options) {
+  const OutputKind kind = output_kind(options.output);
+  if (!options.plot.empty()) io::check_plot_path(options.plot);
+  if (kind == OutputKind::none && options.plot.empty() && !options.print) {
+    throw ArgumentError("the patterns have nowhere to go; name an output or a plot");
+  }
+  if (kind != OutputKind::nexus && (options.resume || options.save_sums)) {
+    throw ArgumentError(fmt::format("{} needs a NeXus output, such as -o scan.nxs",
+                                    options.resume ? "--resume" : "--save-sums"));
+  }
+}
+
+}  // namespace
+
+FrameSlice parse_frame_slice(std::string_view text) {
+  std::vector<std::optional<std::ptrdiff_t>> parts;
+  for (std::size_t at = 0; at <= text.size();) {
+    const std::size_t colon = std::min(text.find(':', at), text.size());
+    const std::string_view part = trim(text.substr(at, colon - at));
+    at = colon + 1;
+    parts.emplace_back();
+    if (part.empty()) continue;
+    std::ptrdiff_t value = 0;
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), value);
+    if (error != std::errc() || end != part.data() + part.size()) refuse_slice(text);
+    // Beyond any scan, and safe to add and negate.
+    constexpr std::ptrdiff_t far = PTRDIFF_MAX / 4;
+    parts.back() = std::clamp(value, -far, far);
+  }
+  if (parts.size() == 1) {
+    const std::optional<std::ptrdiff_t> frame = parts[0];
+    if (!frame) refuse_slice(text);
+    return {frame, *frame == -1 ? std::nullopt : std::optional(*frame + 1)};
+  }
+  const std::ptrdiff_t step = parts.size() == 3 ? parts[2].value_or(1) : 1;
+  if (parts.size() > 3 || step == 0) refuse_slice(text);
+  return {parts[0], parts[1], step};
+}
+
+FrameSelection select_frames(const FrameSlice& slice, std::size_t total) {
+  if (slice.step == 0) throw ArgumentError("the step between frames cannot be 0");
+  const auto size = static_cast<std::ptrdiff_t>(total);
+  const bool forward = slice.step > 0;
+  const std::ptrdiff_t lowest = forward ? 0 : -1;
+  const std::ptrdiff_t highest = lowest + size;
+  const auto resolve = [&](std::optional<std::ptrdiff_t> index, std::ptrdiff_t otherwise) {
+    return index ? std::clamp(*index < 0 ? *index + size : *index, lowest, highest) : otherwise;
+  };
+  const std::ptrdiff_t start = resolve(slice.start, forward ? lowest : highest);
+  const std::ptrdiff_t stop = resolve(slice.stop, forward ? highest : lowest);
+  const std::ptrdiff_t span = forward ? stop - start : start - stop;
+  if (span <= 0) {
+    throw ArgumentError(fmt::format(
+        "--frames selects no frame: the inputs hold {}, numbered from 0, and the end is left out",
+        total));
+  }
+  return {static_cast<std::size_t>(start), slice.step,
+          static_cast<std::size_t>((span - 1) / std::abs(slice.step) + 1)};
+}
+
+Split parse_split(std::string_view name) {
+  return parse_choice<Split>("splitting", splits, name);
+}
+
+ErrorModel parse_error_model(std::string_view name) {
+  return parse_choice<ErrorModel>("error model", error_models, name);
+}
+
+Precision parse_precision(std::string_view name) {
+  return parse_choice<Precision>("precision", precisions, name);
+}
+
+std::string_view to_string(Split split) {
+  return splits.at(static_cast<std::size_t>(split));
+}
+
+std::string_view to_string(ErrorModel errors) {
+  if (errors == ErrorModel::variance) return "variance";
+  return error_models.at(static_cast<std::size_t>(errors));
+}
+
+std::string_view to_string(Precision precision) {
+  return precisions.at(static_cast<std::size_t>(precision));
+}
+
+OutputKind output_kind(const std::string& path) {
+  if (path.empty()) return OutputKind::none;
+  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
+  if (extension == ".xy" || extension == ".xye" || extension == ".dat") return OutputKind::text;
+  if (extension == ".nxs" || extension == ".h5") return OutputKind::nexus;
+  throw ArgumentError(fmt::format(
+      "{}: an output's name must end in .xy, .xye or .dat for text, or in .nxs or .h5 for NeXus",
+      printable(path)));
+}
+
+void validate(const JobOptions& options) {
+  if (options.inputs.empty()) throw ArgumentError("name at least one file or folder of frames");
+  validate_outputs(options);
+  validate(options.plan);
+  if (!options.edges.empty() && (options.plan.range || options.plan.logarithmic)) {
+    throw ArgumentError("bin edges already fix the range and spacing; give one or the other");
+  }
+  if (options.dummy) validate(*options.dummy);
+  if (options.polarization && !(std::abs(options.polarization->factor) <= 1)) {
+    throw ArgumentError(fmt::format("the polarization factor must be from -1 to 1, not {}",
+                                    options.polarization->factor));
+  }
+  if (!std::isnormal(options.normalization)) {
+    throw ArgumentError(
+        fmt::format("cannot divide by a normalization of {}", options.normalization));
+  }
+  if (options.errors == ErrorModel::variance) {
+    throw ArgumentError("a supplied variance needs the Integrator class; choose another model");
+  }
+  if (options.sum == 0) throw ArgumentError("--sum needs at least 1 frame");
+  if (options.sum > 1 && options.errors == ErrorModel::azimuthal) {
+    throw ArgumentError(
+        "azimuthal errors of single frames do not add up to those of their sum; use --sum with "
+        "--errors counts or poisson");
+  }
+}
+
+}  // namespace ringlet::xray

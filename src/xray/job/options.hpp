@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ringlet/core/frames.hpp"
+#include "ringlet/xray/models.hpp"
+#include "ringlet/xray/plan.hpp"
+
+namespace ringlet::xray {
+
+/// A Python slice.
+struct FrameSlice {
+  std::optional<std::ptrdiff_t> start;
+  std::optional<std::ptrdiff_t> stop;
+  std::ptrdiff_t step = 1;
+};
+
+/// "A:B:STEP", any part of which may be left out, or the number of one frame.
+FrameSlice parse_frame_slice(std::string_view text);
+
+/// Evenly spaced frame numbers.
+struct FrameSelection {
+  std::size_t first = 0;
+  std::ptrdiff_t step = 1;
+  std::size_t count = 0;
+
+  std::size_t operator[](std::size_t i) const { return first + i * static_cast<std::size_t>(step); }
+};
+
+/// Those of `total` frames that `slice` takes. Throws ArgumentError if there are none.
+FrameSelection select_frames(const FrameSlice& slice, std::size_t total);
+
+/// The command line's words for these choices. Any other word is an ArgumentError.
+Split parse_split(std::string_view name);
+ErrorModel parse_error_model(std::string_view name);
+Precision parse_precision(std::string_view name);
+std::string_view to_string(Split split);
+std::string_view to_string(ErrorModel errors);
+std::string_view to_string(Precision precision);
+
+/// What to integrate, how, and where to. An empty name means that there is no such file.
+struct JobOptions {
+  std::vector<std::string> inputs;  ///< files, folders or "file.h5::/dataset"
+  FrameSlice frames;                ///< over all frames of all inputs
+  bool skip_missing = false;
+
+  std::string poni;  ///< without it, the geometry is that of the inputs' master file
+  PlanOptions plan;
+  std::string edges;  ///< a list of numbers, in place of the plan's bins
+
+  std::vector<std::string> masks;
+  std::vector<std::string> darks;
+  std::vector<std::string> flats;
+  bool force_flat = false;  ///< even to frames that the detector has already corrected
+  std::string absorption;
+  bool solid_angle = true;
+  std::optional<Polarization> polarization;
+  std::optional<Dummy> dummy;
+  double normalization = 1;
+  std::string monitor;  ///< a header key, "/dataset" in each input, or "other.h5::/dataset"
+  std::size_t sum = 1;  ///< frames per pattern
+
+  ErrorModel errors = ErrorModel::none;
+  Precision precision = Precision::float32;
+  std::string device = "auto";
+
+  std::string output;
+  std::string plot;
+  bool save_sums = false;
+  bool resume = false;
+  bool overwrite = false;
+  std::string command;  ///< recorded in a NeXus output
+
+  bool profile = false;
+  std::string profile_log;
+
+  /// Gets the patterns as text if there is neither an output nor a plot.
+  std::function<void(std::string_view)> print;
+  /// Gets the frames done and their total, on the calling thread; first before any is read.
+  std::function<void(std::size_t, std::size_t)> progress;
+  /// Ends the job early once it is set, from any thread or a signal handler.
+  const std::atomic<bool>* stop = nullptr;
+};
+
+enum class OutputKind { none, text, nexus };
+
+/// By the extension. Throws ArgumentError for an unknown one.
+OutputKind output_kind(const std::string& path);
+
+/// Throws ArgumentError for what is wrong whatever the files hold.
+void validate(const JobOptions& options);
+
+}  // namespace ringlet::xray

@@ -1,0 +1,200 @@
+#include "xray/job/outputs.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <map>
+
+#include "core/parallel.hpp"
+#include "io/frame_reader.hpp"
+#include "xray/job/description.hpp"
+#include "xray/job/monitors.hpp"
+#include "xray/job/text_writer.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+namespace fs = std::filesystem;
+
+using FileIdentity = std::pair<dev_t, ino_t>;
+
+std::optional<FileIdentity> identity_of(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return FileIdentity(status.st_dev, status.st_ino);
+}
+
+std::vector<std::string> files_read(const JobOptions& options, const Inputs& inputs) {
+  std::vector<std::string> files{options.poni, options.edges,
+                                 Monitors::file_named_by(options.monitor)};
+  const auto add = [&](const io::FrameFile& file) {
+    files.push_back(file_of(file.name()));
+    for (std::string& data : file.reader().data_files()) files.push_back(std::move(data));
+  };
+  for (std::size_t index = 0; index < inputs.entries().size(); ++index) {
+    if (inputs.entries()[index].hdf5) {
+      add(inputs.open(index));
+    } else {
+      files.push_back(inputs.entries()[index].name);
+    }
+  }
+  for (const auto& images : {options.masks,
+                             io::expand_inputs(options.darks),
+                             io::expand_inputs(options.flats),
+                             {options.absorption}}) {
+    for (const std::string& name : images) {
+      if (!name.empty()) add(io::FrameFile(name));
+    }
+  }
+  return files;
+}
+
+// Compares the files themselves, since links and spellings give one file many names.
+void protect_inputs(const std::map<FileIdentity, std::string>& taken, const JobOptions& options,
+                    const Inputs& inputs) {
+  if (taken.empty()) return;
+  for (const std::string& input : files_read(options, inputs)) {
+    const std::optional<FileIdentity> identity = identity_of(input);
+    if (const auto same = identity ? taken.find(*identity) : taken.end(); same != taken.end()) {
+      throw FileError(same->second, "is also an input of this run; write the output elsewhere");
+    }
+  }
+}
+
+FrameSelection first_frames(const FrameSelection& frames, std::size_t sum) {
+  const std::size_t group = std::min(sum, frames.count);
+  const std::size_t rows = divide_up(frames.count, group);
+  return {frames.first, rows == 1 ? 1 : frames.step * static_cast<std::ptrdiff_t>(group), rows};
+}
+
+std::string plot_title(const JobOptions& options, const Inputs& inputs, std::size_t rows) {
+  const FrameSelection& frames = inputs.selection();
+  const Inputs::Entry& entry = inputs.entries()[inputs.selected_entries().front()];
+  std::string title = fs::path(file_of(entry.name)).filename();
+  if (const std::size_t others = inputs.selected_entries().size() - 1; others > 0) {
+    title += fmt::format(" and {} more", others);
+  }
+  if (frames.count > 1 && options.sum > 1) {
+    title += fmt::format(", {} of {} frames", rows == 1 ? "sum" : "sums",
+                         std::min(options.sum, frames.count));
+  } else if (frames.count == 1 && entry.frames > 1) {
+    title += fmt::format(", frame {}", frames.first - entry.first_frame);
+  }
+  return title;
+}
+
+}  // namespace
+
+Outputs::Outputs(const JobOptions& options, const Inputs& inputs)
+    : options_(options),
+      inputs_(inputs),
+      kind_(output_kind(options.output)),
+      if_exists_(options.resume      ? IfExists::resume
+                 : options.overwrite ? IfExists::overwrite
+                                     : IfExists::refuse),
+      rows_(first_frames(inputs.selection(), options.sum)) {
+  // Trying a file costs too much for each of a long scan's, and one shows that the folder is fit.
+  std::vector<std::string> to_try{options.plot, options.profile_log};
+  std::map<FileIdentity, std::string> taken;
+  const auto note = [&](const std::string& path) {
+    if (const auto identity = identity_of(path)) taken.emplace(*identity, path);
+  };
+  if (kind_ == OutputKind::nexus) {
+    note(options.output);
+    note(options.output + ".partial");
+  }
+  for (std::size_t row = 0; kind_ == OutputKind::text && row < rows_.count; ++row) {
+    std::string path = text_file_name(options.output, rows_, row);
+    std::error_code ignored;
+    if (row == 0 || fs::exists(path, ignored)) to_try.push_back(std::move(path));
+  }
+  std::erase(to_try, "");
+  for (const std::string& path : to_try) note(path);
+
+  protect_inputs(taken, options, inputs);
+  if (kind_ == OutputKind::nexus) earlier_ = inspect_nexus(options.output, if_exists_);
+  for (const std::string& path : to_try) const io::OutputFile trial(path, options.overwrite);
+}
+
+void Outputs::identify(const Setup& setup) {
+  if (kind_ != OutputKind::nexus) return;
+  description_ = describe_as_json(options_, inputs_, setup);
+  if (earlier_) require_same_run(options_.output, *earlier_, description_);
+}
+
+NexusRun Outputs::nexus_run(const Setup& setup, const Plan& plan, const std::string& device) const {
+  return {.rows = rows_.count,
+          .centres = {plan.centres().begin(), plan.centres().end()},
+          .edges = {plan.edges().begin(), plan.edges().end()},
+          .unit = setup.plan.unit,
+          .geometry = setup.geometry,
+          .precision = options_.precision,
+          .errors = options_.errors != ErrorModel::none,
+          .monitors = !options_.monitor.empty(),
+          .sums = options_.save_sums,
+          .solid_angle = options_.solid_angle,
+          .polarization = options_.polarization.has_value(),
+          .first_frame = rows_.first,
+          .frame_step = static_cast<std::size_t>(rows_.step),
+          .device = device,
+          .command = options_.command,
+          .inputs = options_.inputs,
+          .description = description_,
+          .mask = setup.mask,
+          .dark = setup.dark,
+          .flat = setup.flat};
+}
+
+std::size_t Outputs::open(const Setup& setup, const Plan& plan, const std::string& device) {
+  if (!options_.plot.empty()) {
+    plot_.emplace(plot_title(options_, inputs_, rows_.count), plan, setup.plan, rows_);
+  }
+  if (kind_ == OutputKind::nexus) {
+    nexus_ =
+        std::make_unique<NexusWriter>(options_.output, nexus_run(setup, plan, device), if_exists_);
+    resumed_ = nexus_->next_row() > 0;
+    return nexus_->next_row();
+  }
+  if (kind_ == OutputKind::text || !plot_) {
+    std::vector<std::string> header = describe_as_lines(options_, setup);
+    header.push_back("device: " + device);
+    text_ = std::make_unique<TextWriter>(options_, inputs_, rows_, std::move(header));
+  }
+  return 0;
+}
+
+void Outputs::write(const PatternBlock& block) {
+  if (nexus_) nexus_->write(block);
+  if (text_) text_->write(block);
+  if (!plot_ || resumed_) return;
+  for (std::size_t i = 0; i < block.patterns.frame_count(); ++i) {
+    plot_->add(block.first_row + i, block.patterns.intensity(i),
+               rows_.count == 1 ? block.patterns.sigma(i) : std::vector<double>());
+  }
+}
+
+void Outputs::finish() {
+  if (nexus_) nexus_->finish();
+  nexus_.reset();
+  std::optional<io::OutputFile> picture;
+  if (plot_) {
+    if (resumed_) {
+      const NexusReader stored(options_.output);
+      for (std::size_t row = 0; row < rows_.count; ++row) {
+        plot_->add(row, stored.intensity(row), {});
+      }
+    }
+    plot_->draw(picture.emplace(options_.plot, options_.overwrite));
+  }
+  if (text_) text_->finish();
+  if (picture) picture->commit();
+}
+
+std::size_t Outputs::suspend() {
+  if (!nexus_) return 0;
+  nexus_->flush();
+  return nexus_->next_row();
+}
+
+}  // namespace ringlet::xray

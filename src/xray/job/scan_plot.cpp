@@ -1,0 +1,102 @@
+#include "xray/job/scan_plot.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/parallel.hpp"
+#include "io/plot.hpp"
+#include "xray/plan/unit_traits.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+constexpr std::size_t most_rows = 1000;
+constexpr std::size_t most_columns = 2048;
+
+// Whether nearly all values are positive, and so far apart that a linear scale hides most of them.
+template <class Real>
+bool spans_decades(const std::vector<Real>& values, double ratio) {
+  std::vector<Real> sample;
+  const std::size_t stride = (values.size() >> 16U) | 1U;
+  for (std::size_t i = 0; i < values.size(); i += stride) {
+    if (std::isfinite(values[i])) sample.push_back(values[i]);
+  }
+  if (sample.empty()) return false;
+  std::ranges::sort(sample);
+  return sample[sample.size() / 100] > 0 && sample.back() > ratio * sample[sample.size() / 2];
+}
+
+}  // namespace
+
+ScanPlot::ScanPlot(std::string title, const Plan& plan, const PlanOptions& options,
+                   const FrameSelection& rows)
+    : title_(std::move(title)),
+      plan_(plan),
+      label_(traits(options.unit).label),
+      logarithmic_(options.logarithmic),
+      rows_(rows),
+      height_(std::min(rows.count, most_rows)),
+      bins_per_column_(divide_up(plan.bin_count(), most_columns)),
+      width_(divide_up(plan.bin_count(), bins_per_column_)) {
+  if (rows.count == 1) return;
+  means_.assign(height_ * width_, std::numeric_limits<float>::quiet_NaN());
+  counts_.assign(height_ * width_, 0);
+}
+
+void ScanPlot::add(std::size_t row, std::span<const double> intensity,
+                   std::span<const double> sigma) {
+  if (rows_.count == 1) {
+    intensity_.assign(intensity.begin(), intensity.end());
+    sigma_.assign(sigma.begin(), sigma.end());
+    return;
+  }
+  const std::size_t rank = rows_.step > 0 ? row : rows_.count - 1 - row;
+  std::size_t cell = rank * height_ / rows_.count * width_;
+  for (std::size_t first = 0; first < intensity.size(); first += bins_per_column_, ++cell) {
+    const std::size_t end = std::min(first + bins_per_column_, intensity.size());
+    for (std::size_t bin = first; bin < end; ++bin) {
+      const auto value = static_cast<float>(intensity[bin]);
+      if (!std::isfinite(value)) continue;
+      float& mean = means_[cell];
+      const auto count = static_cast<float>(++counts_[cell]);
+      mean = count == 1 ? value : mean + (value - mean) / count;
+    }
+  }
+}
+
+void ScanPlot::draw(io::OutputFile& file) const {
+  if (rows_.count == 1) {
+    draw_line(file);
+  } else {
+    draw_waterfall(file);
+  }
+}
+
+void ScanPlot::draw_line(io::OutputFile& file) const {
+  const io::LinePlot plot{.title = title_,
+                          .x = {label_, logarithmic_},
+                          .y = {"Intensity", spans_decades(intensity_, logarithmic_ ? 10 : 500)},
+                          .series = {{plan_.centres(), intensity_, sigma_}}};
+  io::write_plot(file, plot);
+}
+
+void ScanPlot::draw_waterfall(io::OutputFile& file) const {
+  std::vector<double> edges;
+  for (std::size_t column = 0; column <= width_; ++column) {
+    edges.push_back(plan_.edges()[std::min(column * bins_per_column_, plan_.bin_count())]);
+  }
+  const auto lowest = static_cast<double>(std::min(rows_[0], rows_[rows_.count - 1]));
+  const auto step = static_cast<double>(std::abs(rows_.step));
+  const io::ImagePlot plot{.title = title_,
+                           .x = {label_, logarithmic_},
+                           .y = {.label = "Frame", .whole_numbers = true},
+                           .colour = {"Intensity", spans_decades(means_, 10)},
+                           .x_edges = edges,
+                           .y_begin = lowest - 0.5,
+                           .y_end = lowest - 0.5 + step * static_cast<double>(rows_.count),
+                           .values = means_};
+  io::write_plot(file, plot);
+}
+
+}  // namespace ringlet::xray

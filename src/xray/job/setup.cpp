@@ -1,0 +1,189 @@
+#include "xray/job/setup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "io/frame_reader.hpp"
+#include "io/text_table.hpp"
+#include "xray/job/file_geometry.hpp"
+#include "xray/job/images.hpp"
+#include "xray/plan/bins.hpp"
+#include "xray/plan/mask.hpp"
+#include "xray/plan/unit_traits.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+Geometry read_geometry(const JobOptions& options, const io::FrameFile& first) {
+  const bool own = options.poni.empty();
+  Geometry geometry = own ? geometry_of(first.name(), first.info(), first.reader().instrument())
+                          : read_poni(options.poni);
+  if (traits(options.plan.unit).needs_wavelength() && !geometry.wavelength) {
+    throw FileError(own ? first.name() : options.poni,
+                    fmt::format("has no wavelength, which {} needs; {}, or use --unit 2th_deg",
+                                to_string(options.plan.unit),
+                                own ? "give one with --poni" : "add 'Wavelength:' in metres"));
+  }
+  try {
+    geometry.detector = with_frame_shape(geometry.detector, first.info().shape);
+  } catch (const ArgumentError& error) {
+    throw FileError(first.name(), fmt::format("does not fit {}: {}", options.poni, error.what()));
+  }
+  return geometry;
+}
+
+PlanOptions read_plan_options(const JobOptions& options) {
+  PlanOptions plan = options.plan;
+  if (options.edges.empty()) return plan;
+  plan.edges = io::read_number_list(options.edges);
+  try {
+    validate(plan);
+  } catch (const ArgumentError& error) {
+    throw FileError(options.edges, error.what());
+  }
+  return plan;
+}
+
+bool same_mask(const FrameView& a, const FrameView& b) {
+  if (a.empty() || b.empty()) return a.empty() == b.empty();
+  return std::memcmp(a.data(), b.data(), a.frame_bytes()) == 0;
+}
+
+void require_same_geometry(const io::FrameFile& file, const io::Instrument& instrument,
+                           const io::FrameFile& first, const Geometry& geometry) {
+  if (geometry_of(file.name(), file.info(), instrument) == geometry) return;
+  throw FileError(file.name(), fmt::format("its geometry differs from that of {}; integrate them "
+                                           "separately, or give one for all with --poni",
+                                           first.name()));
+}
+
+// One plan serves all inputs, so it takes the strictest of their masks and saturation values.
+void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup) {
+  const io::FrameFile first = inputs.first_file();
+  bool masks_differ = false;
+  bool saturations_differ = false;
+  for (const std::size_t index : inputs.selected_entries()) {
+    const bool is_first = index == inputs.selected_entries().front();
+    Frames mask;
+    io::Instrument instrument;
+    if (inputs.entries()[index].hdf5 || options.poni.empty()) {
+      const io::FrameFile file = inputs.open(index);
+      instrument = file.reader().instrument();
+      if (options.poni.empty()) require_same_geometry(file, instrument, first, setup.geometry);
+      mask = file.pixel_mask();
+    }
+    if (instrument.flatfield_applied == true && !options.flats.empty() && !options.force_flat) {
+      throw FileError(inputs.entries()[index].name,
+                      "the detector has already applied a flat field; leave out --flat, or pass "
+                      "--force-flat if yours was measured on corrected frames");
+    }
+    if (!same_mask(mask, setup.mask)) {
+      masks_differ = masks_differ || !is_first;
+      setup.mask = is_first ? std::move(mask) : merge_masks(setup.mask, mask);
+    }
+    if (instrument.saturation != setup.saturation) {
+      saturations_differ = saturations_differ || !is_first;
+      if (instrument.saturation &&
+          (!setup.saturation || instrument.saturation < setup.saturation)) {
+        setup.saturation = instrument.saturation;
+      }
+    }
+  }
+  if (masks_differ) {
+    setup.notes.emplace_back(
+        "the inputs' pixel masks differ; a pixel that any of them masks is left out of all frames");
+  }
+  if (saturations_differ && !options.dummy) {
+    setup.notes.push_back(
+        fmt::format("the inputs' saturation values differ; the lowest, {}, applies to all frames",
+                    setup.saturation.value_or(0)));
+  }
+}
+
+std::string geometry_note(const std::string& file, const Geometry& geometry) {
+  const Detector& detector = geometry.detector;
+  std::string note = fmt::format(
+      "no --poni, so the geometry is that of {}: {}, distance {:.6g} m, PONI ({:.6g}, {:.6g}) m, "
+      "rotations ({:.6g}, {:.6g}, {:.6g}) rad",
+      file, detector.name == "Detector" ? "unnamed detector" : detector.name, geometry.distance,
+      geometry.poni1, geometry.poni2, geometry.rot1, geometry.rot2, geometry.rot3);
+  if (geometry.wavelength) note += fmt::format(", wavelength {:.6g} m", *geometry.wavelength);
+  return note;
+}
+
+void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
+  const Frames mask = merge_masks(gap_mask(setup.geometry.detector), setup.mask);
+  if (mask.empty() || std::ranges::count(mask.values<std::uint8_t>(), 0) > 0) return;
+  throw FileError(options.masks.empty() ? inputs.first_file().name() : options.masks.back(),
+                  "every pixel is masked; a mask must be 0 where a pixel is to be used");
+}
+
+[[noreturn]] void refuse_empty_plan(const Setup& setup) {
+  const auto span = [&](Unit unit) {
+    const Plan probe(setup.geometry, {.bins = 1, .unit = unit, .split = Split::none}, setup.mask);
+    return fmt::format("{:.6g} to {:.6g}", probe.edges().front(), probe.edges().back());
+  };
+  const PlanOptions& plan = setup.plan;
+  std::optional<Range> range = plan.range;
+  if (!plan.edges.empty()) range = {plan.edges.front(), plan.edges.back()};
+  std::string wanted = range ? fmt::format("the range {} to {}", range->low, range->high) : "";
+  std::string covered = fmt::format("{} in {}", span(plan.unit), to_string(plan.unit));
+  if (plan.sector) {
+    wanted += fmt::format("{}the sector {} to {}", range ? " and " : "", plan.sector->low,
+                          plan.sector->high);
+    covered += fmt::format(" and azimuths of {} degrees", span(Unit::chi_deg));
+  }
+  throw ArgumentError(fmt::format("no pixel lies in {}; the detector's unmasked pixels span {}",
+                                  wanted.empty() ? "the bins" : wanted, covered));
+}
+
+}  // namespace
+
+Setup read_setup(const JobOptions& options, const Inputs& inputs) {
+  const io::FrameFile first = inputs.first_file();
+  Setup setup{read_geometry(options, first), read_plan_options(options)};
+  if (options.poni.empty()) setup.notes.push_back(geometry_note(first.name(), setup.geometry));
+  heed_masters(options, inputs, setup);
+
+  const Shape shape = first.info().shape;
+  for (const std::string& name : options.masks) {
+    setup.mask = merge_masks(setup.mask, read_image("mask", name, shape));
+  }
+  if (!options.absorption.empty()) {
+    setup.absorption = read_image("absorption", options.absorption, shape);
+  }
+  // In a dark, 0 is what a good pixel reads.
+  std::optional<Dummy> dark_dummy = options.dummy;
+  if (dark_dummy && std::abs(dark_dummy->value) <= dark_dummy->tolerance) dark_dummy.reset();
+  setup.dark = average_images("dark", options.darks, setup.geometry, dark_dummy);
+  setup.flat = average_images("flat", options.flats, setup.geometry, options.dummy);
+  return setup;
+}
+
+Plan build_plan(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
+  try {
+    Plan plan(setup.geometry, setup.plan, setup.mask);
+    if (plan.weight_count() > 0) return plan;
+  } catch (const ArgumentError&) {
+    require_unmasked_pixel(options, inputs, setup);
+    throw;
+  }
+  require_unmasked_pixel(options, inputs, setup);
+  refuse_empty_plan(setup);
+}
+
+Integrator make_integrator(const JobOptions& options, const Setup& setup, const Plan& plan,
+                           std::optional<compute::Queue> queue) {
+  Integrator integrator(plan, {options.errors, options.precision, std::move(queue)});
+  integrator.set_solid_angle(options.solid_angle);
+  integrator.set_polarization(options.polarization);
+  integrator.set_dummy(options.dummy);
+  integrator.set_dark(setup.dark);
+  integrator.set_flat(setup.flat);
+  integrator.set_absorption(setup.absorption);
+  return integrator;
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ringlet/xray/integrator.hpp"
+#include "xray/job/inputs.hpp"
+#include "xray/job/options.hpp"
+
+namespace ringlet::xray {
+
+/// What a job's files say about how to integrate. Images that are not used are empty.
+struct Setup {
+  Geometry geometry;  ///< fitted to the frames' shape
+  PlanOptions plan;
+  std::optional<double> saturation;
+  Frames mask;  ///< the user's and the inputs' own; without the detector's gaps
+  Frames dark;
+  Frames flat;
+  Frames absorption;
+  /// Decisions taken on the user's behalf, a line each.
+  std::vector<std::string> notes;
+};
+
+/// Reads the geometry, edges, masks and corrections. What is wrong in a file is a FileError.
+Setup read_setup(const JobOptions& options, const Inputs& inputs);
+
+/// Refuses a plan without weights, with the span that the detector does cover.
+Plan build_plan(const JobOptions& options, const Inputs& inputs, const Setup& setup);
+
+Integrator make_integrator(const JobOptions& options, const Setup& setup, const Plan& plan,
+                           std::optional<compute::Queue> queue);
+
+}  // namespace ringlet::xray

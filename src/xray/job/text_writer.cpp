@@ -1,0 +1,96 @@
+#include "xray/job/text_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <optional>
+
+#include "core/parallel.hpp"
+#include "io/text_table.hpp"
+#include "ringlet/core/error.hpp"
+#include "ringlet/core/version.hpp"
+
+namespace ringlet::xray {
+
+std::string text_file_name(const std::string& path, const FrameSelection& rows, std::size_t row) {
+  if (rows.count == 1) return path;
+  const std::size_t digits = std::to_string(std::max(rows[0], rows[rows.count - 1])).size();
+  const std::size_t dot = path.rfind('.');
+  return fmt::format("{}_{:0{}}{}", path.substr(0, dot), rows[row],
+                     std::max<std::size_t>(digits, 4), path.substr(dot));
+}
+
+TextWriter::TextWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
+                       std::vector<std::string> header)
+    : options_(options), inputs_(inputs), rows_(rows), header_(std::move(header)) {}
+
+std::string TextWriter::table(const PatternBlock& block, std::size_t index) const {
+  const std::size_t row = block.first_row + index;
+  const std::size_t frame = rows_[row];
+  const Inputs::Entry& entry = inputs_.entries()[inputs_.entry_of(frame)];
+  const Patterns& patterns = block.patterns;
+
+  std::vector<std::string> header{"format: ringlet pattern 1",
+                                  fmt::format("program: ringlet {}", version()),
+                                  "input: " + entry.name, fmt::format("frame: {}", frame),
+                                  fmt::format("frame in input: {}", frame - entry.first_frame)};
+  if (options_.sum > 1) {
+    const std::size_t left = inputs_.selection().count - row * options_.sum;
+    header.push_back(fmt::format("summed frames: {}", std::min(options_.sum, left)));
+  }
+  if (block.missing[index] != 0) {
+    header.push_back(fmt::format("missing frames: {}", block.missing[index]));
+  }
+  if (!block.monitors.empty()) {
+    header.push_back(fmt::format("monitor value: {}", block.monitors[index]));
+  }
+  header.push_back(fmt::format("overloads: {}", patterns.overloads(index)));
+  header.insert(header.end(), header_.begin(), header_.end());
+  header.push_back(fmt::format("columns: {} intensity{}", to_string(options_.plan.unit),
+                               patterns.has_errors() ? " sigma" : ""));
+
+  const std::vector<double> intensity = patterns.intensity(index);
+  const std::vector<double> sigma = patterns.sigma(index);
+  std::vector<std::span<const double>> columns{patterns.centres(), intensity};
+  if (patterns.has_errors()) columns.emplace_back(sigma);
+  return io::format_table(header, columns);
+}
+
+void TextWriter::write(const PatternBlock& block) {
+  const std::size_t count = block.patterns.frame_count();
+  if (options_.output.empty()) {
+    std::vector<std::string> tables(count);
+    parallel_for(count, [&](std::size_t i) { tables[i] = table(block, i); });
+    for (std::size_t i = 0; i < count; ++i) {
+      if (block.first_row + i > 0) options_.print("\n");
+      options_.print(tables[i]);
+    }
+    return;
+  }
+  std::vector<std::optional<io::OutputFile>> staged(count);
+  parallel_for(count, [&](std::size_t i) {
+    io::OutputFile& file = staged[i].emplace(
+        text_file_name(options_.output, rows_, block.first_row + i), options_.overwrite);
+    file.write(table(block, i));
+    file.close();
+  });
+  for (std::optional<io::OutputFile>& file : staged) {
+    if (file) files_.push_back(std::move(*file));
+  }
+}
+
+void TextWriter::finish() {
+  std::size_t done = 0;
+  try {
+    for (; done < files_.size(); ++done) files_[done].commit();
+  } catch (const Error&) {
+    // What replaced an older file stays, since that one is gone.
+    for (std::size_t i = 0; i < done && !options_.overwrite; ++i) {
+      std::remove(files_[i].path().c_str());
+    }
+    throw;
+  }
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/output_file.hpp"
+#include "xray/job/inputs.hpp"
+#include "xray/scan/pattern_writer.hpp"
+
+namespace ringlet::xray {
+
+/// The file of each row: `path` for a single row, and otherwise `path` with the number of the row's
+/// first frame, as in x_0000.xye.
+std::string text_file_name(const std::string& path, const FrameSelection& rows, std::size_t row);
+
+/// Writes each row as a table: into files that all appear in finish(), or to `options.print`.
+class TextWriter final : public PatternWriter {
+ public:
+  /// `rows` has each row's first frame, and `header` the lines that all tables share. `options` and
+  /// `inputs` must outlive this.
+  TextWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
+             std::vector<std::string> header);
+
+  void write(const PatternBlock& block) override;
+  void finish() override;
+
+ private:
+  std::string table(const PatternBlock& block, std::size_t index) const;
+
+  const JobOptions& options_;
+  const Inputs& inputs_;
+  FrameSelection rows_;
+  std::vector<std::string> header_;
+  std::vector<io::OutputFile> files_;
+};
+
+}  // namespace ringlet::xray
