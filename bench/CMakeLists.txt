@@ -10,3 +10,7 @@ target_link_libraries(bench_decode PRIVATE ringlet::io benchmark::benchmark)
 add_executable(bench_integrate integrate.cpp)
 ringlet_configure_target(bench_integrate)
 target_link_libraries(bench_integrate PRIVATE ringlet::xray)
+
+add_executable(bench_write_nexus write_nexus.cpp)
+ringlet_configure_target(bench_write_nexus)
+target_link_libraries(bench_write_nexus PRIVATE ringlet::xray)

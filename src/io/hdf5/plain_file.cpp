@@ -54,20 +54,14 @@ std::vector<const char*> pointers_to(std::span<const std::string> texts) {
   return pointers;
 }
 
-/// One chunk of a mask; nothing if it masks no pixel, since an absent chunk reads as zeros.
+/// One chunk of a mask. The last is filled up with zeros.
 std::vector<std::byte> deflate_band(const FrameView& mask, std::size_t first, std::size_t pixels) {
   std::vector<std::uint8_t> flags(pixels);
   const std::size_t present = std::min(pixels, mask.shape().size() - first);
-  const bool any = visit_dtype(mask.dtype(), [&]<class T>() {
-    std::uint8_t seen = 0;
-    std::ranges::transform(mask.values<T>().subspan(first, present), flags.begin(), [&](T value) {
-      const std::uint8_t flag = value != 0 ? 1 : 0;
-      seen |= flag;
-      return flag;
-    });
-    return seen != 0;
+  visit_dtype(mask.dtype(), [&]<class T>() {
+    std::ranges::transform(mask.values<T>().subspan(first, present), flags.begin(),
+                           [](T value) { return value != 0; });
   });
-  if (!any) return {};
   uLongf size = compressBound(pixels);
   std::vector<std::byte> chunk(size);
   if (compress2(reinterpret_cast<Bytef*>(chunk.data()), &size, flags.data(), pixels, 1) != Z_OK) {
@@ -170,7 +164,6 @@ void Hdf5Builder::mask(const std::string& path, const FrameView& mask) {
   Writable dataset = state_->root.dataset(
       path, DType::uint8, std::array<hsize_t, 2>{shape.rows, shape.columns}, properties);
   for (std::size_t band = 0; band < chunks.size(); ++band) {
-    if (chunks[band].empty()) continue;
     dataset.write_chunk(std::array<hsize_t, 2>{band * rows, 0}, chunks[band]);
   }
   dataset.close();

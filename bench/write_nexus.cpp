@@ -1,0 +1,77 @@
+// Times the NeXus writer alone: patterns of 2000 bins with errors, in blocks of 32, with the mask
+// of a 4M detector.
+//
+//   bench_write_nexus FILE [ROWS] [ROWS_PER_SECOND]
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <chrono>
+#include <cstdio>
+#include <numeric>
+#include <thread>
+
+#include "xray/engine/pattern_data.hpp"
+#include "xray/scan/nexus_writer.hpp"
+
+namespace {
+
+using namespace ringlet::xray;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr std::size_t block_rows = 32;
+
+template <class Action>
+double seconds_for(Action action) {
+  const Clock::time_point start = Clock::now();
+  action();
+  return Seconds(Clock::now() - start).count();
+}
+
+void measure(const std::string& path, std::size_t rows, double rate) {
+  const auto bins = std::make_shared<const Bins>(PlanOptions{.bins = 2000}, [] {
+    return Range{1, 50};
+  });
+  PatternData data(bins, block_rows, true);
+  std::iota(data.sums.begin(), data.sums.end(), 1.0);
+  PatternBlock block{0, std::move(data).finish()};
+
+  NexusRun run;
+  run.rows = rows;
+  run.centres = bins->centres();
+  run.edges = bins->edges();
+  run.errors = true;
+  run.geometry = {.detector = find_detector("Eiger2_4M"), .distance = 0.1};
+  const ringlet::Frames mask = gap_mask(run.geometry.detector);
+  run.mask = mask;
+
+  std::unique_ptr<NexusWriter> writer;
+  const double creating =
+      seconds_for([&] { writer = std::make_unique<NexusWriter>(path, run, IfExists::refuse); });
+  double writing = 0;
+  const Clock::time_point start = Clock::now();
+  for (; block.first_row < rows; block.first_row += block_rows) {
+    std::this_thread::sleep_until(start + Seconds(static_cast<double>(block.first_row) / rate));
+    writing += seconds_for([&] { writer->write(block); });
+  }
+  const double finishing = seconds_for([&] { writer->finish(); });
+  std::remove(path.c_str());
+
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  fmt::print("{} rows: create {:.1f} ms, write {:.1f} µs a row, finish {:.1f} ms, memory {} MB\n",
+             rows, 1e3 * creating, 1e6 * writing / static_cast<double>(rows), 1e3 * finishing,
+             usage.ru_maxrss / 1024);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) try {
+  if (count < 2) throw std::runtime_error("usage: bench_write_nexus FILE [ROWS] [ROWS_PER_SECOND]");
+  const std::size_t rows = count > 2 ? std::stoul(arguments[2]) : 20'000;
+  measure(arguments[1], rows - rows % block_rows, count > 3 ? std::stod(arguments[3]) : 25'000);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
