@@ -1,5 +1,6 @@
 #include "xray/native/convert.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -47,52 +48,73 @@ HWY_INLINE auto load_exact(const T* pixels) {
   }
 }
 
-template <class T, class Real>
-HWY_INLINE void convert_line(const T* pixels, const Markers& markers, Real* out) {
-  const hn::CappedTag<Real, tile_columns> d;
-  const hn::Rebind<Exact<T, Real>, decltype(d)> exact;
+// With `ranges` a constant, the bounds stay in registers and nothing branches per vector.
+template <class T, class Real, std::size_t ranges>
+HWY_INLINE void convert_lines(const Lines& lines, const Markers& markers, Real* HWY_RESTRICT out) {
+  using Wide = std::conditional_t<(sizeof(T) > sizeof(Real)), double, Real>;
+  const hn::CappedTag<Wide, tile_columns> d;
+  const hn::Rebind<Exact<T, Wide>, decltype(d)> exact;
   const auto bound = [&](double value) {
-    return hn::Set(exact, static_cast<Exact<T, Real>>(value));
+    return hn::Set(exact, static_cast<Exact<T, Wide>>(value));
   };
-  for (std::size_t column = 0; column < tile_columns; column += hn::Lanes(d)) {
-    const auto raw = load_exact<T, Real>(pixels + column);
-    hn::Vec<decltype(d)> value;
-    if constexpr (std::is_same_v<Exact<T, Real>, Real>) {
-      value = raw;
+  const bool has_overloads = markers.first_overload().has_value();
+  const auto overload = bound(markers.first_overload().value_or(0));
+  hn::Vec<decltype(exact)> lows[ranges + 1];
+  hn::Vec<decltype(exact)> highs[ranges + 1];
+  for (std::size_t i = 0; i != ranges; ++i) {
+    const Range& range = markers.ranges()[std::min(i, markers.ranges().size() - 1)];
+    lows[i] = bound(range.low);
+    highs[i] = bound(range.high);
+  }
+  const auto convert_line = [&](const T* pixels, Wide* HWY_RESTRICT to) HWY_ATTR {
+    HWY_UNROLL(4)
+    for (std::size_t column = 0; column < tile_columns; column += hn::Lanes(d)) {
+      const auto raw = load_exact<T, Wide>(pixels + column);
+      hn::Vec<decltype(d)> value;
+      if constexpr (std::is_same_v<Exact<T, Wide>, Wide>) {
+        value = raw;
+      } else {
+        value = hn::ConvertTo(d, raw);
+      }
+      if (has_overloads)
+        value = hn::IfThenElse(hn::RebindMask(d, hn::Lt(raw, overload)), value, hn::Inf(d));
+      for (std::size_t i = 0; i != ranges; ++i) {
+        const auto outside = hn::Or(hn::Lt(raw, lows[i]), hn::Gt(raw, highs[i]));
+        value = hn::IfThenElse(hn::RebindMask(d, outside), value, hn::NaN(d));
+      }
+      hn::Store(value, d, to + column);
+    }
+  };
+  const std::size_t first = lines.first;
+  for (const std::byte* start : lines.starts) {
+    const T* pixels = reinterpret_cast<const T*>(start) + first;
+    if constexpr (std::is_same_v<Wide, Real>) {
+      convert_line(pixels, out);
     } else {
-      value = hn::ConvertTo(d, raw);
+      alignas(64) Wide wide[tile_columns];
+      convert_line(pixels, wide);
+      for (std::size_t i = 0; i < tile_columns; ++i) out[i] = static_cast<Real>(wide[i]);
     }
-    if (const auto overload = markers.first_overload()) {
-      value = hn::IfThenElse(hn::RebindMask(d, hn::Lt(raw, bound(*overload))), value, hn::Inf(d));
-    }
-    for (const Range& range : markers.ranges()) {
-      const auto outside = hn::Or(hn::Lt(raw, bound(range.low)), hn::Gt(raw, bound(range.high)));
-      value = hn::IfThenElse(hn::RebindMask(d, outside), value, hn::NaN(d));
-    }
-    hn::Store(value, d, out + column);
+    out += tile_columns;
   }
 }
 
 template <class T, class Real>
-void convert(const Lines& lines, const Markers& shared_markers, Real* HWY_RESTRICT out) {
-  // A local copy cannot alias the output, so its bounds stay in registers.
-  const Markers markers = shared_markers;
-  for (const std::byte* start : lines.starts) {
-    const T* pixels = reinterpret_cast<const T*>(start) + lines.first;
-    T padded[tile_columns];
-    if (lines.columns < tile_columns) {
-      std::memset(padded, 0, sizeof(padded));
-      std::memcpy(padded, pixels, lines.columns * sizeof(T));
-      pixels = padded;
+void convert(const Lines& lines, const Markers& markers, Real* out) {
+  if (HWY_UNLIKELY(lines.columns < tile_columns)) {
+    for (const std::byte* start : lines.starts) {
+      T padded[tile_columns] = {};
+      std::memcpy(padded, start + lines.first * sizeof(T), lines.columns * sizeof(T));
+      const auto* line = reinterpret_cast<const std::byte*>(padded);
+      convert<T, Real>({{&line, 1}, 0, tile_columns}, markers, out);
+      out += tile_columns;
     }
-    if constexpr (sizeof(T) > sizeof(Real)) {
-      alignas(64) double wide[tile_columns];
-      convert_line(pixels, markers, wide);
-      for (std::size_t i = 0; i < tile_columns; ++i) out[i] = static_cast<Real>(wide[i]);
-    } else {
-      convert_line(pixels, markers, out);
-    }
-    out += tile_columns;
+  } else if (markers.ranges().empty()) {
+    convert_lines<T, Real, 0>(lines, markers, out);
+  } else if (markers.ranges().size() == 1) {
+    convert_lines<T, Real, 1>(lines, markers, out);
+  } else {
+    convert_lines<T, Real, Markers::most_ranges>(lines, markers, out);
   }
 }
 

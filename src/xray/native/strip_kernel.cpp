@@ -1,6 +1,6 @@
 // The native engine's inner loops. A tile of several frames is laid out as [pixel][frame], so that
-// each weight costs one broadcast and a multiply-add per sum, with no gather. A single frame runs
-// the same code on vectors of one lane, which is why it gets the same bits.
+// each weight costs one broadcast and a multiply-add per sum, with no gather. A single frame goes
+// through the same operations in the same order, which is why it gets the same bits.
 //
 // Markers become NaN or infinity on loading and spoil the sum of any run that holds them. Only
 // those runs are summed again, pixel by pixel with checks.
@@ -15,7 +15,6 @@
 #define HWY_TARGET_INCLUDE "xray/native/strip_kernel.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -37,6 +36,11 @@ class StripKernel {
   using Mask = hn::Mask<Tag>;
   static constexpr Tag d{};
 
+  // Prefetching, tuned on Zen 5 and on a Xeon with AVX-512.
+  static constexpr std::size_t tiles_ahead = 2;
+  static constexpr std::size_t row_parts = lanes == 1 ? 1 : 2;
+  static constexpr std::size_t weights_ahead = 512;
+
  public:
   StripKernel(const Pass& pass, std::size_t band, std::size_t strip, const StripRows& rows,
               PassSums& sums)
@@ -48,6 +52,7 @@ class StripKernel {
         first_tile_(strip * pass.plan.tiles_across()),
         first_row_((band_.first_strip + strip) * tile_rows),
         rows_(std::min(tile_rows, pass.plan.shape.rows - first_row_)),
+        pixel_bytes_(size_of(pass.dtype)),
         floor_(pass.errors == ErrorModel::poisson ? 1 : 0),
         convert_pixels_(find_converter<Real>(pass.dtype)),
         convert_variances_(find_converter<Real>(pass.variance_dtype)),
@@ -81,7 +86,11 @@ class StripKernel {
           continue;
         }
         bool clean = true;
-        for (std::size_t run = first; run < end; ++run) clean &= sum_run<rule>(run);
+        for (std::size_t run = first; run < end; ++run) {
+          prefetch_row(run - first);
+          clean &= sum_run<rule>(run);
+        }
+        for (std::size_t step = end - first; step < rows_ * row_parts; ++step) prefetch_row(step);
         if (!clean && pass_.markers.first_overload()) count_overloads();
       }
     }
@@ -115,10 +124,8 @@ class StripKernel {
     if constexpr (lanes == 1) {
       load_image(strips[0], dtype, convert, markers, out);
     } else {
-      const std::size_t pixel_bytes = size_of(dtype);
       for (std::size_t row = 0; row < rows_; ++row) {
         const std::size_t first = row * pass_.plan.shape.columns + first_column();
-        prefetch(strips, first * pixel_bytes, pixel_bytes);
         convert({strips, first, columns()}, markers, staging_);
         for (std::size_t column = 0; column < tile_columns; column += lanes) {
           transpose(staging_ + column, out + (row * tile_columns + column) * lanes);
@@ -127,13 +134,19 @@ class StripKernel {
     }
   }
 
-  // A tile reads from 256 places at once, far more than the hardware's prefetchers follow.
-  HWY_INLINE void prefetch(std::span<const std::byte* const> strips, std::size_t offset,
-                           std::size_t pixel_bytes) const {
-    const std::size_t bytes = tile_columns * pixel_bytes;
-    for (const std::byte* strip : strips) {
+  // A tile is read from up to 256 places at once, far more than the hardware's prefetchers follow.
+  // Asking for part of a row of a later tile before each run lets memory and arithmetic overlap.
+  HWY_INLINE void prefetch_row(std::size_t step) const {
+    const std::size_t row = step / row_parts;
+    if (row >= rows_) return;
+    const std::size_t bytes = tile_columns * pixel_bytes_;
+    const std::size_t offset =
+        (row * pass_.plan.shape.columns + first_column()) * pixel_bytes_ + tiles_ahead * bytes;
+    const std::size_t begin = first_frame_ + step % row_parts * (lanes / row_parts);
+    const std::size_t end = std::min(begin + lanes / row_parts, frames_.pixels.size());
+    for (std::size_t frame = begin; frame < end; ++frame) {
       for (std::size_t line = 0; line < bytes; line += 64) {
-        __builtin_prefetch(strip + offset + 2 * bytes + line, 0, 2);
+        __builtin_prefetch(frames_.pixels[frame] + offset + line, 0, 2);
       }
     }
   }
@@ -204,31 +217,73 @@ class StripKernel {
     for (std::size_t lane = 0; lane < lanes; ++lane) totals[lane] += values[lane];
   }
 
-  // Returns false if the run held a marker.
+  HWY_INLINE void prefetch_weights(std::size_t index) const {
+    __builtin_prefetch(band_.weights.data() + index + weights_ahead);
+    __builtin_prefetch(band_.pixels.data() + index + weights_ahead);
+  }
+
+  // The weights at each place of a quad have sums of their own, which hides their latency.
   template <VarianceRule rule>
-  HWY_INLINE bool sum_run(std::size_t run) {
-    const Vector floor = hn::Set(d, floor_);
-    const std::size_t first = band_.runs[run].first_quad * quad_size;
-    const std::size_t end = band_.runs[run + 1].first_quad * quad_size;
+  HWY_INLINE void sum_quads(std::size_t first, std::size_t end, Vector* signals,
+                            Vector* variances) const {
     const std::uint16_t* pixels = band_.pixels.data();
     const float* weights = band_.weights.data();
-    Vector signals[quad_size];
-    Vector variances[quad_size];
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (lanes == 1 && sizeof(Real) == 4) {
+      // For one frame those four sums fit in one vector.
+      const hn::FixedTag<float, quad_size> quad;
+      const auto gather = [&](const float* plane, const std::uint16_t* at) HWY_ATTR {
+        auto values = hn::Set(quad, plane[at[0]]);
+        values = hn::InsertLane(values, 1, plane[at[1]]);
+        values = hn::InsertLane(values, 2, plane[at[2]]);
+        return hn::InsertLane(values, 3, plane[at[3]]);
+      };
+      const auto floor = hn::Set(quad, floor_);
+      auto signal = hn::Zero(quad);
+      auto variance = hn::Zero(quad);
+      for (std::size_t i = first; i < end; i += quad_size) {
+        prefetch_weights(i);
+        const auto weight = hn::Load(quad, weights + i);
+        const auto value = gather(signal_, pixels + i);
+        signal = hn::MulAdd(weight, value, signal);
+        if constexpr (rule == VarianceRule::none) continue;
+        const auto spread =
+            rule == VarianceRule::own_plane ? gather(variance_, pixels + i) : hn::Max(value, floor);
+        variance = hn::MulAdd(weight * weight, spread, variance);
+      }
+      HWY_UNROLL(4)
+      for (std::size_t k = 0; k < quad_size; ++k) {
+        signals[k] = hn::Set(d, hn::ExtractLane(signal, k));
+        variances[k] = hn::Set(d, hn::ExtractLane(variance, k));
+      }
+      return;
+    }
+#endif
+    const Vector floor = hn::Set(d, floor_);
     HWY_UNROLL(4)
     for (std::size_t k = 0; k < quad_size; ++k) signals[k] = variances[k] = hn::Zero(d);
     for (std::size_t i = first; i < end; i += quad_size) {
+      prefetch_weights(i);
       HWY_UNROLL(4)
       for (std::size_t k = 0; k < quad_size; ++k) {
         const std::size_t pixel = pixels[i + k];
         const Vector weight = hn::Set(d, weights[i + k]);
         const Vector value = hn::Load(d, signal_ + pixel * lanes);
         signals[k] = hn::MulAdd(weight, value, signals[k]);
-        if constexpr (rule != VarianceRule::none) {
-          variances[k] =
-              hn::MulAdd(weight * weight, variance_of<rule>(pixel, value, floor), variances[k]);
-        }
+        if constexpr (rule == VarianceRule::none) continue;
+        variances[k] =
+            hn::MulAdd(weight * weight, variance_of<rule>(pixel, value, floor), variances[k]);
       }
     }
+  }
+
+  // Returns false if the run held a marker.
+  template <VarianceRule rule>
+  HWY_INLINE bool sum_run(std::size_t run) {
+    Vector signals[quad_size];
+    Vector variances[quad_size];
+    sum_quads<rule>(band_.runs[run].first_quad * quad_size,
+                    band_.runs[run + 1].first_quad * quad_size, signals, variances);
     const Vector signal = (signals[0] + signals[2]) + (signals[1] + signals[3]);
     const Vector variance = (variances[0] + variances[2]) + (variances[1] + variances[3]);
     const Mask clean = hn::IsFinite(signal + variance);
@@ -337,6 +392,7 @@ class StripKernel {
   std::size_t first_tile_;
   std::size_t first_row_;
   std::size_t rows_;
+  std::size_t pixel_bytes_;
   Real floor_;
   Converter<Real> convert_pixels_;
   Converter<Real> convert_variances_;
