@@ -14,3 +14,7 @@ target_link_libraries(bench_integrate PRIVATE ringlet::xray)
 add_executable(bench_write_nexus write_nexus.cpp)
 ringlet_configure_target(bench_write_nexus)
 target_link_libraries(bench_write_nexus PRIVATE ringlet::xray)
+
+add_executable(bench_reference_scan reference_scan.cpp)
+ringlet_configure_target(bench_reference_scan)
+target_link_libraries(bench_reference_scan PRIVATE ringlet::xray)

@@ -27,6 +27,7 @@ struct Prepared {
   Plan plan;
   PixelTerms terms;
   std::unique_ptr<Engine> engine;
+  std::shared_ptr<SpareSums> spare = std::make_shared<SpareSums>();
 };
 
 bool same_image(const std::shared_ptr<const Frames>& held, const FrameView& image) {
@@ -158,7 +159,7 @@ Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPi
   const ErrorModel errors = integrator.self_->options.errors;
   validate(options, errors, shape, count);
   const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape);
-  PatternData result(prepared->data().bins, count, errors != ErrorModel::none);
+  PatternData result(prepared->data().bins, count, errors != ErrorModel::none, prepared->spare);
   if (count > 0) {
     prepared->engine->sum({pixels, dtype, count, markers(integrator, dtype, options), errors,
                            options.variance, times},

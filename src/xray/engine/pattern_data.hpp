@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -16,13 +17,24 @@ namespace ringlet::xray {
 enum class Sum { signal, variance, normalization, normalization_squared, count };
 inline constexpr std::size_t sum_count = 5;
 
+/// Keeps the memory of the last large result that was dropped, for the next. Fresh pages for the
+/// sums take longer than a GPU needs to compute them. Thread-safe.
+class SpareSums {
+ public:
+  HostArray<double> take(std::size_t size);
+  void give(HostArray<double> sums);
+
+ private:
+  std::mutex mutex_;
+  HostArray<double> spare_;
+};
+
 /// What an engine fills in. The sums start uninitialised.
 struct PatternData {
-  PatternData(std::shared_ptr<const Bins> axis, std::size_t frames, bool errors)
-      : bins(std::move(axis)),
-        has_errors(errors),
-        overloads(frames),
-        sums(frames * sum_count * bins->size()) {}
+  PatternData(std::shared_ptr<const Bins> axis, std::size_t frames, bool errors,
+              const std::shared_ptr<SpareSums>& spare = nullptr);
+  PatternData(PatternData&&) = default;
+  ~PatternData();
 
   std::size_t frame_count() const { return overloads.size(); }
   std::size_t offset(std::size_t frame, Sum which) const {
@@ -41,6 +53,9 @@ struct PatternData {
   bool has_errors;
   std::vector<std::uint32_t> overloads;
   HostArray<double> sums;  ///< [frame][Sum][bin]
+
+ private:
+  std::weak_ptr<SpareSums> spare_;
 };
 
 }  // namespace ringlet::xray

@@ -37,6 +37,30 @@ std::vector<double> divide(std::span<const double> above, std::span<const double
 
 }  // namespace
 
+HostArray<double> SpareSums::take(std::size_t size) {
+  const std::lock_guard lock(mutex_);
+  return spare_.size() == size ? std::move(spare_) : HostArray<double>(size);
+}
+
+void SpareSums::give(HostArray<double> sums) {
+  // The allocator reuses smaller blocks by itself, and larger ones are too much to hold on to.
+  const std::size_t megabytes = sums.size() * sizeof(double) >> 20U;
+  if (megabytes < 2 || megabytes > 256) return;
+  const std::lock_guard lock(mutex_);
+  spare_ = std::move(sums);
+}
+
+PatternData::PatternData(std::shared_ptr<const Bins> axis, std::size_t frames, bool errors,
+                         const std::shared_ptr<SpareSums>& spare)
+    : bins(std::move(axis)), has_errors(errors), overloads(frames), spare_(spare) {
+  const std::size_t size = frames * sum_count * bins->size();
+  sums = spare ? spare->take(size) : HostArray<double>(size);
+}
+
+PatternData::~PatternData() {
+  if (const std::shared_ptr<SpareSums> spare = spare_.lock()) spare->give(std::move(sums));
+}
+
 void PatternData::normalize(std::size_t frame, double factor) {
   for (double& value : sum(frame, Sum::normalization)) value *= factor;
   for (double& value : sum(frame, Sum::normalization_squared)) value *= factor * factor;

@@ -1,8 +1,8 @@
 // Applies a plan (see plan_data.hpp) to a batch in two steps, without floating-point atomics, so
 // that results repeat bit for bit.
 //
-// sum_tiles: a work-group loads one tile of GROUP_FRAMES frames into local memory, and each
-// work-item sums one run for a quad of four frames. sum_bins then adds up each bin's runs.
+// sum_tiles: a work-group loads its tile of GROUP_FRAMES frames at a time into local memory, and
+// each work-item sums one run for a quad of four frames. sum_bins then adds up each bin's runs.
 //
 // Markers become NaN or infinity on loading and spoil the sum of any run that holds them. Only
 // those runs are summed again with checks, and only they store normalization sums of their own.
@@ -10,6 +10,8 @@
 // Defined by the host:
 //   PIXEL, REAL, SUPPLIED      types of frames, arithmetic and supplied variances
 //   GROUP_SIZE, GROUP_FRAMES   of sum_tiles and sum_deviations
+//   MOST_FRAMES                in one launch; no more than GROUP_SIZE
+//   STAGED_QUADS               how many quads of a tile's weights have room in local memory
 //   BIN_QUADS, BIN_PARTS       the work-group of sum_bins
 //   RANGES, OVERLOADS          how many marker ranges there are, and whether there are overloads
 //   DARK, VARIANCE             whether there is a dark, and one of the VARIANCE_ rules
@@ -29,6 +31,7 @@
 #define REAL4 JOIN(REAL, 4)
 
 #define TILE_PIXELS (TILE_COLUMNS * TILE_ROWS)
+#define ITEM_PIXELS (TILE_PIXELS / GROUP_SIZE)
 #define GROUP_QUADS (GROUP_FRAMES / 4)
 // The padding spreads the quads of one pixel over the banks of local memory.
 #define QUAD_PITCH (TILE_PIXELS + 2)
@@ -48,40 +51,73 @@ typedef struct {
   PIXEL high[3];
 } Markers;
 
+// What a work-group knows about its tile.
 typedef struct {
-  uint first_pixel;  // of the tile, in a frame
-  uint first_row;
-  uint index_in_strip;
-  uint first_frame;
+  uint columns;      // of a frame
+  uint first_pixel;  // in a frame
   uint first_run;
   uint end_run;
-} Place;
+  uint first_quad;  // of weights
+  uint used;        // a bit for each of this work-item's pixels
+  __global const ushort4* all_pixels;
+  __global const float4* all_weights;
+  __local ushort4* pixels;  // the first STAGED_QUADS quads of the tile
+  __local float4* weights;
+} Tile;
 
-// The work-groups of one tile are neighbours, so that all but the first find its weights in cache.
-Place find_place(uint columns, uint frames, __global const uint* tile_runs) {
-  const uint frame_groups = (frames + GROUP_FRAMES - 1) / GROUP_FRAMES;
-  const uint tiles_across = (columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
-  const uint tile = (uint)get_group_id(0) / frame_groups;
-  Place place;
-  place.first_row = tile / tiles_across * TILE_ROWS;
-  place.index_in_strip = tile % tiles_across;
-  place.first_pixel = place.first_row * columns + place.index_in_strip * TILE_COLUMNS;
-  place.first_frame = (uint)get_group_id(0) % frame_groups * GROUP_FRAMES;
-  place.first_run = tile_runs[tile];
-  place.end_run = tile_runs[tile + 1];
-  return place;
+uint frame_pixel(const Tile* tile, uint pixel) {
+  return tile->first_pixel + pixel / TILE_COLUMNS * tile->columns + pixel % TILE_COLUMNS;
 }
 
-uint frame_pixel(const Place* place, uint columns, uint pixel) {
-  return place->first_pixel + pixel / TILE_COLUMNS * columns + pixel % TILE_COLUMNS;
+// Brings all that the frames have in common into local memory. Summing straight from global memory
+// would wait for it at every step. The caller's barrier follows.
+void stage_tile(Tile* tile, uint rows, __global const uint* used, __global const uint* tile_runs,
+                __global const uint2* runs, __global const REAL* normalization,
+                __local REAL* factors) {
+  const uint tiles_across = (tile->columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
+  const uint index = get_group_id(0);
+  const uint first_row = index / tiles_across * TILE_ROWS;
+  tile->first_pixel = first_row * tile->columns + index % tiles_across * TILE_COLUMNS;
+  tile->first_run = tile_runs[index];
+  tile->end_run = tile_runs[index + 1];
+  tile->first_quad = runs[tile->first_run].x;
+  tile->used = 0;
+#pragma unroll
+  for (uint step = 0; step < ITEM_PIXELS; ++step) {
+    const uint pixel = step * GROUP_SIZE + get_local_id(0);
+    const uint row = first_row + pixel / TILE_COLUMNS;
+    const uint bits = row < rows ? used[row * tiles_across + index % tiles_across] : 0;
+    if ((bits >> pixel % TILE_COLUMNS & 1) == 0) continue;
+    tile->used |= 1 << step;
+    factors[pixel] = normalization[frame_pixel(tile, pixel)];
+  }
+  const uint quads = min(runs[tile->end_run].x - tile->first_quad, (uint)STAGED_QUADS);
+  for (uint i = get_local_id(0); i < quads; i += GROUP_SIZE) {
+    tile->pixels[i] = tile->all_pixels[tile->first_quad + i];
+    tile->weights[i] = tile->all_weights[tile->first_quad + i];
+  }
 }
 
-bool is_used(const Place* place, uint rows, uint columns, __global const uint* used, uint pixel) {
-  const uint row = place->first_row + pixel / TILE_COLUMNS;
-  const uint tiles_across = (columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
-  return row < rows &&
-         (used[row * tiles_across + place->index_in_strip] >> pixel % TILE_COLUMNS & 1) != 0;
+typedef struct {
+  ushort4 pixels;
+  float4 weights;
+} WeightQuad;
+
+WeightQuad weight_quad(const Tile* tile, uint quad) {
+  const uint staged = quad - tile->first_quad;
+  if (staged < STAGED_QUADS) return (WeightQuad){tile->pixels[staged], tile->weights[staged]};
+  return (WeightQuad){tile->all_pixels[quad], tile->all_weights[quad]};
 }
+
+// Calls `step(pixel, weight)` for each weight of a run, in order.
+#define FOR_EACH_WEIGHT(tile, first, end, step)        \
+  for (uint quad_ = (first); quad_ < (end); ++quad_) { \
+    const WeightQuad four_ = weight_quad(tile, quad_); \
+    step(four_.pixels.x, four_.weights.x);             \
+    step(four_.pixels.y, four_.weights.y);             \
+    step(four_.pixels.z, four_.weights.z);             \
+    step(four_.pixels.w, four_.weights.w);             \
+  }
 
 REAL convert_pixel(PIXEL raw, const Markers* markers) {
   REAL value = (REAL)raw;
@@ -93,16 +129,17 @@ REAL convert_pixel(PIXEL raw, const Markers* markers) {
   return value;
 }
 
-// One pixel of the group's frames. Frames past the end repeat the last; nothing reads their sums.
-void load_pixel(__global const PIXEL* pixel, ulong frame_size, uint frames_left,
+// One pixel of a group of frames. Frames past the end repeat the last; nothing reads their sums.
+void load_pixel(__global const PIXEL* pixel, uint frame_size, uint frames_left,
                 const Markers* markers, REAL* values) {
   PIXEL raw[GROUP_FRAMES];
   if (frames_left >= GROUP_FRAMES) {
 #pragma unroll
-    for (uint i = 0; i < GROUP_FRAMES; ++i) raw[i] = pixel[i * frame_size];
+    for (uint i = 0; i < GROUP_FRAMES; ++i) raw[i] = pixel[(ulong)i * frame_size];
   } else {
 #pragma unroll
-    for (uint i = 0; i < GROUP_FRAMES; ++i) raw[i] = pixel[min(i, frames_left - 1) * frame_size];
+    for (uint i = 0; i < GROUP_FRAMES; ++i)
+      raw[i] = pixel[(ulong)min(i, frames_left - 1) * frame_size];
   }
 #pragma unroll
   for (uint i = 0; i < GROUP_FRAMES; ++i) values[i] = convert_pixel(raw[i], markers);
@@ -118,13 +155,33 @@ REAL4 variance_of(__local const REAL4* pixel, REAL4 signal, REAL floor) {
   return VARIANCE == VARIANCE_FROM_SIGNAL ? fmax(signal, floor) : pixel[(PLANES - 1) * PLANE_SIZE];
 }
 
-void add_pixel(__local const REAL4* pixel, REAL weight, REAL floor, REAL4* signal,
-               REAL4* variance) {
+typedef struct {
+  REAL4 signal;
+  REAL4 variance;
+  REAL4 kept[3];
+} RunSums;
+
+void add_pixel(RunSums* sums, __local const REAL4* pixel, REAL weight, REAL floor) {
   const REAL4 value = *pixel;
-  *signal = fma((REAL4)(weight), value, *signal);
+  sums->signal = fma((REAL4)(weight), value, sums->signal);
   if (VARIANCE != VARIANCE_NONE) {
-    *variance = fma((REAL4)(weight * weight), variance_of(pixel, value, floor), *variance);
+    sums->variance =
+        fma((REAL4)(weight * weight), variance_of(pixel, value, floor), sums->variance);
   }
+}
+
+// The same operations on valid values, so that frames without a marker keep their bits.
+void add_checked_pixel(RunSums* sums, __local const REAL4* pixel, REAL weight, REAL floor,
+                       REAL factor) {
+  const REAL4 zero = 0;
+  const REAL4 value = *pixel;
+  const REAL4 spread = variance_of(pixel, value, floor);
+  const REAL4 share = select(zero, (REAL4)(weight), isfinite(value) & isfinite(spread));
+  sums->signal = fma(share, select(zero, value, isfinite(value)), sums->signal);
+  sums->variance = fma(share * share, select(zero, spread, isfinite(spread)), sums->variance);
+  sums->kept[0] += share * factor;
+  sums->kept[1] = fma(share * factor, share * factor, sums->kept[1]);
+  sums->kept[2] += share;
 }
 
 // `runs` holds each run's first quad of weights and its slot, which is its place among the runs
@@ -138,107 +195,94 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void sum_tiles(
     __global const REAL* restrict dark, __global const SUPPLIED* restrict supplied, float floor,
     __global REAL4* restrict run_sums, __global uchar* restrict spoiled,
     __global REAL4* restrict kept, __global uint* restrict overloads) {
-  __local REAL4 tile[PLANES * PLANE_SIZE];
-  __local uint tile_overloads[GROUP_FRAMES];
-  const Place place = find_place(columns, frames, tile_runs);
+  __local REAL4 planes[PLANES * PLANE_SIZE];
+  __local float4 staged_weights[STAGED_QUADS];
+  __local ushort4 staged_pixels[STAGED_QUADS];
+  __local REAL factors[TILE_PIXELS];
+  __local uint tile_overloads[MOST_FRAMES];
   const uint item = get_local_id(0);
-  const ulong frame_size = (ulong)rows * columns;
-  const uint frames_left = frames - place.first_frame;
-
-  if (item < GROUP_FRAMES) tile_overloads[item] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-
-#pragma unroll
-  for (uint step = 0; step < TILE_PIXELS / GROUP_SIZE; ++step) {
-    const uint pixel = step * GROUP_SIZE + item;
-    if (!is_used(&place, rows, columns, used, pixel)) continue;
-    const uint at = frame_pixel(&place, columns, pixel);
-    REAL values[GROUP_FRAMES];
-    load_pixel(pixels + (first_frame + place.first_frame) * frame_size + at, frame_size,
-               frames_left, &markers, values);
-    const REAL level = DARK ? dark[at] : 0;
-    REAL highest = 0;
-#pragma unroll
-    for (uint quad = 0; quad < GROUP_QUADS; ++quad) {
-      const REAL4 raw = quad_of(values, quad);
-      const REAL4 value = DARK ? raw - level : raw;
-      tile[quad * QUAD_PITCH + pixel] = value;
-      highest = fmax(fmax(fmax(highest, value.x), value.y), fmax(value.z, value.w));
-#if VARIANCE == VARIANCE_BEFORE_DARK
-      tile[PLANE_SIZE + quad * QUAD_PITCH + pixel] = fmax(raw, (REAL)floor);
-#elif VARIANCE == VARIANCE_SUPPLIED
-      REAL given[4];
-      for (uint i = 0; i < 4; ++i) {
-        given[i] =
-            supplied[(place.first_frame + min(4 * quad + i, frames_left - 1)) * frame_size + at];
-      }
-      tile[PLANE_SIZE + quad * QUAD_PITCH + pixel] = quad_of(given, 0);
-#endif
-    }
-    if (OVERLOADS && highest == INFINITY) {
-#pragma unroll
-      for (uint i = 0; i < GROUP_FRAMES; ++i) {
-        if (values[i] == INFINITY) atomic_inc(&tile_overloads[i]);
-      }
-    }
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-
-  if (OVERLOADS && item < min(frames_left, (uint)GROUP_FRAMES) && tile_overloads[item] != 0) {
-    atomic_add(&overloads[place.first_frame + item], tile_overloads[item]);
-  }
-
+  const uint frame_size = rows * columns;
   const uint quads = (frames + 3) / 4;
-  const uint quad = place.first_frame / 4 + item % GROUP_QUADS;
-  if (quad >= quads) return;
-  __local const REAL4* plane = tile + item % GROUP_QUADS * QUAD_PITCH;
-  for (uint run = place.first_run + item / GROUP_QUADS; run < place.end_run;
-       run += GROUP_SIZE / GROUP_QUADS) {
-    const uint2 start = runs[run];
-    const uint end = runs[run + 1].x;
-    REAL4 signal = 0;
-    REAL4 variance = 0;
-    for (uint i = start.x; i < end; ++i) {
-      const ushort4 pixel = run_pixels[i];
-      const float4 weight = run_weights[i];
-      add_pixel(plane + pixel.x, weight.x, floor, &signal, &variance);
-      add_pixel(plane + pixel.y, weight.y, floor, &signal, &variance);
-      add_pixel(plane + pixel.z, weight.z, floor, &signal, &variance);
-      add_pixel(plane + pixel.w, weight.w, floor, &signal, &variance);
-    }
+  Tile tile = {.columns = columns,
+               .all_pixels = run_pixels,
+               .all_weights = run_weights,
+               .pixels = staged_pixels,
+               .weights = staged_weights};
+  stage_tile(&tile, rows, used, tile_runs, runs, normalization, factors);
+  if (item < MOST_FRAMES) tile_overloads[item] = 0;
 
-    const ulong place_of_sums = (ulong)start.y * quads + quad;
-    const int4 bits = ~convert_int4(isfinite(signal + variance)) & (int4)(1, 2, 4, 8);
-    const int spoiled_frames = bits.x | bits.y | bits.z | bits.w;
-    if (spoiled_frames != 0) {
-      // The same operations in the same order, so frames without a marker keep their bits.
-      signal = variance = 0;
-      REAL4 plain = 0;
-      REAL4 squared = 0;
-      REAL4 count = 0;
-      for (ulong i = 4 * (ulong)start.x; i < 4 * (ulong)end; ++i) {
-        const uint pixel = ((__global const ushort*)run_pixels)[i];
-        REAL4 value = plane[pixel];
-        REAL4 spread = variance_of(plane + pixel, value, floor);
-        const REAL4 weight = select((REAL4)(0), (REAL4)(((__global const float*)run_weights)[i]),
-                                    isfinite(value) & isfinite(spread));
-        value = select((REAL4)(0), value, isfinite(value));
-        spread = select((REAL4)(0), spread, isfinite(spread));
-        const REAL4 term = weight * normalization[frame_pixel(&place, columns, pixel)];
-        signal = fma(weight, value, signal);
-        variance = fma(weight * weight, spread, variance);
-        plain += term;
-        squared = fma(term, term, squared);
-        count += weight;
+  for (uint first = 0; first < frames; first += GROUP_FRAMES) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (uint step = 0; step < ITEM_PIXELS; ++step) {
+      if ((tile.used >> step & 1) == 0) continue;
+      const uint pixel = step * GROUP_SIZE + item;
+      const uint at = frame_pixel(&tile, pixel);
+      REAL values[GROUP_FRAMES];
+      load_pixel(pixels + (first_frame + first) * frame_size + at, frame_size, frames - first,
+                 &markers, values);
+      const REAL level = DARK ? dark[at] : 0;
+      REAL highest = 0;
+#pragma unroll
+      for (uint quad = 0; quad < GROUP_QUADS; ++quad) {
+        const REAL4 raw = quad_of(values, quad);
+        const REAL4 value = DARK ? raw - level : raw;
+        planes[quad * QUAD_PITCH + pixel] = value;
+        highest = fmax(fmax(fmax(highest, value.x), value.y), fmax(value.z, value.w));
+#if VARIANCE == VARIANCE_BEFORE_DARK
+        planes[PLANE_SIZE + quad * QUAD_PITCH + pixel] = fmax(raw, (REAL)floor);
+#elif VARIANCE == VARIANCE_SUPPLIED
+        REAL given[4];
+        for (uint i = 0; i < 4; ++i) {
+          given[i] = supplied[(ulong)min(first + 4 * quad + i, frames - 1) * frame_size + at];
+        }
+        planes[PLANE_SIZE + quad * QUAD_PITCH + pixel] = quad_of(given, 0);
+#endif
       }
-      kept[3 * place_of_sums] = plain;
-      kept[3 * place_of_sums + 1] = squared;
-      kept[3 * place_of_sums + 2] = count;
+      if (OVERLOADS && highest == INFINITY) {
+#pragma unroll
+        for (uint i = 0; i < GROUP_FRAMES; ++i) {
+          if (values[i] == INFINITY) atomic_inc(&tile_overloads[first + i]);
+        }
+      }
     }
-    spoiled[place_of_sums] = spoiled_frames;
-    run_sums[RUN_SUMS * place_of_sums] = signal;
-    if (RUN_SUMS == 2) run_sums[2 * place_of_sums + 1] = variance;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint quad = first / 4 + item % GROUP_QUADS;
+    __local const REAL4* plane = planes + item % GROUP_QUADS * QUAD_PITCH;
+    for (uint run = tile.first_run + item / GROUP_QUADS; run < tile.end_run && quad < quads;
+         run += GROUP_SIZE / GROUP_QUADS) {
+      const uint2 start = runs[run];
+      const uint end = runs[run + 1].x;
+      const ulong place = (ulong)start.y * quads + quad;
+      RunSums sums = {0};
+#define ADD(pixel, weight) add_pixel(&sums, plane + (pixel), weight, floor)
+      FOR_EACH_WEIGHT(&tile, start.x, end, ADD)
+
+      const int4 bits = ~convert_int4(isfinite(sums.signal + sums.variance)) & (int4)(1, 2, 4, 8);
+      const int spoiled_frames = bits.x | bits.y | bits.z | bits.w;
+      if (spoiled_frames != 0) {
+        sums.signal = sums.variance = 0;
+#define ADD_CHECKED(pixel, weight) \
+  add_checked_pixel(&sums, plane + (pixel), weight, floor, factors[pixel])
+        FOR_EACH_WEIGHT(&tile, start.x, end, ADD_CHECKED)
+#pragma unroll
+        for (uint k = 0; k < 3; ++k) kept[3 * place + k] = sums.kept[k];
+      }
+      spoiled[place] = spoiled_frames;
+      run_sums[RUN_SUMS * place] = sums.signal;
+      if (RUN_SUMS == 2) run_sums[2 * place + 1] = sums.variance;
+    }
   }
+  if (OVERLOADS && item < frames && tile_overloads[item] != 0) {
+    atomic_add(&overloads[item], tile_overloads[item]);
+  }
+}
+
+void add_deviation(REAL4* sum, REAL4 value, REAL weight, REAL4 mean, REAL factor) {
+  const REAL4 term =
+      select((REAL4)(0), weight * fma(-mean, (REAL4)(factor), value), isfinite(value));
+  *sum = fma(term, term, *sum);
 }
 
 // The second pass for azimuthal errors: each run's sum of c^2 (s - mean n)^2, with the means of
@@ -246,54 +290,59 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void sum_tiles(
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void sum_deviations(
     __global const PIXEL* restrict pixels, ulong first_frame, uint frames, uint rows, uint columns,
     Markers markers, __global const uint* restrict used, __global const uint* restrict tile_runs,
-    __global const uint2* restrict runs, __global const ushort* restrict run_pixels,
-    __global const float* restrict run_weights, __global const REAL* restrict normalization,
+    __global const uint2* restrict runs, __global const ushort4* restrict run_pixels,
+    __global const float4* restrict run_weights, __global const REAL* restrict normalization,
     __global const REAL* restrict dark, __global const uint* restrict slot_bins, uint bins,
     __global const REAL* restrict result, __global REAL4* restrict run_sums) {
-  __local REAL4 tile[PLANE_SIZE];
+  __local REAL4 planes[PLANE_SIZE];
+  __local float4 staged_weights[STAGED_QUADS];
+  __local ushort4 staged_pixels[STAGED_QUADS];
   __local REAL factors[TILE_PIXELS];
-  const Place place = find_place(columns, frames, tile_runs);
   const uint item = get_local_id(0);
-  const ulong frame_size = (ulong)rows * columns;
-
-  for (uint pixel = item; pixel < TILE_PIXELS; pixel += GROUP_SIZE) {
-    if (!is_used(&place, rows, columns, used, pixel)) continue;
-    const uint at = frame_pixel(&place, columns, pixel);
-    REAL values[GROUP_FRAMES];
-    load_pixel(pixels + (first_frame + place.first_frame) * frame_size + at, frame_size,
-               frames - place.first_frame, &markers, values);
-#pragma unroll
-    for (uint quad = 0; quad < GROUP_QUADS; ++quad) {
-      tile[quad * QUAD_PITCH + pixel] = quad_of(values, quad) - (DARK ? dark[at] : 0);
-    }
-    factors[pixel] = normalization[at];
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-
+  const uint frame_size = rows * columns;
   const uint quads = (frames + 3) / 4;
-  const uint quad = place.first_frame / 4 + item % GROUP_QUADS;
-  if (quad >= quads) return;
-  __local const REAL4* plane = tile + item % GROUP_QUADS * QUAD_PITCH;
-  for (uint run = place.first_run + item / GROUP_QUADS; run < place.end_run;
-       run += GROUP_SIZE / GROUP_QUADS) {
-    const uint2 start = runs[run];
-    REAL means[4];
-    for (uint i = 0; i < 4; ++i) {
-      __global const REAL* sums =
-          result + (ulong)min(4 * quad + i, frames - 1) * SUM_COUNT * bins + slot_bins[start.y];
-      const REAL below = sums[NORMALIZATION * bins];
-      means[i] = below == 0 ? 0 : sums[SIGNAL * bins] / below;
+  Tile tile = {.columns = columns,
+               .all_pixels = run_pixels,
+               .all_weights = run_weights,
+               .pixels = staged_pixels,
+               .weights = staged_weights};
+  stage_tile(&tile, rows, used, tile_runs, runs, normalization, factors);
+
+  for (uint first = 0; first < frames; first += GROUP_FRAMES) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint step = 0; step < ITEM_PIXELS; ++step) {
+      if ((tile.used >> step & 1) == 0) continue;
+      const uint pixel = step * GROUP_SIZE + item;
+      const uint at = frame_pixel(&tile, pixel);
+      REAL values[GROUP_FRAMES];
+      load_pixel(pixels + (first_frame + first) * frame_size + at, frame_size, frames - first,
+                 &markers, values);
+#pragma unroll
+      for (uint quad = 0; quad < GROUP_QUADS; ++quad) {
+        planes[quad * QUAD_PITCH + pixel] = quad_of(values, quad) - (DARK ? dark[at] : 0);
+      }
     }
-    const REAL4 mean = quad_of(means, 0);
-    REAL4 sum = 0;
-    for (ulong i = 4 * (ulong)start.x; i < 4 * (ulong)runs[run + 1].x; ++i) {
-      const uint pixel = run_pixels[i];
-      const REAL4 value = plane[pixel];
-      const REAL4 distance = (REAL)run_weights[i] * fma(-mean, (REAL4)(factors[pixel]), value);
-      const REAL4 term = select((REAL4)(0), distance, isfinite(value));
-      sum = fma(term, term, sum);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint quad = first / 4 + item % GROUP_QUADS;
+    __local const REAL4* plane = planes + item % GROUP_QUADS * QUAD_PITCH;
+    for (uint run = tile.first_run + item / GROUP_QUADS; run < tile.end_run && quad < quads;
+         run += GROUP_SIZE / GROUP_QUADS) {
+      const uint2 start = runs[run];
+      REAL means[4];
+#pragma unroll
+      for (uint i = 0; i < 4; ++i) {
+        __global const REAL* sums =
+            result + (ulong)min(4 * quad + i, frames - 1) * SUM_COUNT * bins + slot_bins[start.y];
+        const REAL below = sums[NORMALIZATION * bins];
+        means[i] = below == 0 ? 0 : sums[SIGNAL * bins] / below;
+      }
+      REAL4 sum = 0;
+#define ADD_DEVIATION(pixel, weight) \
+  add_deviation(&sum, plane[pixel], weight, quad_of(means, 0), factors[pixel])
+      FOR_EACH_WEIGHT(&tile, start.x, runs[run + 1].x, ADD_DEVIATION)
+      run_sums[(ulong)start.y * quads + quad] = sum;
     }
-    run_sums[(ulong)start.y * quads + quad] = sum;
   }
 }
 

@@ -15,23 +15,31 @@ constexpr std::string_view source =
 #include "integrate.cl.inc"
     ;
 
-// Tuning, measured on an H100.
+// Tuning, measured on an H200.
 constexpr std::size_t best_group_size = 256;
 constexpr std::size_t best_group_frames = 16;
+constexpr std::size_t best_staged_quads = 400;
 constexpr std::size_t bin_quads = 4;
 constexpr std::size_t bin_parts = 16;
 
-// As many frames as have room in local memory.
-std::size_t choose_group_frames(const compute::Device& device, const KernelVariant& variant) {
-  const std::size_t planes = variant.variance >= KernelVariant::Variance::before_dark ? 2 : 1;
-  // One more frame's worth covers the padding, the counters and the factors of sum_deviations.
-  const auto bytes = [&](std::size_t frames) {
-    return (planes * frames + 2) * tile_pixels * size_of(variant.real);
-  };
-  std::size_t frames = best_group_frames;
-  while (frames > 4 && bytes(frames) > device.local_memory) frames /= 2;
-  return frames;
-}
+// How sum_tiles divides local memory between frames and weights.
+struct LocalBudget {
+  LocalBudget(const compute::Device& device, const KernelVariant& variant) {
+    constexpr std::size_t quad_bytes = quad_size * (sizeof(float) + sizeof(std::uint16_t));
+    constexpr std::size_t counters_and_padding = 1024;
+    const std::size_t planes = variant.variance >= KernelVariant::Variance::before_dark ? 2 : 1;
+    const auto taken = [&] {
+      return (planes * group_frames + 1) * tile_pixels * size_of(variant.real) +
+             counters_and_padding;
+    };
+    while (group_frames > 4 && taken() + quad_bytes > device.local_memory) group_frames /= 2;
+    const std::size_t left = device.local_memory - std::min(taken(), device.local_memory);
+    staged_quads = std::clamp<std::size_t>(left / quad_bytes, 1, best_staged_quads);
+  }
+
+  std::size_t group_frames = best_group_frames;
+  std::size_t staged_quads = 0;
+};
 
 }  // namespace
 
@@ -46,7 +54,7 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
         device.name));
   }
   const std::size_t group_size = std::bit_floor(std::min(best_group_size, device.max_work_group));
-  const std::size_t group_frames = choose_group_frames(device, variant);
+  const LocalBudget budget(device, variant);
   const auto number = [](auto value) { return std::to_string(static_cast<int>(value)); };
   const auto type = [](DType dtype) { return std::string(compute::opencl_name(dtype)); };
   const compute::Program program(context, source,
@@ -57,7 +65,9 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
                                               {"TILE_COLUMNS", number(tile_columns)},
                                               {"TILE_ROWS", number(tile_rows)},
                                               {"GROUP_SIZE", number(group_size)},
-                                              {"GROUP_FRAMES", number(group_frames)},
+                                              {"GROUP_FRAMES", number(budget.group_frames)},
+                                              {"MOST_FRAMES", number(most_frames)},
+                                              {"STAGED_QUADS", number(budget.staged_quads)},
                                               {"BIN_QUADS", number(bin_quads)},
                                               {"BIN_PARTS", number(bin_parts)},
                                               {"RANGES", number(variant.marker_ranges)},
@@ -65,11 +75,11 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
                                               {"DARK", number(variant.dark)},
                                               {"VARIANCE", number(variant.variance)}}});
   return {program.kernel("sum_tiles"), program.kernel("sum_deviations"), program.kernel("sum_bins"),
-          group_size, group_frames};
+          group_size};
 }
 
-compute::Launch IntegrationKernels::over_tiles(std::size_t tiles, std::size_t frames) const {
-  return {.global = tiles * divide_up(frames, group_frames) * group_size, .group = group_size};
+compute::Launch IntegrationKernels::over_tiles(std::size_t tiles) const {
+  return {.global = tiles * group_size, .group = group_size};
 }
 
 compute::Launch IntegrationKernels::over_bins(std::size_t bins, std::size_t frames) const {

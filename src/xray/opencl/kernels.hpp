@@ -26,17 +26,19 @@ struct KernelVariant {
 /// The kernels of integrate.cl, and the shapes of their work-groups on one device.
 class IntegrationKernels {
  public:
+  /// In one launch.
+  static constexpr std::size_t most_frames = 64;
+
   /// Throws DeviceError if the variant needs double precision and the device has none.
   static IntegrationKernels build(const compute::Context& context, const KernelVariant& variant);
 
-  compute::Launch over_tiles(std::size_t tiles, std::size_t frames) const;
+  compute::Launch over_tiles(std::size_t tiles) const;
   compute::Launch over_bins(std::size_t bins, std::size_t frames) const;
 
   compute::Kernel sum_tiles;
   compute::Kernel sum_deviations;
   compute::Kernel sum_bins;
   std::size_t group_size;
-  std::size_t group_frames;
 };
 
 }  // namespace ringlet::xray

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <deque>
+#include <limits>
 #include <map>
 #include <mutex>
 
@@ -9,8 +11,11 @@ namespace ringlet::xray {
 namespace {
 
 // The weights are read once per slice, which matters only when the frames need no upload.
-constexpr std::size_t most_resident_frames = 64;
+constexpr std::size_t most_resident_frames = IntegrationKernels::most_frames;
 constexpr std::size_t most_uploaded_frames = 16;
+
+// One is prepared and one collected while a third runs.
+constexpr std::size_t most_slices_in_flight = 3;
 
 class OpenclEngine final : public Engine {
  public:
@@ -26,25 +31,34 @@ class OpenclEngine final : public Engine {
     // The caller may have enqueued the work that fills device frames.
     const bool resident = std::holds_alternative<compute::Buffer<std::byte>>(batch.pixels);
     const compute::Event ready = resident ? queue_.marker() : compute::Event();
-    const auto run = [&](StreamPair& streams) {
-      for (std::size_t first = 0; first < batch.count; first += step) {
-        Stream& stream = first / step % 2 == 0 ? streams.even : streams.odd;
-        stream.collect(result);
-        const std::size_t count = std::min(step, batch.count - first);
-        stream.start({batch, first, count, plan_, device_plan_, kernels, real_}, ready);
+    const ChunkDecoder* decoder = decoder_for(batch);
+    const std::size_t slices = divide_up(batch.count, step);
+    const std::size_t in_flight = std::min(slices, most_slices_in_flight);
+    streams_.with([&](Streams& streams) {
+      while (streams.size() < in_flight) streams.emplace_back(queue_);
+      // Each turn collects a stream's last slice, then gives it the next.
+      for (std::size_t turn = 0; turn < slices + in_flight; ++turn) {
+        Stream& stream = streams[turn % in_flight];
+        stream.collect(result, batch.times, clock_);
+        if (turn >= slices) continue;
+        const std::size_t count = std::min(step, batch.count - turn * step);
+        stream.start({batch, turn * step, count, plan_, device_plan_, kernels, decoder, real_},
+                     ready);
       }
-      streams.even.collect(result);
-      streams.odd.collect(result);
-    };
-    streams_.with(run, queue_);
+    });
   }
 
  private:
-  struct StreamPair {
-    explicit StreamPair(const compute::Queue& queue) : even(queue), odd(queue) {}
-    Stream even;
-    Stream odd;
-  };
+  using Streams = std::deque<Stream>;
+
+  const ChunkDecoder* decoder_for(const Batch& batch) const {
+    const std::size_t size = size_of(batch.dtype);
+    if (!std::holds_alternative<StoredFrames>(batch.pixels) ||
+        !ChunkDecoder::supports_element_size(size))
+      return nullptr;
+    const std::lock_guard lock(mutex_);
+    return &decoders_.try_emplace(size, queue_.context(), size).first->second;
+  }
 
   const IntegrationKernels& kernels_for(const Batch& batch) const {
     using Variance = KernelVariant::Variance;
@@ -87,13 +101,19 @@ class OpenclEngine final : public Engine {
   DevicePlan device_plan_;
   mutable std::mutex mutex_;
   mutable std::map<KernelVariant, IntegrationKernels> kernels_;
-  mutable Pool<StreamPair> streams_;
+  mutable std::map<std::size_t, ChunkDecoder> decoders_;
+  mutable Pool<Streams> streams_;
+  mutable DeviceClock clock_;
 };
 
 }  // namespace
 
 std::unique_ptr<Engine> make_opencl_engine(const compute::Queue& queue, const PlanData& plan,
                                            const PixelTerms& terms) {
+  if (plan.shape.size() > std::numeric_limits<cl_uint>::max()) {
+    throw ArgumentError("the OpenCL engine takes frames of fewer than 2^32 pixels, not " +
+                        to_string(plan.shape));
+  }
   return std::make_unique<OpenclEngine>(queue, plan, terms);
 }
 

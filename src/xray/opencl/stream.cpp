@@ -1,28 +1,13 @@
 #include "xray/opencl/stream.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
+#include <thread>
 
 #include "core/visit.hpp"
-#include "ringlet/compute/profiler.hpp"
 
 namespace ringlet::xray {
 namespace {
-
-template <class T>
-void reserve(const compute::Queue& queue, compute::Buffer<T>& buffer, std::size_t size) {
-  if (buffer.size() >= size) return;
-  buffer = {};
-  buffer = {queue.context(), size};
-}
-
-template <class T>
-void reserve(const compute::Queue& queue, compute::PinnedBuffer<T>& buffer, std::size_t size) {
-  if (buffer.size() >= size) return;
-  buffer = {};
-  buffer = {queue, size};
-}
 
 // The Markers of integrate.cl.
 template <class T>
@@ -48,6 +33,28 @@ struct KernelMarkers {
 
 }  // namespace
 
+void DeviceClock::add(StageTimes& times, Stage stage, const compute::Event& first,
+                      const compute::Event& last) {
+  if (first.handle() == nullptr) return;
+  // A driver without timestamps leaves these at 0, which only blurs the report.
+  cl_ulong start = 0;
+  cl_ulong end = 0;
+  clGetEventProfilingInfo(first.handle(), CL_PROFILING_COMMAND_START, sizeof(start), &start,
+                          nullptr);
+  clGetEventProfilingInfo(last.handle(), CL_PROFILING_COMMAND_END, sizeof(end), &end, nullptr);
+  const std::lock_guard lock(mutex_);
+  cl_ulong& counted_until = counted_until_[static_cast<std::size_t>(stage)];
+  start = std::max(start, counted_until);
+  if (end <= start) return;
+  times.add(stage, std::chrono::nanoseconds(end - start));
+  counted_until = end;
+}
+
+Stream::Stream(const compute::Queue& queue)
+    : queue_(queue.context(), {.profiler = queue.profiler(), .timing = true}),
+      pixels_(queue_),
+      variances_(queue_) {}
+
 Stream::~Stream() {
   // Transfers may still be using the pinned memory if an error cut a batch short.
   clFinish(queue_.handle());
@@ -71,22 +78,15 @@ void Stream::start(const Slice& slice, const compute::Event& ready) {
 
   const Batch& batch = slice.batch;
   queue_.fill_async(overloads_, 0, {.after = {ready}});
-  if (!batch.variances.empty()) upload(batch.variances.slice(slice.first, slice.count), variances_);
+  if (!batch.variances.empty())
+    variances_.feed(batch.variances.slice(slice.first, slice.count), batch.times);
   if (const auto* frames = std::get_if<FrameView>(&batch.pixels)) {
-    upload(frames->slice(slice.first, slice.count), pixels_);
-    enqueue_sums(slice, pixels_.device, 0);
+    pixels_.feed(frames->slice(slice.first, slice.count), batch.times);
+    enqueue_sums(slice, pixels_.pixels(), 0);
   } else if (const auto* stored = std::get_if<StoredFrames>(&batch.pixels)) {
-    Frames decoded(batch.dtype, slice.plan.shape, slice.count);
-    const std::size_t bytes = decoded.view().frame_bytes();
-    parallel_for(slice.count, [&](std::size_t frame) {
-      const StoredFrame& source = (*stored)[slice.first + frame];
-      HostArray<std::byte> room(source.chunk.size);
-      LoadedChunk chunk;
-      chunk.load(source, batch.dtype, slice.plan.shape, room);
-      chunk.decode(decoded.bytes().subspan(frame * bytes, bytes));
-    });
-    upload(decoded, pixels_);
-    enqueue_sums(slice, pixels_.device, 0);
+    pixels_.feed(stored->subspan(slice.first, slice.count), batch.dtype, slice.plan.shape,
+                 slice.decoder, batch.times);
+    enqueue_sums(slice, pixels_.pixels(), 0);
   } else {
     enqueue_sums(slice, std::get<compute::Buffer<std::byte>>(batch.pixels), slice.first);
   }
@@ -98,27 +98,6 @@ void Stream::start(const Slice& slice, const compute::Event& ready) {
   real_ = slice.real;
 }
 
-void Stream::upload(const FrameView& frames, Upload& upload) {
-  const std::span bytes(frames.data(), frames.count() * frames.frame_bytes());
-  reserve(queue_, upload.device, bytes.size());
-  if (queue_.device().unified_memory) {
-    queue_.write(upload.device, bytes);
-    return;
-  }
-  // A driver copies pageable memory on one thread, several times slower than the bus.
-  reserve(queue_, upload.staging, bytes.size());
-  {
-    const compute::Profiler::Scope scope(queue_.profiler(), "copy to pinned memory", bytes.size());
-    constexpr std::size_t piece = std::size_t{1} << 20;
-    parallel_for(divide_up(bytes.size(), piece), [&](std::size_t index) {
-      const std::size_t start = index * piece;
-      std::memcpy(upload.staging.data() + start, bytes.data() + start,
-                  std::min(piece, bytes.size() - start));
-    });
-  }
-  queue_.write_async(upload.device, upload.staging.span().first(bytes.size()));
-}
-
 void Stream::enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& pixels,
                           std::size_t first) {
   const DevicePlan& plan = slice.device_plan;
@@ -128,17 +107,18 @@ void Stream::enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& 
   const auto columns = static_cast<cl_uint>(slice.plan.shape.columns);
   const auto bins = static_cast<cl_uint>(slice.plan.bins->size());
   const cl_float floor = slice.batch.errors == ErrorModel::poisson ? 1 : 0;
-  const compute::Launch over_tiles = kernels.over_tiles(plan.tile_count(), frames);
+  const compute::Launch over_tiles = kernels.over_tiles(plan.tile_count());
   const auto sum_bins = [&](cl_int deviations) {
-    kernels.sum_bins(queue_, kernels.over_bins(bins, frames), frames, bins, plan.bin_slots,
-                     plan.slot_sums, run_sums_, spoiled_, kept_, deviations, sums_);
+    bins_summed_ =
+        kernels.sum_bins(queue_, kernels.over_bins(bins, frames), frames, bins, plan.bin_slots,
+                         plan.slot_sums, run_sums_, spoiled_, kept_, deviations, sums_);
   };
   visit_dtype(slice.batch.dtype, [&]<class T>() {
     const KernelMarkers<T> markers(slice.batch.markers);
-    kernels.sum_tiles(queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns, markers,
-                      plan.used, plan.tile_runs, plan.runs, plan.run_pixels, plan.run_weights,
-                      plan.normalization, plan.dark, variances_.device, floor, run_sums_, spoiled_,
-                      kept_, overloads_);
+    tiles_summed_ = kernels.sum_tiles(
+        queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns, markers, plan.used,
+        plan.tile_runs, plan.runs, plan.run_pixels, plan.run_weights, plan.normalization, plan.dark,
+        variances_.pixels(), floor, run_sums_, spoiled_, kept_, overloads_);
     sum_bins(0);
     if (slice.batch.errors != ErrorModel::azimuthal) return;
     kernels.sum_deviations(queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns,
@@ -149,11 +129,20 @@ void Stream::enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& 
   });
 }
 
-void Stream::collect(PatternData& result) {
+void Stream::collect(PatternData& result, StageTimes* times, DeviceClock& clock) {
   if (count_ == 0) return;
+  // Some drivers wait by spinning, which in a scan would take a core from reading.
+  while (times != nullptr && !downloaded_.done())
+    std::this_thread::sleep_for(std::chrono::microseconds(30));
   downloaded_.wait();
+  pixels_.require_sound();
+  if (times != nullptr) {
+    clock.add(*times, Stage::upload, pixels_.upload_event(), pixels_.upload_event());
+    clock.add(*times, Stage::device_decoding, pixels_.decode_event(), pixels_.decode_event());
+    clock.add(*times, Stage::device_integration, tiles_summed_, bins_summed_);
+  }
   const std::size_t per_frame = sum_count * result.bins->size();
-  const std::size_t frames_per_task = divide_up(65536, per_frame);
+  const std::size_t frames_per_task = divide_up(16384, per_frame);
   parallel_for(divide_up(count_, frames_per_task), [&](std::size_t task) {
     const std::size_t start = task * frames_per_task * per_frame;
     const std::size_t size = std::min(frames_per_task * per_frame, count_ * per_frame - start);

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 
 #include "ringlet/compute/queue.hpp"
 #include "xray/engine/engine.hpp"
 #include "xray/opencl/device_plan.hpp"
 #include "xray/opencl/kernels.hpp"
+#include "xray/opencl/pixel_feed.hpp"
 
 namespace ringlet::xray {
 
@@ -18,14 +21,27 @@ struct Slice {
   const PlanData& plan;
   const DevicePlan& device_plan;
   const IntegrationKernels& kernels;
+  const ChunkDecoder* decoder;  ///< may be null
   DType real;
+};
+
+/// Counts the time that a device's stages were busy, once where several streams overlap in one.
+class DeviceClock {
+ public:
+  /// Adds the time from the start of `first` to the end of `last`. Both have finished, or are
+  /// empty.
+  void add(StageTimes& times, Stage stage, const compute::Event& first, const compute::Event& last);
+
+ private:
+  std::mutex mutex_;
+  std::array<cl_ulong, stage_count> counted_until_{};
 };
 
 /// A queue with the memory to take one slice at a time through upload, kernels and download.
 /// Several streams overlap these steps. The memory grows to the largest slice.
 class Stream {
  public:
-  explicit Stream(const compute::Queue& queue) : queue_(queue.sibling()) {}
+  explicit Stream(const compute::Queue& queue);
   ~Stream();
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -37,21 +53,15 @@ class Stream {
   void start(const Slice& slice, const compute::Event& ready);
 
   /// Waits for the started slice, if there is one, and stores its sums.
-  void collect(PatternData& result);
+  void collect(PatternData& result, StageTimes* times, DeviceClock& clock);
 
  private:
-  struct Upload {
-    compute::PinnedBuffer<std::byte> staging;
-    compute::Buffer<std::byte> device;
-  };
-
-  void upload(const FrameView& frames, Upload& upload);
   void enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& pixels,
                     std::size_t first);
 
   compute::Queue queue_;
-  Upload pixels_;
-  Upload variances_;
+  PixelFeed pixels_;
+  PixelFeed variances_;
   compute::Buffer<std::byte> run_sums_;
   compute::Buffer<std::uint8_t> spoiled_;
   compute::Buffer<std::byte> kept_;
@@ -60,6 +70,8 @@ class Stream {
   compute::PinnedBuffer<std::byte> host_sums_;
   compute::PinnedBuffer<std::uint32_t> host_overloads_;
 
+  compute::Event tiles_summed_;
+  compute::Event bins_summed_;
   compute::Event downloaded_;
   std::size_t first_ = 0;
   std::size_t count_ = 0;

@@ -98,7 +98,13 @@ Patterns BatchWorker::integrate(const Items& alike) {
 
 std::optional<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count) {
   std::vector<std::optional<Item>> items(count);
-  parallel_for(count, [&](std::size_t i) { items[i] = locate(first + i); });
+  items[0] = locate(first);
+  // Finding a frame may mean opening a file, but finding a chunk is not worth waking a thread.
+  if (items[0] && items[0]->chunk) {
+    for (std::size_t i = 1; i < count; ++i) items[i] = locate(first + i);
+  } else if (items[0]) {
+    parallel_for(count - 1, [&](std::size_t i) { items[i + 1] = locate(first + i + 1); });
+  }
   items.erase(std::find(items.begin(), items.end(), std::nullopt), items.end());
   if (items.empty()) return std::nullopt;
 
