@@ -18,3 +18,7 @@ target_link_libraries(bench_write_nexus PRIVATE ringlet::xray)
 add_executable(bench_reference_scan reference_scan.cpp)
 ringlet_configure_target(bench_reference_scan)
 target_link_libraries(bench_reference_scan PRIVATE ringlet::xray)
+
+add_executable(bench_device_decode device_decode.cpp)
+ringlet_configure_target(bench_device_decode)
+target_link_libraries(bench_device_decode PRIVATE ringlet::xray)

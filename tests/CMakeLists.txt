@@ -27,3 +27,24 @@ ringlet_add_tests(io HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB BZip2::BZip2 PkgConfig::LZ
   PkgConfig::HWY)
 ringlet_add_tests(xray nlohmann_json::nlohmann_json rapidcheck PkgConfig::HWY)
 target_compile_definitions(xray_tests PRIVATE RINGLET_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+
+# Oclgrind simulates a device and reports stray accesses, data races and uninitialised values. It
+# is slow, so only a few small tests run on it. Optimised code would give it false alarms.
+find_program(OCLGRIND oclgrind)
+function(ringlet_add_oclgrind_test name)
+  list(JOIN ARGN ":" filter)
+  add_test(NAME oclgrind.${name} COMMAND ${OCLGRIND} --data-races --uninitialized --max-errors 10
+    --local-mem-size 49152 --build-options -cl-opt-disable
+    $<TARGET_FILE:xray_tests> --gtest_filter=${filter})
+  # It exits with 0 whatever it finds, but each report names a kernel.
+  set_tests_properties(oclgrind.${name} PROPERTIES
+    FAIL_REGULAR_EXPRESSION "Kernel: ;OCLGRIND FATAL;Running 0 tests")
+endfunction()
+
+if(OCLGRIND)
+  ringlet_add_oclgrind_test(decode Decoder.HandlesASample* Decoder.ReportsEachBrokenRule*)
+  ringlet_add_oclgrind_test(integrate
+    *.TheTopOfAnUnsignedType*/opencl0 *.NanAndInfinity*/opencl0 *.UnusableCorrections*/opencl0
+    *.DoublePrecisionKeeps*/opencl0 *.SectorsCrossTheCut/opencl0 *.PoissonErrors/opencl0
+    *.AzimuthalErrorsSurvive*/opencl0)
+endif()

@@ -109,7 +109,8 @@ Decoded decode_on_host(const Bytes& chunk, std::size_t frame_bytes, std::size_t 
   return frame;
 }
 
-class Decoder : public ringlet::testing::DeviceTest {
+// Unlike a DeviceTest, this keeps the program cache: the kernel takes seconds to compile on a CPU.
+class Decoder : public ::testing::TestWithParam<compute::Device> {
  protected:
   void use(std::size_t size) {
     element_size = size;
@@ -216,6 +217,8 @@ class Decoder : public ringlet::testing::DeviceTest {
     EXPECT_LE(only_on_host, count / 10);
   }
 
+  compute::Context context{GetParam()};
+  compute::Queue queue{context};
   std::size_t element_size = 0;
   std::optional<ChunkDecoder> decoder;
 };

@@ -15,21 +15,34 @@ constexpr std::string_view source =
 #include "decode.cl.inc"
     ;
 
+// Tuning, measured on an H200.
 constexpr std::size_t lanes = 32;
-constexpr std::size_t window = 160;
+constexpr std::size_t window = 128;
 
-// Up to here, the kernel's division by a reciprocal is exact.
+// Up to here, the kernel's remainder by a reciprocal is exact.
 constexpr std::size_t block_limit = 65536;
+
+bool is_volta_or_later(const compute::Device& device) {
+  constexpr cl_device_info compute_capability_major = 0x4000;
+  cl_uint major = 0;
+  // PoCL and Mesa can drive these GPUs too, but take no PTX.
+  return device.platform == "NVIDIA CUDA" &&
+         clGetDeviceInfo(device.handle, compute_capability_major, sizeof(major), &major, nullptr) ==
+             CL_SUCCESS &&
+         major >= 7;
+}
 
 compute::Kernel build_kernel(const compute::Context& context, std::size_t element_size) {
   if (!ChunkDecoder::supports_element_size(element_size)) {
     throw ArgumentError(
         fmt::format("a device decodes elements of 1, 2 or 4 bytes, not of {}", element_size));
   }
+  const bool warp = lanes == 32 && is_volta_or_later(context.device());
   const compute::Program program(context, source,
                                  {.defines = {{"ELEMENT_SIZE", std::to_string(element_size)},
                                               {"LANES", std::to_string(lanes)},
-                                              {"WINDOW", std::to_string(window)}}});
+                                              {"WINDOW", std::to_string(window)},
+                                              {"NVIDIA_WARP", warp ? "1" : "0"}}});
   return program.kernel("decode_blocks");
 }
 

@@ -3,21 +3,31 @@
 //
 // An LZ4 block is a chain of sequences: a token, literal bytes, and a match that repeats earlier
 // output. A detector's block has a few hundred, nearly all of a few bytes, so only what must be
-// serial is: following the chain, and copying the matches. The group alternates between a batch of
-// short sequences, one for each lane, and one sequence of any size that all lanes share.
+// serial is: following the chain, and copying the matches. Short sequences are taken in batches,
+// one for each lane. Any other is shared by all lanes.
 //
 // Nothing in a block is trusted, and no lane counts on running in step with another.
 //
 // Defined by the host:
 //   ELEMENT_SIZE   1, 2 or 4
-//   LANES          the size of a work-group, at most 32
+//   LANES          the size of a work-group: 16 or 32
 //   WINDOW         the bytes of input that a batch looks at: a multiple of LANES, at most 256
+//   NVIDIA_WARP    whether a work-group is one warp of an NVIDIA GPU, Volta or later
 
 #ifndef __ENDIAN_LITTLE__
 #error "The decoder needs a little-endian device."
 #endif
 
+#if NVIDIA_WARP
+#define SYNC_LANES() __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory")
+#define PREFETCH(address) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address))
+#else
+#define SYNC_LANES() barrier(CLK_LOCAL_MEM_FENCE)
+#define PREFETCH(address) (void)0
+#endif
+
 #define CHUNK_HEADER 12
+#define PREFETCH_BYTES 64
 
 // LZ4's rules: no match starts or ends closer to the end of the output than this.
 #define MATCH_START_MARGIN 12
@@ -29,12 +39,16 @@
 // A step over sequences packs three sums, so that following the chain is one addition for each.
 // The input is scaled to be the byte offset of the next step in a table.
 #define STEP(input, output) ((input) << 2 | 1 << 10 | (output) << 16)
-#define STEP_OFFSET(step) ((step) & 0x3ff)
+#define STEP_OFFSET(step) ((step)&0x3ff)
 #define STEP_INPUT(step) (STEP_OFFSET(step) >> 2)
 #define STEP_SEQUENCES(step) ((step) >> 10 & 0x3f)
 #define STEP_OUTPUT(step) ((step) >> 16)
 
-#define LITERAL_LOADS 8
+// How much is done between two branches. Local memory limits the groups in flight, so there is
+// little other work to hide a branch or a load behind.
+#define STEPS_AT_ONCE 16
+#define MATCHES_AT_ONCE 2
+#define LITERALS_AT_ONCE 8
 
 typedef struct {
   uint offset;
@@ -54,19 +68,20 @@ typedef struct {
 } Block;
 
 typedef struct {
-  uint4 matches[LANES];  // start, length, offset, reciprocal of the offset
+  uint4 matches[LANES];  // start, length, offset, reciprocal(offset)
   uint steps[WINDOW];    // over the sequence that would start at each byte; 0 if it is not short
-  uchar window[WINDOW + 4];
+  uchar window[WINDOW + 1];
   uint damaged;
 } Batch;
 
-// quotient(n, reciprocal(d)) is n / d as long as n * d < 2^31.
+// Wraps to 0 for 1, which suits modulo().
 uint reciprocal(uint divisor) {
-  return 0x80000000u / divisor + 1;
+  return UINT_MAX / divisor + 1;
 }
 
-uint quotient(uint n, uint inverse) {
-  return mul_hi(2 * n, inverse);
+// n % divisor, as long as n * divisor <= 2^32 (Lemire, Kaser and Kurz, 2019).
+uint modulo(uint n, uint divisor, uint inverse) {
+  return mul_hi(n * inverse, divisor);
 }
 
 bool match_fits(const Block* block, uint start, uint length, uint offset) {
@@ -77,13 +92,12 @@ bool match_fits(const Block* block, uint start, uint length, uint offset) {
 // Copies byte `i` of a match. One that overlaps itself repeats the `offset` bytes before it, so no
 // byte waits for another.
 void copy_match_byte(__local uchar* output, uint start, uint offset, uint inverse, uint i) {
-  output[start + i] = output[start - offset + i - offset * quotient(i, inverse)];
+  output[start + i] = output[start - offset + modulo(i, offset, inverse)];
 }
 
 // A sequence is short if each length has at most one further byte, and the next token lies before
 // `end`.
-uint step_at(__local const uchar* window, uint at, uint end) {
-  const uint token = window[at];
+uint step_at(__local const uchar* window, uint at, uint token, uint end) {
   uint literals = token >> 4;
   uint length = token & 15;
   uint size = 3;
@@ -103,64 +117,104 @@ uint step_at(__local const uchar* window, uint at, uint end) {
 void find_steps(const Block* block, __local Batch* batch, uint lane) {
   const uint end = min(block->input_size - block->read, (uint)WINDOW);
   __global const uchar* input = block->input + block->read + lane;
-  uchar bytes[WINDOW / LANES];
-#pragma unroll
-  for (uint k = 0; k < WINDOW / LANES; ++k) bytes[k] = k * LANES + lane < end ? input[k * LANES] : 0;
-#pragma unroll
-  for (uint k = 0; k < WINDOW / LANES; ++k) batch->window[k * LANES + lane] = bytes[k];
-  barrier(CLK_LOCAL_MEM_FENCE);
+  uint values[WINDOW / LANES];
 #pragma unroll
   for (uint k = 0; k < WINDOW / LANES; ++k) {
-    batch->steps[k * LANES + lane] = step_at(batch->window, k * LANES + lane, end);
+    values[k] = k * LANES + lane < end ? input[k * LANES] : 0;
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+  for (uint k = 0; k < WINDOW / LANES; ++k) batch->window[k * LANES + lane] = values[k];
+  SYNC_LANES();
+#pragma unroll
+  for (uint k = 0; k < WINDOW / LANES; ++k) {
+    values[k] = step_at(batch->window, k * LANES + lane, values[k], end);
+  }
+#pragma unroll
+  for (uint k = 0; k < WINDOW / LANES; ++k) batch->steps[k * LANES + lane] = values[k];
+  SYNC_LANES();
 }
 
 uint next_step(__local const Batch* batch, uint step) {
   return *(__local const uint*)((__local const uchar*)batch->steps + STEP_OFFSET(step));
 }
 
-// Copies the literals of the sequence that lies `before` into the batch, and notes its match.
-void start_sequence(const Block* block, __local Batch* batch, uint before, uint lane) {
+// Copies the literals of the sequence that lies `before` into the batch, and gives its match.
+uint4 start_sequence(const Block* block, __local Batch* batch, uint before) {
   __local const uchar* input = batch->window + STEP_INPUT(before);
   uint literals = *input++ >> 4;
   if (literals == EXTENDED) literals += *input++;
   const uint first = block->written + STEP_OUTPUT(before);
   const uint length = STEP_OUTPUT(next_step(batch, before)) - literals;
   const uint offset = input[literals] | input[literals + 1] << 8;
-  if (match_fits(block, first + literals, length, offset)) {
-    for (uint i = 0; i < literals; ++i) block->output[first + i] = input[i];
-    batch->matches[lane] = (uint4)(first + literals, length, offset, reciprocal(offset));
-  } else {
+  if (!match_fits(block, first + literals, length, offset)) {
     atomic_or(&batch->damaged, 1);
+    return 0;
+  }
+  // Up to three bytes too many are read before the window ends, and written where the match goes.
+#pragma unroll 1
+  for (uint i = 0; i < literals; i += 4) {
+    vstore4(vload4(0, input + i), 0, block->output + first + i);
+  }
+  return (uint4)(first + literals, length, offset, reciprocal(offset));
+}
+
+// Copies MATCHES_AT_ONCE matches in order, since each may repeat the one before.
+void copy_matches(__local uchar* output, __local const uint4* next, uint lane) {
+  uint4 matches[MATCHES_AT_ONCE];
+  uint longest = 0;
+#pragma unroll
+  for (uint k = 0; k < MATCHES_AT_ONCE; ++k) {
+    matches[k] = next[k];
+    longest = max(longest, matches[k].y);
+  }
+  if (longest <= LANES) {
+#pragma unroll
+    for (uint k = 0; k < MATCHES_AT_ONCE; ++k) {
+      const uint4 match = matches[k];
+      const uint from = match.x - match.z + modulo(lane, match.z, match.w);
+      if (lane < match.y) output[match.x + lane] = output[from];
+      SYNC_LANES();
+    }
+  } else {
+#pragma unroll
+    for (uint k = 0; k < MATCHES_AT_ONCE; ++k) {
+      const uint4 match = matches[k];
+#pragma unroll 1
+      for (uint i = lane; i < match.y; i += LANES) {
+        copy_match_byte(output, match.x, match.z, match.w, i);
+      }
+      SYNC_LANES();
+    }
   }
 }
 
-// Decodes the short sequences that come next: LANES at most, and perhaps none.
-void decode_batch(Block* block, __local Batch* batch, uint lane) {
+// Decodes the short sequences that come next: LANES at most, and perhaps none. Returns whether it
+// probably stopped for lack of room rather than at a long one.
+bool decode_batch(Block* block, __local Batch* batch, uint lane) {
   find_steps(block, batch, lane);
   uint total = 0;
   uint before = 0;
+#pragma unroll 1
+  for (uint n = 0; n < LANES && n == STEP_SEQUENCES(total); n += STEPS_AT_ONCE) {
 #pragma unroll
-  for (uint n = 0; n < LANES; ++n) {
-    if (n == lane) before = total;
-    total += next_step(batch, total);
+    for (uint k = 0; k < STEPS_AT_ONCE; ++k) {
+      if (lane - n == k) before = total;
+      total += next_step(batch, total);
+    }
   }
-  if (lane < STEP_SEQUENCES(total)) start_sequence(block, batch, before, lane);
-  barrier(CLK_LOCAL_MEM_FENCE);
+  uint4 match = 0;
+  if (lane < STEP_SEQUENCES(total)) match = start_sequence(block, batch, before);
+  batch->matches[lane] = match;
+  SYNC_LANES();
 
   block->damaged = batch->damaged != 0;
   const uint count = block->damaged ? 0 : STEP_SEQUENCES(total);
-  for (uint n = 0; n < count; ++n) {
-    const uint4 match = batch->matches[n];
-#pragma unroll 1
-    for (uint i = lane; i < match.y; i += LANES) {
-      copy_match_byte(block->output, match.x, match.z, match.w, i);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint n = 0; n < count; n += MATCHES_AT_ONCE) {
+    copy_matches(block->output, batch->matches + n, lane);
   }
   block->read += STEP_INPUT(total);
   block->written += STEP_OUTPUT(total);
+  return count == LANES || (count != 0 && STEP_INPUT(total) + EXTENDED > WINDOW);
 }
 
 // Completes a length from a token. If the input ends first, it exceeds the output's size.
@@ -176,12 +230,12 @@ uint read_length(Block* block, uint length) {
 void copy_literals(__global const uchar* from, __local uchar* to, uint count, uint lane) {
   uint i = lane;
   // Several loads at once, since each waits long for global memory.
-  for (; i + (LITERAL_LOADS - 1) * LANES < count; i += LITERAL_LOADS * LANES) {
-    uchar bytes[LITERAL_LOADS];
+  for (; i + (LITERALS_AT_ONCE - 1) * LANES < count; i += LITERALS_AT_ONCE * LANES) {
+    uchar bytes[LITERALS_AT_ONCE];
 #pragma unroll
-    for (uint k = 0; k < LITERAL_LOADS; ++k) bytes[k] = (from + i)[k * LANES];
+    for (uint k = 0; k < LITERALS_AT_ONCE; ++k) bytes[k] = (from + i)[k * LANES];
 #pragma unroll
-    for (uint k = 0; k < LITERAL_LOADS; ++k) to[i + k * LANES] = bytes[k];
+    for (uint k = 0; k < LITERALS_AT_ONCE; ++k) to[i + k * LANES] = bytes[k];
   }
   for (; i < count; i += LANES) to[i] = from[i];
 }
@@ -189,8 +243,7 @@ void copy_literals(__global const uchar* from, __local uchar* to, uint count, ui
 // Copies bytes until the match repeats with a period of whole words, and words from there on.
 void copy_long_match(__local uchar* output, uint start, uint length, uint offset, uint lane) {
   const uint inverse = reciprocal(offset);
-  const uint doublings = offset % 2 != 0 ? 2 : offset % 4 / 2;
-  const uint period = offset << doublings;
+  const uint period = offset * (offset % 2 != 0 ? 4 : offset % 4 != 0 ? 2 : 1);
   const uint end = start + length;
   const uint words_start = min((start + period - offset + 3) & ~3u, end);
   const uint words_end = max(end & ~3u, words_start);
@@ -201,10 +254,15 @@ void copy_long_match(__local uchar* output, uint start, uint length, uint offset
   if (words_end + lane < end) {
     copy_match_byte(output, start, offset, inverse, words_end - start + lane);
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint i = 4 * lane; i < words_end - words_start; i += 4 * LANES) {
-    const uint from = words_start - period + i - period * (quotient(i, inverse) >> doublings);
-    *(__local uint*)(output + words_start + i) = *(__local const uint*)(output + from);
+  SYNC_LANES();
+  if (words_start == words_end) return;
+  // Each word is loaded once and stored at every multiple of a stride that holds whole periods.
+  const uint stride = period * max(4 * LANES / period, 1u);
+  for (uint i = 4 * lane; i < min(stride, words_end - words_start); i += 4 * LANES) {
+    const uint word = *(__local const uint*)(output + words_start - period + i % period);
+    for (uint to = words_start + i; to < words_end; to += stride) {
+      *(__local uint*)(output + to) = word;
+    }
   }
 }
 
@@ -231,7 +289,7 @@ void decode_sequence(Block* block, uint lane) {
   } else {
     good = false;
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  SYNC_LANES();
   copy_long_match(block->output, start, good ? length : 0, good ? offset : 1, lane);
   block->written = start + length;
   block->damaged = !good;
@@ -341,19 +399,19 @@ __kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void decode_blocks(
       pixels[frame_start + blocked_bytes + i] = block.input[block.input_size + i];
     }
   }
+  if (lane * PREFETCH_BYTES < block.input_size) PREFETCH(block.input + lane * PREFETCH_BYTES);
   if (lane == 0) {
     batch.window[WINDOW] = 0;
     batch.damaged = 0;
   }
   while (!block.finished) {
-    decode_batch(&block, &batch, lane);
-    decode_sequence(&block, lane);
+    if (!decode_batch(&block, &batch, lane)) decode_sequence(&block, lane);
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  SYNC_LANES();
   if (!block.damaged) {
     merge_planes(block.output, block.output_size, pixels + frame_start + block_start,
                  frame_start % min(8 * ELEMENT_SIZE, 16) == 0, lane);
   } else if (lane == 0) {
-    atomic_or(&status[frame], 1);
+    status[frame] = 1;
   }
 }
