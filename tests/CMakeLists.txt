@@ -36,8 +36,10 @@ function(ringlet_add_oclgrind_test name)
   add_test(NAME oclgrind.${name} COMMAND ${OCLGRIND} --data-races --uninitialized --max-errors 10
     --local-mem-size 49152 --build-options -cl-opt-disable
     $<TARGET_FILE:xray_tests> --gtest_filter=${filter})
-  # It exits with 0 whatever it finds, but each report names a kernel.
+  # It exits with 0 whatever it finds, but each report names a kernel. The program cache cannot see
+  # the build options above, so it is kept apart.
   set_tests_properties(oclgrind.${name} PROPERTIES
+    ENVIRONMENT RINGLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/oclgrind-cache
     FAIL_REGULAR_EXPRESSION "Kernel: ;OCLGRIND FATAL;Running 0 tests")
 endfunction()
 
