@@ -87,6 +87,7 @@ void run(SimulateCommand command) {
 }
 
 void run(IntegrateCommand command) {
+  allow_many_open_files();
   command.job.stop = &catch_stop_signals();
   command.job.print = print;
   const xray::JobReport report = integrate_with_progress(command.job, command.quiet);

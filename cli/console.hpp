@@ -25,6 +25,9 @@ std::string counted(std::size_t count, std::string_view noun);
 /// Turns a closed pipe and a file size limit into errors, which clean up after themselves.
 void ignore_write_signals();
 
+/// The frames under way may each lie in an HDF5 file of their own, which stays open meanwhile.
+void allow_many_open_files();
+
 /// From now on Ctrl-C, SIGTERM and a hang-up set this flag. A second Ctrl-C ends the process.
 const std::atomic<bool>& catch_stop_signals();
 

@@ -95,6 +95,17 @@ def test_a_large_folder_needs_few_descriptors(device: str) -> None:
         assert_array_equal(file["entry/data/I"][:, 0], expected)
 
 
+def test_a_packed_stack_of_the_size_of_one_frame_shifts_no_number() -> None:
+    for number, frames in enumerate(
+        [flat_frames(1, np.uint32), flat_frames([2, 3]), flat_frames(4, np.uint32)]
+    ):
+        with gzip.open(f"f{number}.npy.gz", "wb") as file:
+            np.save(file, frames)
+    files = f"f0.npy.gz f1.npy.gz f2.npy.gz {SETUP}"
+    assert_array_equal(levels(files, "--frames 2:"), [3, 4])
+    assert "f1.npy.gz: holds 2 frames" in refused(1, "integrate", files, "-o x.xy")
+
+
 def test_a_batch_equals_its_frames_alone(device: str) -> None:
     run("simulate --detector Pilatus100k --frames 33 --frames-per-file 10 -o p_master.h5")
     options = f"p_master.h5 --poni p.poni --errors poisson --bins 200 --device {device}"

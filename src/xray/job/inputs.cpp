@@ -18,11 +18,10 @@ namespace fs = std::filesystem;
 // An HDF5 file may hold some thirty descriptors.
 constexpr std::size_t most_open_files = 8;
 
-// Without unpacking: gzip ends with this size, bzip2 does not record it. 0 if it is unknown.
+// gzip ends with this size; bzip2 does not record it. 0 if it is unknown.
 std::size_t unpacked_size(const io::InputFile& file) {
-  if (file.packing() == io::Packing::bzip2) return 0;
+  if (file.packing() != io::Packing::gzip) return 0;
   const io::Content stored(file.path());
-  if (file.packing() == io::Packing::none) return stored.size();
   if (stored.size() < 4) return 0;
   std::size_t size = 0;
   int shift = 0;
@@ -33,36 +32,47 @@ std::size_t unpacked_size(const io::InputFile& file) {
   return size;
 }
 
-// Tells that a file holds one frame without unpacking it, by comparison with the scan's first.
+// Tells without unpacking a file that it holds one frame. That is certain for CBF. Otherwise it is
+// a guess, from having the size of the scan's first file, which Inputs::open() checks.
 class SingleFrameTest {
  public:
   explicit SingleFrameTest(const io::FrameFile& first) {
     const io::FrameFileInfo& info = first.info();
-    if (info.format == "HDF5" || info.frames != 1) return;
+    if (info.format == "HDF5") return;
     const io::InputFile file(first.name());
-    if (info.compression != to_string(file.packing())) return;
+    packed_ = file.packing() != io::Packing::none;
+    if (info.frames != 1 || info.compression != "gzip") return;
     kind_ = detect(file).kind;
     frame_bytes_ = info.shape.size() * size_of(info.dtype);
     size_ = unpacked_size(file);
   }
 
-  bool operator()(const std::string& name) const {
+  bool operator()(const std::string& name, bool may_guess) const {
     std::error_code ignored;
-    if (!fs::is_regular_file(name, ignored)) return false;
+    if (!packed_ || !fs::is_regular_file(name, ignored)) return false;
     const io::InputFile file(name);
     const io::FileKind kind = detect(file).kind;
     if (kind == io::FileKind::cbf) return true;
-    if (kind != kind_ || size_ < frame_bytes_) return false;
+    if (!may_guess || kind != kind_) return false;
     // Headers vary in length, but not by a frame.
     const std::size_t size = unpacked_size(file);
     return size >= frame_bytes_ && size < size_ + frame_bytes_ / 8;
   }
 
  private:
+  bool packed_ = false;
   std::optional<io::FileKind> kind_;
   std::size_t frame_bytes_ = 0;
   std::size_t size_ = 0;
 };
+
+// Whether a wrong count for this file would either come to light or renumber no selected frame.
+bool guess_is_safe(const FrameSlice& slice, std::size_t file) {
+  const std::ptrdiff_t start = slice.start.value_or(0);
+  const std::ptrdiff_t stop = slice.stop.value_or(PTRDIFF_MAX);
+  if (slice.step < 0 || start < 0 || stop < 0) return false;
+  return (start == 0 && slice.step == 1) || file >= static_cast<std::size_t>(stop);
+}
 
 void describe(const io::FrameFileInfo& info, Inputs::Entry& entry) {
   entry.frames = info.frames;
@@ -83,11 +93,11 @@ std::string file_of(const std::string& input) {
 
 Inputs::Inputs(const std::vector<std::string>& inputs, const FrameSlice& slice) {
   for (std::string& name : io::expand_inputs(inputs)) entries_.push_back({std::move(name)});
-  count_frames();
+  count_frames(slice);
   select(slice);
 }
 
-void Inputs::count_frames() {
+void Inputs::count_frames(const FrameSlice& slice) {
   const io::FrameFile first(entries_[0].name);
   describe(first.info(), entries_[0]);
   keep(0, first);
@@ -96,7 +106,7 @@ void Inputs::count_frames() {
   const SingleFrameTest holds_one_frame(first);
   parallel_for(entries_.size() - 1, [&](std::size_t other) {
     Entry& entry = entries_[other + 1];
-    if (holds_one_frame(entry.name)) {
+    if (holds_one_frame(entry.name, guess_is_safe(slice, other + 1))) {
       entry.frames = 1;
       return;
     }
@@ -146,8 +156,8 @@ io::FrameFile Inputs::open(std::size_t entry) const {
   io::FrameFile file(entries_[entry].name);
   if (file.info().frames != entries_[entry].frames) {
     throw FileError(file.name(),
-                    fmt::format("holds {} frames where {} were expected; it has changed, or is "
-                                "unlike the other inputs",
+                    fmt::format("holds {} frames where {} were expected; unpack it if it is unlike "
+                                "the other inputs, or wait until it is complete",
                                 file.info().frames, entries_[entry].frames));
   }
   if (file.info().frames > 1 || entries_[entry].hdf5) keep(entry, file);

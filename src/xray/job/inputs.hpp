@@ -15,8 +15,8 @@ namespace ringlet::xray {
 /// `input` without its "::/dataset".
 std::string file_of(const std::string& input);
 
-/// The frames of many files, numbered through. Only a few files are open at a time, and those that
-/// are known to hold one frame are not opened before it is wanted. Thread-safe.
+/// The frames of many files, numbered through. Only a few files are open at a time, and packed
+/// files of one frame are, where possible, not opened before it is wanted. Thread-safe.
 class Inputs {
  public:
   struct Entry {
@@ -47,7 +47,7 @@ class Inputs {
   void require_data_files() const;
 
  private:
-  void count_frames();
+  void count_frames(const FrameSlice& slice);
   void select(const FrameSlice& slice);
   void keep(std::size_t entry, const io::FrameFile& file) const;
 
