@@ -35,11 +35,11 @@ class OpenclEngine final : public Engine {
     const std::size_t slices = divide_up(batch.count, step);
     const std::size_t in_flight = std::min(slices, most_slices_in_flight);
     streams_.with([&](Streams& streams) {
-      while (streams.size() < in_flight) streams.emplace_back(queue_);
+      while (streams.size() < in_flight) streams.emplace_back(queue_, staging_);
       // Each turn collects a stream's last slice, then gives it the next.
       for (std::size_t turn = 0; turn < slices + in_flight; ++turn) {
         Stream& stream = streams[turn % in_flight];
-        stream.collect(result, batch.times, clock_);
+        stream.collect(result, batch.times);
         if (turn >= slices) continue;
         const std::size_t count = std::min(step, batch.count - turn * step);
         stream.start({batch, turn * step, count, plan_, device_plan_, kernels, decoder, real_},
@@ -102,8 +102,8 @@ class OpenclEngine final : public Engine {
   mutable std::mutex mutex_;
   mutable std::map<KernelVariant, IntegrationKernels> kernels_;
   mutable std::map<std::size_t, ChunkDecoder> decoders_;
+  mutable Pool<ChunkStaging> staging_;
   mutable Pool<Streams> streams_;
-  mutable DeviceClock clock_;
 };
 
 }  // namespace

@@ -33,27 +33,10 @@ struct KernelMarkers {
 
 }  // namespace
 
-void DeviceClock::add(StageTimes& times, Stage stage, const compute::Event& first,
-                      const compute::Event& last) {
-  if (first.handle() == nullptr) return;
-  // A driver without timestamps leaves these at 0, which only blurs the report.
-  cl_ulong start = 0;
-  cl_ulong end = 0;
-  clGetEventProfilingInfo(first.handle(), CL_PROFILING_COMMAND_START, sizeof(start), &start,
-                          nullptr);
-  clGetEventProfilingInfo(last.handle(), CL_PROFILING_COMMAND_END, sizeof(end), &end, nullptr);
-  const std::lock_guard lock(mutex_);
-  cl_ulong& counted_until = counted_until_[static_cast<std::size_t>(stage)];
-  start = std::max(start, counted_until);
-  if (end <= start) return;
-  times.add(stage, std::chrono::nanoseconds(end - start));
-  counted_until = end;
-}
-
-Stream::Stream(const compute::Queue& queue)
+Stream::Stream(const compute::Queue& queue, Pool<ChunkStaging>& staging)
     : queue_(queue.context(), {.profiler = queue.profiler(), .timing = true}),
-      pixels_(queue_),
-      variances_(queue_) {}
+      pixels_(queue_, staging),
+      variances_(queue_, staging) {}
 
 Stream::~Stream() {
   // Transfers may still be using the pinned memory if an error cut a batch short.
@@ -109,38 +92,35 @@ void Stream::enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& 
   const cl_float floor = slice.batch.errors == ErrorModel::poisson ? 1 : 0;
   const compute::Launch over_tiles = kernels.over_tiles(plan.tile_count());
   const auto sum_bins = [&](cl_int deviations) {
-    bins_summed_ =
-        kernels.sum_bins(queue_, kernels.over_bins(bins, frames), frames, bins, plan.bin_slots,
-                         plan.slot_sums, run_sums_, spoiled_, kept_, deviations, sums_);
+    kernels_.push_back(kernels.sum_bins(queue_, kernels.over_bins(bins, frames), frames, bins,
+                                        plan.bin_slots, plan.slot_sums, run_sums_, spoiled_, kept_,
+                                        deviations, sums_));
   };
   visit_dtype(slice.batch.dtype, [&]<class T>() {
     const KernelMarkers<T> markers(slice.batch.markers);
-    tiles_summed_ = kernels.sum_tiles(
+    kernels_.push_back(kernels.sum_tiles(
         queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns, markers, plan.used,
         plan.tile_runs, plan.runs, plan.run_pixels, plan.run_weights, plan.normalization, plan.dark,
-        variances_.pixels(), floor, run_sums_, spoiled_, kept_, overloads_);
+        variances_.pixels(), floor, run_sums_, spoiled_, kept_, overloads_));
     sum_bins(0);
     if (slice.batch.errors != ErrorModel::azimuthal) return;
-    kernels.sum_deviations(queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns,
-                           markers, plan.used, plan.tile_runs, plan.runs, plan.run_pixels,
-                           plan.run_weights, plan.normalization, plan.dark, plan.slot_bins, bins,
-                           sums_, run_sums_);
+    kernels_.push_back(kernels.sum_deviations(
+        queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns, markers, plan.used,
+        plan.tile_runs, plan.runs, plan.run_pixels, plan.run_weights, plan.normalization, plan.dark,
+        plan.slot_bins, bins, sums_, run_sums_));
     sum_bins(1);
   });
 }
 
-void Stream::collect(PatternData& result, StageTimes* times, DeviceClock& clock) {
+void Stream::collect(PatternData& result, StageTimes* times) {
   if (count_ == 0) return;
   // Some drivers wait by spinning, which in a scan would take a core from reading.
   while (times != nullptr && !downloaded_.done())
     std::this_thread::sleep_for(std::chrono::microseconds(30));
   downloaded_.wait();
-  pixels_.require_sound();
-  if (times != nullptr) {
-    clock.add(*times, Stage::upload, pixels_.upload_event(), pixels_.upload_event());
-    clock.add(*times, Stage::device_decoding, pixels_.decode_event(), pixels_.decode_event());
-    clock.add(*times, Stage::device_integration, tiles_summed_, bins_summed_);
-  }
+  pixels_.finish(times);
+  variances_.finish(times);
+  charge(kernels_, Stage::device_integration, times);
   const std::size_t per_frame = sum_count * result.bins->size();
   const std::size_t frames_per_task = divide_up(16384, per_frame);
   parallel_for(divide_up(count_, frames_per_task), [&](std::size_t task) {

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 
 #include "ringlet/compute/queue.hpp"
 #include "xray/engine/engine.hpp"
@@ -25,23 +23,11 @@ struct Slice {
   DType real;
 };
 
-/// Counts the time that a device's stages were busy, once where several streams overlap in one.
-class DeviceClock {
- public:
-  /// Adds the time from the start of `first` to the end of `last`. Both have finished, or are
-  /// empty.
-  void add(StageTimes& times, Stage stage, const compute::Event& first, const compute::Event& last);
-
- private:
-  std::mutex mutex_;
-  std::array<cl_ulong, stage_count> counted_until_{};
-};
-
 /// A queue with the memory to take one slice at a time through upload, kernels and download.
 /// Several streams overlap these steps. The memory grows to the largest slice.
 class Stream {
  public:
-  explicit Stream(const compute::Queue& queue);
+  Stream(const compute::Queue& queue, Pool<ChunkStaging>& staging);
   ~Stream();
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -53,7 +39,7 @@ class Stream {
   void start(const Slice& slice, const compute::Event& ready);
 
   /// Waits for the started slice, if there is one, and stores its sums.
-  void collect(PatternData& result, StageTimes* times, DeviceClock& clock);
+  void collect(PatternData& result, StageTimes* times);
 
  private:
   void enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& pixels,
@@ -70,8 +56,7 @@ class Stream {
   compute::PinnedBuffer<std::byte> host_sums_;
   compute::PinnedBuffer<std::uint32_t> host_overloads_;
 
-  compute::Event tiles_summed_;
-  compute::Event bins_summed_;
+  compute::Events kernels_;
   compute::Event downloaded_;
   std::size_t first_ = 0;
   std::size_t count_ = 0;

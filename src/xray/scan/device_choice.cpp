@@ -11,9 +11,9 @@ namespace ringlet::xray {
 namespace {
 
 // Round figures from the scan benchmark; see docs/performance.md.
-constexpr double core_seconds_per_stored_byte = 0.4e-9;  // to decode and integrate a raw byte
+constexpr double core_seconds_per_stored_byte = 0.7e-9;  // to decode and integrate a raw byte
 constexpr double gpu_seconds_per_stored_byte = 0.01e-9;
-constexpr double gpu_start_seconds = 0.8;
+constexpr double gpu_start_seconds = 0.6;
 
 std::optional<compute::Device> choose_automatically(const Workload& workload) {
   // Frames that the processor must decode itself are integrated sooner than they are uploaded.
@@ -35,6 +35,12 @@ std::optional<compute::Device> choose_automatically(const Workload& workload) {
   return gpu;
 }
 
+bool is_row(std::string_view word) {
+  constexpr std::string_view prefix = "opencl:";
+  return word.starts_with(prefix) && word.size() > prefix.size() &&
+         word.find_first_not_of("0123456789", prefix.size()) == std::string_view::npos;
+}
+
 }  // namespace
 
 std::vector<std::optional<compute::Device>> choose_devices(std::string_view choice,
@@ -46,7 +52,7 @@ std::vector<std::optional<compute::Device>> choose_devices(std::string_view choi
     const std::string_view word = trim(choice.substr(start, end - start));
     if (word == "cpu") {
       devices.emplace_back();
-    } else if (word == "gpu" || word.starts_with("opencl:")) {
+    } else if (word == "gpu" || is_row(word)) {
       devices.emplace_back(compute::select_device(word));
     } else {
       throw ArgumentError(

@@ -29,18 +29,27 @@ std::size_t worker_count(const Integrator& integrator) {
   return 1 + thread_count() / 4;
 }
 
-std::string busiest_stage(const StageTimes& times) {
+std::string busiest_stage(const StageTimes& times, double seconds_to_first_pattern) {
   const auto load = [&](Stage stage) {
-    const double seconds = times.seconds(stage);
-    if (stage != Stage::reading && stage != Stage::processor) return seconds;
-    // These two share the cores, so the larger answers for both.
-    const double other = times.seconds(stage == Stage::reading ? Stage::processor : Stage::reading);
-    return seconds < other ? 0 : (seconds + other) / static_cast<double>(thread_count());
+    // Of two stages that share the cores or the device, the larger answers for both.
+    const auto shared = [&](Stage a, Stage b) {
+      const double both = times.seconds(a) + times.seconds(b);
+      return 2 * times.seconds(stage) < both ? 0 : both;
+    };
+    if (stage == Stage::reading || stage == Stage::processor) {
+      return shared(Stage::reading, Stage::processor) / static_cast<double>(thread_count());
+    }
+    if (stage == Stage::device_decoding || stage == Stage::device_integration) {
+      return shared(Stage::device_decoding, Stage::device_integration);
+    }
+    return times.seconds(stage);
   };
   Stage busiest = Stage::reading;
   for (std::size_t i = 0; i < stage_count; ++i) {
     if (load(static_cast<Stage>(i)) > load(busiest)) busiest = static_cast<Stage>(i);
   }
+  // Compiling kernels and allocating memory belong to no stage, and may outlast a short scan.
+  if (load(busiest) < seconds_to_first_pattern / 2) return "start-up";
   return std::string(to_string(busiest));
 }
 
@@ -114,7 +123,7 @@ PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrato
     if (options.progress) options.progress(block.first_row + rows);
   }
   report.seconds = elapsed();
-  report.limit = busiest_stage(times);
+  report.limit = busiest_stage(times, report.seconds_to_first_pattern);
   return report;
 }
 
