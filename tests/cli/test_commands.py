@@ -174,3 +174,9 @@ def test_the_manual_names_every_flag() -> None:
     for command in ("devices", "simulate", "integrate"):
         flags = set(re.findall(r"--[a-z-]+", run(command, "--help").stdout))
         assert flags <= set(re.findall(r"--[a-z-]+", manual))
+
+
+@pytest.mark.parametrize("name", ["runtime", "integrate"])
+def test_the_manual_shows_the_compiled_examples(name: str) -> None:
+    source = (ROOT / f"examples/{name}.cpp").read_text()
+    assert any(source in page.read_text() for page in ROOT.glob("docs/*.md"))
