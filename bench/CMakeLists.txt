@@ -22,3 +22,7 @@ target_link_libraries(bench_reference_scan PRIVATE ringlet::xray)
 add_executable(bench_device_decode device_decode.cpp)
 ringlet_configure_target(bench_device_decode)
 target_link_libraries(bench_device_decode PRIVATE ringlet::xray)
+
+add_executable(bench_ceilings ceilings.cpp)
+ringlet_configure_target(bench_ceilings)
+target_link_libraries(bench_ceilings PRIVATE ringlet::compute)
