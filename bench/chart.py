@@ -18,7 +18,7 @@ Bars = dict[str, tuple[float, float] | None]
 
 
 def bars_of(record: Record) -> Bars:
-    """The rate over the whole scan and the steady one. A peer that was absent or failed has neither."""
+    """The rate over the whole scan and the steady one, unless the peer was absent or failed."""
     bars: Bars = {"Ringlet": (record["ringlet"]["rate"], record["ringlet"]["steady_rate"])}
     for results in record.get("peers", {}).values():
         if not results:

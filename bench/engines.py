@@ -209,11 +209,15 @@ class Bslz4ToSparse(Engine):
         active = (self.mask == 0).astype(np.uint8)
         self._decode = chunk2sparseCSC(active, self._matrix, self.frames.dtype)
         self._buffer = np.empty(self.mask.size * self.frames.dtype.itemsize, np.uint8)
+        self._decode.values.fill(0)
         self._cut = min(self.marker, 2**31) - 1
 
     def __call__(self, index: int) -> Result:
         chunk = self.frames.chunk(index, self._buffer)
         count, (values, places), signal = self._decode(chunk, self._cut)
+        if not isinstance(count, int):
+            # For uint32 the package returns no usable count, but the list ends at a low value.
+            count = int(np.argmin(values[: 1 << 16] > self._cut))
         starts = self._matrix.indptr[places[:count]]
         lengths = self._matrix.indptr[places[:count] + 1] - starts
         owner = np.repeat(np.arange(count), lengths)
@@ -221,6 +225,7 @@ class Bslz4ToSparse(Engine):
         bins, weights = self._matrix.indices[entries], self._matrix.data[entries]
         excess = np.bincount(bins, weights * values[owner].astype(np.float64), BINS)
         lost = np.bincount(bins, weights * self.correction.ravel()[places[owner]], BINS)
+        values[:count] = 0
         return (signal - excess) / (self._normalization - lost), None
 
 
