@@ -7,6 +7,11 @@
 namespace ringlet {
 inline namespace core {
 
+/// ASCII only, whatever the locale.
+constexpr bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
 /// `text` without white space at either end.
 std::string_view trim(std::string_view text);
 

@@ -31,7 +31,6 @@ std::string_view without_leading_zeros(std::string_view number) {
 bool naturally_before(const std::string& first, const std::string& second) {
   std::string_view a = first;
   std::string_view b = second;
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
   while (!a.empty() && !b.empty()) {
     if (is_digit(a.front()) && is_digit(b.front())) {
       const std::string_view x = without_leading_zeros(take_digits(a));

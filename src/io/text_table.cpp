@@ -43,10 +43,6 @@ FileError field_error(const std::string& path, const Field& field, std::string_v
                             cause)};
 }
 
-bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
-}
-
 std::string_view strip(std::string_view text) {
   const std::size_t first = text.find_first_not_of(padding);
   return first == none ? "" : text.substr(first, text.find_last_not_of(padding) - first + 1);

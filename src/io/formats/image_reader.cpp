@@ -82,7 +82,7 @@ void read_dectris_header(std::string_view text, FrameFileInfo& info) {
     if (!line.starts_with("# ")) continue;
     line = trim(line.substr(2));
     if (line.empty()) continue;
-    if (line.front() >= '0' && line.front() <= '9') {
+    if (is_digit(line.front())) {
       info.header.emplace("Date", line);
     } else if (line.find(" sensor") != std::string_view::npos && !line.starts_with("Detector")) {
       info.header.emplace("Sensor", line);

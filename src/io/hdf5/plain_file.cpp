@@ -19,23 +19,14 @@ namespace {
 
 using hdf5::Handle;
 using hdf5::Lock;
+using hdf5::text_type;
 using hdf5::Writable;
 
 constexpr hsize_t alignment = 64;
 constexpr std::size_t mask_chunk_bytes = 1 << 18;
 
 Handle space_of(const Sizes& sizes) {
-  const std::vector<hsize_t> wide(sizes.begin(), sizes.end());
-  return Handle(wide.empty()
-                    ? H5Screate(H5S_SCALAR)
-                    : H5Screate_simple(static_cast<int>(wide.size()), wide.data(), nullptr));
-}
-
-Handle text_type(std::size_t bytes = H5T_VARIABLE) {
-  Handle type(H5Tcopy(H5T_C_S1));
-  H5Tset_size(type, bytes);
-  H5Tset_cset(type, H5T_CSET_UTF8);
-  return type;
+  return hdf5::space_of(std::vector<hsize_t>(sizes.begin(), sizes.end()));
 }
 
 /// The enumeration that h5py and NeXus take for a boolean.

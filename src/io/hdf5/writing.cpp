@@ -5,7 +5,6 @@
 #include "io/hdf5/file_driver.hpp"
 
 namespace ringlet::io::hdf5 {
-namespace {
 
 Handle space_of(std::span<const hsize_t> sizes) {
   return Handle(sizes.empty()
@@ -13,14 +12,12 @@ Handle space_of(std::span<const hsize_t> sizes) {
                     : H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
 }
 
-Handle text_type() {
+Handle text_type(std::size_t bytes) {
   Handle type(H5Tcopy(H5T_C_S1));
-  H5Tset_size(type, H5T_VARIABLE);
+  H5Tset_size(type, bytes);
   H5Tset_cset(type, H5T_CSET_UTF8);
   return type;
 }
-
-}  // namespace
 
 Writable Writable::create_file(const std::string& path, const std::string& shown_path,
                                hsize_t alignment) {

@@ -9,6 +9,12 @@
 
 namespace ringlet::io::hdf5 {
 
+/// A scalar if `sizes` is empty. The caller holds the lock.
+Handle space_of(std::span<const hsize_t> sizes);
+
+/// UTF-8 text. The caller holds the lock.
+Handle text_type(std::size_t bytes = H5T_VARIABLE);
+
 /// A group or dataset being written. Members take the lock themselves and throw FileError.
 class Writable {
  public:

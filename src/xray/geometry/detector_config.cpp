@@ -15,10 +15,6 @@ using Json = nlohmann::json;
 
 constexpr double longest_side = 1 << 24;
 
-bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
-}
-
 // Outside strings and lists, a comma between two digits can only be a decimal comma.
 std::string with_decimal_points(std::string_view json) {
   std::string text(json);
