@@ -104,6 +104,30 @@ TEST(Plan, DefaultRangeKeepsEveryPixelWholeInEveryUnit) {
   }
 }
 
+TEST(Plan, LeavesOutPixelsThatReachAnInfinitePosition) {
+  // The beam is on the centre of pixel (16, 32) or on its first corner, but for rounding.
+  Geometry geometry{{.pixel1 = 172e-6, .pixel2 = 172e-6, .shape = {40, 40}}, 0.1};
+  geometry.wavelength = 1e-10;
+  const auto left_out = [&](double offset, Unit unit, Split split) {
+    geometry.poni1 = (16 + offset) * 172e-6 * (1 + 4e-16);
+    geometry.poni2 = (32 + offset) * 172e-6;
+    const Patterns patterns = integrate_ones(geometry, {.unit = unit, .split = split});
+    // At half a pixel from the beam, d is 1163 angstrom and ln(q nm) is -2.9.
+    EXPECT_LT(std::abs(unit == Unit::d_angstrom ? patterns.edges().back()
+                                                : patterns.edges().front() * 300),
+              1200);
+    return 1600 - total(patterns.count());
+  };
+  for (const Unit unit : {Unit::d_angstrom, Unit::log_q_nm}) {
+    EXPECT_NEAR(left_out(0.5, unit, Split::none), 1, 1e-4);
+    EXPECT_NEAR(left_out(0, unit, Split::none), 0, 1e-4);
+    for (const Split split : {Split::bbox, Split::full}) {
+      EXPECT_NEAR(left_out(0.5, unit, split), 1, 1e-4);
+      EXPECT_NEAR(left_out(0, unit, split), 4, 1e-4);
+    }
+  }
+}
+
 TEST(Plan, SectorsAddUpToTheWholeCircleWhereverTheBeamIs) {
   Geometry geometry = square_geometry(8);
   for (const auto& [row, column] : {std::pair{4.0, 4.0}, {3.5, 4.5}, {3.3, 4.0}, {4.3, 4.9}}) {

@@ -20,7 +20,7 @@ struct KernelVariant {
   bool overloads;
   bool dark;
 
-  auto operator<=>(const KernelVariant&) const = default;
+  auto operator<=>(const KernelVariant&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The kernels of integrate.cl, and the shapes of their work-groups on one device.

@@ -16,6 +16,8 @@ namespace {
 // A beam this close to a pixel's border, in pixels, counts as on it.
 constexpr double beam_tolerance = 1e-7;
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
 // A pixel's corners, in order round it.
 constexpr std::array<std::size_t, 4> corner_rows{0, 1, 1, 0};
 constexpr std::array<std::size_t, 4> corner_columns{0, 0, 1, 1};
@@ -33,6 +35,16 @@ class TileGrid {
   double at(std::size_t row, std::size_t column) const { return values_[row * stride + column]; }
   double corner(std::size_t row, std::size_t column, std::size_t corner) const {
     return at(row + corner_rows[corner], column + corner_columns[corner]);
+  }
+
+  /// Makes the value infinite at the grid point that lies at `place`, if one does.
+  void blank(DetectorPoint place) {
+    const double row = std::round(place.row);
+    const double column = std::round(place.column);
+    const double miss = std::max(std::abs(row - place.row), std::abs(column - place.column));
+    if (miss > beam_tolerance || row < 0 || column < 0 || row > tile_rows || column > tile_columns)
+      return;
+    values_[static_cast<std::size_t>(row) * stride + static_cast<std::size_t>(column)] = infinity;
   }
 
  private:
@@ -101,7 +113,7 @@ class GeometrySplitter final : public Splitter {
         along_azimuth_(unit_.quantity == Quantity::chi),
         across_(across_unit(unit_.quantity)),
         beam_(map_.beam().value_or(DetectorPoint{-1e9, -1e9})),
-        beam_position_(map_.position(unit_.unit, beam_)),
+        beam_position_(unit_.is_infinite_at_beam() ? infinity : map_.position(unit_.unit, beam_)),
         beam_across_(map_.position(across_, beam_)),
         beam_on_detector_(beam_.row > 0 && beam_.column > 0 &&
                           beam_.row < static_cast<double>(geometry.detector.shape.rows) &&
@@ -163,6 +175,11 @@ class GeometrySplitter final : public Splitter {
                    beam_.column - static_cast<double>(tile.first_column)};
     if (split_ != Split::full) places.centres.map_centres(map_, unit_.unit, tile);
     if (split_ != Split::none) places.corners.map_corners(map_, unit_.unit, tile);
+    if (unit_.is_infinite_at_beam()) {
+      // Rounding would leave a huge but finite value there, and stretch the default range to it.
+      places.centres.blank({places.beam.row - 0.5, places.beam.column - 0.5});
+      places.corners.blank(places.beam);
+    }
     if (!with_azimuths && !along_azimuth_) return;
     if (split_ != Split::full) places.azimuth_centres.map_centres(map_, Unit::chi_rad, tile);
     if (split_ != Split::none) places.azimuth_corners.map_corners(map_, Unit::chi_rad, tile);

@@ -18,6 +18,9 @@ struct UnitTraits {
   double scale;    ///< applied last
 
   bool needs_wavelength() const { return q_scale != 0; }
+  bool is_infinite_at_beam() const {
+    return quantity == Quantity::d || quantity == Quantity::log_q;
+  }
   bool is_signed() const {
     return quantity == Quantity::chi || quantity == Quantity::qx || quantity == Quantity::qy ||
            quantity == Quantity::log_q;
