@@ -70,8 +70,8 @@ void time_resident(const Integrator& integrator, const compute::Queue& queue,
   for (std::size_t offset = 0; offset < resident.size(); offset += pixels.size()) {
     queue.write(resident, pixels, {.offset = offset});
   }
-  const double seconds =
-      bench::median_seconds(small ? 3 : 21, [&] { integrator.integrate(resident); });
+  const double seconds = bench::median_seconds(
+      small ? 3 : 21, [&] { integrator.integrate(resident, frames.shape()); });
   fmt::print("  \"resident\": {},\n  \"device_read\": {},\n", seconds / static_cast<double>(count),
              static_cast<double>(frames.frame_bytes()) / bench::copy_bytes_per_second(queue));
 }

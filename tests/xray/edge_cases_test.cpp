@@ -147,6 +147,27 @@ TEST_P(EdgeCase, UnusableCorrectionsLeaveTheirPixelOut) {
   EXPECT_TRUE(near(integrator.integrate({frame, four}).intensity(), {nan, 1, 1}));
 }
 
+TEST_P(EdgeCase, MarkersInADarkOrFlatLeaveTheirPixelOut) {
+  constexpr std::uint32_t top = std::numeric_limits<std::uint32_t>::max();
+  Integrator integrator = plain();
+  integrator.set_flat({image<std::uint32_t>({top, 1, 1, 1}, 1), four});
+  integrator.set_dark({image<std::uint32_t>({0, top, 0, 0}, 0), four});
+  const auto frame = image<std::uint32_t>({100, 100, top, 100}, 100);
+  for (const std::optional<Dummy> dummy : {std::optional<Dummy>(), {{-1, 0}}, {{top, 0}}}) {
+    integrator.set_dummy(dummy);
+    EXPECT_TRUE(near(integrator.integrate({frame, four}).intensity(), {100, 100, 100}));
+    EXPECT_TRUE(near(integrator.integrate({frame, four}).count(), {1, 8, 4}));
+  }
+}
+
+TEST_P(EdgeCase, AHugeCorrectionLeavesNoTraceWhenItsPixelIsAMarker) {
+  Integrator integrator = plain(rings, ErrorModel::poisson);
+  integrator.set_flat({image<float>({1e18F, 1, 1, 1}, 1), four});
+  const Patterns patterns = integrator.integrate({image<std::uint16_t>({65535, 9, 9, 9}, 9), four});
+  EXPECT_TRUE(near(patterns.intensity(), {9, 9, 9}));
+  EXPECT_TRUE(near(patterns.standard_deviation(), {3, 3, 3}));
+}
+
 TEST_P(EdgeCase, DoublePrecisionKeepsTheLastCount) {
   constexpr std::uint32_t big = 1U << 24U;
   Integrator integrator = plain(rings, ErrorModel::none, square_geometry(4), Precision::float64);

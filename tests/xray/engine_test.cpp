@@ -224,11 +224,11 @@ TEST_P(Engine, IntegratesFramesInDeviceMemory) {
   const Integrator integrator(tilted_geometry(shape), {.bins = 20}, settings);
   if (!settings.queue) {
     const compute::Queue queue(compute::select_device());
-    EXPECT_THROW(integrator.integrate(queue.upload(pixels)), ArgumentError);
+    EXPECT_THROW(integrator.integrate(queue.upload(pixels), shape), ArgumentError);
     return;
   }
   const Patterns from_host = integrator.integrate({pixels, shape});
-  const Patterns from_device = integrator.integrate(settings.queue->upload(pixels));
+  const Patterns from_device = integrator.integrate(settings.queue->upload(pixels), shape);
   ASSERT_EQ(from_device.frame_count(), 150U);
   for (std::size_t frame = 0; frame < 150; ++frame)
     EXPECT_TRUE(identical(from_host, frame, from_device, frame));

@@ -48,7 +48,7 @@ TEST_P(Settings, CanBeSetReplacedAndUnsetBetweenFrames) {
   mask[0] = 1;
   integrator.set_mask({mask, four});
   EXPECT_EQ(mean(), 12);
-  EXPECT_EQ(integrator.state().weight_count, 15U);
+  EXPECT_EQ(integrator.plan().weight_count(), 15U);
   integrator.set_mask({});
 
   integrator.set_range(Range{2, 3});
@@ -84,7 +84,7 @@ TEST(Integrator, TakesAnUnknownShapeFromTheFrames) {
   Geometry geometry = square_geometry(4);
   geometry.detector.shape = {};
   const Integrator integrator(geometry, one_bin);
-  EXPECT_EQ(integrator.state().bin_count, 0U);
+  EXPECT_EQ(integrator.state().shape, Shape());
   EXPECT_TRUE(throws<ArgumentError>([&] { integrator.plan(); }, {"shape is not known"}));
   EXPECT_EQ(integrator.integrate({std::vector<float>(6, 1), {2, 3}}).count()[0], 6);
   EXPECT_EQ(integrator.state().shape, (Shape{2, 3}));

@@ -61,7 +61,7 @@ class Buffer {
     return other;
   }
 
-  /// Null for an empty buffer.
+  /// The OpenCL buffer that holds the elements. Null for an empty buffer.
   cl_mem handle() const { return memory_.handle(); }
 
  private:

@@ -46,7 +46,7 @@ struct FillOptions {
 /// until its event has finished. A range outside a buffer is an ArgumentError.
 class Queue {
  public:
-  /// A queue on a new context.
+  /// A queue on a new context, whose buffers no queue of another context can use.
   explicit Queue(const Device& device, const QueueOptions& options = {});
   explicit Queue(const Context& context, const QueueOptions& options = {});
 

@@ -32,6 +32,7 @@ struct Dummy {
 };
 
 /// Borrowed frames of one shape and type, row-major and back to back. The default has no frames.
+/// Like a std::span, it must not outlive the Frames or vector that it was made from.
 class FrameView {
  public:
   FrameView() = default;

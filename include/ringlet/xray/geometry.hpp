@@ -11,8 +11,8 @@ namespace ringlet::xray {
 struct Geometry {
   Detector detector;
   double distance = 0;  ///< from the sample to the point of normal incidence
-  double poni1 = 0;     ///< that point on the detector, along the rows
-  double poni2 = 0;     ///< and along the columns
+  double poni1 = 0;     ///< that point on the detector, on the axis that counts rows
+  double poni2 = 0;     ///< and on the one that counts columns
   double rot1 = 0;
   double rot2 = 0;
   double rot3 = 0;

@@ -9,9 +9,9 @@
 
 #include "ringlet/compute/queue.hpp"
 #include "ringlet/core/frames.hpp"
-#include "ringlet/xray/models.hpp"
 #include "ringlet/xray/patterns.hpp"
 #include "ringlet/xray/plan.hpp"
+#include "ringlet/xray/settings.hpp"
 
 namespace ringlet::xray {
 
@@ -36,9 +36,8 @@ struct BatchOptions {
 
 struct IntegratorState {
   std::string device;  ///< "cpu", or "opencl:N" and the device's name
-  Shape shape;         ///< 0 x 0, like the two counts, while the detector's shape is unknown
+  Shape shape;         ///< of the last frames, or else of the detector, which may be 0 x 0
   std::size_t bin_count = 0;
-  std::size_t weight_count = 0;
   PlanOptions plan;
   ErrorModel errors = ErrorModel::none;
   Precision precision = Precision::float32;
@@ -74,14 +73,17 @@ class Integrator {
   /// A frame gives the same bits on the same device, whatever batch it is part of.
   Patterns integrate(const FrameView& frames, const BatchOptions& options = {}) const;
 
-  /// The same for frames of the detector's shape that lie in the memory of the queue's device.
-  /// They are read after all that the queue already holds.
+  /// The same for frames that lie back to back in the memory of the queue's device. They are read
+  /// after all that the queue already holds.
   template <class T>
-  Patterns integrate(const compute::Buffer<T>& frames, const BatchOptions& options = {}) const {
-    return integrate(frames.template reinterpret<std::byte>(), dtype_of<T>(), options);
+  Patterns integrate(const compute::Buffer<T>& frames, Shape shape,
+                     const BatchOptions& options = {}) const {
+    return integrate(frames.template reinterpret<std::byte>(), dtype_of<T>(), shape, options);
   }
+  Patterns integrate(const compute::Buffer<std::byte>& frames, DType dtype, Shape shape,
+                     const BatchOptions& options = {}) const;
 
-  /// The plan in use, built now if need be.
+  /// The plan for state().shape, built now if need be.
   Plan plan() const;
   IntegratorState state() const;
 
@@ -92,7 +94,7 @@ class Integrator {
   /// Any non-zero value leaves its pixel out.
   void set_mask(const FrameView& mask);
 
-  /// Taken off each frame.
+  /// Taken off each frame. A marker in the dark or the flat leaves its pixel out.
   void set_dark(const FrameView& dark);
   /// These divide each frame. A pixel at which one is 0 or not finite is left out.
   void set_flat(const FrameView& flat);
@@ -103,16 +105,14 @@ class Integrator {
   void set_solid_angle(bool correct);
   void set_polarization(std::optional<Polarization> polarization);
 
-  /// Replaces the default markers, in the frames and in the flat.
+  /// Replaces the default markers, except that a negative one leaves those of unsigned types in
+  /// force. One that includes 0 is not looked for in the dark.
   void set_dummy(std::optional<Dummy> dummy);
   void set_errors(ErrorModel errors);
 
  private:
   friend class IntegratorAccess;
   class Implementation;
-
-  Patterns integrate(const compute::Buffer<std::byte>& frames, DType dtype,
-                     const BatchOptions& options) const;
 
   std::unique_ptr<Implementation> self_;
 };

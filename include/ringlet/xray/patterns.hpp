@@ -17,6 +17,7 @@ struct PatternData;
 class Patterns {
  public:
   std::size_t frame_count() const;
+  /// The length of each array of a frame.
   std::size_t bin_count() const;
   /// False if the error model is none. Then the variance and what derives from it are empty.
   bool has_errors() const;

@@ -36,6 +36,11 @@ bool same_image(const std::shared_ptr<const Frames>& held, const FrameView& imag
          std::memcmp(held->view().data(), image.data(), image.frame_bytes()) == 0;
 }
 
+void require_pixels(Shape shape) {
+  if (shape.size() == 0)
+    throw ArgumentError(fmt::format("cannot integrate frames of {} pixels", to_string(shape)));
+}
+
 void validate(const BatchOptions& options, ErrorModel errors, Shape shape, std::size_t frames) {
   const std::vector<double>& factors = options.normalization_factors;
   if (factors.size() > 1 && factors.size() != frames) {
@@ -144,13 +149,8 @@ const compute::Device* IntegratorAccess::device(const Integrator& integrator) {
 Markers IntegratorAccess::markers(const Integrator& integrator, DType dtype,
                                   const BatchOptions& options) {
   const Integrator::Implementation& self = *integrator.self_;
-  if (self.corrections.dummy) return {dtype, *self.corrections.dummy};
-  std::vector<Dummy> dummies = options.markers;
-  if (self.geometry() != nullptr) {
-    if (const auto negative = negative_markers(self.geometry()->detector))
-      dummies.push_back(*negative);
-  }
-  return {dtype, dummies, options.saturation};
+  return choose_markers(dtype, self.corrections.dummy, self.geometry(), options.markers,
+                        options.saturation);
 }
 
 Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPixels& pixels,
@@ -189,17 +189,14 @@ Integrator& Integrator::operator=(Integrator&&) noexcept = default;
 Integrator::~Integrator() = default;
 
 Patterns Integrator::integrate(const FrameView& frames, const BatchOptions& options) const {
-  if (frames.shape().size() == 0) {
-    throw ArgumentError(
-        fmt::format("cannot integrate frames of {} pixels", to_string(frames.shape())));
-  }
+  require_pixels(frames.shape());
   return IntegratorAccess::integrate(*this, frames, frames.dtype(), frames.shape(), frames.count(),
                                      options);
 }
 
-Patterns Integrator::integrate(const compute::Buffer<std::byte>& frames, DType dtype,
+Patterns Integrator::integrate(const compute::Buffer<std::byte>& frames, DType dtype, Shape shape,
                                const BatchOptions& options) const {
-  const Shape shape = plan().shape();
+  require_pixels(shape);
   const std::size_t values = frames.size() / size_of(dtype);
   if (values % shape.size() != 0) {
     throw ArgumentError(
@@ -229,11 +226,7 @@ IntegratorState Integrator::state() const {
       .solid_angle = corrections.solid_angle || corrections.solid_angle_image,
       .polarization = corrections.polarization,
       .dummy = corrections.dummy};
-  if (state.shape.size() != 0) {
-    const Plan built = plan();
-    state.bin_count = built.bin_count();
-    state.weight_count = built.weight_count();
-  }
+  state.bin_count = state.plan.edges.empty() ? state.plan.bins : state.plan.edges.size() - 1;
   return state;
 }
 
@@ -310,7 +303,8 @@ void Integrator::set_polarization(std::optional<Polarization> polarization) {
 
 void Integrator::set_dummy(std::optional<Dummy> dummy) {
   if (dummy) validate(*dummy);
-  if (std::exchange(self_->corrections.dummy, dummy) != dummy && self_->corrections.flat) {
+  if (std::exchange(self_->corrections.dummy, dummy) != dummy &&
+      (self_->corrections.flat || self_->corrections.dark)) {
     self_->outdate_terms();
   }
 }

@@ -70,6 +70,18 @@ void Markers::add(DType dtype, const Dummy& dummy) {
   ranges_[range_count_++] = range;
 }
 
+Markers choose_markers(DType dtype, const std::optional<Dummy>& dummy, const Geometry* geometry,
+                       std::vector<Dummy> declared, std::optional<double> saturation) {
+  // Whoever names -1 for unsigned frames means the value that it wraps round to.
+  const bool below_unsigned =
+      dummy && value_range(dtype).low == 0 && dummy->value + dummy->tolerance < 0;
+  if (dummy && !below_unsigned) return {dtype, *dummy};
+  if (geometry != nullptr) {
+    if (const auto negative = negative_markers(geometry->detector)) declared.push_back(*negative);
+  }
+  return {dtype, declared, saturation};
+}
+
 bool Markers::contains(double value) const {
   if (first_overload_ && value >= *first_overload_) return true;
   return std::ranges::any_of(

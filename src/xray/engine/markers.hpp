@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "ringlet/core/frames.hpp"
 #include "ringlet/xray/plan.hpp"
@@ -40,6 +41,11 @@ class Markers {
   std::size_t range_count_ = 0;
   std::optional<double> first_overload_;
 };
+
+/// The markers in force: a user's `dummy`, or else the defaults of the type, of the geometry's
+/// detector (if there is one) and those that the frames' source has `declared`.
+Markers choose_markers(DType dtype, const std::optional<Dummy>& dummy, const Geometry* geometry,
+                       std::vector<Dummy> declared = {}, std::optional<double> saturation = {});
 
 /// Throws ArgumentError unless the value is a number and the tolerance is 0 or more.
 void validate(const Dummy& dummy);

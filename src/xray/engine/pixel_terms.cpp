@@ -13,6 +13,10 @@
 namespace ringlet::xray {
 namespace {
 
+Markers markers_of(const Frames& image, const PlanData& plan, const std::optional<Dummy>& dummy) {
+  return choose_markers(image.dtype(), dummy, std::get_if<Geometry>(&plan.recipe.source));
+}
+
 // Multiplies `line` by a row of `image`; a marker makes it 0.
 void multiply_by_row(const Frames& image, std::size_t row, const Markers& markers, double* line) {
   const std::size_t columns = image.shape().columns;
@@ -34,9 +38,7 @@ class NormalizationRows {
         line_(round_up(columns_, PointGrid::padding)),
         factor_(line_.size()) {
     if (const auto* geometry = std::get_if<Geometry>(&plan.recipe.source)) map_.emplace(*geometry);
-    if (corrections.flat && corrections.dummy) {
-      flat_markers_ = Markers(corrections.flat->dtype(), *corrections.dummy);
-    }
+    if (corrections.flat) flat_markers_ = markers_of(*corrections.flat, plan, corrections.dummy);
   }
 
   const double* operator()(std::size_t row) {
@@ -90,18 +92,25 @@ bool fill_normalization(const PlanData& plan, const Corrections& corrections, Re
 }
 
 template <class Real>
-void fill_dark(const Frames* dark, std::span<const Real> normalization, std::span<Real> result) {
-  if (dark == nullptr) {
-    std::fill(result.begin(), result.end(), 0);
-  } else {
+void fill_dark(const PlanData& plan, const Corrections& corrections,
+               std::span<const Real> normalization, std::span<Real> result) {
+  constexpr Real unusable = std::numeric_limits<Real>::quiet_NaN();
+  if (const auto& dark = corrections.dark) {
+    // In a dark, 0 is what a good pixel reads.
+    std::optional<Dummy> dummy = corrections.dummy;
+    if (dummy && std::abs(dummy->value) <= dummy->tolerance) dummy.reset();
+    const Markers markers = markers_of(*dark, plan, dummy);
     visit_dtype(dark->dtype(), [&]<class T>() {
-      std::ranges::transform(dark->values<T>(), result.begin(),
-                             [](T value) { return static_cast<Real>(value); });
+      std::ranges::transform(dark->values<T>(), result.begin(), [&](T value) {
+        return markers.contains(static_cast<double>(value)) ? unusable : static_cast<Real>(value);
+      });
     });
+  } else {
+    std::fill(result.begin(), result.end(), 0);
   }
   for (std::size_t i = 0; i < result.size(); ++i) {
     if (normalization[i] == 0 || !std::isfinite(result[i])) {
-      result[i] = std::numeric_limits<Real>::quiet_NaN();
+      result[i] = unusable;
     }
   }
 }
@@ -140,7 +149,7 @@ void fill_terms(const PlanData& plan, const Corrections& corrections, PixelTerms
   const std::span<Real> normalization = terms.normalization.values<Real>();
   if (fill_normalization(plan, corrections, normalization.data()) || corrections.dark) {
     terms.dark = Frames(dtype_of<Real>(), plan.shape);
-    fill_dark<Real>(corrections.dark.get(), normalization, terms.dark.values<Real>());
+    fill_dark<Real>(plan, corrections, normalization, terms.dark.values<Real>());
   }
   parallel_for(plan.bands.size(), [&](std::size_t band) {
     terms.run_sums[band] = sum_runs(plan, plan.bands[band], normalization.data());
@@ -150,7 +159,7 @@ void fill_terms(const PlanData& plan, const Corrections& corrections, PixelTerms
 }  // namespace
 
 PixelTerms::PixelTerms(const PlanData& plan, const Corrections& corrections, Precision precision)
-    : run_sums(plan.bands.size()), bin_sums(plan.bins->size()) {
+    : run_sums(plan.bands.size()), slot_sums(plan.bands.size()) {
   const auto require = [&](std::string_view what, const std::shared_ptr<const Frames>& image) {
     if (image) require_image(what, *image, plan.shape);
   };
@@ -165,8 +174,9 @@ PixelTerms::PixelTerms(const PlanData& plan, const Corrections& corrections, Pre
   }
   for (std::size_t index = 0; index < plan.bands.size(); ++index) {
     const Band& band = plan.bands[index];
+    slot_sums[index].resize(band.bins.size());
     for (std::size_t run = 0; run < band.run_count(); ++run) {
-      NormalizationSums& total = bin_sums[band.bins[band.runs[run].slot]];
+      NormalizationSums& total = slot_sums[index][band.runs[run].slot];
       for (std::size_t k = 0; k < total.size(); ++k) total[k] += run_sums[index][run][k];
     }
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ringlet/core/frames.hpp"
-#include "ringlet/xray/models.hpp"
+#include "ringlet/xray/settings.hpp"
 #include "xray/plan/plan_data.hpp"
 
 namespace ringlet::xray {
@@ -36,7 +36,8 @@ struct PixelTerms {
   Frames dark;
   /// For each band and run, when all its pixels hold a measurement.
   std::vector<std::vector<NormalizationSums>> run_sums;
-  std::vector<NormalizationSums> bin_sums;
+  /// For each band and slot: its runs' sums, added in their order.
+  std::vector<std::vector<NormalizationSums>> slot_sums;
 };
 
 }  // namespace ringlet::xray

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "ringlet/core/frames.hpp"
-#include "ringlet/xray/models.hpp"
 #include "ringlet/xray/plan.hpp"
+#include "ringlet/xray/settings.hpp"
 
 namespace ringlet::xray {
 

@@ -9,26 +9,8 @@
 namespace ringlet::xray {
 namespace {
 
-// Bins per task when the bands' sums are added up.
-constexpr std::size_t bins_per_task = 256;
-
-// What is left of a bin's count after all its pixels were taken away is rounding below this share.
-constexpr double empty_share = 1e-12;
-
-// Adds the part of a band's sums that belongs to bins [first, end) to `totals`, which start there.
-void add_band(const Band& band, PassSums& sums, std::size_t first, std::size_t end,
-              PassSums& totals) {
-  const auto add = [](double* to, const double* from, std::size_t count) {
-    for (std::size_t i = 0; i < count; ++i) to[i] += from[i];
-  };
-  auto slot =
-      static_cast<std::size_t>(std::ranges::lower_bound(band.bins, first) - band.bins.begin());
-  for (; slot < band.bins.size() && band.bins[slot] < end; ++slot) {
-    const std::size_t place = band.bins[slot] - first;
-    add(totals.measured(place), sums.measured(slot), 2 * sums.width);
-    if (sums.has_lost(slot)) add(totals.lost(place), sums.lost(slot), 3 * sums.width);
-  }
-}
+// When the bands' sums are added up; the totals of this many fit in L1 cache.
+constexpr std::size_t bins_per_task = 48;
 
 class NativeEngine final : public Engine {
  public:
@@ -58,10 +40,14 @@ class NativeEngine final : public Engine {
     std::size_t first;
     std::size_t count;
     PatternData& result;
+
+    std::span<double> sum(std::size_t frame, Sum which) const {
+      return result.sum(first + frame, which);
+    }
   };
 
   struct Workspace {
-    std::vector<PassSums> bands;
+    std::vector<BandSums> bands;
     std::vector<double> means;
     PassFrames frames;
   };
@@ -69,12 +55,12 @@ class NativeEngine final : public Engine {
   void sum_frames(const Frameset& frames, Workspace& workspace) const {
     workspace.frames.load(frames.batch, plan_.shape, frames.first, frames.count);
     sum_bands(frames, nullptr, workspace);
-    for_each_total(workspace, [&](std::size_t bin, std::size_t place, PassSums& totals) {
-      store_sums(frames, bin, place, totals);
-    });
+    store_totals(
+        frames, workspace,
+        {Sum::signal, Sum::variance, Sum::normalization, Sum::normalization_squared, Sum::count});
     for (std::size_t frame = 0; frame < frames.count; ++frame) {
       std::uint32_t& overloads = frames.result.overloads[frames.first + frame];
-      for (const PassSums& band : workspace.bands) overloads += band.overloads[frame];
+      for (const BandSums& band : workspace.bands) overloads += band.overloads[frame];
     }
     if (frames.batch.errors == ErrorModel::azimuthal) sum_deviations(frames, workspace);
   }
@@ -83,20 +69,15 @@ class NativeEngine final : public Engine {
     const std::size_t width = pass_width(frames.count);
     workspace.means.assign(plan_.bins->size() * width, 0);
     for (std::size_t frame = 0; frame < frames.count; ++frame) {
-      const auto signal = frames.result.sum(frames.first + frame, Sum::signal);
-      const auto normalization = frames.result.sum(frames.first + frame, Sum::normalization);
+      const auto signal = frames.sum(frame, Sum::signal);
+      const auto normalization = frames.sum(frame, Sum::normalization);
       for (std::size_t bin = 0; bin < signal.size(); ++bin) {
-        if (normalization[bin] != 0)
-          workspace.means[bin * width + frame] = signal[bin] / normalization[bin];
+        if (normalization[bin] == 0) continue;
+        workspace.means[bin * width + frame] = signal[bin] / normalization[bin];
       }
     }
     sum_bands(frames, workspace.means.data(), workspace);
-    for_each_total(workspace, [&](std::size_t bin, std::size_t place, PassSums& totals) {
-      for (std::size_t frame = 0; frame < frames.count; ++frame) {
-        frames.result.sum(frames.first + frame, Sum::variance)[bin] =
-            totals.measured(place)[width + frame];
-      }
-    });
+    store_totals(frames, workspace, {Sum::variance});
   }
 
   void sum_bands(const Frameset& frames, const double* means, Workspace& workspace) const {
@@ -107,57 +88,51 @@ class NativeEngine final : public Engine {
     parallel_for(plan_.bands.size(), [&](std::size_t index) {
       const StageTimes::Scope timer(batch.times, Stage::processor);
       const Band& band = plan_.bands[index];
-      PassSums& sums = workspace.bands[index];
-      sums.reset(band.bins.size(), pass_width(frames.count));
+      BandSums& sums = workspace.bands[index];
+      sums.reset(band, frames.count);
       readers_.with([&](StripReader& reader) {
         reader.start(workspace.frames, band.first_strip);
         for (std::size_t strip = 0; strip < band.strips; ++strip) {
           sum_strip(pass, index, strip, reader.next(), sums);
         }
       });
+      sums.finish(band, terms_.run_sums[index]);
     });
   }
 
-  // Adds up the bands, in their order, and calls `store(bin, place, totals)` for each bin.
-  template <class Store>
-  void for_each_total(Workspace& workspace, const Store& store) const {
+  // Adds up the bands, in their order, and stores the `wanted` sums.
+  void store_totals(const Frameset& frames, Workspace& workspace,
+                    std::initializer_list<Sum> wanted) const {
     const std::size_t bins = plan_.bins->size();
-    parallel_for(divide_up(bins, bins_per_task), [&](std::size_t task) {
-      const std::size_t first = task * bins_per_task;
-      const std::size_t end = std::min(bins, first + bins_per_task);
-      totals_.with([&](PassSums& totals) {
-        totals.reset(end - first, workspace.bands.front().width);
-        for (std::size_t band = 0; band < plan_.bands.size(); ++band) {
-          add_band(plan_.bands[band], workspace.bands[band], first, end, totals);
-        }
-        for (std::size_t bin = first; bin < end; ++bin) store(bin, bin - first, totals);
-      });
-    });
-  }
-
-  void store_sums(const Frameset& frames, std::size_t bin, std::size_t place,
-                  PassSums& totals) const {
-    const NormalizationSums& whole = terms_.bin_sums[bin];
-    const double* measured = totals.measured(place);
-    const double* lost = totals.lost(place);
-    for (std::size_t frame = 0; frame < frames.count; ++frame) {
-      const auto store = [&](Sum which, double value) {
-        frames.result.sum(frames.first + frame, which)[bin] = value;
+    const std::size_t width = pass_width(frames.count);
+    const std::size_t step = bins_per_task * most_pass_frames / width;
+    parallel_for(divide_up(bins, step), [&](std::size_t task) {
+      const std::size_t first = task * step;
+      const std::size_t end = std::min(bins, first + step);
+      std::array<double, bins_per_task * sum_count * most_pass_frames> totals{};
+      const auto totals_of = [&](std::size_t bin) {
+        return &totals[(bin - first) * sum_count * width];
       };
-      const auto left = [&](std::size_t k) { return whole[k] - lost[k * totals.width + frame]; };
-      const bool empty = left(2) <= whole[2] * empty_share;
-      store(Sum::signal, empty ? 0 : measured[frame]);
-      store(Sum::variance, empty ? 0 : measured[totals.width + frame]);
-      store(Sum::normalization, empty ? 0 : left(0));
-      store(Sum::normalization_squared, empty ? 0 : std::max(left(1), 0.0));
-      store(Sum::count, empty ? 0 : left(2));
-    }
+      for (std::size_t index = 0; index < plan_.bands.size(); ++index) {
+        const std::vector<std::uint32_t>& held = plan_.bands[index].bins;
+        auto slot = static_cast<std::size_t>(std::ranges::lower_bound(held, first) - held.begin());
+        for (; slot < held.size() && held[slot] < end; ++slot) {
+          workspace.bands[index].add_to(totals_of(held[slot]), slot, terms_.slot_sums[index][slot]);
+        }
+      }
+      for (const Sum which : wanted) {
+        for (std::size_t frame = 0; frame < frames.count; ++frame) {
+          const std::span<double> target = frames.sum(frame, which);
+          const std::size_t place = static_cast<std::size_t>(which) * width + frame;
+          for (std::size_t bin = first; bin < end; ++bin) target[bin] = totals_of(bin)[place];
+        }
+      }
+    });
   }
 
   const PlanData& plan_;
   const PixelTerms& terms_;
   mutable Pool<Workspace> workspaces_;
-  mutable Pool<PassSums> totals_;
   mutable Pool<StripReader> readers_;
 };
 

@@ -43,10 +43,9 @@ class StripKernel {
 
  public:
   StripKernel(const Pass& pass, std::size_t band, std::size_t strip, const StripRows& rows,
-              PassSums& sums)
+              BandSums& sums)
       : pass_(pass),
         band_(pass.plan.bands[band]),
-        run_sums_(pass.terms.run_sums[band].data()),
         frames_(rows),
         sums_(sums),
         first_tile_(strip * pass.plan.tiles_across()),
@@ -325,16 +324,13 @@ class StripKernel {
     add_to(totals, hn::IfThenElse(clean, clean_signal, signal));
     add_to(totals + sums_.width, hn::IfThenElse(clean, clean_variance, variance));
 
-    alignas(64) Real spoiled[lanes];
-    hn::Store(hn::IfThenZeroElse(clean, hn::Set(d, 1)), d, spoiled);
-    double* lost = sums_.lost(slot) + first_frame_;
-    for (std::size_t k = 0; k < 3; ++k, lost += sums_.width) {
-      alignas(64) Real left[lanes];
-      hn::Store(kept[k], d, left);
-      const double whole = run_sums_[run][k];
-      for (std::size_t lane = 0; lane < lanes; ++lane)
-        lost[lane] += spoiled[lane] * (whole - left[lane]);
+    for (std::size_t k = 0; k < 3; ++k) {
+      add_to(sums_.normalization(slot) + k * sums_.width + first_frame_,
+             hn::IfThenZeroElse(clean, kept[k]));
     }
+    std::array<std::uint8_t, 8> bits{};
+    hn::StoreMaskBits(d, hn::Not(clean), bits.data());
+    sums_.spoil(run, static_cast<unsigned>(bits[0] | bits[1] << 8U) << first_frame_);
   }
 
   // Σ c² (s − mean · n)²: a second pass has none of the cancellation of a sum of squares.
@@ -386,9 +382,8 @@ class StripKernel {
 
   const Pass& pass_;
   const Band& band_;
-  const NormalizationSums* run_sums_;
   const StripRows& frames_;
-  PassSums& sums_;
+  BandSums& sums_;
   std::size_t first_tile_;
   std::size_t first_row_;
   std::size_t rows_;
@@ -405,7 +400,7 @@ class StripKernel {
 
 template <class Real>
 void sum_strip_in(const Pass& pass, std::size_t band, std::size_t strip, const StripRows& rows,
-                  PassSums& sums) {
+                  BandSums& sums) {
   constexpr std::size_t lanes = hn::MaxLanes(hn::CappedTag<Real, most_pass_frames>());
   if (sums.width == 1) {
     StripKernel<Real, 1>(pass, band, strip, rows, sums).run();
@@ -415,7 +410,7 @@ void sum_strip_in(const Pass& pass, std::size_t band, std::size_t strip, const S
 }
 
 void sum_strip_for_target(const Pass& pass, std::size_t band, std::size_t strip,
-                          const StripRows& rows, PassSums& sums) {
+                          const StripRows& rows, BandSums& sums) {
   if (pass.terms.normalization.dtype() == DType::float32) {
     sum_strip_in<float>(pass, band, strip, rows, sums);
   } else {
@@ -433,28 +428,8 @@ namespace ringlet::xray {
 HWY_EXPORT(sum_strip_for_target);
 
 void sum_strip(const Pass& pass, std::size_t band, std::size_t strip, const StripRows& rows,
-               PassSums& sums) {
+               BandSums& sums) {
   HWY_DYNAMIC_DISPATCH(sum_strip_for_target)(pass, band, strip, rows, sums);
-}
-
-std::size_t pass_width(std::size_t frames) {
-  return frames == 1 ? 1 : most_pass_frames;
-}
-
-void PassSums::reset(std::size_t slots, std::size_t lanes) {
-  width = lanes;
-  overloads = {};
-  measured_.reserve_discarding(slots * 2 * width);
-  lost_.reserve_discarding(slots * 3 * width);
-  std::fill_n(measured_.data(), slots * 2 * width, 0);
-  has_lost_.assign(slots, 0);
-}
-
-double* PassSums::lost(std::size_t slot) {
-  double* sums = lost_.data() + slot * 3 * width;
-  if (has_lost_[slot] == 0) std::fill_n(sums, 3 * width, 0);
-  has_lost_[slot] = 1;
-  return sums;
 }
 
 }  // namespace ringlet::xray

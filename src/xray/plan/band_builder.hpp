@@ -22,7 +22,7 @@ class BandBuilder {
  private:
   struct Piece {
     std::uint32_t bin;
-    std::uint32_t first;  ///< in sorted_
+    std::uint32_t first;  ///< in sorted_pixels_ and sorted_weights_
     std::uint32_t size;
   };
 

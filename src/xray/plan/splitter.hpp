@@ -28,8 +28,8 @@ class Splitter {
   virtual void split(const Tile& tile, const Bins& bins, TileWeights& weights) const = 0;
 };
 
-/// Both keep a reference to their first argument.
 std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOptions& options);
+/// `positions` must outlive the splitter.
 std::unique_ptr<Splitter> make_splitter(const PixelPositions& positions,
                                         const PlanOptions& options);
 

@@ -9,7 +9,7 @@
 
 #include "ringlet/core/frames.hpp"
 #include "ringlet/xray/geometry.hpp"
-#include "ringlet/xray/models.hpp"
+#include "ringlet/xray/settings.hpp"
 #include "ringlet/xray/unit.hpp"
 #include "xray/scan/pattern_writer.hpp"
 

@@ -26,7 +26,10 @@ std::size_t worker_count(const Integrator& integrator) {
   const compute::Device* device = IntegratorAccess::device(integrator);
   // A GPU has one batch in each stage; on the processor, another batch only fills the gaps.
   if (device != nullptr && device->type != compute::DeviceType::cpu) return 4;
-  return 1 + thread_count() / 4;
+  // Each may hold a batch of decoded frames; together they stay near 4 GB of 32-bit pixels.
+  const std::size_t fitting =
+      (std::size_t{1} << 30) / (batch_step * integrator.plan().shape().size());
+  return std::min(1 + thread_count() / 4, std::max<std::size_t>(fitting, 1));
 }
 
 std::string busiest_stage(const StageTimes& times, double seconds_to_first_pattern) {

@@ -15,7 +15,7 @@ enum class ErrorModel {
 enum class Precision { float32, float64 };
 
 struct Polarization {
-  double factor = 0;  ///< 1 along the detector's rows, -1 along its columns, 0 unpolarized
+  double factor = 0;  ///< 1 horizontal (azimuth 0), -1 vertical, 0 unpolarized
   double offset = 0;  ///< turns the plane, in radians
 
   bool operator==(const Polarization&) const = default;
