@@ -159,7 +159,8 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
   flags.refuse("--config", "--config is not supported; give --poni and the options as flags");
 
   flags.heading("Output");
-  flags.text("-o,--output", "FILE", job.output, ".xy, .xye, .dat, .nxs or .h5 [standard output]");
+  flags.text("-o,--output", "FILE", job.output,
+             ".xy, .xye, .dat, .txt, .nxs or .h5 [standard output]");
   flags.text("--plot", "FILE", job.plot, "Draw the pattern or a waterfall, as .png or .svg");
   flags.on("--save-sums", job.save_sums, "Store each bin's sums in the NeXus file too");
   flags.on("--resume", job.resume, "Finish an interrupted NeXus file");

@@ -1,12 +1,18 @@
+#include "io/expand_inputs.hpp"
+
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <initializer_list>
+#include <optional>
 #include <set>
 #include <string_view>
 
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "io/formats/detect.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
 #include "ringlet/core/error.hpp"
 #include "ringlet/io/frame_file.hpp"
 
@@ -73,7 +79,7 @@ bool may_hold_frames(const std::string& path) {
                            ".mccd", ".img", ".sfrm"})) {
     return true;
   }
-  if (has_extension(path, {".mask"})) return false;
+  if (has_extension(path, {".mask", ".partial"})) return false;
   try {
     const FileKind kind = detect(InputFile(path)).kind;
     if (kind == FileKind::empty || kind == FileKind::unknown) {
@@ -100,7 +106,6 @@ std::vector<std::string> list_folder(const std::string& folder) {
     if (!may_hold_frames(files[i])) files[i].clear();
   });
   std::erase(files, "");
-  if (files.empty()) throw FileError(folder, "holds no frame files (subfolders are not searched)");
   std::ranges::sort(files, naturally_before);
   return files;
 }
@@ -118,9 +123,37 @@ void drop_linked_data_files(std::vector<std::string>& files) {
   });
 }
 
+using FileIdentity = std::pair<dev_t, ino_t>;
+
+std::optional<FileIdentity> identity_of(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  return FileIdentity(status.st_dev, status.st_ino);
+}
+
+std::vector<std::string> frames_in_folder(const std::string& folder,
+                                          const std::vector<std::string>& left_out) {
+  std::set<std::optional<FileIdentity>> unwanted;
+  for (const std::string& path : left_out) unwanted.insert(identity_of(path));
+  unwanted.erase(std::nullopt);
+  std::vector<std::string> files = list_folder(folder);
+  drop_linked_data_files(files);  // first, so that those of a dark's master go too
+  std::erase_if(files, [&](const std::string& file) {
+    return (!unwanted.empty() && unwanted.contains(identity_of(file))) ||
+           (has_extension(file, {".nxs", ".h5"}) && holds_patterns(file));
+  });
+  if (files.empty()) throw FileError(folder, "holds no frame files (subfolders are not searched)");
+  return files;
+}
+
 }  // namespace
 
 std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs) {
+  return expand_inputs(inputs, {});
+}
+
+std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs,
+                                       const std::vector<std::string>& left_out) {
   // A shell sorts "10" before "2".
   std::vector<std::string> ordered = inputs;
   drop_linked_data_files(ordered);
@@ -131,8 +164,7 @@ std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs) {
   for (const std::string& input : ordered) {
     std::error_code ignored;
     if (fs::is_directory(input, ignored)) {
-      std::vector<std::string> listed = list_folder(input);
-      drop_linked_data_files(listed);
+      const std::vector<std::string> listed = frames_in_folder(input, left_out);
       files.insert(files.end(), listed.begin(), listed.end());
     } else {
       files.push_back(input);

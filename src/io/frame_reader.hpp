@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,7 +15,8 @@
 
 namespace ringlet::io {
 
-/// A frame that has a number but no pixels: its data file is absent, or it was never written.
+/// A frame that has a number but no pixels: its data file is absent or cannot be opened, or it
+/// was never written.
 class MissingFrameError : public FileError {
  public:
   using FileError::FileError;
@@ -87,6 +89,17 @@ class FrameReader {
   virtual std::optional<StoredChunk> stored_chunk(std::size_t /*frame*/) const { return {}; }
 
   virtual Instrument instrument() const { return {}; }
+
+  /// The header that describes `frame` alone; null if it has none.
+  virtual const std::map<std::string, std::string>* frame_header(std::size_t /*frame*/) const {
+    return info().frames == 1 ? &info().header : nullptr;
+  }
+
+  /// What a user may not expect of these frames, a line each.
+  virtual std::vector<std::string> notes() const { return {}; }
+
+  /// Whether some frames are known to be missing before any is read.
+  virtual bool has_gaps() const { return false; }
 
   /// The numbers in a one-dimensional dataset of the file; nothing if the format has no datasets.
   virtual std::optional<std::vector<double>> read_series(const std::string& /*dataset*/) const {

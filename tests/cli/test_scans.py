@@ -128,8 +128,9 @@ def test_channels_and_odd_shapes(dtype: type, device: str) -> None:
     with h5py.File("c.h5", "w") as file:
         file.create_dataset("d", data=frames, chunks=(1, 1, 207, 217), **plugin.Bitshuffle())
     options = f"--poni g.poni --bins 1 --split none --save-sums --device {device}"
-    for name, channel in (("c.h5", 0), ("c.h5::/d#1", 1)):
-        assert_array_equal(scan(name, options)["sums/signal"][:, 0], frames[:, channel].sum((1, 2)))
+    sums = frames.sum((2, 3))
+    for name, expected in (("c.h5", sums.ravel()), ("c.h5::/d#1", sums[:, 1])):
+        assert_array_equal(scan(name, options)["sums/signal"][:, 0], expected)
 
 
 @pytest.mark.parametrize("virtual", [False, True])
@@ -236,7 +237,9 @@ def test_monitors_from_headers() -> None:
     assert "no HDF5" in refused(1, "integrate", files, "--monitor /i0")
     assert "absent.h5" in refused(1, "integrate", files, "--monitor absent.h5::/i0")
     Path("two.edf").write_bytes(Path("f0.edf").read_bytes() + Path("f1.edf").read_bytes())
-    assert "2 frames" in refused(1, "integrate two.edf", SETUP, "--monitor mon")
+    assert_allclose(levels("two.edf", SETUP, "--monitor mon"), [6, 3])
+    np.save("two", flat_frames([1, 2]))
+    assert "2 frames" in refused(1, "integrate two.npy", SETUP, "--monitor mon")
 
 
 @pytest.mark.parametrize("monitor", ["", "--monitor /i0"])

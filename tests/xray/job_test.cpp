@@ -32,7 +32,10 @@ TEST(FrameSlice, FollowsPython) {
   EXPECT_EQ(numbers("-1", 5), (List{4}));
   EXPECT_EQ(numbers("-2", 5), (List{3}));
   EXPECT_EQ(numbers("::-9223372036854775808", 5), (List{4}));
-  for (const char* text : {"", "5", "-6", "2:2", "3:1", "1:3:-1", "1:2:3:4", "1.5:", "1-3"}) {
+  for (const char* text : {"", "1:2:3:4", "1.5:", "1-3", "1,3"}) {
+    EXPECT_TRUE(throws<ArgumentError>([&] { numbers(text, 5); }, {"not a valid slice"})) << text;
+  }
+  for (const char* text : {"5", "-6", "2:2", "3:1", "1:3:-1"}) {
     EXPECT_TRUE(throws<ArgumentError>([&] { numbers(text, 5); }, {"selects no frame"})) << text;
   }
 }

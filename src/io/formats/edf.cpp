@@ -80,6 +80,7 @@ struct Block {
   std::size_t stored = 0;
   Packing packing = Packing::none;
   bool big_endian = false;
+  Header header;
 };
 
 class EdfReader final : public ImageReader {
@@ -101,12 +102,14 @@ class EdfReader final : public ImageReader {
           header.emplace(key, value);
         }
       }
-      const Block block = describe(header, offset);
+      Block block = describe(header, offset);
       content->require(offset, block.stored);
       offset += block.stored;
       ++count;
       // Such a block holds the variances of the frame before it.
-      if (!lower_case(value_of(header, "EDF_DataBlockID")).ends_with(".error")) add(block, header);
+      if (!lower_case(value_of(header, "EDF_DataBlockID")).ends_with(".error")) {
+        add(std::move(block), header);
+      }
     }
     const std::optional<double> promised = parse_number(value_of(general, "EDF_DataBlocks"));
     if (blocks_.empty() || (promised && *promised > static_cast<double>(count))) {
@@ -114,8 +117,13 @@ class EdfReader final : public ImageReader {
     }
   }
 
+  const Header* frame_header(std::size_t frame) const override {
+    const Block& block = block_of(frame);
+    return block.frames == 1 ? &block.header : nullptr;
+  }
+
   void read(std::size_t frame, std::span<std::byte> pixels) const override {
-    const Block& block = *(std::ranges::upper_bound(blocks_, frame, {}, &Block::first_frame) - 1);
+    const Block& block = block_of(frame);
     const std::size_t skip = (frame - block.first_frame) * pixels.size();
     const auto content = file_->open();
     if (block.packing == Packing::none) {
@@ -133,6 +141,10 @@ class EdfReader final : public ImageReader {
   }
 
  private:
+  const Block& block_of(std::size_t frame) const {
+    return *(std::ranges::upper_bound(blocks_, frame, {}, &Block::first_frame) - 1);
+  }
+
   // Returns whether anything follows.
   static bool skip_blanks(const Content& content, std::size_t& offset) {
     while (offset < content.size()) {
@@ -238,7 +250,8 @@ class EdfReader final : public ImageReader {
     }
     block.first_frame = info_.frames;
     info_.frames += block.frames;
-    blocks_.push_back(block);
+    block.header = header;
+    blocks_.push_back(std::move(block));
   }
 
   std::vector<Block> blocks_;

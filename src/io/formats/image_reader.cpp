@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -30,6 +31,15 @@ ImageReader::ImageReader(std::unique_ptr<InputFile> file, std::string format)
     : file_(std::move(file)) {
   info_.format = std::move(format);
   info_.compression = to_string(file_->packing());
+}
+
+Instrument ImageReader::instrument() const {
+  const auto cutoff = info_.header.find("Count_cutoff");
+  if (cutoff == info_.header.end()) return {};
+  std::string_view text = cutoff->second;
+  const double counts = parse_number(take_until(text, " \t")).value_or(0);
+  if (!std::isfinite(counts) || counts < 1) return {};
+  return {.saturation = counts};
 }
 
 void ImageReader::fail(const std::string& cause) const {

@@ -23,6 +23,9 @@ class ImageReader : public FrameReader {
  public:
   const FrameFileInfo& info() const final { return info_; }
 
+  /// The saturation value, from the Count_cutoff of a Dectris header.
+  Instrument instrument() const final;
+
  protected:
   ImageReader(std::unique_ptr<InputFile> file, std::string format);
 

@@ -27,6 +27,20 @@ Node existing(Node node, std::string_view consequence) {
   throw MissingFrameError(node.address().file, fmt::format("{} is missing{}", what, consequence));
 }
 
+/// A data file that cannot be opened, as a crashed acquisition leaves one, counts as missing.
+Node open_data(const Address& address, const std::string& consequence) {
+  std::optional<Node> node;
+  try {
+    node = Node::open(address);
+  } catch (const LibraryLimitError&) {
+    throw;
+  } catch (const FileError& error) {
+    const std::string cause = std::string(error.what()).substr(error.path().size() + 2);
+    throw MissingFrameError(error.path(), cause + consequence);
+  }
+  return existing(std::move(*node), consequence);
+}
+
 /// Refuses a dataset for which libhdf5 would make up fill values.
 void require_written(const Node& node) {
   const std::string& file = node.address().file;
@@ -53,14 +67,16 @@ void require_written(const Node& node) {
   if (!written) throw FileError(file, printable(node.address().path) + " was not written in full");
 }
 
-std::vector<double> series_in(const Node& node, std::size_t limit) {
+/// A table will do if its rows have `line_frames` values, as for a mesh scan.
+std::vector<double> series_in(const Node& node, std::size_t limit, std::size_t line_frames = 1) {
   const std::string& file = node.address().file;
   const std::string name = printable(node.address().path);
   if (node.file_is_missing()) throw FileError(file, "the file is missing; it should hold " + name);
   if (!node.is_dataset()) throw FileError(file, "there is no dataset " + name);
   const std::vector<hsize_t> sizes = node.dimensions();
   std::vector<double> values;
-  if (std::ranges::count_if(sizes, [](hsize_t size) { return size != 1; }) <= 1) {
+  if (std::ranges::count_if(sizes, [](hsize_t size) { return size != 1; }) <= 1 ||
+      (sizes.size() == 2 && sizes[1] == line_frames)) {
     require_written(node);
     values = node.numbers(nullptr, limit);
   }
@@ -102,6 +118,17 @@ class Reader final : public FrameReader {
   Frames pixel_mask() const override;
   std::optional<std::vector<double>> read_series(const std::string& dataset) const override;
   std::vector<std::string> data_files() const override;
+  std::vector<std::string> notes() const override { return notes_; }
+
+  bool has_gaps() const override {
+    const auto is_short = [](const Segment& segment) { return segment.stored < segment.frames; };
+    return std::ranges::any_of(segments_, is_short) || !missing_files().empty();
+  }
+
+  /// What a master says holds for each of its frames.
+  const std::map<std::string, std::string>* frame_header(std::size_t /*frame*/) const override {
+    return &info_.header;
+  }
 
   Instrument instrument() const override {
     if (detector_.empty()) return {};
@@ -126,6 +153,8 @@ class Reader final : public FrameReader {
   std::string detector_;
   std::vector<Segment> segments_;
   FrameFileInfo info_;
+  std::vector<std::string> notes_;
+  std::size_t line_frames_ = 1;  // along the second axis of a mesh scan
   std::size_t channels_ = 1;
   std::size_t channel_ = 0;
   std::string channel_name_;
@@ -143,6 +172,8 @@ Node Reader::open_root(const std::string& path) {
 Reader::Reader(const std::string& path, const std::string& dataset) : root_(open_root(path)) {
   FramePlace place;
   std::string channel;
+  bool has_channels = false;
+  std::optional<std::size_t> expected;
   {
     const Lock lock;
     std::string where = child_path("/", dataset);
@@ -154,7 +185,6 @@ Reader::Reader(const std::string& path, const std::string& dataset) : root_(open
     while (where.size() > 1 && where.ends_with('/')) where.pop_back();
     place = find_frames(root_, where);
     detector_ = find_detector(root_, place);
-    std::optional<std::size_t> expected;
     if (!detector_.empty()) {
       const Node detector = root_.at(detector_);
       info_.detector = detector.at("description").text();
@@ -164,7 +194,9 @@ Reader::Reader(const std::string& path, const std::string& dataset) : root_(open
           child_path(place.group, place.links[0]) != where || place.links[0] == "data";
       if (whole) expected = expected_frames(detector);
     }
-    segments_ = number_frames(root_, place, expected);
+    Series series = number_frames(root_, place, expected, !channel.empty());
+    segments_ = std::move(series.segments);
+    has_channels = series.has_channels;
   }
   info_.format = "HDF5";
   info_.dataset = place.links.size() > 1 ? place.group : child_path(place.group, place.links[0]);
@@ -179,12 +211,16 @@ Reader::Reader(const std::string& path, const std::string& dataset) : root_(open
     info_.shape = stack->shape();
     info_.dtype = stack->dtype();
     info_.compression = stack->compression();
-    channels_ = stack->extent()[1];
+    (has_channels ? channels_ : line_frames_) = stack->extent()[1];
   }
-  if (info_.frames == 0 || channels_ == 0) {
+  if (info_.frames == 0 || channels_ == 0 || line_frames_ == 0) {
     throw FileError(path, printable(info_.dataset) + " holds no frames");
   }
-  if (!channel.empty() || (stack && stack->rank() == 4)) {
+  if (expected && info_.frames < *expected) {
+    notes_.push_back(fmt::format("holds {} of the {} frames that nimages and ntrigger announce",
+                                 info_.frames, *expected));
+  }
+  if (has_channels) {
     const Lock lock;
     choose_channel(root_.at(place.group), channel);
   }
@@ -233,13 +269,18 @@ void Reader::choose_channel(const Node& group, const std::string& wanted) {
   if (!names.empty()) channel_name_ = names[channel_];
   info_.header["channel"] = names.empty() ? std::to_string(channel_) : channel_name_;
   info_.header["channels"] = names.empty() ? std::to_string(channels_) : list;
+  if (wanted.empty() && channels_ > 1) {
+    notes_.push_back(fmt::format(
+        "has {} channels, and the first, {}, was used; add ::#{} to its name for the second",
+        channels_, info_.header["channel"], names.empty() ? "1" : names[1]));
+  }
 }
 
 std::shared_ptr<const Stack> Reader::stack_at(const Address& address, std::size_t frame) const {
   return stacks_.get(address, stacks_kept, [&] {
     const Lock lock;
-    return std::make_shared<Stack>(existing(
-        Node::open(address),
+    return std::make_shared<Stack>(open_data(
+        address,
         fmt::format("; it should hold frame {} of {}", frame, printable(root_.address().file))));
   });
 }
@@ -250,18 +291,21 @@ Reader::Located Reader::locate(std::size_t frame) const {
   }
   const Segment& segment = *(std::ranges::upper_bound(segments_, frame, {}, &Segment::first) - 1);
   if (segment.files > 1) {
-    throw MissingFrameError(
-        segment.address.file,
-        fmt::format("this data file and the next {} are missing; one should hold frame {} of {}",
-                    segment.files - 1, frame, printable(root_.address().file)));
+    throw MissingFrameError(segment.address.file,
+                            fmt::format("this data file and the next {} are missing or cut short; "
+                                        "one should hold frame {} of {}",
+                                        segment.files - 1, frame, printable(root_.address().file)));
   }
   auto stack = stack_at(segment.address, frame);
   // A file may have appeared, or been replaced, since the frames were counted.
   if (stack->shape() != info_.shape || stack->dtype() != info_.dtype ||
-      (!segment.opened && stack->extent()[0] > segment.frames)) {
+      stack->extent()[1] != channels_ * line_frames_ ||
+      (!segment.opened && stack->extent()[0] * line_frames_ > segment.frames)) {
     throw FileError(segment.address.file, "it does not fit the scan as that was when opened");
   }
-  return resolve({std::move(stack), {frame - segment.first, channel_}}, frame, 0);
+  const std::size_t index = frame - segment.first;
+  const Plane plane{index / line_frames_, index % line_frames_ + channel_};
+  return resolve({std::move(stack), plane}, frame, 0);
 }
 
 /// Looks behind a virtual dataset. The result is the source if that holds the very same image.
@@ -331,7 +375,7 @@ Frames Reader::pixel_mask() const {
 
 std::optional<std::vector<double>> Reader::read_series(const std::string& dataset) const {
   const Lock lock;
-  return series_in(root_.at(dataset), std::max(2 * info_.frames, longest_series));
+  return series_in(root_.at(dataset), std::max(2 * info_.frames, longest_series), line_frames_);
 }
 
 std::vector<std::string> Reader::data_files() const {
@@ -345,7 +389,7 @@ std::vector<std::string> Reader::data_files() const {
     if (!segment.is_virtual) continue;
     const auto stack = stack_at(segment.address, segment.first);
     for (const Mapping& mapping : stack->mappings()) {
-      if (!mapping.covers({mapping.target.axes[0].start, channel_})) continue;
+      if (channels_ > 1 && !mapping.covers({mapping.target.axes[0].start, channel_})) continue;
       std::ranges::for_each(mapping.files(stack->extent(), stack->address().file), add);
     }
   }
@@ -365,6 +409,17 @@ std::vector<double> read_hdf5_series(const std::string& path, const std::string&
   const hdf5::Lock lock;
   const hdf5::Node node = hdf5::Node::open({path, hdf5::child_path("/", dataset)});
   return hdf5::series_in(node, hdf5::longest_series);
+}
+
+bool holds_patterns(const std::string& path) {
+  const hdf5::Lock lock;
+  try {
+    const hdf5::Node root = hdf5::Node::open({path, "/"});
+    return root.at("entry/definition").text().starts_with("NXazint") ||
+           (root.text("creator") == "Ringlet" && root.at("entry/reduction").exists());
+  } catch (const FileError&) {
+    return false;
+  }
 }
 
 }  // namespace ringlet::io

@@ -15,4 +15,8 @@ std::unique_ptr<FrameReader> open_hdf5(const std::string& path, const std::strin
 /// The numbers in a one-dimensional dataset of a file that need hold no frames.
 std::vector<double> read_hdf5_series(const std::string& path, const std::string& dataset);
 
+/// Whether this is a file of integrated patterns, Ringlet's or any NXazint. False if it is
+/// unreadable.
+bool holds_patterns(const std::string& path);
+
 }  // namespace ringlet::io

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
+#include <system_error>
 
 #include "core/text.hpp"
 #include "io/hdf5/filters.hpp"
-#include "ringlet/core/error.hpp"
 
 namespace ringlet::io::hdf5 {
 namespace {
@@ -58,7 +59,25 @@ std::string last_error() {
 }
 
 void fail(const std::string& path, std::string_view action) {
-  throw FileError(path, fmt::format("cannot {}: {}", printable(action), last_error()));
+  const std::string reason = last_error();
+  if (reason.starts_with("truncated file")) {
+    throw FileError(path, "the file is cut short (truncated)");
+  }
+  if (reason == "file signature not found") {
+    throw FileError(path, "the file is cut short or is not HDF5");
+  }
+  if (reason.starts_with("bad version number for") ||
+      reason.starts_with("bad superblock version")) {
+    throw LibraryLimitError(
+        path, fmt::format("needs a newer libhdf5 than this build's {}.{}.{}, or is damaged; write "
+                          "it with libver=\"v110\", or build Ringlet with a newer libhdf5",
+                          H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE));
+  }
+  const std::string cause = fmt::format("cannot {}: {}", printable(action), reason);
+  if (reason.find(std::generic_category().message(EMFILE)) != std::string::npos) {
+    throw LibraryLimitError(path, cause);
+  }
+  throw FileError(path, cause);
 }
 
 hid_t native_type(DType dtype) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ringlet/core/dtype.hpp"
+#include "ringlet/core/error.hpp"
 
 // The ground rules for using libhdf5: one lock, owned handles, and errors as exceptions.
 
@@ -47,10 +48,17 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
+/// A failure that says nothing against the file: this libhdf5 is too old for it, or the process
+/// has no descriptor left. Its frames must not pass for missing.
+class LibraryLimitError : public FileError {
+ public:
+  using FileError::FileError;
+};
+
 /// The root cause of the call that has just failed, on one line.
 std::string last_error();
 
-/// Throws FileError "<path>: cannot <action>: <last error>".
+/// Throws FileError "<path>: cannot <action>: <last error>", or plainer words for the usual causes.
 [[noreturn]] void fail(const std::string& path, std::string_view action);
 
 /// Returns `status` unless it is negative, which is how libhdf5 fails.

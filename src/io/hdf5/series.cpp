@@ -12,13 +12,36 @@
 namespace ringlet::io::hdf5 {
 namespace {
 
+constexpr std::size_t most_frames = std::size_t{1} << 32U;
+
 struct Part {
   Segment segment;
   std::optional<std::size_t> image_nr_low;
   std::string failure;  // empty if the dataset is merely absent
 };
 
-std::vector<Part> open_parts(const Node& group, const FramePlace& place) {
+/// How many frames image_nr_low and image_nr_high span; 0 if they do not say.
+std::size_t stated_frames(const Node& dataset) {
+  const std::optional<std::size_t> low = to_count(dataset.number("image_nr_low"));
+  const std::optional<std::size_t> high = to_count(dataset.number("image_nr_high"));
+  return low && high && *high >= *low ? *high - *low + 1 : 0;
+}
+
+bool shows_channels(const Node& group, const Node& dataset) {
+  const auto names_channel = [](const std::vector<std::string>& axes) {
+    return std::ranges::any_of(axes, [](const std::string& axis) {
+      return lower_case(axis).find("channel") != std::string::npos;
+    });
+  };
+  // A Dectris data file has no names for its channels, but numbers only its first axis.
+  const std::size_t stated = stated_frames(dataset);
+  const std::vector<hsize_t> sizes = dataset.dimensions();
+  return group.peek("channel").is_dataset() || names_channel(group.texts("axes")) ||
+         names_channel(dataset.texts("axes")) || names_channel(dataset.texts("DIMENSION_LABELS")) ||
+         (stated > 0 && stated != sizes[0] * sizes[1]);
+}
+
+std::vector<Part> open_parts(const Node& group, const FramePlace& place, bool& has_channels) {
   std::vector<Part> parts;
   std::vector<hsize_t> first_shape;
   std::optional<DType> first_dtype;
@@ -28,8 +51,10 @@ std::vector<Part> open_parts(const Node& group, const FramePlace& place) {
     std::optional<Node> node;
     try {
       node = group.at(link);
+    } catch (const LibraryLimitError&) {
+      throw;
     } catch (const FileError& error) {
-      if (!target || place.links.size() == 1) throw;
+      if (!target) throw;
       part.segment.address = *target;
       part.failure = error.what();
       continue;
@@ -40,7 +65,11 @@ std::vector<Part> open_parts(const Node& group, const FramePlace& place) {
     std::vector<hsize_t> shape = node->dimensions();
     part.segment.opened = true;
     part.segment.is_virtual = node->layout() == H5D_VIRTUAL;
-    part.segment.frames = shape.size() > 2 ? shape[0] : 1;
+    const bool four_axes = shape.size() == 4;
+    if (four_axes && !first_dtype && !has_channels) has_channels = shows_channels(group, *node);
+    part.segment.stored = shape.size() > 2 ? shape[0] : 1;
+    if (four_axes && !has_channels) part.segment.stored *= shape[1];
+    part.segment.frames = std::max(part.segment.stored, stated_frames(*node));
     part.image_nr_low = to_count(node->number("image_nr_low"));
     if (shape.size() > 2) shape.erase(shape.begin());
     if (!first_dtype) {
@@ -78,6 +107,13 @@ void share(std::span<Part> run, std::size_t frames, std::optional<std::size_t> p
                                       printable(part.segment.address.path), reason));
 }
 
+[[noreturn]] void throw_overlap(const Part& part, std::size_t low, std::size_t next_number) {
+  throw FileError(part.segment.address.file,
+                  fmt::format("its image numbers start at {}, but the data files before it reach "
+                              "{}; it or one of those is the wrong file",
+                              low, next_number - 1));
+}
+
 }  // namespace
 
 std::optional<std::size_t> to_count(std::optional<double> value) {
@@ -85,9 +121,10 @@ std::optional<std::size_t> to_count(std::optional<double> value) {
   return static_cast<std::size_t>(*value);
 }
 
-std::vector<Segment> number_frames(const Node& root, const FramePlace& place,
-                                   std::optional<std::size_t> expected) {
-  std::vector<Part> parts = open_parts(root.at(place.group), place);
+Series number_frames(const Node& root, const FramePlace& place, std::optional<std::size_t> expected,
+                     bool channel_wanted) {
+  Series series{.has_channels = channel_wanted};
+  std::vector<Part> parts = open_parts(root.at(place.group), place, series.has_channels);
   const auto opened = [](const Part& part) { return part.segment.opened; };
 
   // Every file but the last is full.
@@ -98,10 +135,17 @@ std::vector<Segment> number_frames(const Node& root, const FramePlace& place,
 
   std::size_t position = 0;
   std::size_t first_number = 1;  // the image_nr of frame 0
+  bool numbered = false;         // whether a file has told it
   for (auto part = parts.begin(); part != parts.end();) {
     if (opened(*part)) {
-      const std::size_t low = part->image_nr_low.value_or(0);
-      if (part->image_nr_low && low >= position) first_number = low - position;
+      if (const std::optional<std::size_t> low = part->image_nr_low) {
+        if (!std::exchange(numbered, true) && *low >= position) first_number = *low - position;
+        const std::size_t next_number = first_number + position;
+        if (*low < next_number) throw_overlap(*part, *low, next_number);
+        // The numbers that were passed over are frames that the file before lacks.
+        if (*low > next_number) (part - 1)->segment.frames += *low - next_number;
+        position = *low - first_number;
+      }
       position += part++->segment.frames;
       continue;
     }
@@ -127,14 +171,17 @@ std::vector<Segment> number_frames(const Node& root, const FramePlace& place,
     part = next;
   }
 
-  std::vector<Segment> segments;
+  if (position > most_frames) {
+    throw FileError(root.address().file,
+                    fmt::format("has an impossible size: {} frames", position));
+  }
   position = 0;
   for (Part& part : parts) {
     part.segment.first = position;
     position += part.segment.frames;
-    segments.push_back(std::move(part.segment));
+    series.segments.push_back(std::move(part.segment));
   }
-  return segments;
+  return series;
 }
 
 }  // namespace ringlet::io::hdf5

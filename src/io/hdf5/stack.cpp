@@ -164,7 +164,8 @@ ChunkAddress Stack::chunk_address(Plane plane, std::size_t tile, std::size_t fra
     throw_damaged(frame, "the chunk index has no usable entry for it");
   }
   if (chunk.offset > file_size_ || chunk.size > file_size_ - chunk.offset) {
-    throw_damaged(frame, "the file is truncated");
+    throw MissingFrameError(address().file,
+                            fmt::format("the file is cut short (truncated) at frame {}", frame));
   }
   return chunk;
 }

@@ -31,7 +31,6 @@ class Stack {
   const Extent& extent() const { return extent_; }
   Shape shape() const { return {extent_[2], extent_[3]}; }
   DType dtype() const { return dtype_; }
-  std::size_t rank() const { return rank_; }
   std::string compression() const;
   bool is_virtual() const { return layout_ == H5D_VIRTUAL; }
   const std::vector<Mapping>& mappings() const { return mappings_; }

@@ -25,6 +25,13 @@ io::FrameFile open_image(std::string_view what, const std::string& name, Shape s
                                     what, to_string(file.info().shape), to_string(shape)));
 }
 
+io::FrameFile open_single_image(std::string_view what, const std::string& name, Shape shape) {
+  io::FrameFile file = open_image(what, name, shape);
+  if (file.info().frames == 1) return file;
+  throw FileError(
+      name, fmt::format("holds {} frames, but the {} must be one image", file.info().frames, what));
+}
+
 void add_frames(const FrameView& frames, const Markers& markers, std::span<double> sums) {
   constexpr std::size_t piece = 1U << 16U;
   visit_dtype(frames.dtype(), [&]<class T>() {
@@ -59,12 +66,13 @@ void add_file(const io::FrameFile& file, const Integrator& judge, std::span<doub
 }  // namespace
 
 Frames read_image(std::string_view what, const std::string& name, Shape shape) {
-  const io::FrameFile file = open_image(what, name, shape);
-  if (file.info().frames != 1) {
-    throw FileError(name, fmt::format("holds {} frames, but the {} must be one image",
-                                      file.info().frames, what));
-  }
-  return file.read();
+  return open_single_image(what, name, shape).read();
+}
+
+Frames read_correction(std::string_view what, const std::string& name, const Geometry& geometry,
+                       std::optional<Dummy> dummy) {
+  open_single_image(what, name, geometry.detector.shape);
+  return average_images(what, {name}, geometry, dummy);
 }
 
 Frames average_images(std::string_view what, const std::vector<std::string>& inputs,
@@ -82,7 +90,7 @@ Frames average_images(std::string_view what, const std::vector<std::string>& inp
     frames += file.info().frames;
   }
   for (double& sum : sums) sum /= static_cast<double>(frames);
-  const bool divides = what == "flat";
+  const bool divides = what != "dark";
   const auto usable = [&](double value) {
     return std::isfinite(value) && (value != 0 || !divides);
   };

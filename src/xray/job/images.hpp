@@ -18,4 +18,8 @@ Frames read_image(std::string_view what, const std::string& name, Shape shape);
 Frames average_images(std::string_view what, const std::vector<std::string>& inputs,
                       const Geometry& geometry, std::optional<Dummy> dummy);
 
+/// The same for a file that must hold one frame.
+Frames read_correction(std::string_view what, const std::string& name, const Geometry& geometry,
+                       std::optional<Dummy> dummy);
+
 }  // namespace ringlet::xray

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "core/parallel.hpp"
+#include "io/expand_inputs.hpp"
 #include "io/formats/detect.hpp"
 #include "io/frame_reader.hpp"
 #include "ringlet/core/error.hpp"
@@ -74,10 +76,49 @@ bool guess_is_safe(const FrameSlice& slice, std::size_t file) {
   return (start == 0 && slice.step == 1) || file >= static_cast<std::size_t>(stop);
 }
 
-void describe(const io::FrameFileInfo& info, Inputs::Entry& entry) {
+void describe(const io::FrameFile& file, Inputs::Entry& entry) {
+  const io::FrameFileInfo& info = file.info();
   entry.frames = info.frames;
   entry.hdf5 = info.format == "HDF5";
   entry.shape = info.shape;
+  if (!entry.hdf5) entry.saturation = file.reader().instrument().saturation;
+}
+
+// Whether `file` holds frames besides those of the inputs `named` in it.
+bool holds_other_frames(const std::string& file, const std::vector<std::string>& named) {
+  const auto dataset_of = [](const std::string& input) -> std::string {
+    try {
+      return io::FrameFile(input).info().dataset;
+    } catch (const FileError&) {
+      return "";  // reported when the named dataset is read, if it concerns that
+    }
+  };
+  const std::string frames = dataset_of(file);
+  return !frames.empty() && std::ranges::count(named, frames, dataset_of) == 0;
+}
+
+std::vector<std::string> files_with_other_uses(const JobOptions& options) {
+  const auto is_folder = [](const std::string& input) {
+    std::error_code ignored;
+    return fs::is_directory(input, ignored);
+  };
+  if (std::ranges::none_of(options.inputs, is_folder)) return {};
+  const bool monitor_file = options.monitor.find("::") != std::string::npos;
+  std::vector<std::string> files;
+  std::map<std::string, std::vector<std::string>> datasets;
+  for (const auto& names : {options.masks,
+                            io::expand_inputs(options.darks),
+                            io::expand_inputs(options.flats),
+                            {options.absorption, monitor_file ? options.monitor : std::string()}}) {
+    for (const std::string& name : names) {
+      const std::string file = file_of(name);
+      (file == name ? files : datasets[file]).push_back(name);
+    }
+  }
+  for (const auto& [file, named] : datasets) {
+    if (!holds_other_frames(file, named)) files.push_back(file);
+  }
+  return files;
 }
 
 }  // namespace
@@ -91,15 +132,17 @@ std::string file_of(const std::string& input) {
   return input.substr(0, input.find("::"));
 }
 
-Inputs::Inputs(const std::vector<std::string>& inputs, const FrameSlice& slice) {
-  for (std::string& name : io::expand_inputs(inputs)) entries_.push_back({std::move(name)});
-  count_frames(slice);
-  select(slice);
+Inputs::Inputs(const JobOptions& options) {
+  for (std::string& name : io::expand_inputs(options.inputs, files_with_other_uses(options))) {
+    entries_.push_back({std::move(name)});
+  }
+  count_frames(options.frames);
+  select(options.frames);
 }
 
 void Inputs::count_frames(const FrameSlice& slice) {
   const io::FrameFile first(entries_[0].name);
-  describe(first.info(), entries_[0]);
+  describe(first, entries_[0]);
   keep(0, first);
   if (entries_.size() == 1) return;
 
@@ -111,7 +154,7 @@ void Inputs::count_frames(const FrameSlice& slice) {
       return;
     }
     const io::FrameFile file(entry.name);
-    describe(file.info(), entry);
+    describe(file, entry);
     if (other + 1 < most_open_files) keep(other + 1, file);
   });
   for (std::size_t i = 1; i < entries_.size(); ++i) {
@@ -177,7 +220,7 @@ void Inputs::require_data_files() const {
     const Entry& entry = entries_[index];
     std::optional<io::FrameFile> incomplete;
     if (entry.hdf5) {
-      if (io::FrameFile file = open(index); !file.reader().missing_files().empty()) {
+      if (io::FrameFile file = open(index); file.reader().has_gaps()) {
         incomplete = std::move(file);
       }
     }

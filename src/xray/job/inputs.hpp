@@ -24,12 +24,13 @@ class Inputs {
     std::size_t first_frame = 0;
     std::size_t frames = 0;
     bool hdf5 = false;
-    std::optional<Shape> shape;  ///< unknown for a file that has not been opened
+    std::optional<Shape> shape;        ///< unknown for a file that has not been opened
+    std::optional<double> saturation;  ///< of a file that has been opened and is not HDF5
   };
 
   /// Lists folders and counts frames, on all cores. Throws FileError, also if the selected frames
-  /// differ in shape.
-  Inputs(const std::vector<std::string>& inputs, const FrameSlice& slice);
+  /// differ in shape. Folders do not yield the files that `options` names for another use.
+  explicit Inputs(const JobOptions& options);
 
   const std::vector<Entry>& entries() const { return entries_; }
   std::size_t total_frames() const { return entries_.back().first_frame + entries_.back().frames; }
@@ -43,7 +44,8 @@ class Inputs {
   /// The file of the first selected frame.
   io::FrameFile first_file() const { return open(selected_entries_.front()); }
 
-  /// Throws the MissingFrameError of the first selected frame whose data file is absent.
+  /// Throws the MissingFrameError of the first selected frame whose data file is absent, cut short
+  /// or holds too few.
   void require_data_files() const;
 
  private:

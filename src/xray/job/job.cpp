@@ -10,6 +10,7 @@
 #include "xray/job/monitors.hpp"
 #include "xray/job/outputs.hpp"
 #include "xray/job/summing_writer.hpp"
+#include "xray/job/surprises.hpp"
 #include "xray/scan/device_choice.hpp"
 
 namespace ringlet::xray {
@@ -123,7 +124,7 @@ auto suggesting_skip(Step step) {
 JobReport integrate_files(const JobOptions& options) {
   validate(options);
   const Clock::time_point start = Clock::now();
-  const Inputs inputs(options.inputs, options.frames);
+  const Inputs inputs(options);
   Outputs outputs(options, inputs);
   if (!options.skip_missing) suggesting_skip([&] { inputs.require_data_files(); });
   const std::unique_ptr<compute::Profiler> own_profiler = make_profiler(options);
@@ -136,6 +137,9 @@ JobReport integrate_files(const JobOptions& options) {
   const SelectedFrames source(options, inputs);
   const Setup setup = timed(profiler, "read setup", [&] { return read_setup(options, inputs); });
   outputs.identify(setup);
+  // This may read a frame, which the first pattern need not wait for.
+  std::future<std::vector<std::string>> surprises =
+      std::async(std::launch::async, [&] { return find_surprises(options, inputs, setup); });
   const Plan plan =
       timed(profiler, "build plan", [&] { return build_plan(options, inputs, setup); });
   Engines engines = starting.get();
@@ -160,6 +164,10 @@ JobReport integrate_files(const JobOptions& options) {
                     "to rounding, not bit for bit",
                     report.earlier_frames, earlier->device));
   }
+  if (integrators.size() > 1) {
+    report.notes.emplace_back(
+        "which of the devices takes a frame varies, so runs agree to rounding, not bit for bit");
+  }
   if (total % options.sum != 0) {
     report.notes.push_back(fmt::format("the last pattern is the sum of {} frames, not {}",
                                        total % options.sum, options.sum));
@@ -183,6 +191,7 @@ JobReport integrate_files(const JobOptions& options) {
         suggesting_skip([&] { return run_pipeline(source, integrators, writer, pipeline); });
     report.startup_seconds += report.pipeline.seconds_to_first_pattern;
   }
+  for (std::string& note : surprises.get()) report.notes.push_back(std::move(note));
   // A stop that comes with the last frame is too late to matter.
   report.pipeline.stopped = report.earlier_frames + report.pipeline.frames < total;
   if (report.pipeline.stopped) {

@@ -44,10 +44,14 @@ std::optional<double> parse_quantity(std::string_view text) {
   return parse_number(text.substr(0, blank));
 }
 
+bool is_usable(double monitor) {
+  return std::isnormal(monitor) && monitor > 0;
+}
+
 [[noreturn]] void refuse_value(const std::string& file, std::size_t frame,
                                const std::string& source, std::string_view value) {
-  throw FileError(file, fmt::format("the monitor {} of frame {} is {}, which cannot divide an "
-                                    "intensity; leave that frame out with --frames",
+  throw FileError(file, fmt::format("the monitor {} of frame {} is {}, not a number above 0; "
+                                    "leave that frame out with --frames",
                                     source, frame, value));
 }
 
@@ -113,7 +117,7 @@ void Monitors::read_datasets(const Inputs& inputs, bool skip_missing) {
       series = own_series(inputs.open(entry), source_);
     }
     double value = series[other.empty() ? index : frame];
-    if (!std::isnormal(value)) {
+    if (!is_usable(value)) {
       // A frame that was never taken has no monitor either, and nothing to divide.
       if (!skip_missing || !is_missing(inputs.open(entry), index)) {
         refuse_value(inputs.entries()[entry].name, index, source_, fmt::format("{}", value));
@@ -126,20 +130,23 @@ void Monitors::read_datasets(const Inputs& inputs, bool skip_missing) {
 
 double Monitors::from_header(const io::FrameFile& file, std::size_t index) const {
   const io::FrameFileInfo& info = file.info();
-  std::optional<std::string> text = find_key(info.header, source_);
-  if (!text) text = find_counter(info.header, source_);
-  if (!text) {
-    throw FileError(file.name(), fmt::format("the header of frame {} has no monitor '{}'; "
-                                             "'ringlet info' lists its keys",
-                                             index, source_));
-  }
-  if (info.frames > 1 && info.format != "HDF5") {
-    throw FileError(file.name(), fmt::format("holds {} frames, but only the first one's header is "
-                                             "read; give the monitors as other.h5::/dataset",
+  const Header* header = file.reader().frame_header(index);
+  if (header == nullptr) {
+    throw FileError(file.name(), fmt::format("holds {} frames, but no header for each; give the "
+                                             "monitors as other.h5::/dataset",
                                              info.frames));
   }
+  std::optional<std::string> text = find_key(*header, source_);
+  if (!text) text = find_counter(*header, source_);
+  if (!text) {
+    const std::string hint =
+        info.format == "HDF5" ? ", and a dataset needs its leading '/', as in /" + source_ : "";
+    throw FileError(file.name(), fmt::format("the header of frame {} has no monitor '{}'; "
+                                             "'ringlet info' lists its keys{}",
+                                             index, source_, hint));
+  }
   const std::optional<double> value = parse_quantity(*text);
-  if (!value || !std::isnormal(*value)) {
+  if (!value || !is_usable(*value)) {
     refuse_value(file.name(), index, source_, fmt::format("'{}'", text->substr(0, 60)));
   }
   return *value;

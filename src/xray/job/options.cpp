@@ -37,7 +37,7 @@ Choice parse_choice(std::string_view what, std::span<const std::string_view> nam
 
 [[noreturn]] void refuse_slice(std::string_view text) {
   throw ArgumentError(fmt::format(
-      "'{}' selects no frames; write FIRST:END or FIRST:END:STEP with whole numbers, such as 0:100",
+      "'{}' is not a valid slice; write one number, FIRST:END or FIRST:END:STEP, such as 0:100",
       printable(text)));
 }
 
@@ -129,10 +129,13 @@ std::string_view to_string(Precision precision) {
 OutputKind output_kind(const std::string& path) {
   if (path.empty()) return OutputKind::none;
   const std::string extension = lower_case(std::filesystem::path(path).extension().string());
-  if (extension == ".xy" || extension == ".xye" || extension == ".dat") return OutputKind::text;
+  for (const std::string_view text : {".xy", ".xye", ".dat", ".txt"}) {
+    if (extension == text) return OutputKind::text;
+  }
   if (extension == ".nxs" || extension == ".h5") return OutputKind::nexus;
   throw ArgumentError(fmt::format(
-      "{}: an output's name must end in .xy, .xye or .dat for text, or in .nxs or .h5 for NeXus",
+      "{}: an output's name must end in .xy, .xye, .dat or .txt for text, or in .nxs or .h5 for "
+      "NeXus; without -o, text goes to the standard output",
       printable(path)));
 }
 

@@ -62,6 +62,30 @@ void protect_inputs(const std::map<FileIdentity, std::string>& taken, const JobO
   }
 }
 
+fs::path resolved(const std::string& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+}
+
+// The log is the only output that may have any name.
+void require_own_log(const JobOptions& options, OutputKind kind, const FrameSelection& rows) {
+  if (options.profile_log.empty()) return;
+  const fs::path log = resolved(options.profile_log);
+  const auto check = [&](const std::string& path) {
+    if (path.empty() || resolved(path) != log) return;
+    throw ArgumentError(
+        fmt::format("--profile-log would replace the output {}; give it another name", path));
+  };
+  check(options.plot);
+  if (kind == OutputKind::nexus) {
+    check(options.output);
+    check(options.output + ".partial");
+  }
+  for (std::size_t row = 0; kind == OutputKind::text && row < rows.count; ++row) {
+    check(text_file_name(options.output, rows, row));
+  }
+}
+
 FrameSelection first_frames(const FrameSelection& frames, std::size_t sum) {
   const std::size_t group = std::min(sum, frames.count);
   const std::size_t rows = divide_up(frames.count, group);
@@ -94,6 +118,7 @@ Outputs::Outputs(const JobOptions& options, const Inputs& inputs)
                  : options.overwrite ? IfExists::overwrite
                                      : IfExists::refuse),
       rows_(first_frames(inputs.selection(), options.sum)) {
+  require_own_log(options, kind_, rows_);
   // Trying a file costs too much for each of a long scan's, and one shows that the folder is fit.
   std::vector<std::string> to_try{options.plot, options.profile_log};
   std::map<FileIdentity, std::string> taken;
@@ -114,7 +139,7 @@ Outputs::Outputs(const JobOptions& options, const Inputs& inputs)
 
   protect_inputs(taken, options, inputs);
   if (kind_ == OutputKind::nexus) earlier_ = inspect_nexus(options.output, if_exists_);
-  for (const std::string& path : to_try) const io::OutputFile trial(path, options.overwrite);
+  for (const std::string& path : to_try) const io::OutputFile trial(path, may_replace());
 }
 
 void Outputs::identify(const Setup& setup) {
@@ -185,7 +210,7 @@ void Outputs::finish() {
         plot_->add(row, stored.intensity(row), {});
       }
     }
-    plot_->draw(picture.emplace(options_.plot, options_.overwrite));
+    plot_->draw(picture.emplace(options_.plot, may_replace()));
   }
   if (text_) text_->finish();
   if (picture) picture->commit();

@@ -36,6 +36,8 @@ class Outputs final : public PatternWriter {
   std::size_t suspend();
 
  private:
+  /// A run that is resumed has drawn its plot or written its log before.
+  bool may_replace() const { return options_.overwrite || earlier_.has_value(); }
   NexusRun nexus_run(const Setup& setup, const Plan& plan, const std::string& device) const;
 
   const JobOptions& options_;

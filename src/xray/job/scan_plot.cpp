@@ -93,8 +93,8 @@ void ScanPlot::draw_waterfall(io::OutputFile& file) const {
                            .y = {.label = "Frame", .whole_numbers = true},
                            .colour = {"Intensity", spans_decades(means_, 10)},
                            .x_edges = edges,
-                           .y_begin = lowest - 0.5,
-                           .y_end = lowest - 0.5 + step * static_cast<double>(rows_.count),
+                           .y_begin = lowest - step / 2,
+                           .y_end = lowest - step / 2 + step * static_cast<double>(rows_.count),
                            .values = means_};
   io::write_plot(file, plot);
 }

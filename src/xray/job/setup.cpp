@@ -16,7 +16,8 @@
 namespace ringlet::xray {
 namespace {
 
-Geometry read_geometry(const JobOptions& options, const io::FrameFile& first) {
+Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
+                       std::vector<std::string>& notes) {
   const bool own = options.poni.empty();
   Geometry geometry = own ? geometry_of(first.name(), first.info(), first.reader().instrument())
                           : read_poni(options.poni);
@@ -26,10 +27,20 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first) {
                                 to_string(options.plan.unit),
                                 own ? "give one with --poni" : "add 'Wavelength:' in metres"));
   }
+  const Detector stated = geometry.detector;
   try {
     geometry.detector = with_frame_shape(geometry.detector, first.info().shape);
   } catch (const ArgumentError& error) {
     throw FileError(first.name(), fmt::format("does not fit {}: {}", options.poni, error.what()));
+  }
+  if (const Detector& fitted = geometry.detector;
+      fitted.pixel1 != stated.pixel1 || fitted.pixel2 != stated.pixel2) {
+    notes.push_back(fmt::format(
+        "the frames are {} pixels, not the {} of a {}, so they are taken as binned {:.3g} x {:.3g} "
+        "from that, with pixels of {:.6g} x {:.6g} µm",
+        to_string(fitted.shape), to_string(stated.shape), stated.name,
+        fitted.pixel1 / stated.pixel1, fitted.pixel2 / stated.pixel2, fitted.pixel1 * 1e6,
+        fitted.pixel2 * 1e6));
   }
   return geometry;
 }
@@ -64,18 +75,24 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
   const io::FrameFile first = inputs.first_file();
   bool masks_differ = false;
   bool saturations_differ = false;
+  std::vector<std::string> file_notes;
   for (const std::size_t index : inputs.selected_entries()) {
+    const Inputs::Entry& entry = inputs.entries()[index];
     const bool is_first = index == inputs.selected_entries().front();
     Frames mask;
-    io::Instrument instrument;
-    if (inputs.entries()[index].hdf5 || options.poni.empty()) {
+    // A packed file is not opened just for its header.
+    io::Instrument instrument{.saturation = entry.shape ? entry.saturation : setup.saturation};
+    if (entry.hdf5 || is_first || options.poni.empty()) {
       const io::FrameFile file = inputs.open(index);
+      for (const std::string& note : file.reader().notes()) {
+        file_notes.push_back(fmt::format("{} {}", entry.name, note));
+      }
       instrument = file.reader().instrument();
       if (options.poni.empty()) require_same_geometry(file, instrument, first, setup.geometry);
       mask = file.pixel_mask();
     }
     if (instrument.flatfield_applied == true && !options.flats.empty() && !options.force_flat) {
-      throw FileError(inputs.entries()[index].name,
+      throw FileError(entry.name,
                       "the detector has already applied a flat field; leave out --flat, or pass "
                       "--force-flat if yours was measured on corrected frames");
     }
@@ -91,6 +108,12 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
       }
     }
   }
+  if (constexpr std::size_t most = 4; file_notes.size() > most + 1) {
+    file_notes[most] =
+        fmt::format("{} more such notes concern other inputs", file_notes.size() - most);
+    file_notes.resize(most + 1);
+  }
+  setup.notes.insert(setup.notes.end(), file_notes.begin(), file_notes.end());
   if (masks_differ) {
     setup.notes.emplace_back(
         "the inputs' pixel masks differ; a pixel that any of them masks is left out of all frames");
@@ -143,7 +166,9 @@ void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, con
 
 Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   const io::FrameFile first = inputs.first_file();
-  Setup setup{read_geometry(options, first), read_plan_options(options)};
+  Setup setup;
+  setup.geometry = read_geometry(options, first, setup.notes);
+  setup.plan = read_plan_options(options);
   if (options.poni.empty()) setup.notes.push_back(geometry_note(first.name(), setup.geometry));
   heed_masters(options, inputs, setup);
 
@@ -152,7 +177,8 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
     setup.mask = merge_masks(setup.mask, read_image("mask", name, shape));
   }
   if (!options.absorption.empty()) {
-    setup.absorption = read_image("absorption", options.absorption, shape);
+    setup.absorption =
+        read_correction("absorption", options.absorption, setup.geometry, options.dummy);
   }
   // In a dark, 0 is what a good pixel reads.
   std::optional<Dummy> dark_dummy = options.dummy;
