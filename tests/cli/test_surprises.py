@@ -219,8 +219,9 @@ def test_sharing_a_scan_is_noted() -> None:
     assert "to rounding" in notes(MASTER, "--device", ",".join(devices()))
 
 
-def test_a_finished_run_can_be_resumed_with_its_plot() -> None:
-    words = f"integrate {MASTER} -o p.nxs --plot p.png --resume"
+@pytest.mark.parametrize("frames", [":", "3"])
+def test_a_finished_run_can_be_resumed_with_its_plot(frames: str) -> None:
+    words = f"integrate {MASTER} --frames {frames} --errors counts -o p.nxs --plot p.png --resume"
     Path("p.png").write_text("another run's")
     assert "p.png" in refused(1, words)
     os.remove("p.png")

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/plot.hpp"
 #include "ringlet/core/error.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "xray/job/scan_plot.hpp"
+#include "xray/plan/unit_traits.hpp"
 #include "xray/scan/nexus_writer.hpp"
 #include "xray/simulate/scan.hpp"
 
@@ -38,6 +41,30 @@ TEST(FrameSlice, FollowsPython) {
   for (const char* text : {"5", "-6", "2:2", "3:1", "1:3:-1"}) {
     EXPECT_TRUE(throws<ArgumentError>([&] { numbers(text, 5); }, {"selects no frame"})) << text;
   }
+}
+
+TEST(Waterfall, CentresRowsOnTheirFrameNumbers) {
+  const Detector detector{.pixel1 = 1e-3, .pixel2 = 1e-3, .shape = {4, 4}};
+  const PlanOptions options{.bins = 1, .unit = Unit::r_mm};
+  const Plan plan(Geometry{.detector = detector, .distance = 0.1}, options);
+  const std::vector<float> values{1, 2};
+  ScanPlot plot("", plan, options, {.first = 10, .step = 4, .count = 2});
+  for (std::size_t row = 0; row < 2; ++row) plot.add(row, std::vector<double>{values[row]}, {});
+
+  const testing::ScratchFolder folder;
+  io::OutputFile actual(folder / "actual.png", false);
+  io::OutputFile expected(folder / "expected.png", false);
+  plot.draw(actual);
+  io::write_plot(expected, io::ImagePlot{.x = {std::string(traits(options.unit).label)},
+                                         .y = {.label = "Frame", .whole_numbers = true},
+                                         .colour = {"Intensity"},
+                                         .x_edges = plan.edges(),
+                                         .y_begin = 8,
+                                         .y_end = 16,
+                                         .values = values});
+  actual.commit();
+  expected.commit();
+  EXPECT_TRUE(testing::read_file(actual.path()) == testing::read_file(expected.path()));
 }
 
 class Job : public ::testing::Test {

@@ -8,6 +8,7 @@
 
 #include "core/parallel.hpp"
 #include "io/frame_reader.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
 #include "xray/job/description.hpp"
 #include "xray/job/monitors.hpp"
 #include "xray/job/text_writer.hpp"
@@ -206,8 +207,12 @@ void Outputs::finish() {
   if (plot_) {
     if (resumed_) {
       const NexusReader stored(options_.output);
+      std::vector<double> sigma;
+      if (rows_.count == 1 && options_.errors != ErrorModel::none) {
+        sigma = io::read_hdf5_series(options_.output, "/entry/data/I_errors");
+      }
       for (std::size_t row = 0; row < rows_.count; ++row) {
-        plot_->add(row, stored.intensity(row), {});
+        plot_->add(row, stored.intensity(row), sigma);
       }
     }
     plot_->draw(picture.emplace(options_.plot, may_replace()));
