@@ -126,6 +126,26 @@ TEST(Bitshuffle, IndexLeadsToEachBlock) {
   }
 }
 
+TEST(Bitshuffle, IndexDoesNotDependOnThePiecesThatAChunkComesIn) {
+  std::mt19937 random(5);
+  const Bytes elements = sparse_bytes(std::size_t{2} * 1301, random);
+  const Bytes chunk = encode_bitshuffle_lz4(elements, 2, 64);
+  const BitshuffleLayout layout = read_bitshuffle_layout(chunk, elements.size(), {2});
+  std::vector<BlockExtent> whole(layout.blocks);
+  index_bitshuffle_blocks(chunk, layout, whole);
+  for (std::size_t step = 1; step < 200; ++step) {
+    std::vector<BlockExtent> table(layout.blocks);
+    BitshuffleIndexer indexer(chunk.size(), layout, table);
+    for (std::size_t start = 0; start < chunk.size(); start += step) {
+      const std::size_t end = std::min(chunk.size(), start + step + BitshuffleIndexer::overlap);
+      indexer.take(start, Bytes(chunk.data() + start, chunk.data() + end));
+    }
+    EXPECT_TRUE(
+        std::ranges::equal(std::as_bytes(std::span(table)), std::as_bytes(std::span(whole))))
+        << step;
+  }
+}
+
 TEST(Bitshuffle, RefusesEveryTruncationAndABadHeader) {
   Bytes decoded(22);
   for (std::size_t size = 0; size < zero_to_ten_packed.size(); ++size) {

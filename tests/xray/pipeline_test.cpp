@@ -102,6 +102,15 @@ TEST_P(Pipeline, GivesTheBitsOfFramesInMemoryFromAnyPositionOn) {
   expect_same_as_from_memory();
 }
 
+TEST_P(Pipeline, TakesChunksThatAreReadInSeveralPieces) {
+  std::mt19937 random(6);
+  for (auto& pixel : pixels) pixel = static_cast<std::uint16_t>(random());
+  const FileSource source =
+      write_scan([](std::size_t, auto bytes) { return io::encode_bitshuffle_lz4(bytes, 2, 512); });
+  EXPECT_EQ(run_pipeline(source, integrators, rows).frames, frame_count);
+  expect_same_as_from_memory();
+}
+
 TEST_P(Pipeline, TakesBlocksOfAnySize) {
   const FileSource source = write_scan([](std::size_t frame, auto bytes) {
     return io::encode_bitshuffle_lz4(bytes, 2, frame < 40 ? 65536 : frame % 3 == 0 ? 1000 : 0);

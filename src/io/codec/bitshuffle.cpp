@@ -33,10 +33,11 @@ BitshuffleLayout divide(std::size_t bytes, std::size_t block_bytes, std::size_t 
 }
 
 /// The block whose length is stored at `offset`, which is not beyond `end`.
-BlockExtent extent_at(const std::byte* chunk, std::size_t offset, std::size_t end,
+// `bytes` are the chunk's from `offset` on.
+BlockExtent extent_at(const std::byte* bytes, std::size_t offset, std::size_t end,
                       std::size_t block) {
   if (end - offset < length_bytes) throw_outside(block);
-  const auto length = load_big_endian<std::uint32_t>(chunk + offset);
+  const auto length = load_big_endian<std::uint32_t>(bytes);
   if (length == 0 || length > end - offset - length_bytes) throw_outside(block);
   return {static_cast<std::uint32_t>(offset + length_bytes), length};
 }
@@ -57,22 +58,26 @@ std::byte* plane_scratch(std::size_t bytes) {
 
 BitshuffleLayout read_bitshuffle_layout(std::span<const std::byte> chunk, std::size_t decoded_bytes,
                                         const BitshuffleFormat& format) {
+  return read_bitshuffle_layout(chunk, chunk.size(), decoded_bytes, format);
+}
+
+BitshuffleLayout read_bitshuffle_layout(std::span<const std::byte> head, std::size_t chunk_size,
+                                        std::size_t decoded_bytes, const BitshuffleFormat& format) {
   const std::size_t size = format.element_size;
   if (size == 0 || decoded_bytes % size != 0) {
     throw CodecError(fmt::format("{} bytes are not whole elements of {}", decoded_bytes, size));
   }
-  if (chunk.size() > std::numeric_limits<std::uint32_t>::max()) {
+  if (chunk_size > std::numeric_limits<std::uint32_t>::max()) {
     throw CodecError("the chunk is larger than 4 GiB");
   }
   const bool compressed = format.compression != BlockCompression::none;
-  if (compressed && chunk.size() < header_bytes)
+  if (compressed && head.size() < header_bytes)
     throw CodecError("the chunk has no room for its header");
-  const std::size_t stated =
-      compressed ? load_big_endian<std::uint64_t>(chunk.data()) : chunk.size();
+  const std::size_t stated = compressed ? load_big_endian<std::uint64_t>(head.data()) : chunk_size;
   if (stated != decoded_bytes) {
     throw CodecError(fmt::format("the chunk claims {} bytes instead of {}", stated, decoded_bytes));
   }
-  std::size_t block_bytes = compressed ? load_big_endian<std::uint32_t>(chunk.data() + 8) : 0;
+  std::size_t block_bytes = compressed ? load_big_endian<std::uint32_t>(head.data() + 8) : 0;
   if (block_bytes == 0) block_bytes = block_bytes_of(compressed ? 0 : format.block_elements, size);
   if (block_bytes % (8 * size) != 0) {
     throw CodecError(
@@ -80,26 +85,33 @@ BitshuffleLayout read_bitshuffle_layout(std::span<const std::byte> chunk, std::s
   }
   const BitshuffleLayout layout = divide(decoded_bytes, block_bytes, size);
   if (compressed &&
-      chunk.size() < header_bytes + layout.blocks * (length_bytes + 1) + layout.leftover_bytes) {
+      chunk_size < header_bytes + layout.blocks * (length_bytes + 1) + layout.leftover_bytes) {
     throw CodecError(
-        fmt::format("{} bytes are too few for {} bitshuffle blocks", chunk.size(), layout.blocks));
+        fmt::format("{} bytes are too few for {} bitshuffle blocks", chunk_size, layout.blocks));
   }
   return layout;
 }
 
 void index_bitshuffle_blocks(std::span<const std::byte> chunk, const BitshuffleLayout& layout,
                              std::span<BlockExtent> table) {
-  if (table.size() != layout.blocks || chunk.size() < header_bytes + layout.leftover_bytes) {
+  BitshuffleIndexer(chunk.size(), layout, table).take(0, chunk);
+}
+
+BitshuffleIndexer::BitshuffleIndexer(std::size_t chunk_size, const BitshuffleLayout& layout,
+                                     std::span<BlockExtent> table)
+    : table_(table), end_(chunk_size - layout.leftover_bytes), offset_(header_bytes) {
+  if (table.size() != layout.blocks || chunk_size < header_bytes + layout.leftover_bytes) {
     throw ArgumentError("the block table or the chunk does not fit the bitshuffle layout");
   }
-  const std::size_t end = chunk.size() - layout.leftover_bytes;
-  std::size_t offset = header_bytes;
-  for (std::size_t block = 0; block < layout.blocks; ++block) {
-    const BlockExtent extent = extent_at(chunk.data(), offset, end, block);
-    table[block] = extent;
-    offset = std::size_t{extent.offset} + extent.length;
+}
+
+void BitshuffleIndexer::take(std::size_t start, std::span<const std::byte> piece) {
+  for (; block_ < table_.size(); ++block_) {
+    if (std::min(offset_ + length_bytes, end_) > start + piece.size()) return;
+    table_[block_] = extent_at(piece.data() + (offset_ - start), offset_, end_, block_);
+    offset_ = std::size_t{table_[block_].offset} + table_[block_].length;
   }
-  require_end(offset, end);
+  require_end(offset_, end_);
 }
 
 BitshuffleCursor::BitshuffleCursor(std::span<const std::byte> chunk, std::size_t decoded_bytes,
@@ -151,7 +163,7 @@ void BitshuffleCursor::next_block(std::byte* to) {
   const std::byte* planes = chunk_.data() + offset_;
   std::size_t next = offset_ + bytes;
   if (format_.compression != BlockCompression::none) {
-    const BlockExtent extent = extent_at(chunk_.data(), offset_, end, block_);
+    const BlockExtent extent = extent_at(chunk_.data() + offset_, offset_, end, block_);
     next = std::size_t{extent.offset} + extent.length;
     if (to != nullptr) {
       const auto stored = chunk_.subspan(extent.offset, extent.length);

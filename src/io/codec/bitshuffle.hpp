@@ -45,10 +45,33 @@ struct BlockExtent {
 BitshuffleLayout read_bitshuffle_layout(std::span<const std::byte> chunk, std::size_t decoded_bytes,
                                         const BitshuffleFormat& format);
 
+/// The same when only `head`, the start of a chunk of `chunk_size` bytes, is at hand.
+BitshuffleLayout read_bitshuffle_layout(std::span<const std::byte> head, std::size_t chunk_size,
+                                        std::size_t decoded_bytes, const BitshuffleFormat& format);
+
 /// Fills `table`, of `layout.blocks` entries, for a compressed chunk. Every extent is non-empty and
 /// inside the chunk, and together with the leftovers they end where the chunk does.
 void index_bitshuffle_blocks(std::span<const std::byte> chunk, const BitshuffleLayout& layout,
                              std::span<BlockExtent> table);
+
+/// Does what index_bitshuffle_blocks does for a chunk that passes by in pieces.
+class BitshuffleIndexer {
+ public:
+  /// Each piece repeats at least this many bytes of the one before, so that no length is cut.
+  static constexpr std::size_t overlap = 3;
+
+  BitshuffleIndexer(std::size_t chunk_size, const BitshuffleLayout& layout,
+                    std::span<BlockExtent> table);
+
+  /// `piece` begins at byte `start` of the chunk. The table is whole after the chunk's last byte.
+  void take(std::size_t start, std::span<const std::byte> piece);
+
+ private:
+  std::span<BlockExtent> table_;
+  std::size_t end_;  // of the last block
+  std::size_t block_ = 0;
+  std::size_t offset_;  // of that block's length
+};
 
 /// Decodes a chunk piece by piece, so that each piece can be used while it is in cache. Pieces have
 /// any length: a block that two of them share is decoded once. The chunk is borrowed.

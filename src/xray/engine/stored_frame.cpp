@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <optional>
+
+#include "core/uncached_copy.hpp"
+
 namespace ringlet::xray {
 
 void StoredFrame::throw_damaged(std::string_view cause) const {
@@ -28,6 +33,30 @@ void LoadedChunk::load(const StoredFrame& frame, DType dtype, Shape shape,
     layout_ = io::read_bitshuffle_layout(bytes_, shape.size() * size_of(dtype), format_);
     table_.resize(layout_.blocks);
     io::index_bitshuffle_blocks(bytes_, layout_, table_);
+  });
+}
+
+void LoadedChunk::load_for_device(const StoredFrame& frame, DType dtype, Shape shape,
+                                  std::span<std::byte> room) {
+  constexpr std::size_t step = std::size_t{128} << 10;
+  thread_local HostArray<std::byte> buffer(step + io::BitshuffleIndexer::overlap);
+  const std::size_t size = frame.chunk.size;
+  frame_ = &frame;
+  bytes_ = room.first(size);
+  format_ = {size_of(dtype)};
+  naming_the_frame([&] {
+    std::optional<io::BitshuffleIndexer> indexer;
+    for (std::size_t start = 0; start < size || !indexer; start += step) {
+      const std::span piece(buffer.data(), std::min(buffer.size(), size - start));
+      frame.chunk.file->read(frame.chunk.offset + start, piece, frame.index);
+      if (!indexer) {
+        layout_ = io::read_bitshuffle_layout(piece, size, shape.size() * size_of(dtype), format_);
+        table_.resize(layout_.blocks);
+        indexer.emplace(size, layout_, table_);
+      }
+      indexer->take(start, piece);
+      copy_uncached(piece.first(std::min(step, piece.size())), room.data() + start);
+    }
   });
 }
 

@@ -26,6 +26,11 @@ class LoadedChunk {
   /// Reads the chunk to the start of `room`. Both `frame` and `room` are borrowed.
   void load(const StoredFrame& frame, DType dtype, Shape shape, std::span<std::byte> room);
 
+  /// The same for memory that a device will read, aligned to 16 bytes. The chunk passes through a
+  /// buffer that stays in cache, where its blocks are found; the kernel copies faster into that.
+  void load_for_device(const StoredFrame& frame, DType dtype, Shape shape,
+                       std::span<std::byte> room);
+
   const StoredFrame& frame() const { return *frame_; }
   const io::BitshuffleLayout& layout() const { return layout_; }
   std::span<const io::BlockExtent> table() const { return table_; }

@@ -35,7 +35,7 @@ class OpenclEngine final : public Engine {
     const std::size_t slices = divide_up(batch.count, step);
     const std::size_t in_flight = std::min(slices, most_slices_in_flight);
     streams_.with([&](Streams& streams) {
-      while (streams.size() < in_flight) streams.emplace_back(queue_, staging_);
+      while (streams.size() < in_flight) streams.emplace_back(queue_);
       // Each turn collects a stream's last slice, then gives it the next.
       for (std::size_t turn = 0; turn < slices + in_flight; ++turn) {
         Stream& stream = streams[turn % in_flight];
@@ -102,7 +102,6 @@ class OpenclEngine final : public Engine {
   mutable std::mutex mutex_;
   mutable std::map<KernelVariant, IntegrationKernels> kernels_;
   mutable std::map<std::size_t, ChunkDecoder> decoders_;
-  mutable Pool<ChunkStaging> staging_;
   mutable Pool<Streams> streams_;
 };
 

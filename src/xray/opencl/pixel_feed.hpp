@@ -1,10 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <vector>
 
-#include "core/pool.hpp"
 #include "ringlet/compute/queue.hpp"
 #include "xray/engine/engine.hpp"
 #include "xray/opencl/chunk_decoder.hpp"
@@ -29,31 +27,11 @@ void reserve(const compute::Queue& queue, compute::PinnedBuffer<T>& buffer, std:
 /// Adds the time of finished commands to a stage, if `times` is not null, and forgets them.
 void charge(compute::Events& commands, Stage stage, StageTimes* times);
 
-/// Pinned memory through which one thread at a time passes chunk after chunk. It is small enough
-/// to stay in cache, which makes the copy from the page cache much faster than one to fresh memory.
-class ChunkStaging {
- public:
-  struct Slot {
-    compute::PinnedBuffer<std::byte> memory;
-    compute::Event uploaded;
-  };
-
-  ~ChunkStaging();
-
-  /// The slot used longest ago, once its upload has finished, with room for `size` bytes.
-  Slot& next(const compute::Queue& queue, std::size_t size);
-
- private:
-  std::array<Slot, 2> slots_;
-  std::size_t turn_ = 0;
-};
-
 /// Brings frames from the host or from their files into device memory, without waiting for it.
 /// Each feed is followed by the queue's finishing, and then by finish().
 class PixelFeed {
  public:
-  PixelFeed(compute::Queue queue, Pool<ChunkStaging>& staging)
-      : queue_(std::move(queue)), staging_(staging) {}
+  explicit PixelFeed(compute::Queue queue) : queue_(std::move(queue)) {}
 
   void feed(const FrameView& frames, StageTimes* times);
 
@@ -76,15 +54,15 @@ class PixelFeed {
 
   template <class T>
   std::span<T> stage(Staged<T>& staged, std::size_t size);
-  void upload_chunks(StoredFrames frames, DType dtype, Shape shape, StageTimes* times);
-  void decode_in_host(StoredFrames frames, DType dtype, Shape shape, StageTimes* times);
+  std::span<std::byte> load_chunks(StoredFrames frames, DType dtype, Shape shape,
+                                   StageTimes* times);
+  void decode_in_host(std::size_t frame_bytes, StageTimes* times);
 
   compute::Queue queue_;
-  Pool<ChunkStaging>& staging_;
   compute::Buffer<std::byte> pixels_;
   compute::PinnedBuffer<std::byte> host_pixels_;
-  std::vector<LoadedChunk> loaded_;  ///< their tables outlive their bytes
-  compute::Buffer<std::byte> chunks_;
+  std::vector<LoadedChunk> loaded_;
+  Staged<std::byte> chunks_;
   Staged<cl_ulong> starts_;
   Staged<io::BlockExtent> table_;
   Staged<cl_uint> status_;

@@ -33,10 +33,10 @@ struct KernelMarkers {
 
 }  // namespace
 
-Stream::Stream(const compute::Queue& queue, Pool<ChunkStaging>& staging)
+Stream::Stream(const compute::Queue& queue)
     : queue_(queue.context(), {.profiler = queue.profiler(), .timing = true}),
-      pixels_(queue_, staging),
-      variances_(queue_, staging) {}
+      pixels_(queue_),
+      variances_(queue_) {}
 
 Stream::~Stream() {
   // Transfers may still be using the pinned memory if an error cut a batch short.

@@ -27,7 +27,7 @@ struct Slice {
 /// Several streams overlap these steps. The memory grows to the largest slice.
 class Stream {
  public:
-  Stream(const compute::Queue& queue, Pool<ChunkStaging>& staging);
+  explicit Stream(const compute::Queue& queue);
   ~Stream();
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;

@@ -24,8 +24,8 @@ std::size_t frames_per_batch(const Plan& plan) {
 
 std::size_t worker_count(const Integrator& integrator) {
   const compute::Device* device = IntegratorAccess::device(integrator);
-  // A GPU has one batch in each stage; on the processor, another batch only fills the gaps.
-  if (device != nullptr && device->type != compute::DeviceType::cpu) return 4;
+  // A GPU has a batch or two in each stage; on the processor, another batch only fills the gaps.
+  if (device != nullptr && device->type != compute::DeviceType::cpu) return 6;
   // Each may hold a batch of decoded frames; together they stay near 4 GB of 32-bit pixels.
   const std::size_t fitting =
       (std::size_t{1} << 30) / (batch_step * integrator.plan().shape().size());

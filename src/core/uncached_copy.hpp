@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace ringlet {
+inline namespace core {
+
+/// Copies to memory that only a device will read, past the caches where the processor can. `to` is
+/// aligned to 16 bytes.
+void copy_uncached(std::span<const std::byte> from, std::byte* to);
+
+}  // namespace core
+}  // namespace ringlet
