@@ -110,8 +110,9 @@ def test_a_real_eiger_master() -> None:
             "Distance": detector["detector_distance"][()],
             "Poni1": detector["beam_center_y"][()] * 75e-6,
             "Poni2": detector["beam_center_x"][()] * 75e-6,
-            "saturation": detector["detectorSpecific/countrate_correction_count_cutoff"][()],
         }
+        cutoff = detector["detectorSpecific/countrate_correction_count_cutoff"][()]
+    assert re.search(rf"saturation: +{cutoff}\n", run("info", master).stdout)
     found = dict(re.findall(r"# (\w+): (.*)", header))
     assert found["Detector"] == "Eiger9M"
     assert_allclose([float(found[key]) for key in expected], list(expected.values()), rtol=1e-6)

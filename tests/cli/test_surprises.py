@@ -151,10 +151,12 @@ def test_a_file_of_frames_and_their_dark_stays_in_its_folder() -> None:
 def test_a_headers_count_cutoff_is_its_saturation() -> None:
     source = real_data() / "formats/gisaxs_pilatus2m.cbf"
     assert "4 overloads" in run("integrate", source, "--poni g.poni").stderr
-    for name in ("a.cbf.gz", "b.cbf.gz"):
-        Path(name).write_bytes(gzip.compress(source.read_bytes(), 1))
-    message = run("integrate a.cbf.gz b.cbf.gz --poni g.poni").stderr
-    assert "8 overloads" in message and "differ" not in message
+    higher = source.read_bytes().replace(b"Count_cutoff 1382835", b"Count_cutoff 999999999")
+    for name, content in [("a", source.read_bytes()), ("b", higher), ("c", source.read_bytes())]:
+        Path(f"{name}.cbf.gz").write_bytes(gzip.compress(content, 1))
+    assert_array_equal(
+        scan("a.cbf.gz b.cbf.gz c.cbf.gz --poni g.poni")["frames/overloads"], [4, 0, 4]
+    )
 
 
 def test_the_markers_of_an_absorption_are_left_out() -> None:

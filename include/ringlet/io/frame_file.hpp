@@ -20,8 +20,9 @@ struct FrameFileInfo {
   Shape shape;
   DType dtype = DType::uint8;
   std::size_t frames = 0;
-  std::string detector;        ///< the file's own words for its detector, if it has any
-  std::optional<Dummy> dummy;  ///< the header's marker for pixels without a measurement
+  std::string detector;              ///< the file's own words for its detector, if it has any
+  std::optional<Dummy> dummy;        ///< the header's marker for pixels without a measurement
+  std::optional<double> saturation;  ///< the highest count that can be trusted
   std::map<std::string, std::string> header;
 };
 

@@ -33,15 +33,6 @@ ImageReader::ImageReader(std::unique_ptr<InputFile> file, std::string format)
   info_.compression = to_string(file_->packing());
 }
 
-Instrument ImageReader::instrument() const {
-  const auto cutoff = info_.header.find("Count_cutoff");
-  if (cutoff == info_.header.end()) return {};
-  std::string_view text = cutoff->second;
-  const double counts = parse_number(take_until(text, " \t")).value_or(0);
-  if (!std::isfinite(counts) || counts < 1) return {};
-  return {.saturation = counts};
-}
-
 void ImageReader::fail(const std::string& cause) const {
   throw FileError(file_->path(), printable(cause));
 }
@@ -101,6 +92,9 @@ void read_dectris_header(std::string_view text, FrameFileInfo& info) {
       line.remove_prefix(std::min(line.find_first_not_of(" \t:="), line.size()));
       info.header.emplace(key, line);
       if (key == "Detector") info.detector = line;
+      if (key != "Count_cutoff") continue;
+      const double counts = parse_number(take_until(line, " \t")).value_or(0);
+      if (std::isfinite(counts) && counts >= 1) info.saturation = counts;
     }
   }
 }

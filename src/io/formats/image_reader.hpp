@@ -23,9 +23,6 @@ class ImageReader : public FrameReader {
  public:
   const FrameFileInfo& info() const final { return info_; }
 
-  /// The saturation value, from the Count_cutoff of a Dectris header.
-  Instrument instrument() const final;
-
  protected:
   ImageReader(std::unique_ptr<InputFile> file, std::string format);
 
@@ -52,7 +49,7 @@ class ImageReader : public FrameReader {
 void to_native_order(std::span<std::byte> elements, DType dtype, bool big_endian);
 
 /// Adds the "# Key value" lines that Dectris detectors write to `info.header`, and takes
-/// `info.detector` from them.
+/// `info.detector` and `info.saturation` from them.
 void read_dectris_header(std::string_view text, FrameFileInfo& info);
 
 /// Removes the text up to the first of `separators` from `text`, and returns it trimmed.

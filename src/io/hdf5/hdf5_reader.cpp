@@ -224,6 +224,7 @@ Reader::Reader(const std::string& path, const std::string& dataset) : root_(open
     const Lock lock;
     choose_channel(root_.at(place.group), channel);
   }
+  info_.saturation = instrument().saturation;
   if (stack && stack->is_virtual()) {
     try {
       info_.compression = locate(0).stack->compression();

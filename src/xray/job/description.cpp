@@ -96,7 +96,6 @@ Json describe_options(const JobOptions& options, const Setup& setup) {
                                       : Json()},
           {"dummy", dummy ? Json(dummy->value) : Json()},
           {"dummy_tolerance", dummy ? Json(dummy->tolerance) : Json()},
-          {"saturation", setup.saturation && !dummy ? Json(*setup.saturation) : Json()},
           {"normalization", options.normalization}};
 }
 

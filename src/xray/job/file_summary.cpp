@@ -58,8 +58,8 @@ Facts summarize_poni(const std::string& path) {
 
 void add_instrument(const io::FrameFile& file, Facts& facts) {
   const io::Instrument instrument = file.reader().instrument();
-  if (instrument.saturation) {
-    facts.emplace_back("saturation", fmt::format("{}", *instrument.saturation));
+  if (const auto& saturation = file.info().saturation) {
+    facts.emplace_back("saturation", fmt::format("{}", *saturation));
   }
   if (instrument.flatfield_applied) {
     facts.emplace_back("flat applied", *instrument.flatfield_applied ? "yes" : "no");

@@ -51,8 +51,7 @@ void add_frames(const FrameView& frames, const Markers& markers, std::span<doubl
 void add_file(const io::FrameFile& file, const Integrator& judge, std::span<double> sums) {
   const io::FrameFileInfo& info = file.info();
   const Markers markers = IntegratorAccess::markers(
-      judge, info.dtype,
-      {.markers = declared_markers(info), .saturation = file.reader().instrument().saturation});
+      judge, info.dtype, {.markers = declared_markers(info), .saturation = info.saturation});
   const std::size_t batch = std::min<std::size_t>(thread_count(), 8);
   for (std::size_t first = 0; first < info.frames; first += batch) {
     add_frames(file.read(first, std::min(batch, info.frames - first)), markers, sums);

@@ -81,7 +81,6 @@ void describe(const io::FrameFile& file, Inputs::Entry& entry) {
   entry.frames = info.frames;
   entry.hdf5 = info.format == "HDF5";
   entry.shape = info.shape;
-  if (!entry.hdf5) entry.saturation = file.reader().instrument().saturation;
 }
 
 // Whether `file` holds frames besides those of the inputs `named` in it.

@@ -24,8 +24,7 @@ class Inputs {
     std::size_t first_frame = 0;
     std::size_t frames = 0;
     bool hdf5 = false;
-    std::optional<Shape> shape;        ///< unknown for a file that has not been opened
-    std::optional<double> saturation;  ///< of a file that has been opened and is not HDF5
+    std::optional<Shape> shape;  ///< unknown for a file that has not been opened
   };
 
   /// Lists folders and counts frames, on all cores. Throws FileError, also if the selected frames

@@ -178,7 +178,6 @@ JobReport integrate_files(const JobOptions& options) {
       group > 1 || options.normalization != 1 ? static_cast<PatternWriter&>(summing) : outputs;
   PipelineOptions pipeline{.first_position = report.earlier_frames,
                            .skip_missing = options.skip_missing,
-                           .saturation = setup.saturation,
                            .stop = options.stop,
                            .profiler = profiler};
   if (options.progress) {

@@ -70,18 +70,16 @@ void require_same_geometry(const io::FrameFile& file, const io::Instrument& inst
                                            first.name()));
 }
 
-// One plan serves all inputs, so it takes the strictest of their masks and saturation values.
+// One plan serves all inputs, so it takes the strictest of their masks.
 void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup) {
   const io::FrameFile first = inputs.first_file();
   bool masks_differ = false;
-  bool saturations_differ = false;
   std::vector<std::string> file_notes;
   for (const std::size_t index : inputs.selected_entries()) {
     const Inputs::Entry& entry = inputs.entries()[index];
     const bool is_first = index == inputs.selected_entries().front();
     Frames mask;
-    // A packed file is not opened just for its header.
-    io::Instrument instrument{.saturation = entry.shape ? entry.saturation : setup.saturation};
+    io::Instrument instrument;
     if (entry.hdf5 || is_first || options.poni.empty()) {
       const io::FrameFile file = inputs.open(index);
       for (const std::string& note : file.reader().notes()) {
@@ -100,13 +98,6 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
       masks_differ = masks_differ || !is_first;
       setup.mask = is_first ? std::move(mask) : merge_masks(setup.mask, mask);
     }
-    if (instrument.saturation != setup.saturation) {
-      saturations_differ = saturations_differ || !is_first;
-      if (instrument.saturation &&
-          (!setup.saturation || instrument.saturation < setup.saturation)) {
-        setup.saturation = instrument.saturation;
-      }
-    }
   }
   if (constexpr std::size_t most = 4; file_notes.size() > most + 1) {
     file_notes[most] =
@@ -117,11 +108,6 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
   if (masks_differ) {
     setup.notes.emplace_back(
         "the inputs' pixel masks differ; a pixel that any of them masks is left out of all frames");
-  }
-  if (saturations_differ && !options.dummy) {
-    setup.notes.push_back(
-        fmt::format("the inputs' saturation values differ; the lowest, {}, applies to all frames",
-                    setup.saturation.value_or(0)));
   }
 }
 

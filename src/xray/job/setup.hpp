@@ -14,7 +14,6 @@ namespace ringlet::xray {
 struct Setup {
   Geometry geometry;  ///< fitted to the frames' shape
   PlanOptions plan;
-  std::optional<double> saturation;
   Frames mask;  ///< the user's and the inputs' own; without the detector's gaps
   Frames dark;
   Frames flat;

@@ -21,7 +21,8 @@ void copy_row(const Patterns& from, std::size_t frame, PatternData& to, std::siz
 }
 
 bool same_kind(const io::FrameFileInfo& a, const io::FrameFileInfo& b) {
-  return &a == &b || (a.dtype == b.dtype && declared_markers(a) == declared_markers(b));
+  return &a == &b || (a.dtype == b.dtype && a.saturation == b.saturation &&
+                      declared_markers(a) == declared_markers(b));
 }
 
 }  // namespace
@@ -70,7 +71,7 @@ std::optional<BatchWorker::Item> BatchWorker::locate(std::size_t position) const
 
 Patterns BatchWorker::integrate(const Items& alike) {
   const io::FrameFileInfo& info = alike.front()->frame.file.info();
-  BatchOptions options{.markers = declared_markers(info), .saturation = options_.saturation};
+  BatchOptions options{.markers = declared_markers(info), .saturation = info.saturation};
   if (alike.front()->frame.monitor) {
     for (const Item* item : alike)
       options.normalization_factors.push_back(item->frame.monitor.value());

@@ -18,7 +18,6 @@ struct PipelineOptions {
   std::size_t first_position = 0;
   /// Gives a missing frame empty bins, instead of throwing its MissingFrameError.
   bool skip_missing = false;
-  std::optional<double> saturation;
   /// Gets the position up to which all frames are written, on the thread that runs the pipeline.
   std::function<void(std::size_t)> progress;
   /// Ends the run early once it is set, from any thread or a signal handler.
@@ -41,7 +40,7 @@ struct PipelineReport {
 /// the writer gets is one frame, at its position in the source; the caller finishes the writer.
 ///
 /// The integrators share the frames. They must have the same settings, and plans of the frames'
-/// shape; a frame of another shape is a FileError. The markers that a file declares are applied.
+/// shape; a frame of another shape is a FileError. Each file's own markers and saturation apply.
 /// On an error, the frames before the batch that failed have been written.
 PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrator> integrators,
                             PatternWriter& writer, const PipelineOptions& options = {});
