@@ -167,7 +167,8 @@ void copy_matches(__local uchar* output, __local const uint4* next, uint lane) {
     matches[k] = next[k];
     longest = max(longest, matches[k].y);
   }
-  if (longest <= LANES) {
+  // Barriers in both arms of a branch crash PoCL 5's compiler, so only a warp takes the short cut.
+  if (NVIDIA_WARP && longest <= LANES) {
 #pragma unroll
     for (uint k = 0; k < MATCHES_AT_ONCE; ++k) {
       const uint4 match = matches[k];
