@@ -3,6 +3,7 @@ project(ringlet VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Scientific computing on any OpenCL device")
 
 option(RINGLET_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
+option(RINGLET_BUILD_PYTHON "Build the Python package" OFF)
 option(RINGLET_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -22,6 +23,9 @@ add_subdirectory(src/compute)
 add_subdirectory(src/io)
 add_subdirectory(src/xray)
 add_subdirectory(cli)
+if(RINGLET_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(RINGLET_BUILD_TESTS)
   enable_testing()
