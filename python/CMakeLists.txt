@@ -1,17 +1,28 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+  OUTPUT_VARIABLE installed OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+if(failed)
+  message(FATAL_ERROR "The extension needs nanobind: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+# pip puts nanobind in a new temporary folder for each build. A copy at a fixed place suits ccache.
+cmake_path(GET installed PARENT_PATH installed)
+file(COPY ${installed}/ DESTINATION nanobind PATTERN "*.py*" EXCLUDE)
+set(nanobind_DIR ${CMAKE_CURRENT_BINARY_DIR}/nanobind/cmake)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN ringlet ${sources})
 ringlet_configure_target(_native)
 target_link_libraries(_native PRIVATE ringlet::xray)
+target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(_native PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # The build folder holds an importable package, for the tests and benchmarks.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ringlet)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ringlet ringlet/*)
+list(REMOVE_ITEM entries __pycache__)
 file(MAKE_DIRECTORY ${package})
 foreach(entry ${entries})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ringlet/${entry} ${package}/${entry} SYMBOLIC)

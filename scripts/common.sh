@@ -14,13 +14,14 @@ build_packages=(
 )
 check_packages=(
   libgtest-dev librapidcheck-dev oclgrind:oclgrind
-  clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck python3-venv
+  clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck python3-venv python3-dev
 )
 
 is_present() {
   case $1 in
     *:*) command -v "${1#*:}" > /dev/null ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2> /dev/null ;;
+    python3-dev) [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ;;
     *) dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2> /dev/null | grep -qx installed ;;
   esac
 }
@@ -66,6 +67,8 @@ install_for_checking() {
 
 # build PRESET [CMAKE BUILD OPTIONS]
 build() {
+  # That preset builds the extension with the tests' Python.
+  [[ $1 != develop ]] || install_for_checking
   cmake --preset "$1" --log-level=WARNING
   cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}" "${@:2}"
 }
