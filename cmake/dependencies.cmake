@@ -1,18 +1,21 @@
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(TBB REQUIRED)
-find_package(OpenCL REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
-find_package(ZLIB REQUIRED)
-find_package(BZip2 REQUIRED)
-find_package(TIFF REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
-pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo)
+# Finds what the build needs, and names all that is absent at once.
+include(${CMAKE_CURRENT_LIST_DIR}/find_dependencies.cmake)
+
+ringlet_find_dependencies(missing
+  Threads::Threads fmt::fmt TBB::tbb OpenCL::OpenCL HDF5::HDF5 ZLIB::ZLIB BZip2::BZip2 TIFF::TIFF
+  nlohmann_json::nlohmann_json CLI11::CLI11
+  PkgConfig::HWY PkgConfig::LZ4 PkgConfig::ZSTD PkgConfig::CAIRO)
+if(RINGLET_BUILD_PYTHON)
+  find_package(Python 3.11 QUIET REQUIRED COMPONENTS Interpreter
+    OPTIONAL_COMPONENTS Development.Module)
+  if(NOT Python_Development.Module_FOUND)
+    list(APPEND missing python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}-dev)
+  endif()
+endif()
+if(missing)
+  ringlet_describe_missing(advice ${missing})
+  message(FATAL_ERROR "${advice}")
+endif()
 
 # Every Highway target is one more compilation of each vector kernel. Keep AVX-512, AVX2, NEON
 # and the baseline; the kernels hold vectors in arrays, which SVE and RVV do not allow.
