@@ -27,6 +27,11 @@ if(RINGLET_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 
+include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian.cmake)
+endif()
+
 if(RINGLET_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

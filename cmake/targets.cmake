@@ -7,11 +7,14 @@ function(ringlet_configure_target target)
 endfunction()
 
 # Makes ringlet::<name> from every source in the calling folder. USES names the layers below it.
+# The layer is installed as a component of the package, which finds its LIBRARIES again.
 function(ringlet_add_layer name)
   cmake_parse_arguments(LAYER "" "" "USES;LIBRARIES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(ringlet_${name} STATIC ${sources})
   add_library(ringlet::${name} ALIAS ringlet_${name})
+  set_target_properties(ringlet_${name} PROPERTIES EXPORT_NAME ${name})
+  set_property(GLOBAL APPEND PROPERTY ringlet_layers ${name})
   ringlet_configure_target(ringlet_${name})
   target_compile_features(ringlet_${name} PUBLIC cxx_std_20)
   target_include_directories(ringlet_${name} PUBLIC

@@ -1,4 +1,6 @@
-ringlet_add_layer(xray USES core compute io LIBRARIES nlohmann_json::nlohmann_json PkgConfig::HWY)
+# nlohmann-json is only headers, so users of the installed library do not need it.
+ringlet_add_layer(xray USES core compute io
+  LIBRARIES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::HWY)
 ringlet_embed_kernels(ringlet_xray opencl/decode.cl opencl/integrate.cl)
 
 # One frame and a batch must round alike, so the compiler may not fuse operations in only one.
