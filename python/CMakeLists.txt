@@ -1,5 +1,3 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE installed OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
 if(failed)
@@ -18,12 +16,24 @@ target_link_libraries(_native PRIVATE ringlet::xray)
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(_native PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
+if(SKBUILD)
+  # The wheel takes this component alone. The search paths let its bundler find every library.
+  set_target_properties(_native ringlet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS _native DESTINATION ringlet COMPONENT python)
+  install(TARGETS ringlet DESTINATION ringlet/bin COMPONENT python)
+  install(FILES _ringlet_command.py DESTINATION . COMPONENT python)
+  return()
+endif()
+
 # The build folder holds an importable package, for the tests and benchmarks.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ringlet)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ringlet ringlet/*)
 list(REMOVE_ITEM entries __pycache__)
-file(MAKE_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/ringlet ${package}/bin/ringlet SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/_ringlet_command.py
+  ${CMAKE_CURRENT_BINARY_DIR}/_ringlet_command.py SYMBOLIC)
 foreach(entry ${entries})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ringlet/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
