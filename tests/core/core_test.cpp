@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <latch>
 #include <cstdint>
 #include <vector>
 
@@ -43,6 +45,18 @@ TEST(ParallelFor, RunsEachIndexOnceWhenNested) {
     parallel_for(11, [&](std::size_t inner) { ++runs[outer * 11 + inner]; });
   });
   for (const auto& count : runs) EXPECT_EQ(count, 1);
+}
+
+TEST(ParallelFor, UsesEveryCoreInAForkedChild) {
+  parallel_for(100, [](std::size_t /*index*/) {});
+  const std::size_t cores = thread_count();
+  const auto meet = [&] {
+    ::alarm(20);
+    std::latch all_started(static_cast<std::ptrdiff_t>(cores));
+    parallel_for(cores, [&](std::size_t /*index*/) { all_started.arrive_and_wait(); });
+    ::_exit(0);
+  };
+  EXPECT_EXIT(meet(), testing::ExitedWithCode(0), "");
 }
 
 TEST(ParallelFor, RethrowsTheFirstFailure) {
