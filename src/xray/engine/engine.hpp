@@ -34,6 +34,9 @@ class Engine {
 
   /// Fills every sum. A frame's result does not depend on the rest of its batch.
   virtual void sum(const Batch& batch, PatternData& result) const = 0;
+
+  /// About how much host memory it keeps for the next call once it has summed `frames`.
+  virtual std::size_t scratch_bytes(const FrameView& frames) const = 0;
 };
 
 std::unique_ptr<Engine> make_native_engine(const PlanData& plan, const PixelTerms& terms);

@@ -141,6 +141,22 @@ class Integrator::Implementation {
   std::shared_ptr<const Prepared> prepared_;
 };
 
+void IntegratorAccess::share_images(Integrator& integrator, std::shared_ptr<const Frames> dark,
+                                    std::shared_ptr<const Frames> flat,
+                                    std::shared_ptr<const Frames> absorption) {
+  Corrections& corrections = integrator.self_->corrections;
+  corrections.dark = std::move(dark);
+  corrections.flat = std::move(flat);
+  corrections.absorption = std::move(absorption);
+  integrator.self_->outdate_terms();
+}
+
+std::size_t IntegratorAccess::working_bytes(const Integrator& integrator, const FrameView& frames) {
+  const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(frames.shape());
+  return prepared->terms.bytes() + prepared->engine->scratch_bytes(frames) +
+         SpareSums::kept_bytes(frames.count() * sum_count * prepared->plan.bin_count());
+}
+
 const compute::Device* IntegratorAccess::device(const Integrator& integrator) {
   const auto& queue = integrator.self_->options.queue;
   return queue ? &queue->device() : nullptr;
@@ -290,11 +306,7 @@ void Integrator::set_solid_angle(bool correct) {
 void Integrator::set_polarization(std::optional<Polarization> polarization) {
   if (polarization) {
     self_->require_geometry("polarization");
-    if (!(std::abs(polarization->factor) <= 1) || !std::isfinite(polarization->offset)) {
-      throw ArgumentError(
-          fmt::format("polarization needs a factor from -1 to 1 and a finite offset, not {} and {}",
-                      polarization->factor, polarization->offset));
-    }
+    validate(*polarization);
   }
   if (std::exchange(self_->corrections.polarization, polarization) != polarization) {
     self_->outdate_terms();

@@ -13,6 +13,14 @@ class IntegratorAccess {
                             Shape shape, std::size_t count, const BatchOptions& options,
                             StageTimes* times = nullptr);
 
+  /// Sets the three images without copying them. Each may be null.
+  static void share_images(Integrator& integrator, std::shared_ptr<const Frames> dark,
+                           std::shared_ptr<const Frames> flat,
+                           std::shared_ptr<const Frames> absorption);
+
+  /// About how much host memory it holds, beside its plan and images, after integrating `frames`.
+  static std::size_t working_bytes(const Integrator& integrator, const FrameView& frames);
+
   /// The device that it works on; null for the native engine.
   static const compute::Device* device(const Integrator& integrator);
 

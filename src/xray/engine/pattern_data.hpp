@@ -24,6 +24,9 @@ class SpareSums {
   HostArray<double> take(std::size_t size);
   void give(HostArray<double> sums);
 
+  /// What it holds after it was given `size` sums.
+  static std::size_t kept_bytes(std::size_t size);
+
  private:
   std::mutex mutex_;
   HostArray<double> spare_;
@@ -35,6 +38,8 @@ struct PatternData {
               const std::shared_ptr<SpareSums>& spare = nullptr);
   PatternData(PatternData&&) = default;
   ~PatternData();
+
+  static const PatternData& of(const Patterns& patterns) { return *patterns.data_; }
 
   std::size_t frame_count() const { return overloads.size(); }
   std::size_t offset(std::size_t frame, Sum which) const {
@@ -57,5 +62,9 @@ struct PatternData {
  private:
   std::weak_ptr<SpareSums> spare_;
 };
+
+/// Puts `empty` where the frame has an empty bin. `values` has a place for each bin, or none.
+void fill_empty_bins(const Patterns& patterns, std::size_t frame, double empty,
+                     std::span<double> values);
 
 }  // namespace ringlet::xray

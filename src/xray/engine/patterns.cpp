@@ -42,10 +42,14 @@ HostArray<double> SpareSums::take(std::size_t size) {
   return spare_.size() == size ? std::move(spare_) : HostArray<double>(size);
 }
 
-void SpareSums::give(HostArray<double> sums) {
+std::size_t SpareSums::kept_bytes(std::size_t size) {
   // The allocator reuses smaller blocks by itself, and larger ones are too much to hold on to.
-  const std::size_t megabytes = sums.size() * sizeof(double) >> 20U;
-  if (megabytes < 2 || megabytes > 256) return;
+  const std::size_t megabytes = size * sizeof(double) >> 20U;
+  return megabytes < 2 || megabytes > 256 ? 0 : size * sizeof(double);
+}
+
+void SpareSums::give(HostArray<double> sums) {
+  if (kept_bytes(sums.size()) == 0) return;
   const std::lock_guard lock(mutex_);
   spare_ = std::move(sums);
 }
@@ -64,6 +68,14 @@ PatternData::~PatternData() {
 void PatternData::normalize(std::size_t frame, double factor) {
   for (double& value : sum(frame, Sum::normalization)) value *= factor;
   for (double& value : sum(frame, Sum::normalization_squared)) value *= factor * factor;
+}
+
+void fill_empty_bins(const Patterns& patterns, std::size_t frame, double empty,
+                     std::span<double> values) {
+  const std::span<const double> normalization = patterns.normalization(frame);
+  for (std::size_t bin = 0; bin < values.size(); ++bin) {
+    if (normalization[bin] == 0) values[bin] = empty;
+  }
 }
 
 std::size_t Patterns::frame_count() const {

@@ -182,4 +182,12 @@ PixelTerms::PixelTerms(const PlanData& plan, const Corrections& corrections, Pre
   }
 }
 
+std::size_t PixelTerms::bytes() const {
+  std::size_t total = normalization.view().frame_bytes() + dark.view().frame_bytes();
+  for (std::size_t band = 0; band < run_sums.size(); ++band) {
+    total += (run_sums[band].size() + slot_sums[band].size()) * sizeof(NormalizationSums);
+  }
+  return total;
+}
+
 }  // namespace ringlet::xray

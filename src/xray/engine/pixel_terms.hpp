@@ -29,6 +29,8 @@ using NormalizationSums = std::array<double, 3>;
 struct PixelTerms {
   PixelTerms(const PlanData& plan, const Corrections& corrections, Precision precision);
 
+  std::size_t bytes() const;
+
   /// The product of the corrections, in the working precision.
   Frames normalization;
   /// In the working precision, or empty. A pixel whose corrections are unusable is NaN here, which

@@ -264,6 +264,12 @@ Detector configure_detector(std::string_view name, const DetectorConfig& config)
   return configure_model(*model, config);
 }
 
+Shape binning_of(const Detector& detector) {
+  const Model* model = find_model(detector.name);
+  const Shape binning = model ? binning_of(*model, detector) : Shape{};
+  return binning.size() == 0 ? Shape{1, 1} : binning;
+}
+
 DetectorConfig config_of(const Detector& detector) {
   DetectorConfig config{.orientation = detector.orientation};
   const Model* model = find_model(detector.name);
@@ -273,8 +279,7 @@ DetectorConfig config_of(const Detector& detector) {
   if (detector.shape.size() == 0 || (model && detector.shape == full_shape(*model, detector))) {
     return config;
   }
-  Shape binning = model ? binning_of(*model, detector) : Shape{};
-  if (binning.size() == 0) binning = {1, 1};
+  const Shape binning = binning_of(detector);
   config.max_shape = {detector.shape.rows * binning.rows, detector.shape.columns * binning.columns};
   return config;
 }

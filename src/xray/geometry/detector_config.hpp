@@ -27,6 +27,9 @@ std::string to_json(const DetectorConfig& config);
 /// The named model, or an unnamed detector, as `config` sets it up. Throws ArgumentError.
 Detector configure_detector(std::string_view name, const DetectorConfig& config);
 
+/// How many of a model's own pixels make one of the detector's; 1 x 1 where there is no telling.
+Shape binning_of(const Detector& detector);
+
 /// The inverse of configure_detector.
 DetectorConfig config_of(const Detector& detector);
 

@@ -50,4 +50,12 @@ void validate(const Geometry& geometry) {
   }
 }
 
+void validate(const Polarization& polarization) {
+  if (!(std::abs(polarization.factor) <= 1)) {
+    throw ArgumentError(
+        fmt::format("the polarization factor must be from -1 to 1, not {}", polarization.factor));
+  }
+  require_finite("the polarization's offset", polarization.offset);
+}
+
 }  // namespace ringlet::xray

@@ -130,6 +130,15 @@ std::vector<std::string> describe_as_lines(const JobOptions& options, const Setu
   add("dark", options.darks);
   add("flat", options.flats);
   add("absorption", {options.absorption});
+  const auto add_array = [&](std::string_view key, const FrameView& image) {
+    if (image.empty()) return;
+    lines.push_back(fmt::format("{}: an array of {}, digest {}", key, to_string(image.dtype()),
+                                digest(image).get<std::string>()));
+  };
+  for (const FrameView& mask : options.images.masks) add_array("mask", mask);
+  add_array("dark", options.images.dark);
+  add_array("flat", options.images.flat);
+  add_array("absorption", options.images.absorption);
   add("monitor", {options.monitor});
   return lines;
 }

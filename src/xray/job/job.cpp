@@ -154,6 +154,7 @@ JobReport integrate_files(const JobOptions& options) {
       timed(profiler, "open output", [&] { return outputs.open(setup, plan, engines.name); });
   JobReport report{.selected_frames = total,
                    .earlier_frames = std::min(first_row * group, total),
+                   .geometry = setup.geometry,
                    .device = engines.name,
                    .notes = setup.notes};
   if (const auto& earlier = outputs.earlier(); earlier && first_row > 0 &&

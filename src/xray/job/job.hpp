@@ -15,6 +15,7 @@ struct JobReport {
   std::size_t selected_frames = 0;
   std::size_t earlier_frames = 0;  ///< stored by the run that this one resumed
   std::size_t kept_frames = 0;     ///< after a stop, those that resuming need not do again
+  Geometry geometry;               ///< as it was used, fitted to the frames
   std::string device;
   double seconds = 0;          ///< from the call to the closed output
   double startup_seconds = 0;  ///< from the call to the first pattern

@@ -12,6 +12,7 @@
 #include "io/plot.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/engine/markers.hpp"
+#include "xray/geometry/validate.hpp"
 #include "xray/plan/bins.hpp"
 
 namespace ringlet::xray {
@@ -44,7 +45,7 @@ Choice parse_choice(std::string_view what, std::span<const std::string_view> nam
 void validate_outputs(const JobOptions& options) {
   const OutputKind kind = output_kind(options.output);
   if (!options.plot.empty()) io::check_plot_path(options.plot);
-  if (kind == OutputKind::none && options.plot.empty() && !options.print) {
+  if (kind == OutputKind::none && options.plot.empty() && !options.print && !options.collect) {
     throw ArgumentError("the patterns have nowhere to go; name an output or a plot");
   }
   if (kind != OutputKind::nexus && (options.resume || options.save_sums)) {
@@ -126,6 +127,17 @@ std::string_view to_string(Precision precision) {
   return precisions.at(static_cast<std::size_t>(precision));
 }
 
+JobOptions job_options(const IntegrationSettings& settings) {
+  return {.geometry = settings.geometry,
+          .plan = settings.plan,
+          .images = settings.images,
+          .solid_angle = settings.solid_angle,
+          .polarization = settings.polarization,
+          .dummy = settings.dummy,
+          .errors = settings.errors,
+          .precision = settings.precision};
+}
+
 OutputKind output_kind(const std::string& path) {
   if (path.empty()) return OutputKind::none;
   const std::string extension = lower_case(std::filesystem::path(path).extension().string());
@@ -147,10 +159,8 @@ void validate(const JobOptions& options) {
     throw ArgumentError("bin edges already fix the range and spacing; give one or the other");
   }
   if (options.dummy) validate(*options.dummy);
-  if (options.polarization && !(std::abs(options.polarization->factor) <= 1)) {
-    throw ArgumentError(fmt::format("the polarization factor must be from -1 to 1, not {}",
-                                    options.polarization->factor));
-  }
+  if (options.polarization) validate(*options.polarization);
+  if (options.geometry) validate(*options.geometry);
   if (!std::isnormal(options.normalization)) {
     throw ArgumentError(
         fmt::format("cannot divide by a normalization of {}", options.normalization));

@@ -11,8 +11,11 @@
 #include "ringlet/core/frames.hpp"
 #include "ringlet/xray/plan.hpp"
 #include "ringlet/xray/settings.hpp"
+#include "xray/engine/integration_settings.hpp"
 
 namespace ringlet::xray {
+
+struct PatternBlock;
 
 /// A Python slice.
 struct FrameSlice {
@@ -50,7 +53,9 @@ struct JobOptions {
   FrameSlice frames;                ///< over all frames of all inputs
   bool skip_missing = false;
 
-  std::string poni;  ///< without it, the geometry is that of the inputs' master file
+  /// Without either of these two, the geometry is that of the inputs' master file.
+  std::string poni;
+  std::optional<Geometry> geometry;
   PlanOptions plan;
   std::string edges;  ///< a list of numbers, in place of the plan's bins
 
@@ -59,6 +64,7 @@ struct JobOptions {
   std::vector<std::string> flats;
   bool force_flat = false;  ///< even to frames that the detector has already corrected
   std::string absorption;
+  ImageViews images;  ///< its masks add to the files'; the others stand in for files
   bool solid_angle = true;
   std::optional<Polarization> polarization;
   std::optional<Dummy> dummy;
@@ -80,13 +86,20 @@ struct JobOptions {
   bool profile = false;
   std::string profile_log;
 
-  /// Gets the patterns as text if there is neither an output nor a plot.
+  /// Gets each block of rows in order, and the number of all rows.
+  std::function<void(const PatternBlock&, std::size_t)> collect;
+  /// Gets the patterns as text if there is no output, no plot and no `collect`.
   std::function<void(std::string_view)> print;
   /// Gets the frames done and their total, on the calling thread; first before any is read.
   std::function<void(std::size_t, std::size_t)> progress;
   /// Ends the job early once it is set, from any thread or a signal handler.
   const std::atomic<bool>* stop = nullptr;
+
+  bool takes_geometry_from_inputs() const { return poni.empty() && !geometry; }
 };
+
+/// A job with these settings, still without inputs and outputs.
+JobOptions job_options(const IntegrationSettings& settings);
 
 enum class OutputKind { none, text, nexus };
 

@@ -11,6 +11,7 @@
 #include "io/hdf5/hdf5_reader.hpp"
 #include "xray/job/description.hpp"
 #include "xray/job/monitors.hpp"
+#include "xray/job/pattern_text.hpp"
 #include "xray/job/text_writer.hpp"
 
 namespace ringlet::xray {
@@ -182,7 +183,7 @@ std::size_t Outputs::open(const Setup& setup, const Plan& plan, const std::strin
     resumed_ = nexus_->next_row() > 0;
     return nexus_->next_row();
   }
-  if (kind_ == OutputKind::text || !plot_) {
+  if (kind_ == OutputKind::text || (!plot_ && !options_.collect)) {
     std::vector<std::string> header = describe_as_lines(options_, setup);
     header.push_back("device: " + device);
     text_ = std::make_unique<TextWriter>(options_, inputs_, rows_, std::move(header));
@@ -193,6 +194,7 @@ std::size_t Outputs::open(const Setup& setup, const Plan& plan, const std::strin
 void Outputs::write(const PatternBlock& block) {
   if (nexus_) nexus_->write(block);
   if (text_) text_->write(block);
+  if (options_.collect) options_.collect(block, rows_.count);
   if (!plot_ || resumed_) return;
   for (std::size_t i = 0; i < block.patterns.frame_count(); ++i) {
     plot_->add(block.first_row + i, block.patterns.intensity(i),

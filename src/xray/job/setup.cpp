@@ -18,10 +18,11 @@ namespace {
 
 Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
                        std::vector<std::string>& notes) {
-  const bool own = options.poni.empty();
+  const bool own = options.takes_geometry_from_inputs();
   Geometry geometry = own ? geometry_of(first.name(), first.info(), first.reader().instrument())
-                          : read_poni(options.poni);
-  if (traits(options.plan.unit).needs_wavelength() && !geometry.wavelength) {
+                      : options.geometry ? *options.geometry
+                                         : read_poni(options.poni);
+  if (!options.geometry && traits(options.plan.unit).needs_wavelength() && !geometry.wavelength) {
     throw FileError(own ? first.name() : options.poni,
                     fmt::format("has no wavelength, which {} needs; {}, or use --unit 2th_deg",
                                 to_string(options.plan.unit),
@@ -31,7 +32,9 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
   try {
     geometry.detector = with_frame_shape(geometry.detector, first.info().shape);
   } catch (const ArgumentError& error) {
-    throw FileError(first.name(), fmt::format("does not fit {}: {}", options.poni, error.what()));
+    throw FileError(first.name(), fmt::format("does not fit {}: {}",
+                                              options.poni.empty() ? "the geometry" : options.poni,
+                                              error.what()));
   }
   if (const Detector& fitted = geometry.detector;
       fitted.pixel1 != stated.pixel1 || fitted.pixel2 != stated.pixel2) {
@@ -80,16 +83,19 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
     const bool is_first = index == inputs.selected_entries().front();
     Frames mask;
     io::Instrument instrument;
-    if (entry.hdf5 || is_first || options.poni.empty()) {
+    if (entry.hdf5 || is_first || options.takes_geometry_from_inputs()) {
       const io::FrameFile file = inputs.open(index);
       for (const std::string& note : file.reader().notes()) {
         file_notes.push_back(fmt::format("{} {}", entry.name, note));
       }
       instrument = file.reader().instrument();
-      if (options.poni.empty()) require_same_geometry(file, instrument, first, setup.geometry);
+      if (options.takes_geometry_from_inputs()) {
+        require_same_geometry(file, instrument, first, setup.geometry);
+      }
       mask = file.pixel_mask();
     }
-    if (instrument.flatfield_applied == true && !options.flats.empty() && !options.force_flat) {
+    const bool has_flat = !options.flats.empty() || !options.images.flat.empty();
+    if (instrument.flatfield_applied == true && has_flat && !options.force_flat) {
       throw FileError(entry.name,
                       "the detector has already applied a flat field; leave out --flat, or pass "
                       "--force-flat if yours was measured on corrected frames");
@@ -122,11 +128,20 @@ std::string geometry_note(const std::string& file, const Geometry& geometry) {
   return note;
 }
 
+void copy_images(const ImageViews& images, Shape shape, Setup& setup) {
+  images.require_shape(shape);
+  for (const FrameView& mask : images.masks) setup.mask = merge_masks(setup.mask, mask);
+  if (!images.dark.empty()) setup.dark = Frames(images.dark);
+  if (!images.flat.empty()) setup.flat = Frames(images.flat);
+  if (!images.absorption.empty()) setup.absorption = Frames(images.absorption);
+}
+
 void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
   const Frames mask = merge_masks(gap_mask(setup.geometry.detector), setup.mask);
   if (mask.empty() || std::ranges::count(mask.values<std::uint8_t>(), 0) > 0) return;
-  throw FileError(options.masks.empty() ? inputs.first_file().name() : options.masks.back(),
-                  "every pixel is masked; a mask must be 0 where a pixel is to be used");
+  const std::string cause = "every pixel is masked; a mask must be 0 where a pixel is to be used";
+  if (!options.images.masks.empty()) throw ArgumentError(cause);
+  throw FileError(options.masks.empty() ? inputs.first_file().name() : options.masks.back(), cause);
 }
 
 [[noreturn]] void refuse_empty_plan(const Setup& setup) {
@@ -155,7 +170,9 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   Setup setup;
   setup.geometry = read_geometry(options, first, setup.notes);
   setup.plan = read_plan_options(options);
-  if (options.poni.empty()) setup.notes.push_back(geometry_note(first.name(), setup.geometry));
+  if (options.takes_geometry_from_inputs()) {
+    setup.notes.push_back(geometry_note(first.name(), setup.geometry));
+  }
   heed_masters(options, inputs, setup);
 
   const Shape shape = first.info().shape;
@@ -171,6 +188,7 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   if (dark_dummy && std::abs(dark_dummy->value) <= dark_dummy->tolerance) dark_dummy.reset();
   setup.dark = average_images("dark", options.darks, setup.geometry, dark_dummy);
   setup.flat = average_images("flat", options.flats, setup.geometry, options.dummy);
+  copy_images(options.images, shape, setup);
   return setup;
 }
 

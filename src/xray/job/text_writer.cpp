@@ -7,19 +7,10 @@
 #include <optional>
 
 #include "core/parallel.hpp"
-#include "io/text_table.hpp"
 #include "ringlet/core/error.hpp"
-#include "ringlet/core/version.hpp"
+#include "xray/job/pattern_text.hpp"
 
 namespace ringlet::xray {
-
-std::string text_file_name(const std::string& path, const FrameSelection& rows, std::size_t row) {
-  if (rows.count == 1) return path;
-  const std::size_t digits = std::to_string(std::max(rows[0], rows[rows.count - 1])).size();
-  const std::size_t dot = path.rfind('.');
-  return fmt::format("{}_{:0{}}{}", path.substr(0, dot), rows[row],
-                     std::max<std::size_t>(digits, 4), path.substr(dot));
-}
 
 TextWriter::TextWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
                        std::vector<std::string> header)
@@ -31,9 +22,7 @@ std::string TextWriter::table(const PatternBlock& block, std::size_t index) cons
   const Inputs::Entry& entry = inputs_.entries()[inputs_.entry_of(frame)];
   const Patterns& patterns = block.patterns;
 
-  std::vector<std::string> header{"format: ringlet pattern 1",
-                                  fmt::format("program: ringlet {}", version()),
-                                  "input: " + entry.name, fmt::format("frame: {}", frame),
+  std::vector<std::string> header{"input: " + entry.name, fmt::format("frame: {}", frame),
                                   fmt::format("frame in input: {}", frame - entry.first_frame)};
   if (options_.sum > 1) {
     const std::size_t left = inputs_.selection().count - row * options_.sum;
@@ -47,14 +36,7 @@ std::string TextWriter::table(const PatternBlock& block, std::size_t index) cons
   }
   header.push_back(fmt::format("overloads: {}", patterns.overloads(index)));
   header.insert(header.end(), header_.begin(), header_.end());
-  header.push_back(fmt::format("columns: {} intensity{}", to_string(options_.plan.unit),
-                               patterns.has_errors() ? " sigma" : ""));
-
-  const std::vector<double> intensity = patterns.intensity(index);
-  const std::vector<double> sigma = patterns.sigma(index);
-  std::vector<std::span<const double>> columns{patterns.centres(), intensity};
-  if (patterns.has_errors()) columns.emplace_back(sigma);
-  return io::format_table(header, columns);
+  return pattern_table(std::move(header), options_.plan.unit, patterns, index);
 }
 
 void TextWriter::write(const PatternBlock& block) {

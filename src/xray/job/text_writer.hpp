@@ -12,10 +12,6 @@
 
 namespace ringlet::xray {
 
-/// The file of each row: `path` for a single row, and otherwise `path` with the number of the row's
-/// first frame, as in x_0000.xye.
-std::string text_file_name(const std::string& path, const FrameSelection& rows, std::size_t row);
-
 /// Writes each row as a table: into files that all appear in finish(), or to `options.print`.
 class TextWriter final : public PatternWriter {
  public:

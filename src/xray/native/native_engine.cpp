@@ -33,6 +33,13 @@ class NativeEngine final : public Engine {
     });
   }
 
+  std::size_t scratch_bytes(const FrameView& frames) const override {
+    std::size_t slots = 0;
+    for (const Band& band : plan_.bands) slots += band.bins.size();
+    return slots * sum_count * pass_width(std::min(frames.count(), most_pass_frames)) *
+           sizeof(double);
+  }
+
  private:
   // The frames of one pass.
   struct Frameset {

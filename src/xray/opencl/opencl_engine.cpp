@@ -48,6 +48,13 @@ class OpenclEngine final : public Engine {
     });
   }
 
+  std::size_t scratch_bytes(const FrameView& frames) const override {
+    const std::size_t held = std::min(frames.count(), most_slices_in_flight * most_uploaded_frames);
+    const std::size_t staging = held * frames.frame_bytes();
+    if (!queue_.device().unified_memory) return staging;
+    return staging + plan_.bytes() + held * Stream::scratch_per_frame(device_plan_, real_);
+  }
+
  private:
   using Streams = std::deque<Stream>;
 

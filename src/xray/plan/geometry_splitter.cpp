@@ -339,11 +339,7 @@ std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOpti
   if (geometry.detector.shape.size() == 0) {
     throw ArgumentError("the detector's shape is not known; set it, or integrate a frame first");
   }
-  if (traits(options.unit).needs_wavelength() && !geometry.wavelength) {
-    throw ArgumentError(fmt::format(
-        "the geometry has no wavelength, which {} needs; add it, or use 2th_deg or r_mm",
-        to_string(options.unit)));
-  }
+  require_wavelength(geometry, options.unit);
   return std::make_unique<GeometrySplitter>(geometry, options);
 }
 

@@ -91,6 +91,17 @@ void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan)
 
 }  // namespace
 
+std::size_t PlanData::bytes() const {
+  const auto size = [](const auto& values) { return values.size() * sizeof(*values.data()); };
+  std::size_t total = size(used) + size(bins->edges()) + size(bins->centres());
+  if (recipe.mask) total += recipe.mask->view().frame_bytes();
+  for (const Band& band : bands) {
+    total += size(band.tile_runs) + size(band.runs) + size(band.pixels) + size(band.weights) +
+             size(band.bins);
+  }
+  return total;
+}
+
 Plan PlanAccess::build(const PlanRecipe& recipe) {
   validate(recipe.options);
   const auto* geometry = std::get_if<Geometry>(&recipe.source);

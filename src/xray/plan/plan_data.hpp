@@ -64,6 +64,8 @@ struct PlanData {
   std::vector<std::uint32_t> used;
   std::size_t weight_count = 0;
 
+  /// The memory that it holds, less a caller's positions.
+  std::size_t bytes() const;
   std::size_t tiles_across() const { return divide_up(shape.columns, tile_columns); }
   std::size_t strips() const { return divide_up(shape.rows, tile_rows); }
   bool uses(std::size_t row, std::size_t column) const {

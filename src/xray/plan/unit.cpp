@@ -49,6 +49,13 @@ const UnitTraits& traits(Unit unit) {
   return units.at(static_cast<std::size_t>(unit));
 }
 
+void require_wavelength(const Geometry& geometry, Unit unit) {
+  if (!traits(unit).needs_wavelength() || geometry.wavelength) return;
+  throw ArgumentError(
+      fmt::format("the geometry has no wavelength, which {} needs; add it, or use 2th_deg or r_mm",
+                  to_string(unit)));
+}
+
 Unit parse_unit(std::string_view name) {
   std::string known;
   for (const UnitTraits& entry : units) {

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "ringlet/xray/geometry.hpp"
 #include "ringlet/xray/unit.hpp"
 
 namespace ringlet::xray {
@@ -28,5 +29,8 @@ struct UnitTraits {
 };
 
 const UnitTraits& traits(Unit unit);
+
+/// Throws ArgumentError if the unit needs a wavelength and the geometry has none.
+void require_wavelength(const Geometry& geometry, Unit unit);
 
 }  // namespace ringlet::xray

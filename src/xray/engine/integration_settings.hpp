@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ringlet/core/frames.hpp"
+#include "ringlet/xray/plan.hpp"
+#include "ringlet/xray/settings.hpp"
+
+namespace ringlet::xray {
+
+/// Masks and corrections in a caller's memory. Those that are not used are empty.
+struct ImageViews {
+  std::vector<FrameView> masks;
+  FrameView dark;
+  FrameView flat;
+  FrameView absorption;
+
+  /// Throws ArgumentError, naming the image and both shapes.
+  void require_shape(Shape shape) const;
+};
+
+/// All that decides the numbers, for callers who state it anew with every frame.
+struct IntegrationSettings {
+  std::optional<Geometry> geometry;  ///< only a scan can bring its own
+  PlanOptions plan;
+  ImageViews images;
+  bool solid_angle = true;
+  std::optional<Polarization> polarization;
+  std::optional<Dummy> dummy;
+  ErrorModel errors = ErrorModel::none;
+  Precision precision = Precision::float32;
+};
+
+}  // namespace ringlet::xray

@@ -1,0 +1,210 @@
+#include "xray/engine/integrator_cache.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <set>
+
+#include "core/parallel.hpp"
+#include "ringlet/core/error.hpp"
+#include "xray/engine/integrator_access.hpp"
+#include "xray/plan/mask.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+bool same_bytes(const FrameView& a, const FrameView& b) {
+  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+  constexpr std::size_t piece = std::size_t{1} << 19U;
+  const std::size_t size = a.frame_bytes();
+  // Most unequal images differ at once, and need not wake the other cores.
+  if (std::memcmp(a.data(), b.data(), std::min<std::size_t>(size, 4096)) != 0) return false;
+  std::atomic<bool> same = true;
+  parallel_for(divide_up(size, piece), [&](std::size_t index) {
+    const std::size_t at = index * piece;
+    if (same && std::memcmp(a.data() + at, b.data() + at, std::min(piece, size - at)) != 0) {
+      same = false;
+    }
+  });
+  return same;
+}
+
+}  // namespace
+
+struct IntegratorCache::SharedPlan {
+  Geometry geometry;
+  PlanOptions options;
+  std::vector<Image> masks;
+
+  std::mutex building;
+  std::optional<Plan> plan;
+  std::size_t bytes = 0;  // under the cache's lock
+};
+
+// Equal images are held once, so their addresses can be compared.
+struct IntegratorCache::Key {
+  std::shared_ptr<SharedPlan> plan;
+  Image dark;
+  Image flat;
+  Image absorption;
+  bool solid_angle;
+  std::optional<Polarization> polarization;
+  std::optional<Dummy> dummy;
+  ErrorModel errors;
+  Precision precision;
+  cl_command_queue queue;
+
+  bool operator==(const Key&) const = default;
+
+  std::vector<Image> images() const {
+    std::vector<Image> all = plan->masks;
+    all.insert(all.end(), {dark, flat, absorption});
+    std::erase(all, nullptr);
+    return all;
+  }
+};
+
+struct IntegratorCache::Entry {
+  Key key;
+
+  std::mutex building;
+  std::optional<Integrator> integrator;
+  std::size_t bytes = 0;  // under the cache's lock
+};
+
+Patterns IntegratorCache::integrate(const IntegrationSettings& settings,
+                                    const std::optional<compute::Queue>& queue,
+                                    const FrameView& frames, const BatchOptions& options) {
+  const std::shared_ptr<Entry> entry = find(settings, queue, frames.shape());
+  try {
+    const Integrator& integrator = integrator_of(*entry, queue);
+    Patterns patterns = integrator.integrate(frames, options);
+    const std::size_t bytes = IntegratorAccess::working_bytes(integrator, frames);
+    Entries dropped;
+    const std::lock_guard lock(mutex_);
+    entry->bytes = std::max(entry->bytes, bytes);
+    dropped = trim();
+    return patterns;
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    if (entry->bytes == 0) std::erase(entries_, entry);
+    throw;
+  }
+}
+
+std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
+    const IntegrationSettings& settings, const std::optional<compute::Queue>& queue, Shape shape) {
+  if (!settings.geometry) throw ArgumentError("frames in memory need a geometry");
+  auto plan = std::make_shared<SharedPlan>();
+  plan->geometry = *settings.geometry;
+  plan->geometry.detector = with_frame_shape(plan->geometry.detector, shape);
+  plan->options = settings.plan;
+  const ImageViews& images = settings.images;
+  images.require_shape(shape);
+
+  const std::lock_guard lock(mutex_);
+  for (const FrameView& mask : images.masks) plan->masks.push_back(held_copy(mask));
+  const auto same_plan = std::ranges::find_if(entries_, [&](const auto& entry) {
+    const SharedPlan& held = *entry->key.plan;
+    return held.geometry == plan->geometry && held.masks == plan->masks &&
+           held.options == plan->options;
+  });
+  Key key{same_plan == entries_.end() ? plan : (*same_plan)->key.plan,
+          held_copy(images.dark),
+          held_copy(images.flat),
+          held_copy(images.absorption),
+          settings.solid_angle,
+          settings.polarization,
+          settings.dummy,
+          settings.errors,
+          settings.precision,
+          queue ? queue->handle() : nullptr};
+  const auto found =
+      std::ranges::find_if(entries_, [&](const auto& entry) { return entry->key == key; });
+  if (found == entries_.end()) {
+    entries_.insert(entries_.begin(), std::make_shared<Entry>());
+    entries_.front()->key = std::move(key);
+  } else {
+    std::rotate(entries_.begin(), found, found + 1);
+  }
+  return entries_.front();
+}
+
+const Plan& IntegratorCache::plan_of(SharedPlan& shared) {
+  const std::lock_guard building(shared.building);
+  if (shared.plan) return *shared.plan;
+  Frames mask;
+  for (const Image& part : shared.masks) mask = merge_masks(mask, *part);
+  const Plan& plan = shared.plan.emplace(shared.geometry, shared.options, mask);
+  const std::lock_guard lock(mutex_);
+  shared.bytes = PlanAccess::data(plan).bytes();
+  ++plans_built_;
+  return plan;
+}
+
+const Integrator& IntegratorCache::integrator_of(Entry& entry,
+                                                 const std::optional<compute::Queue>& queue) {
+  const std::lock_guard building(entry.building);
+  if (entry.integrator) return *entry.integrator;
+  const Key& key = entry.key;
+  Integrator integrator(plan_of(*key.plan), {key.errors, key.precision, queue});
+  integrator.set_solid_angle(key.solid_angle);
+  integrator.set_polarization(key.polarization);
+  integrator.set_dummy(key.dummy);
+  IntegratorAccess::share_images(integrator, key.dark, key.flat, key.absorption);
+  return entry.integrator.emplace(std::move(integrator));
+}
+
+IntegratorCache::Image IntegratorCache::held_copy(const FrameView& image) const {
+  if (image.empty()) return nullptr;
+  std::set<Image> tried;
+  for (const std::shared_ptr<Entry>& entry : entries_) {
+    for (const Image& held : entry->key.images()) {
+      if (tried.insert(held).second && same_bytes(*held, image)) return held;
+    }
+  }
+  return std::make_shared<const Frames>(image);
+}
+
+std::size_t IntegratorCache::held_bytes() const {
+  std::set<const void*> counted;
+  std::size_t total = 0;
+  for (const std::shared_ptr<Entry>& entry : entries_) {
+    total += entry->bytes;
+    if (counted.insert(entry->key.plan.get()).second) total += entry->key.plan->bytes;
+    for (const Image& image : entry->key.images()) {
+      if (counted.insert(image.get()).second) total += image->view().frame_bytes();
+    }
+  }
+  return total;
+}
+
+IntegratorCache::Entries IntegratorCache::trim() {
+  Entries dropped;
+  const std::size_t fewest = limit_ == 0 ? 0 : fewest_entries;
+  while (entries_.size() > fewest && (entries_.size() > most_entries || held_bytes() >= limit_)) {
+    dropped.push_back(std::move(entries_.back()));
+    entries_.pop_back();
+  }
+  return dropped;
+}
+
+IntegratorCache::Usage IntegratorCache::usage() const {
+  const std::lock_guard lock(mutex_);
+  return {entries_.size(), held_bytes(), limit_, plans_built_};
+}
+
+void IntegratorCache::set_limit(std::size_t bytes) {
+  Entries dropped;
+  const std::lock_guard lock(mutex_);
+  limit_ = bytes;
+  dropped = trim();
+}
+
+void IntegratorCache::clear() {
+  Entries dropped;
+  const std::lock_guard lock(mutex_);
+  dropped.swap(entries_);
+}
+
+}  // namespace ringlet::xray
