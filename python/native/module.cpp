@@ -1,8 +1,18 @@
-#include <nanobind/nanobind.h>
 #include <nanobind/stl/string_view.h>
 
+#include "bindings.hpp"
+#include "fork_guard.hpp"
 #include "ringlet/core/version.hpp"
 
-NB_MODULE(_native, module) {
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace ringlet::python;
+  // Objects that daemon threads or tracebacks hold at exit are no fault of the user's.
+  nb::set_leak_warnings(false);
   module.attr("version") = ringlet::version();
+  guard_against_fork();
+  translate_errors();
+  bind_geometry(module);
+  bind_frame_file(module);
+  bind_integration(module);
+  bind_scans(module);
 }

@@ -1,5 +1,44 @@
-"""Azimuthal integration of X-ray detector frames, with pyFAI's interface."""
+"""Azimuthal integration of X-ray detector frames, with pyFAI's interface.
 
-from ringlet._native import version as __version__
+ai = ringlet.load("geometry.poni")
+q, intensity = ai.integrate1d(frame, 1000)
+"""
 
-__all__ = ["__version__"]
+from ringlet import azimuthalIntegrator, containers, detectors, geometry, integrator, units
+from ringlet._cache import CacheInfo, cache_info, set_cache_limit
+from ringlet._errors import ArgumentError, DeviceError, Error, FileError, UnsupportedError
+from ringlet._frame_file import FrameFile
+from ringlet._frame_file import open as open
+from ringlet._native import version
+from ringlet._scans import integrate_files
+from ringlet.containers import Integrate1dResult, ScanReport
+from ringlet.detectors import detector_factory
+from ringlet.integrator.azimuthal import AzimuthalIntegrator, load
+
+__version__ = version
+
+# `open` is left out, so that a star import does not hide the built-in.
+__all__ = [
+    "ArgumentError",
+    "AzimuthalIntegrator",
+    "CacheInfo",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "FrameFile",
+    "Integrate1dResult",
+    "ScanReport",
+    "UnsupportedError",
+    "azimuthalIntegrator",
+    "cache_info",
+    "containers",
+    "detector_factory",
+    "detectors",
+    "geometry",
+    "integrate_files",
+    "integrator",
+    "load",
+    "set_cache_limit",
+    "units",
+    "version",
+]

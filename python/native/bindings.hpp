@@ -1,0 +1,17 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+// Each adds its part of ringlet._native, which python/ringlet/_native.pyi describes.
+
+namespace ringlet::python {
+
+namespace nb = nanobind;
+
+void translate_errors();
+void bind_geometry(nb::module_& module);
+void bind_frame_file(nb::module_& module);
+void bind_integration(nb::module_& module);
+void bind_scans(nb::module_& module);
+
+}  // namespace ringlet::python

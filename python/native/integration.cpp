@@ -1,0 +1,180 @@
+#include "integration.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "bindings.hpp"
+#include "core/parallel.hpp"
+#include "frame_file.hpp"
+#include "queues.hpp"
+#include "xray/engine/integrator_cache.hpp"
+#include "xray/engine/pattern_collector.hpp"
+#include "xray/job/pattern_text.hpp"
+#include "xray/scan/pipeline.hpp"
+
+namespace ringlet::python {
+namespace {
+
+using namespace nb::literals;
+using Interval = std::optional<std::pair<double, double>>;
+
+// Needs the GIL. It is never freed, since it may hold what a driver that is gone has made.
+xray::IntegratorCache& cache() {
+  static auto* held = new xray::IntegratorCache;
+  static bool replaced = false;
+  if ((opencl_is_lost() || locks_are_lost()) && !std::exchange(replaced, true)) {
+    held = new xray::IntegratorCache(locks_are_lost() ? 0 : held->usage().limit);
+  }
+  return *held;
+}
+
+template <class Value>
+std::optional<Value> from_interval(const Interval& interval) {
+  return interval ? std::optional(Value{interval->first, interval->second}) : std::nullopt;
+}
+
+Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_t bins,
+                       const std::vector<double>& edges, const std::string& unit,
+                       const std::string& split, const Interval& range, const Interval& sector,
+                       const std::vector<Array>& masks, const std::optional<Array>& dark,
+                       const std::optional<Array>& flat, const std::optional<Array>& absorption,
+                       bool solid_angle, const Interval& polarization, const Interval& dummy,
+                       const std::string& errors, const std::string& precision) {
+  Settings settings{{.geometry = geometry,
+                     .plan = {.bins = bins,
+                              .unit = xray::parse_unit(unit),
+                              .split = xray::parse_split(split),
+                              .range = from_interval<xray::Range>(range),
+                              .sector = from_interval<xray::Range>(sector),
+                              .edges = edges},
+                     .solid_angle = solid_angle,
+                     .polarization = from_interval<xray::Polarization>(polarization),
+                     .dummy = from_interval<Dummy>(dummy),
+                     .errors = errors == "variance" ? xray::ErrorModel::variance
+                                                    : xray::parse_error_model(errors),
+                     .precision = xray::parse_precision(precision)}};
+  const auto borrow = [&](const std::optional<Array>& image) {
+    return image ? view_of(settings.borrowed.emplace_back(*image)) : FrameView();
+  };
+  xray::ImageViews& images = settings.values.images;
+  for (const Array& mask : masks) images.masks.push_back(borrow(mask));
+  images.dark = borrow(dark);
+  images.flat = borrow(flat);
+  images.absorption = borrow(absorption);
+  return settings;
+}
+
+std::pair<HeldPatterns, std::string> integrate(const Settings& settings, const std::string& device,
+                                               const Array& frames,
+                                               const std::vector<double>& factors,
+                                               const std::optional<Array>& variance,
+                                               const OpenFile* source) {
+  xray::BatchOptions options{.normalization_factors = factors};
+  if (variance) options.variance = view_of(*variance);
+  if (source != nullptr) {
+    options.markers = xray::declared_markers(source->info());
+    options.saturation = source->info().saturation;
+  }
+  xray::IntegratorCache& integrators = cache();
+  const NativeCall call;
+  const std::optional<compute::Queue> queue = queue_for(device);
+  return {HeldPatterns(integrators.integrate(settings.values, queue, view_of(frames), options)),
+          name_of(queue)};
+}
+
+HeldPatterns join(const std::vector<const HeldPatterns*>& parts) {
+  const NativeCall call;
+  std::size_t total = 0;
+  for (const HeldPatterns* part : parts) total += part->patterns->frame_count();
+  xray::PatternCollector collector;
+  for (const HeldPatterns* part : parts) collector.add(*part->patterns, total);
+  return HeldPatterns(std::move(collector).finish());
+}
+
+// Intensity and, with errors, sigma and standard deviation, each as [frame, bin].
+Frames quotients(const xray::Patterns& patterns, double empty) {
+  const Shape shape{patterns.frame_count(), patterns.bin_count()};
+  Frames all(DType::float64, shape, patterns.has_errors() ? 3 : 1);
+  constexpr std::size_t frames_per_task = 8;
+  parallel_for(divide_up(shape.rows, frames_per_task), [&](std::size_t task) {
+    const std::size_t end = std::min(shape.rows, (task + 1) * frames_per_task);
+    for (std::size_t frame = task * frames_per_task; frame < end; ++frame) {
+      std::size_t at = frame * shape.columns;
+      for (const auto quotient : {&xray::Patterns::intensity, &xray::Patterns::sigma,
+                                  &xray::Patterns::standard_deviation}) {
+        std::vector<double> values = (patterns.*quotient)(frame);
+        if (values.empty()) break;
+        fill_empty_bins(patterns, frame, empty, values);
+        std::ranges::copy(values, all.values<double>().data() + at);
+        at += shape.size();
+      }
+    }
+  });
+  return all;
+}
+
+void bind_patterns(nb::module_& module) {
+  using Doubles = nb::ndarray<nb::numpy, double>;
+  nb::class_<HeldPatterns>(module, "Patterns")
+      .def("centres",
+           [](const HeldPatterns& self) {
+             const std::span<const double> centres = self.patterns->centres();
+             return to_image(Frames(FrameView(centres, {1, centres.size()})));
+           })
+      .def("quotients",
+           [](const HeldPatterns& self, double empty) {
+             return to_stack(without_gil([&] { return quotients(*self.patterns, empty); }));
+           })
+      .def(
+          "sums",
+          [](const HeldPatterns& self) {
+            // Only this result holds these sums, so its owner may change them.
+            const xray::PatternData& data = xray::PatternData::of(*self.patterns);
+            return Doubles(const_cast<double*>(data.sums.data()),
+                           {data.frame_count(), xray::sum_count, data.bins->size()});
+          },
+          nb::rv_policy::reference_internal)
+      .def("overloads",
+           [](const HeldPatterns& self) { return xray::PatternData::of(*self.patterns).overloads; })
+      .def("save", [](const HeldPatterns& self, const nb::bytes& path, const Settings& settings,
+                      const std::vector<std::string>& header, const std::vector<double>& factors,
+                      double empty) {
+        without_gil([&, name = from_bytes(path)] {
+          save_patterns(name, settings.values, *self.patterns, {header, factors, empty});
+        });
+      });
+}
+
+void bind_cache(nb::module_& module) {
+  module.def("cache_usage", [] {
+    const auto usage = without_gil([&integrators = cache()] { return integrators.usage(); });
+    return std::tuple(usage.entries, usage.bytes, usage.limit, usage.plans_built);
+  });
+  module.def("set_cache_limit", [](std::size_t bytes) {
+    without_gil([bytes, &integrators = cache()] { integrators.set_limit(bytes); });
+  });
+  module.def("clear_cache", [] { without_gil([&integrators = cache()] { integrators.clear(); }); });
+}
+
+}  // namespace
+
+void bind_integration(nb::module_& module) {
+  const nb::class_<Settings> settings_type(module, "Settings");
+  bind_patterns(module);
+  bind_cache(module);
+  module.def("make_settings", make_settings, nb::kw_only(), "geometry"_a.none(), "bins"_a,
+             "edges"_a, "unit"_a, "split"_a, "range"_a.none(), "sector"_a.none(),
+             "masks"_a.noconvert(), "dark"_a.noconvert().none(), "flat"_a.noconvert().none(),
+             "absorption"_a.noconvert().none(), "solid_angle"_a, "polarization"_a.none(),
+             "dummy"_a.none(), "errors"_a, "precision"_a);
+  module.def("integrate", integrate, "settings"_a, "device"_a, "frames"_a.noconvert(), "factors"_a,
+             "variance"_a.noconvert().none(), "source"_a.none());
+  module.def("join", join);
+}
+
+}  // namespace ringlet::python

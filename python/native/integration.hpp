@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "convert.hpp"
+#include "fork_guard.hpp"
+#include "ringlet/xray/patterns.hpp"
+#include "xray/engine/integration_settings.hpp"
+
+namespace ringlet::python {
+
+struct Settings {
+  xray::IntegrationSettings values;
+  std::vector<Array> borrowed;  ///< what the images in `values` refer to
+};
+
+struct HeldPatterns {
+  explicit HeldPatterns(xray::Patterns made) : patterns(new xray::Patterns(std::move(made))) {}
+
+  ForkSafe<xray::Patterns> patterns;
+};
+
+}  // namespace ringlet::python

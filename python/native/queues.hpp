@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ringlet/compute/queue.hpp"
+
+namespace ringlet::python {
+
+/// The process's queue for frames in memory; none for the native engine. Beside the command line's
+/// words, `choice` may be what a pyFAI method names: "opencl", "opencl:TYPE", or "opencl:P,D" for
+/// device D of platform P. Thread-safe.
+std::optional<compute::Queue> queue_for(const std::string& choice);
+
+/// The same choice, or a list of devices, in the words that a scan takes.
+std::string scan_devices(const std::string& choice);
+
+/// "cpu", or "opencl:N" and the device's name.
+std::string name_of(const std::optional<compute::Queue>& queue);
+
+}  // namespace ringlet::python

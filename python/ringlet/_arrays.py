@@ -1,0 +1,137 @@
+"""Puts callers' arrays in the form that the library reads, copying only those that are not."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringlet._errors import ArgumentError
+from ringlet._values import Shape, is_path
+
+Array: TypeAlias = NDArray[Any]
+Doubles: TypeAlias = NDArray[np.float64]
+
+# Ctrl-C is noticed between the pieces of a stack. Those that have to be copied are smaller.
+_PIECE_BYTES = 4 << 30
+_COPIED_PIECE_BYTES = 128 << 20
+_FRAMES_PER_PASS = 16
+
+
+def _is_on_device(value: object) -> bool:
+    return hasattr(value, "__cuda_array_interface__") or hasattr(value, "base_data")  # pyopencl
+
+
+def _is_read_on_demand(value: Any) -> bool:
+    if isinstance(value, np.ndarray) or _is_on_device(value):
+        return False
+    return isinstance(getattr(value, "dtype", None), np.dtype) and len(value.shape) == 3
+
+
+def _as_array(name: str, value: Any) -> Array:
+    if is_path(value):
+        raise TypeError(f"{name} must be an array; ringlet.open({value!r})[0] reads a file's image")
+    if _is_on_device(value):
+        raise TypeError(f"{name} is in a device's memory; bring it to the host first")
+    return np.asarray(value)
+
+
+def in_order(name: str, array: Array) -> Array:
+    """Contiguous, aligned, in the machine's byte order, and of a type that the engines read."""
+    dtype = array.dtype
+    if dtype.kind == "b":
+        array, dtype = array.view(np.uint8), np.dtype(np.uint8)
+    elif dtype.kind not in "iuf":
+        raise TypeError(f"{name} must hold real numbers, not {dtype}")
+    elif dtype.kind == "f" and dtype.itemsize not in (4, 8):
+        dtype = np.dtype(np.float32 if dtype.itemsize < 4 else np.float64)
+    if dtype.isnative and dtype == array.dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    return np.array(array, dtype.newbyteorder("="), order="C")
+
+
+def masked_as_nan(value: Any) -> Any:
+    """NaN in a mask, a correction or a variance leaves its pixel out."""
+    return np.ma.filled(value.astype(np.float64), np.nan) if np.ma.is_masked(value) else value
+
+
+def as_image(name: str, value: Any, shape: Shape | None = None) -> Array:
+    array = _as_array(name, masked_as_nan(value))
+    if shape is not None and array.shape in ((math.prod(shape),), (1, *shape)):
+        array = array.reshape(shape)
+    if array.ndim != 2 or array.size == 0:
+        raise ArgumentError(f"{name} must be one image, but its shape is {array.shape}")
+    return in_order(name, array)
+
+
+class Stack:
+    """One frame or many, from an array, a list of arrays, or anything that is sliced like one."""
+
+    def __init__(self, name: str, data: Any, known_shape: Shape | None = None) -> None:
+        self.name = name
+        self.mask: Array | None = None
+        if isinstance(data, np.ma.MaskedArray):
+            self.mask, data = self._common_mask(data), data.data
+        if isinstance(data, list | tuple) and data and np.ndim(data[0]) == 2:
+            shape, dtype = self._describe_list(data)
+        elif _is_read_on_demand(data):
+            shape, dtype = data.shape, data.dtype
+        else:
+            data = _as_array(name, data)
+            if known_shape is not None and data.shape == (math.prod(known_shape),):
+                data = data.reshape(known_shape)
+            shape, dtype = data.shape, data.dtype
+        if len(shape) not in (2, 3) or 0 in shape[-2:]:
+            raise ArgumentError(
+                f"{name} must be a frame or a stack of frames, but its shape is {shape}"
+                + ("; reshape it to (-1, rows, columns)" if len(shape) > 3 else "")
+            )
+        self.is_single = len(shape) == 2
+        self.shape: Shape = (shape[-2], shape[-1])
+        self._frames = data[np.newaxis] if self.is_single else data
+        self._frame_bytes = math.prod(self.shape) * np.dtype(dtype).itemsize
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def __getitem__(self, frames: slice) -> Array:
+        return in_order(self.name, np.asarray(self._frames[frames]))
+
+    def repeat(self, count: int) -> None:
+        """Makes a single frame stand for each of `count`."""
+        self._frames = np.broadcast_to(self._frames, (count, *self.shape))
+
+    def frames_per_piece(self) -> int:
+        frames = self._frames
+        ready = isinstance(frames, np.ndarray) and frames.flags.c_contiguous
+        ready = ready and np.may_share_memory(in_order(self.name, frames[:1, :1]), frames)
+        room = (_PIECE_BYTES if ready else _COPIED_PIECE_BYTES) // self._frame_bytes
+        return max(room // _FRAMES_PER_PASS, 1) * _FRAMES_PER_PASS
+
+    def _common_mask(self, data: Any) -> Array | None:
+        if not np.ma.is_masked(data):
+            return None
+        mask = np.ma.getmaskarray(data)
+        if mask.ndim == 3 and not (mask == mask[0]).all():
+            raise ArgumentError(
+                f"the frames of {self.name} are masked differently; integrate them one by one, or "
+                "pass data.astype(float).filled(numpy.nan)"
+            )
+        return mask[0] if mask.ndim == 3 else mask
+
+    def _describe_list(self, frames: Any) -> tuple[tuple[int, ...], Any]:
+        if any(np.ma.is_masked(frame) for frame in frames):
+            raise ArgumentError(f"{self.name} is a list of masked arrays; use numpy.ma.stack")
+        # A common type would turn one frame's markers into counts.
+        kinds = {(array.shape, array.dtype.name) for array in map(np.asarray, frames)}
+        if len(kinds) > 1:
+            raise ArgumentError(f"the frames of {self.name} differ: {sorted(kinds)}")
+        shape, dtype = kinds.pop()
+        return (len(frames), *shape), dtype
+
+
+def pieces(*stacks: Stack) -> Iterator[slice]:
+    """Cuts stacks of equal length alike. An empty one has one empty piece."""
+    step = min(stack.frames_per_piece() for stack in stacks)
+    return (slice(first, first + step) for first in range(0, max(len(stacks[0]), 1), step))

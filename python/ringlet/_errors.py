@@ -1,0 +1,105 @@
+"""Exceptions and notes, and the Python wording of those that the library makes."""
+
+import errno
+import logging
+import os
+import re
+
+
+class Error(Exception):
+    """The root of Ringlet's exceptions."""
+
+    __module__ = "ringlet"
+
+
+class ArgumentError(Error, ValueError):
+    """A value out of range, or arguments that do not fit each other."""
+
+    __module__ = "ringlet"
+
+
+class UnsupportedError(ArgumentError, NotImplementedError):
+    """Something that pyFAI offers and Ringlet would not honour."""
+
+    __module__ = "ringlet"
+
+
+class DeviceError(Error, RuntimeError):
+    """An OpenCL device is absent, or its driver has failed."""
+
+    __module__ = "ringlet"
+
+
+class FileError(Error, OSError):
+    """A file cannot be read, understood or written. `path` names it.
+
+    Where one of them fits, it is also a FileNotFoundError, FileExistsError or PermissionError.
+    """
+
+    __module__ = "ringlet"
+    path: str = ""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    pass
+
+
+class ExistingFileError(FileError, FileExistsError):
+    pass
+
+
+class ForbiddenFileError(FileError, PermissionError):
+    pass
+
+
+_ABSENT = ("no such file", "there is no folder")
+
+# The library words its advice for the command line.
+_KEYWORDS = {
+    "--poni FILE": "poni=",
+    "--poni": "poni=",
+    "--frames": "frames=",
+    "--dummy": "dummy=",
+    "--flat": "flat=",
+    "--range": "radial_range=",
+    "--sum": "sum_frames=",
+    "--unit 2th_deg": 'unit="2th_deg"',
+    "--errors counts or poisson": 'error_model="counts" or "poisson"',
+    "--force-flat": "force_flat=True",
+    "--overwrite": "overwrite=True",
+    "--resume": "resume=True",
+    "--save-sums": "save_sums=True",
+    "--skip-missing": "skip_missing=True",
+    "-o scan.nxs": 'output="scan.nxs"',
+    "without -o, text goes to the standard output": "without one, the patterns are returned",
+}
+_FLAG = re.compile(rf"(?<!\S)({'|'.join(map(re.escape, _KEYWORDS))})(?![^\s,;])")
+
+
+def with_keywords(message: str) -> str:
+    return _FLAG.sub(lambda flag: _KEYWORDS[flag[0]], message)
+
+
+def say(note: str) -> None:
+    """Tells the user of a decision that was taken for them."""
+    logging.getLogger("ringlet").warning("%s", note)
+
+
+def file_error(path: str, cause: str) -> FileError:
+    kind = FileError
+    if cause.endswith(os.strerror(errno.ENOENT)) or cause.startswith(_ABSENT):
+        kind = MissingFileError
+    elif cause.endswith(os.strerror(errno.EACCES)):
+        kind = ForbiddenFileError
+    elif cause.startswith("already exists"):
+        kind = ExistingFileError
+    error = kind(f"{path}: {cause}")
+    error.path = path
+    return error
+
+
+def from_native(kind: str, message: str, path: str | None) -> Error:
+    if path is not None:
+        return file_error(path, with_keywords(message.removeprefix(f"{path}: ")))
+    kinds = {"argument": ArgumentError, "device": DeviceError}
+    return kinds.get(kind, Error)(with_keywords(message))

@@ -1,0 +1,127 @@
+"""The frames of a file."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, Self, cast
+
+import numpy as np
+
+from ringlet import _native, _pickles
+from ringlet._arrays import Array
+from ringlet._errors import ArgumentError, say, with_keywords
+from ringlet._values import PathName, encode_path
+
+
+class FrameFile:
+    """The frames of an image file or HDF5 dataset, read on demand like a 3D array.
+
+    `frames[3]` is one frame and `frames[10:20]` a stack, decoded on all cores. Pixels are as they
+    are stored, markers included. Any number of threads may read at once.
+
+    Attributes:
+        name: What was opened.
+        shape: (frames, rows, columns).
+        dtype: The pixels' type, in the machine's byte order.
+        format: TIFF, EDF, CBF, NumPy, HDF5, Fit2D mask or Dioptas mask.
+        compression: Such as "gzip" or "bitshuffle-LZ4"; empty if there is none.
+        header: The file's own keys and values, as text.
+    """
+
+    __module__ = "ringlet"
+    ndim = 3
+
+    def __init__(self, name: PathName) -> None:
+        self._file: _native.OpenFile | None = _native.open_file(encode_path(name))
+        facts = self._file.describe()
+        self.name: str = os.fsdecode(name)
+        self.shape: tuple[int, int, int] = facts["shape"]
+        self.dtype: np.dtype[Any] = np.dtype(facts["dtype"])
+        self.format: str = facts["format"]
+        self.compression: str = facts["compression"]
+        self.header: dict[str, str] = facts["header"]
+        self._absolute_name = os.path.join(os.getcwd(), self.name)
+        for note in facts["notes"]:
+            say(f"{self.name} {with_keywords(note)}")
+
+    @property
+    def mask(self) -> Array | None:
+        """The file's own pixel mask, non-zero where a pixel is bad; None if it has none."""
+        return self._opened().pixel_mask()
+
+    @property
+    def data(self) -> Array:
+        """The first frame, as in FabIO."""
+        return self[0]
+
+    @property
+    def nframes(self) -> int:
+        """The number of frames, as in FabIO."""
+        return len(self)
+
+    def close(self) -> None:
+        """Lets go of the file. Frames that were read stay valid."""
+        self._file = None
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Array:
+        frames, *within = index if isinstance(index, tuple) and index else (index,)
+        if frames is Ellipsis or frames is None or (isinstance(frames, tuple) and not frames):
+            return cast(Array, self[:][index])
+        if isinstance(frames, slice):
+            return self._read(list(range(len(self))[frames]))[(slice(None), *within)]
+        if isinstance(frames, int | np.integer):
+            if not -len(self) <= frames < len(self):
+                raise IndexError(f"{self.name} has no frame {frames}: it holds {len(self)}")
+            return cast(Array, self._read([int(frames) % len(self)])[(0, *within)])
+        numbers = np.arange(len(self))[frames]
+        places = np.arange(numbers.size).reshape(numbers.shape)
+        stack = self._read(numbers.ravel().tolist())
+        return stack if numbers.ndim == 1 and not within else stack[(places, *within)]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[number] for number in range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("the frames of a file cannot be viewed without reading them")
+        return np.asarray(self[:], dtype)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": _pickles.VERSION, "name": self._absolute_name}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _pickles.require_known_version("file", state)
+        FrameFile.__init__(self, state["name"])
+
+    def __repr__(self) -> str:
+        frames, rows, columns = self.shape
+        return (
+            f"<FrameFile {self.name!r}: {frames} frame{'s' * (frames != 1)} of {rows} x {columns} "
+            f"{self.dtype}, {', '.join(filter(None, (self.format, self.compression)))}"
+            f"{', closed' * (self._file is None)}>"
+        )
+
+    def _opened(self) -> _native.OpenFile:
+        if (file := self._file) is None:
+            raise ArgumentError(f"{self.name} has been closed")
+        return file
+
+    def _read(self, numbers: list[int]) -> Array:
+        return self._opened().read(numbers)
+
+
+def open(name: PathName) -> FrameFile:
+    """Opens a file of frames, or "file.h5::/dataset". The content decides the format.
+
+    Raises:
+        FileError: It is absent, damaged or of a format that Ringlet does not read.
+    """
+    return FrameFile(name)

@@ -1,0 +1,52 @@
+"""Kinds of attribute that geometries and integrators have several of."""
+
+import functools
+from typing import Any, cast
+
+from ringlet._values import number
+
+# What pyFAI's integrators have and Ringlet's lack; docs/pyfai.md lists them.
+_MISSING = (
+    "integrate2d", "integrate_radial", "integrate1d_legacy", "sigma_clip", "medfilt1d", "separate",
+    "inpainting", "calcfrom", "calc_", "corner", "delta", "position", "guess_", "setup_",
+    "enable_parallax", "getSPD", "setSPD", "getCXI", "setCXI", "getImageD11", "setImageD11",
+    "set_darkfiles", "set_flatfiles", "create_mask", "rotation_matrix", "quaternion",
+)  # fmt: skip
+
+
+class Number:
+    """An attribute that holds a float, 0 at first."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> float:
+        value: Any = self if instance is None else vars(instance).get(self._name, 0.0)
+        return cast(float, value)
+
+    def __set__(self, instance: Any, value: float) -> None:
+        vars(instance)[self._name] = number(self._name, value)
+
+
+class OfDetector:
+    """The detector's attribute of the same name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else getattr(instance.detector, self._name)
+
+    def __set__(self, instance: Any, value: Any) -> None:
+        setattr(instance.detector, self._name, value)
+
+
+def legacy_accessor(instance: object, name: str) -> Any:
+    """Serves the get_dist() and set_dist(x) of older scripts, and explains what is absent."""
+    verb, _, attribute = name.partition("_")
+    if verb in ("get", "set") and hasattr(getattr(type(instance), attribute, None), "__set__"):
+        return functools.partial(getattr if verb == "get" else setattr, instance, attribute)
+    message = f"{type(instance).__name__!r} object has no attribute {name!r}"
+    if name.startswith(_MISSING):
+        raise AttributeError(f"{message}; Ringlet does not offer this part of pyFAI")
+    raise AttributeError(message, name=name, obj=instance)

@@ -1,0 +1,253 @@
+"""The scan pipeline."""
+
+import operator
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, TypedDict, Unpack, cast, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ringlet import _native, units
+from ringlet._errors import ArgumentError, say, with_keywords
+from ringlet._frame_file import FrameFile
+from ringlet._method import choose_device, parse_method
+from ringlet._progress import ProgressLine
+from ringlet._request import Request
+from ringlet._values import PathName, encode_path, is_path, number, switch, whole_number
+from ringlet.containers import ErrorModel, Integrate1dResult, ScanReport
+from ringlet.geometry import Geometry
+
+Paths: TypeAlias = PathName | FrameFile | Iterable[PathName]
+ImageOrFiles: TypeAlias = ArrayLike | PathName | Iterable[PathName] | None
+Progress: TypeAlias = bool | Callable[[int, int], object] | None
+
+
+class Options(TypedDict, total=False):
+    """The other keywords of `integrate_files`, for type checkers."""
+
+    unit: Any
+    method: Any
+    radial_range: ArrayLike | None
+    azimuth_range: ArrayLike | None
+    mask: ImageOrFiles
+    dark: ImageOrFiles
+    flat: ImageOrFiles
+    absorption: ImageOrFiles
+    dummy: float | None
+    delta_dummy: float | None
+    polarization_factor: float | tuple[float, float] | None
+    correctSolidAngle: bool
+    error_model: str | ErrorModel | None
+    normalization_factor: float
+    monitor: str | None
+    frames: int | slice | None
+    sum_frames: int
+    skip_missing: bool
+    force_flat: bool
+    plot: PathName | None
+    save_sums: bool
+    resume: bool
+    overwrite: bool
+    device: str | None
+    precision: str
+    progress: Progress
+
+
+@overload
+def integrate_files(
+    inputs: Paths,
+    npt: ArrayLike = ...,
+    *,
+    poni: Any = None,
+    output: None = None,
+    **options: Unpack[Options],
+) -> Integrate1dResult: ...
+
+
+@overload
+def integrate_files(
+    inputs: Paths,
+    npt: ArrayLike = ...,
+    *,
+    poni: Any = None,
+    output: PathName,
+    **options: Unpack[Options],
+) -> ScanReport: ...
+
+
+def integrate_files(
+    inputs: Paths,
+    npt: ArrayLike = 1000,
+    *,
+    poni: Any = None,
+    output: PathName | None = None,
+    unit: Any = units.Q_NM,
+    method: Any = ("bbox", "csr", "cython"),
+    radial_range: ArrayLike | None = None,
+    azimuth_range: ArrayLike | None = None,
+    mask: ImageOrFiles = None,
+    dark: ImageOrFiles = None,
+    flat: ImageOrFiles = None,
+    absorption: ImageOrFiles = None,
+    dummy: float | None = None,
+    delta_dummy: float | None = None,
+    polarization_factor: float | tuple[float, float] | None = None,
+    correctSolidAngle: bool = True,
+    error_model: str | ErrorModel | None = None,
+    normalization_factor: float = 1.0,
+    monitor: str | None = None,
+    frames: int | slice | None = None,
+    sum_frames: int = 1,
+    skip_missing: bool = False,
+    force_flat: bool = False,
+    plot: PathName | None = None,
+    save_sums: bool = False,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str | None = None,
+    precision: str = "single",
+    progress: Progress = None,
+) -> Integrate1dResult | ScanReport:
+    """Runs `ringlet integrate`: reading, decoding, integrating and writing all overlap.
+
+    The files' own masks, markers and saturation apply. Ctrl-C, or an exception from `progress`,
+    stops the run in good order: a NeXus output can then be resumed, and no other is left behind.
+    Arguments that are not listed here mean what they do in `AzimuthalIntegrator.integrate1d`.
+
+    Args:
+        inputs: Files, folders or "file.h5::/dataset"; one or several.
+        poni: A PONI file or a geometry; by default the geometry in the master file.
+        output: A NeXus file (.nxs, .h5) or text (.xy, .xye, .dat, .txt), with NaN in empty bins.
+        mask, dark, flat, absorption: An image, or files. Several masks add up, and the frames of
+            several darks or flats are averaged.
+        monitor: Divides each frame: a header key, "/dataset" or "other.h5::/dataset".
+        frames: A number or a slice, over all frames of all inputs.
+        sum_frames: Makes one pattern of so many frames.
+        skip_missing: Gives NaN for frames whose data is absent, instead of raising.
+        force_flat: Applies `flat` even to frames that the detector has corrected.
+        plot: A .png or .svg file for the pattern, or for the scan as a waterfall.
+        save_sums, resume: Stores the raw sums in a NeXus output, or finishes one.
+        overwrite: Replaces outputs that exist.
+        device: "cpu", "gpu", "opencl:N" or several joined by commas; by default, what is expected
+            to finish first.
+        progress: True prints a line on stderr. A function gets the frames done and their total,
+            on this thread, up to 20 times a second.
+
+    Returns:
+        With `output`, a report. Without, the patterns as [frame, bin], with their `report`.
+
+    Raises:
+        FileError: An input is absent or damaged, or an output cannot be written.
+    """
+    geometry = poni if poni is None or isinstance(poni, Geometry) else Geometry.sload(poni)
+    images = {"mask": mask, "dark": dark, "flat": flat, "absorption": absorption}
+    files = {name: _files_of(image) for name, image in images.items()}
+    arrays = {name: None if files[name] else image for name, image in images.items()}
+    if len(files["absorption"]) > 1:
+        raise ArgumentError("absorption must be one image")
+    request = Request(
+        geometry=geometry,
+        npt=npt,
+        unit=unit,
+        method=parse_method(method),
+        radial_range=radial_range,
+        azimuth_range=azimuth_range,
+        masks=[arrays["mask"]],
+        dark=arrays["dark"],
+        flat=arrays["flat"],
+        absorption=arrays["absorption"],
+        from_files={name for name in files if files[name]},
+        dummy=dummy,
+        delta_dummy=delta_dummy,
+        polarization_factor=polarization_factor,
+        correctSolidAngle=correctSolidAngle,
+        error_model=ErrorModel.parse(error_model),
+        precision=precision,
+        empty=getattr(geometry, "empty", 0.0),
+    )
+    if request.error_model is ErrorModel.VARIANCE:
+        raise ArgumentError("only integrate1d takes a variance; choose another error model")
+    if output is None and (resume or save_sums):
+        raise ArgumentError('resume and save_sums need a NeXus output, such as output="scan.nxs"')
+    job = {
+        "inputs": _inputs(inputs),
+        "poni": encode_path(poni) if is_path(poni) else b"",
+        "masks": files["mask"],
+        "darks": files["dark"],
+        "flats": files["flat"],
+        "absorption": b"".join(files["absorption"]),
+        "monitor": b"" if monitor is None else encode_path(monitor),
+        "output": b"" if output is None else encode_path(output),
+        "plot": b"" if plot is None else encode_path(plot),
+        "frames": _frame_slice(frames),
+        "normalization": number("normalization_factor", normalization_factor),
+        "sum": whole_number("sum_frames", sum_frames),
+        "device": choose_device(request.method, device),
+        "command": "ringlet.integrate_files, from Python",
+        "skip_missing": switch("skip_missing", skip_missing),
+        "force_flat": switch("force_flat", force_flat),
+        "save_sums": switch("save_sums", save_sums),
+        "resume": switch("resume", resume),
+        "overwrite": switch("overwrite", overwrite),
+    }
+    settings = request.settings(None if geometry is None else geometry._to_native(), None)
+    outcome = _run(settings, job, progress)
+
+    facts = outcome["report"]
+    report = ScanReport(**facts | {"notes": tuple(map(with_keywords, facts["notes"]))})
+    for note in report.notes:
+        say(note)
+    if output is not None:
+        return report
+    result = request.result(outcome["patterns"], outcome["geometry"], report.device, single=False)
+    result.normalization_factor, result.report = normalization_factor, report
+    result.missing = np.array(outcome["missing"], np.int64)
+    # A frame that is not there must not pass for a dark one.
+    absent = (result.missing > 0) & ~result.count.any(axis=1)
+    for values in (result.intensity, result.sigma, result.std):
+        if values is not None:
+            values[absent] = np.nan
+    return result
+
+
+def _run(settings: _native.Settings, job: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    line = ProgressLine()
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        raise TypeError(f"progress must be True, False or a function, not {progress!r:.80}")
+    try:
+        outcome = _native.run_scan(settings, job, line if progress is True else progress or None)
+    finally:
+        line.close()
+    if (raised := outcome["raised"]) is not None:
+        if kept := outcome["kept_frames"]:
+            name = os.fsdecode(job["output"])
+            raised.add_note(f"{name}: {kept} frames are stored; resume=True finishes it")
+        raise raised
+    return outcome
+
+
+def _files_of(image: Any) -> list[bytes]:
+    names = image if isinstance(image, list | tuple) else [image]
+    return [encode_path(name) for name in names] if all(map(is_path, names)) else []
+
+
+def _inputs(inputs: Paths) -> list[bytes]:
+    if isinstance(inputs, FrameFile):
+        return [encode_path(inputs._absolute_name)]
+    if isinstance(inputs, np.ndarray) and inputs.dtype.kind not in "OSU":
+        raise TypeError("integrate_files takes names of files; integrate1d takes arrays")
+    names = [inputs] if is_path(inputs) else inputs
+    return [encode_path(name) for name in cast(Iterable[PathName], names)]
+
+
+def _frame_slice(frames: int | slice | None) -> str:
+    if frames is None:
+        return ":"
+    if not isinstance(frames, slice):
+        try:
+            return str(operator.index(frames))
+        except TypeError:
+            raise TypeError(f"frames must be a number or a slice, not {frames!r:.80}") from None
+    parts = (frames.start, frames.stop, frames.step)
+    return ":".join("" if part is None else str(operator.index(part)) for part in parts)

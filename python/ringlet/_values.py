@@ -1,0 +1,54 @@
+"""Checks of plain arguments."""
+
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ringlet._errors import ArgumentError
+
+PathName: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Shape: TypeAlias = tuple[int, int]
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | bytes | os.PathLike)
+
+
+def encode_path(path: PathName) -> bytes:
+    name = os.fsencode(path)
+    if not name or b"\0" in name:
+        raise ArgumentError(f"{path!r} is not the name of a file")
+    return name
+
+
+def number(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a number, not {value!r:.80}") from None
+
+
+def whole_number(name: str, value: Any, lowest: int = 1) -> int:
+    real = number(name, value)
+    if not (lowest <= real < 2**63 and real.is_integer()):
+        raise ArgumentError(f"{name} must be a whole number from {lowest} up, not {value!r}")
+    return int(real)
+
+
+def pair(name: str, value: Any) -> tuple[float, float]:
+    ends = list(value) if np.iterable(value) and not is_path(value) else []
+    if len(ends) != 2:
+        raise ArgumentError(f"{name} must be a pair of numbers, not {value!r:.80}")
+    return number(f"each part of {name}", ends[0]), number(f"each part of {name}", ends[1])
+
+
+def shape_of(name: str, value: Any) -> Shape:
+    rows, columns = pair(name, value)
+    return whole_number(name, rows), whole_number(name, columns)
+
+
+def switch(name: str, value: Any) -> bool:
+    if value not in (True, False, None):
+        raise ArgumentError(f"{name} must be True or False, not {value!r:.80}")
+    return bool(value)

@@ -1,0 +1,357 @@
+"""Flat detectors. Each model is a class here under pyFAI's name, such as `Pilatus1M`."""
+
+import functools
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ringlet import _native, _pickles
+from ringlet._arrays import Array
+from ringlet._errors import ArgumentError, UnsupportedError, file_error
+from ringlet._frame_file import FrameFile
+from ringlet._values import PathName, Shape, number, shape_of
+
+_UNNAMED = "Detector"
+
+
+class Detector:
+    """A flat detector with a regular grid of pixels. Axis 1 is the rows, axis 2 the columns.
+
+    Args:
+        pixel1, pixel2: The pitch, in metres. A model has its own.
+        splinefile: Must be None.
+        max_shape: The unbinned (rows, columns). Without it, the frames decide.
+        orientation: pyFAI's number, 0 to 4, for the axes that are flipped.
+        sensor: Only parallax would need it, so it has no effect.
+
+    Attributes:
+        darkcurrent, flatfield: Images for calls that name none of their own.
+    """
+
+    MAX_SHAPE: ClassVar[Shape | None] = None
+    _model: ClassVar[str] = _UNNAMED
+
+    darkcurrent: Array | None = None
+    flatfield: Array | None = None
+    _made: _native.Detector | None = None  # until the pixel size is known
+    _mask: Array | None = None
+    _maskfile: str | None = None
+    _dummy: tuple[float, float] | None = None
+
+    def __init__(
+        self,
+        pixel1: float | None = None,
+        pixel2: float | None = None,
+        splinefile: None = None,
+        max_shape: Shape | None = None,
+        orientation: int = 0,
+        sensor: object = None,
+    ) -> None:
+        self._config: dict[str, Any] = {}
+        self.splinefile = splinefile
+        max_shape = self.MAX_SHAPE if max_shape is None else max_shape
+        self._change(pixel1=pixel1, pixel2=pixel2, max_shape=max_shape, orientation=orientation)
+
+    def __init_subclass__(cls) -> None:
+        if hasattr(cls, "calc_cartesian_positions") or hasattr(cls, "get_pixel_corners"):
+            raise UnsupportedError("a detector that places its own pixels is not supported")
+
+    @property
+    def name(self) -> str:
+        """The model, or "Detector"."""
+        return self._model if self._made is None else self._made.name
+
+    @property
+    def pixel1(self) -> float | None:
+        """The pitch of the frames' rows, after binning, in metres."""
+        return self._pitch(0)
+
+    @pixel1.setter
+    def pixel1(self, metres: float) -> None:
+        self._change(pixel1=number("pixel1", metres) / self._pending_binning()[0])
+
+    @property
+    def pixel2(self) -> float | None:
+        """The pitch of the frames' columns, after binning, in metres."""
+        return self._pitch(1)
+
+    @pixel2.setter
+    def pixel2(self, metres: float) -> None:
+        self._change(pixel2=number("pixel2", metres) / self._pending_binning()[1])
+
+    @property
+    def shape(self) -> Shape | None:
+        """The frames' (rows, columns), if it is known."""
+        if self._made is not None:
+            return self._made.shape
+        whole, binning = self.max_shape, self.binning
+        return whole and (whole[0] // binning[0], whole[1] // binning[1])
+
+    @shape.setter
+    def shape(self, shape: Shape) -> None:
+        self.max_shape = _times(shape_of("shape", shape), self.binning)
+
+    @property
+    def max_shape(self) -> Shape | None:
+        """The same without binning."""
+        if "max_shape" in self._config:
+            return shape_of("max_shape", self._config["max_shape"])
+        shape = None if self._made is None else self._made.shape
+        return shape and _times(shape, self.binning)
+
+    @max_shape.setter
+    def max_shape(self, shape: Shape) -> None:
+        self._change(max_shape=shape_of("max_shape", shape))
+
+    @property
+    def binning(self) -> Shape:
+        """How many of the sensor's pixels make one of a frame, along each axis."""
+        own = (1, 1) if self._made is None else self._made.binning
+        return _times(own, self._pending_binning())
+
+    @binning.setter
+    def binning(self, binning: int | Shape) -> None:
+        self._change(binning=shape_of("binning", np.broadcast_to(binning, 2)))
+
+    @property
+    def orientation(self) -> int:
+        """3 as stored, 2 with the rows flipped, 4 the columns, 1 both."""
+        return int(self._config.get("orientation") or 3)
+
+    @orientation.setter
+    def orientation(self, orientation: int) -> None:
+        self._change(orientation=orientation)
+
+    @property
+    def mask(self) -> Array | None:
+        """Non-zero where a pixel is left out; at first the model's gaps, which always apply."""
+        if self._mask is None:
+            self._mask = self.calc_mask()
+        return self._mask
+
+    @mask.setter
+    def mask(self, mask: Any) -> None:
+        self._mask = None if mask is None else np.asanyarray(mask)
+        self._maskfile = None
+
+    @property
+    def maskfile(self) -> str | None:
+        """Setting this reads `mask` from a file."""
+        return self._maskfile
+
+    @maskfile.setter
+    def maskfile(self, name: PathName | None) -> None:
+        if name is None:
+            self.mask = None
+            return
+        with FrameFile(name) as file:
+            if len(file) != 1:
+                raise file_error(file.name, f"holds {len(file)} frames, but a mask is one image")
+            self.mask = file[0]
+        self._maskfile = os.fsdecode(name)
+
+    @property
+    def dummy(self) -> float | None:
+        """The marker for calls that name none; at first the middle of the model's own."""
+        return self._dummy[0] if self._dummy else self._markers()[0]
+
+    @dummy.setter
+    def dummy(self, value: float | None) -> None:
+        self._dummy = None if value is None else (number("dummy", value), self.delta_dummy or 0.0)
+
+    @property
+    def delta_dummy(self) -> float | None:
+        """Values this close to `dummy` are markers too."""
+        return self._dummy[1] if self._dummy else self._markers()[1]
+
+    @delta_dummy.setter
+    def delta_dummy(self, tolerance: float | None) -> None:
+        if self.dummy is not None:
+            self._dummy = (self.dummy, number("delta_dummy", tolerance or 0))
+        elif tolerance:
+            raise ArgumentError("set the detector's dummy before its delta_dummy")
+
+    @property
+    def splinefile(self) -> None:
+        """Always None: distortion splines are not supported."""
+
+    @splinefile.setter
+    def splinefile(self, name: object) -> None:
+        if name is not None:
+            raise UnsupportedError("a distortion spline is not supported; undistort the frames")
+
+    splineFile = spline = splinefile
+
+    def calc_mask(self) -> Array | None:
+        """The model's gaps as a new int8 image, or None if its shape is not known."""
+        return self._gaps()
+
+    def get_config(self) -> dict[str, Any]:
+        """The settings that a PONI file holds as `Detector_config`."""
+        config: dict[str, Any] = {"pixel1": self.pixel1, "pixel2": self.pixel2}
+        if self.name == _UNNAMED:
+            config |= {"max_shape": self.shape} if self.shape else {}
+        elif "max_shape" in self._config:
+            config["max_shape"] = self.max_shape
+        return config | {"orientation": self.orientation}
+
+    def set_config(self, config: Mapping[str, Any] | str) -> Self:
+        """Replaces those settings. A key that cannot be honoured raises."""
+        given = json.loads(config) if isinstance(config, str) else config
+        self._configure({key: value for key, value in given.items() if value is not None})
+        return self
+
+    @staticmethod
+    def factory(name: Any, config: Mapping[str, Any] | str | None = None) -> "Detector":
+        """The same as `detector_factory`."""
+        return detector_factory(name, config)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Detector):
+            return NotImplemented
+        return (self.name, self.get_config()) == (other.name, other.get_config())
+
+    def __repr__(self) -> str:
+        sizes = f"pixel1={self.pixel1}, pixel2={self.pixel2}, max_shape={self.max_shape}"
+        return f"{self.name}({sizes}, orientation={self.orientation})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = ("_config", "_made", "_mask", "_maskfile", "_dummy")
+        return {
+            "version": _pickles.VERSION,
+            "config": self._config,
+            "mask": self._own_mask(None),
+            "maskfile": self._maskfile,
+            "dummy": self._dummy,
+            "attributes": {key: value for key, value in vars(self).items() if key not in own},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _pickles.require_known_version("detector", state)
+        self._configure(state["config"])
+        self._mask, self._maskfile, self._dummy = state["mask"], state["maskfile"], state["dummy"]
+        vars(self).update(state["attributes"])
+
+    def _to_native(self) -> _native.Detector:
+        if self._made is None:
+            raise ArgumentError(
+                "the pixel size is not known; give a detector, or pixel1 and pixel2"
+            )
+        return self._made
+
+    def _change(self, **changes: Any) -> None:
+        given = {key: value for key, value in changes.items() if value is not None}
+        self._configure(self._config | given)
+
+    def _configure(self, config: dict[str, Any]) -> None:
+        config = json.loads(json.dumps(config, default=_plain))
+        sized = self._model != _UNNAMED or {"pixel1", "pixel2"} <= config.keys()
+        # Until the pixel size is known, a stand-in lets the other settings be checked.
+        checked = config if sized else {"pixel1": 1, "pixel2": 1} | config
+        made = _native.configure_detector(self._model, json.dumps(checked))
+        if self._mask is not None and self._is_only_gaps(self._mask):
+            self._mask = self._mask if made.shape == self.shape else None
+        self._made = made if sized else None
+        self._config = config if self._model == _UNNAMED else json.loads(made.config)
+
+    def _pending_binning(self) -> Shape:
+        """A model's binning is part of its pixel size; that of any other stands beside it."""
+        return shape_of("binning", np.broadcast_to(self._config.get("binning", 1), 2))
+
+    def _pitch(self, axis: int) -> float | None:
+        if self._made is not None:
+            return (self._made.pixel1, self._made.pixel2)[axis]
+        pitch = self._config.get(f"pixel{axis + 1}")
+        return None if pitch is None else float(pitch) * self._pending_binning()[axis]
+
+    def _markers(self) -> tuple[float, float] | tuple[None, None]:
+        return (self._made and self._made.markers) or (None, None)
+
+    def _gaps(self) -> Array | None:
+        if self._model == _UNNAMED or self._made is None or self._made.shape is None:
+            return None
+        gaps = self._made.gaps()
+        return np.zeros(self._made.shape, np.int8) if gaps is None else gaps.view(np.int8)
+
+    def _is_only_gaps(self, mask: Array) -> bool:
+        gaps = self._gaps()
+        return gaps is not None and np.array_equal(mask, gaps)
+
+    def _own_mask(self, frame_shape: Shape | None) -> Array | None:
+        """The mask, unless it is just the gaps and might not fit the frames."""
+        mask = self._mask if type(self).calc_mask is Detector.calc_mask else self.mask
+        if mask is None or mask.shape == frame_shape or not self._is_only_gaps(mask):
+            return mask
+        return None
+
+
+def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -> Detector:
+    """A model by its name or alias, or Ringlet's equal of one of pyFAI's detectors.
+
+    Raises:
+        ArgumentError: The model is unknown, or its pixels do not lie on one flat grid.
+    """
+    if isinstance(name, Detector):
+        detector = name
+    elif isinstance(name, str):
+        detector = _model_class(_canonical_name(name))()
+    elif hasattr(name, "uniform_pixel") and not isinstance(name, type):
+        detector = _from_pyfai(name)
+    else:
+        raise TypeError(f"a detector must be a model's name or a Detector, not {name!r:.80}")
+    return detector if config is None else detector.set_config(config)
+
+
+def _times(first: Shape, second: Shape) -> Shape:
+    return first[0] * second[0], first[1] * second[1]
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _canonical_name(name: str) -> str:
+    return _native.model_name(name) or _UNNAMED
+
+
+@functools.cache
+def _model_class(name: str) -> type[Detector]:
+    if name == _UNNAMED:
+        return Detector
+    members = {"_model": name, "__module__": __name__, "__doc__": f"The detector model {name}."}
+    return type(name, (Detector,), members)
+
+
+def _from_pyfai(other: Any) -> Detector:
+    config = other.get_config()
+    is_model = type(other).__module__.startswith("pyFAI.") and type(other).__name__ != _UNNAMED
+    if not (other.uniform_pixel and other.IS_FLAT and other.splinefile is None):
+        raise UnsupportedError(f"the pixels of {other.name} do not lie on one flat, regular grid")
+    if not is_model:
+        if any("calc_cartesian_positions" in vars(kind) for kind in type(other).__mro__[:-2]):
+            raise UnsupportedError(f"{other.name} places its own pixels, which is not supported")
+        config = {"pixel1": other.pixel1, "pixel2": other.pixel2, "max_shape": other.shape}
+    detector = detector_factory(type(other).__name__ if is_model else _UNNAMED, config)
+    detector.orientation = other.orientation
+    detector.mask = other.mask
+    detector.darkcurrent, detector.flatfield = other.darkcurrent, other.flatfield
+    if (other.dummy, other.delta_dummy) != (other.DUMMY, other.DELTA_DUMMY):
+        detector.dummy = other.dummy
+        detector.delta_dummy = other.delta_dummy
+    return detector
+
+
+def __getattr__(name: str) -> type[Detector]:
+    try:
+        if not name.startswith("_") and _native.model_name(name):
+            return _model_class(_canonical_name(name))
+    except ArgumentError as error:
+        raise AttributeError(str(error)) from None
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["Detector", "detector_factory", *_native.detector_names()]

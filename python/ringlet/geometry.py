@@ -1,0 +1,431 @@
+"""Where a detector stands, and where its pixels lie."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ringlet import _native, _pickles, units
+from ringlet._arrays import Doubles
+from ringlet._errors import ArgumentError, UnsupportedError, file_error
+from ringlet._fit2d import Fit2dGeometry
+from ringlet._properties import Number, OfDetector, legacy_accessor
+from ringlet._values import PathName, Shape, encode_path, is_path, number, shape_of
+from ringlet.detectors import Detector, detector_factory
+
+_POSE = ("dist", "poni1", "poni2", "rot1", "rot2", "rot3")
+_DETECTOR_KEYS = ("pixel1", "pixel2", "max_shape", "orientation")
+
+
+class Geometry:
+    """A detector's place in pyFAI's PONI convention. Lengths are in metres, angles in radians.
+
+    Every argument is also an attribute that can be set. Values are checked when they are used.
+
+    Args:
+        dist: From the sample to the point of normal incidence.
+        poni1, poni2: That point on the detector, on the axes that count rows and columns.
+        rot1, rot2, rot3: The detector's rotations.
+        pixel1, pixel2: The pixel size, in place of the detector's.
+        splinefile: Must be None.
+        detector: A model's name, a `ringlet.detectors.Detector`, or one of pyFAI's.
+        wavelength: Units of q and d need it.
+        orientation: pyFAI's number, 1 to 4, for the axes that are flipped; 0 keeps the detector's.
+    """
+
+    dist = Number()
+    poni1 = Number()
+    poni2 = Number()
+    rot1 = Number()
+    rot2 = Number()
+    rot3 = Number()
+    pixel1 = OfDetector()
+    pixel2 = OfDetector()
+    mask = OfDetector()
+    maskfile = OfDetector()
+    splinefile = OfDetector()
+    splineFile = OfDetector()
+    spline = OfDetector()
+
+    def __init__(
+        self,
+        dist: float = 1,
+        poni1: float = 0,
+        poni2: float = 0,
+        rot1: float = 0,
+        rot2: float = 0,
+        rot3: float = 0,
+        pixel1: float | None = None,
+        pixel2: float | None = None,
+        splinefile: None = None,
+        detector: Any = None,
+        wavelength: float | None = None,
+        orientation: int = 0,
+        *,
+        splineFile: None = None,
+    ) -> None:
+        self.param = (dist, poni1, poni2, rot1, rot2, rot3)
+        self.wavelength = wavelength
+        self.detector = detector
+        self.splinefile = splinefile or splineFile
+        self.detector._change(orientation=orientation or None)
+        self._set_pixels(pixel1, pixel2)
+        self.chiDiscAtPi = True
+
+    @property
+    def detector(self) -> Detector:
+        """It can be set to anything that the constructor takes."""
+        return self._detector
+
+    @detector.setter
+    def detector(self, detector: Any) -> None:
+        self._detector = Detector() if detector is None else detector_factory(detector)
+        self._frame_shape: Shape | None = None  # of the last frames
+
+    @property
+    def wavelength(self) -> float | None:
+        """In metres."""
+        return self._wavelength
+
+    @wavelength.setter
+    def wavelength(self, metres: float | None) -> None:
+        self._wavelength = None if metres is None else number("wavelength", metres)
+
+    @property
+    def energy(self) -> float | None:
+        """In keV. Setting it sets the wavelength."""
+        return units.hc / (self.wavelength * 1e10) if self.wavelength else None
+
+    @energy.setter
+    def energy(self, kev: float) -> None:
+        if not number("energy", kev) > 0:
+            raise ArgumentError(f"the energy must be positive, not {kev}")
+        self.wavelength = units.hc / float(kev) * 1e-10
+
+    @property
+    def param(self) -> tuple[float, ...]:
+        """(dist, poni1, poni2, rot1, rot2, rot3)."""
+        return self.dist, self.poni1, self.poni2, self.rot1, self.rot2, self.rot3
+
+    @param.setter
+    def param(self, values: Any) -> None:
+        if len(values) != len(_POSE):
+            raise ArgumentError(f"param must be {_POSE}, but has {len(values)} values")
+        pose = [number(name, value) for name, value in zip(_POSE, values, strict=True)]
+        self.dist, self.poni1, self.poni2, self.rot1, self.rot2, self.rot3 = pose
+
+    @property
+    def parallax(self) -> None:
+        """Always None: the parallax correction is not supported."""
+
+    @parallax.setter
+    def parallax(self, parallax: object) -> None:
+        if parallax:
+            raise UnsupportedError("the parallax correction is not supported")
+
+    def setChiDiscAtZero(self) -> None:
+        """Makes per-pixel azimuths run from 0 to 2π. Sectors work the same either way."""
+        self.chiDiscAtPi = False
+
+    def setChiDiscAtPi(self) -> None:
+        """Makes them run from -π to π, as they do at first."""
+        self.chiDiscAtPi = True
+
+    # Files and other conventions
+
+    def load(self, filename: PathName) -> Self:
+        """Takes the geometry of a PONI file, and its detector."""
+        made = _native.read_poni(encode_path(filename))
+        self.detector = detector_factory(made.detector.name, made.detector.config)
+        self.param, self.wavelength = made.pose, made.wavelength
+        return self
+
+    read = load
+
+    @classmethod
+    def sload(cls, filename: Any) -> Self:
+        """A new one from a PONI file, a dictionary as `get_config` gives, or another geometry."""
+        if is_path(filename):
+            return cls().load(filename)
+        if isinstance(filename, Mapping):
+            return cls().set_config(filename)
+        if not hasattr(filename, "poni1"):
+            raise TypeError(f"expected a PONI file's name or a geometry, not {filename!r:.80}")
+        made = cls(detector=filename.detector, wavelength=filename.wavelength)
+        made.param = tuple(getattr(filename, name) for name in _POSE)
+        made.parallax = filename.parallax
+        return made
+
+    def save(self, filename: PathName) -> None:
+        """Writes a PONI file. What the file held before stays at its top, as comments."""
+        name, text = encode_path(filename), self._to_native().to_poni().encode()
+        _native.replace_file(name, _as_comments(name) + text)
+
+    write = save
+
+    def get_config(self) -> dict[str, Any]:
+        """The content of a PONI file as a dictionary, with pyFAI's keys."""
+        config: dict[str, Any] = {"poni_version": 2.1, **dict(zip(_POSE, self.param, strict=True))}
+        config |= {"detector": self.detector.name, "detector_config": self.detector.get_config()}
+        return config if self.wavelength is None else config | {"wavelength": self.wavelength}
+
+    def set_config(self, config: Mapping[str, Any]) -> Self:
+        """Takes what such a dictionary holds. A key that cannot be honoured raises."""
+        given = {key.lower(): value for key, value in config.items()}
+        given.pop("poni_version", None)
+        self.parallax = given.pop("parallax", None)
+        self.splinefile = given.pop("splinefile", None)
+        pose = [given.pop(name, old) for name, old in zip(_POSE, self.param, strict=True)]
+        wavelength = given.pop("wavelength", self.wavelength)
+        name, settings = given.pop("detector", None), given.pop("detector_config", None)
+        beside = {key: given.pop(key) for key in _DETECTOR_KEYS if key in given}
+        if given:
+            raise UnsupportedError(f"a geometry has no setting {', '.join(map(repr, given))}")
+        detector = self.detector
+        if name is not None or settings is not None:
+            detector = detector_factory(detector.name if name is None else name, settings)
+        detector._change(**beside)
+        self.param, self.wavelength, self.detector = pose, wavelength, detector
+        return self
+
+    def getPyFAI(self) -> dict[str, Any]:
+        """The same in one flat dictionary, which `setPyFAI(**...)` takes."""
+        config = self.get_config()
+        del config["poni_version"]
+        settings: dict[str, Any] = config.pop("detector_config")
+        return config | settings
+
+    def setPyFAI(self, **settings: Any) -> Self:
+        """`set_config` with keywords."""
+        return self.set_config(settings)
+
+    def getFit2D(self) -> Fit2dGeometry:
+        """The geometry in Fit2D's terms, which have no rotation about the beam."""
+        made = self._to_native()
+        keys = ("directDist", "centerX", "centerY", "tilt", "tiltPlanRotation")
+        return Fit2dGeometry(
+            zip(keys, made.to_fit2d(), strict=True),
+            pixelX=made.detector.pixel2 * 1e6,
+            pixelY=made.detector.pixel1 * 1e6,
+            splinefile=None,
+            detector=self.detector,
+            wavelength=self.wavelength and self.wavelength * 1e10,
+        )
+
+    def setFit2D(
+        self,
+        directDist: float,
+        centerX: float,
+        centerY: float,
+        tilt: float = 0.0,
+        tiltPlanRotation: float = 0.0,
+        pixelX: float | None = None,
+        pixelY: float | None = None,
+        splinefile: None = None,
+        detector: Any = None,
+        wavelength: float | None = None,
+        *,
+        splineFile: None = None,
+    ) -> Self:
+        """Takes a geometry in Fit2D's terms.
+
+        Args:
+            directDist: Along the beam, in millimetres.
+            centerX, centerY: The beam's column and row, in pixels.
+            tilt, tiltPlanRotation: In degrees.
+            pixelX, pixelY: In micrometres.
+            wavelength: In ångströms.
+        """
+        self.splinefile = splinefile or splineFile
+        if detector is not None:
+            self.detector = detector
+        self._set_pixels(
+            *(size and number("a pixel size", size) / 1e6 for size in (pixelY, pixelX))
+        )
+        metres = self.wavelength if wavelength is None else number("wavelength", wavelength) / 1e10
+        pose = directDist, centerX, centerY, tilt, tiltPlanRotation
+        values = tuple(number("a Fit2D parameter", value) for value in pose)
+        self.param = _native.from_fit2d(self.detector._to_native(), values, metres).pose
+        self.wavelength = metres
+        return self
+
+    # Values at each pixel's centre
+
+    def center_array(
+        self, shape: Shape | None = None, unit: Any = "2th_deg", scale: bool = True
+    ) -> Doubles:
+        """Each pixel's position in `unit`; without `scale`, in nm⁻¹, radians or metres.
+
+        Here and below, `shape` is needed only if neither the detector nor a frame has told it.
+        """
+        unit = units.to_unit(unit) if scale else units._unscaled(unit)
+        return self._wrapped(self._fitted(shape).positions(unit), unit)
+
+    def array_from_unit(
+        self,
+        shape: Shape | None = None,
+        typ: str = "center",
+        unit: Any = units.TTH_DEG,
+        scale: bool = True,
+    ) -> Doubles:
+        """The same as `center_array`."""
+        if typ != "center":
+            raise UnsupportedError(f"typ={typ!r} is not supported, only 'center'")
+        return self.center_array(shape, unit, scale)
+
+    def qArray(self, shape: Shape | None = None) -> Doubles:
+        """Each pixel's q, in nm⁻¹."""
+        return self.center_array(shape, units.Q_NM)
+
+    def twoThetaArray(self, shape: Shape | None = None) -> Doubles:
+        """Each pixel's scattering angle 2θ, in radians."""
+        return self.center_array(shape, units.TTH_RAD)
+
+    def chiArray(self, shape: Shape | None = None) -> Doubles:
+        """Each pixel's azimuth χ, in radians."""
+        return self.center_array(shape, units.CHI_RAD)
+
+    def rArray(self, shape: Shape | None = None) -> Doubles:
+        """Each pixel's distance from the beam, in metres."""
+        return self.center_array(shape, units.R_M)
+
+    def rd2Array(self, shape: Shape | None = None) -> Doubles:
+        """Each pixel's 1/d², in nm⁻²."""
+        return self.center_array(shape, "d*2_nm^-2")
+
+    def solidAngleArray(
+        self, shape: Shape | None = None, order: float = 3, absolute: bool = False
+    ) -> Doubles:
+        """The cosine of each pixel's incidence to the power `order`; with `absolute`, in sr."""
+        made = self._fitted(shape)
+        angles = made.solid_angles()
+        if order is not True and order != 3:
+            angles **= number("order", order) / 3
+        if absolute:
+            angles *= made.detector.pixel1 * made.detector.pixel2 / self.dist**2
+        return angles
+
+    def polarization(
+        self, shape: Shape | None = None, factor: float | None = None, axis_offset: float = 0
+    ) -> Doubles:
+        """Each pixel's polarization correction; 1 everywhere without a factor."""
+        if factor is None:
+            return np.ones(self.get_shape(shape))
+        settings = number("factor", factor), number("axis_offset", axis_offset)
+        return self._fitted(shape).polarization(*settings)
+
+    def get_shape(self, shape: Shape | None = None) -> Shape:
+        """`shape`, or else that of the last frames, of the detector or of its mask."""
+        if shape is not None:
+            return shape_of("shape", shape)
+        known = self._last_shape() or self.detector.shape or getattr(self.mask, "shape", None)
+        if known is None:
+            raise ArgumentError("the detector's shape is not known; pass shape=(rows, columns)")
+        return known
+
+    qa = property(qArray)
+    ttha = property(twoThetaArray)
+    chia = property(chiArray)
+    ra = property(rArray)
+    dssa = property(solidAngleArray)
+
+    # Values at pixel indices, which need not be whole
+
+    def tth(self, d1: ArrayLike, d2: ArrayLike) -> Doubles:
+        """2θ in radians, at rows `d1` and columns `d2`."""
+        return self._at(units.TTH_RAD, d1, d2)
+
+    def qFunction(self, d1: ArrayLike, d2: ArrayLike) -> Doubles:
+        """q in nm⁻¹, at rows `d1` and columns `d2`."""
+        return self._at(units.Q_NM, d1, d2)
+
+    def rFunction(self, d1: ArrayLike, d2: ArrayLike) -> Doubles:
+        """The distance from the beam in metres, at rows `d1` and columns `d2`."""
+        return self._at(units.R_M, d1, d2)
+
+    def chi(self, d1: ArrayLike, d2: ArrayLike) -> Doubles:
+        """χ from -π to π, at rows `d1` and columns `d2`."""
+        return self._at(units.CHI_RAD, d1, d2)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Geometry):
+            return NotImplemented
+        return self.get_config() == other.get_config()
+
+    def __repr__(self) -> str:
+        pose = ", ".join(f"{name}={getattr(self, name):.9g}" for name in _POSE)
+        return (
+            f"{type(self).__name__}({pose}, detector={self.detector!r}, "
+            f"wavelength={self.wavelength})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = (*_POSE, "_detector", "_wavelength", "_frame_shape")
+        return {
+            "version": _pickles.VERSION,
+            "pose": self.param,
+            "wavelength": self.wavelength,
+            "detector": self.detector,
+            "frame_shape": self._frame_shape,
+            "attributes": {key: value for key, value in vars(self).items() if key not in own},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _pickles.require_known_version("geometry", state)
+        self.param, self.wavelength = state["pose"], state["wavelength"]
+        self.detector = state["detector"]
+        self._frame_shape = state["frame_shape"]
+        vars(self).update(state["attributes"])
+
+    if not TYPE_CHECKING:
+        __getattr__ = legacy_accessor
+
+    def _set_pixels(self, pixel1: float | None, pixel2: float | None) -> None:
+        for name, size in (("pixel1", pixel1), ("pixel2", pixel2)):
+            held = getattr(self, name)
+            if size is not None and not (held and math.isclose(number(name, size), held)):
+                setattr(self, name, size)
+
+    def _last_shape(self) -> Shape | None:
+        """That of the last frames, unless the detector has changed so that they no longer fit."""
+        try:
+            return self._frame_shape and self._fitted(self._frame_shape).detector.shape
+        except ArgumentError:
+            return None
+
+    def _to_native(self) -> _native.Geometry:
+        return _native.make_geometry(self.detector._to_native(), self.param, self.wavelength)
+
+    def _fitted(self, shape: Shape | None) -> _native.Geometry:
+        detector = self.detector._to_native().fitted(self.get_shape(shape))
+        return _native.make_geometry(detector, self.param, self.wavelength)
+
+    def _at(self, unit: str, d1: ArrayLike, d2: ArrayLike) -> Doubles:
+        rows, columns = np.broadcast_arrays(np.asarray(d1, float), np.asarray(d2, float))
+        known = self._frame_shape or self.detector.shape
+        made = self._fitted(None) if known else self._to_native()
+        return made.positions_at(unit, rows.flatten(), columns.flatten()).reshape(rows.shape)
+
+    def _wrapped(self, positions: Doubles, unit: units.Unit) -> Doubles:
+        if unit.space == "chi" and not self.chiDiscAtPi:
+            positions %= math.tau * unit.scale
+        return positions
+
+
+def _as_comments(name: bytes) -> bytes:
+    if not os.path.isfile(name):
+        return b""
+    try:
+        with open(name, "rb") as file:
+            earlier = file.read((1 << 20) + 1)
+    except OSError as error:
+        raise file_error(os.fsdecode(name), f"cannot read: {error.strerror}") from None
+    if earlier.startswith((b"\xff\xfe", b"\xfe\xff")):
+        earlier = earlier.decode("utf-16", "replace").encode()
+    if b"\0" in earlier or len(earlier) > 1 << 20:
+        raise file_error(os.fsdecode(name), "already exists and is not a PONI file")
+    lines = earlier.splitlines()
+    return b"".join((line if line.startswith(b"#") else b"# " + line) + b"\n" for line in lines)

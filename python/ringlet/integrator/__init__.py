@@ -1,0 +1,5 @@
+"""Integrators, where pyFAI keeps them."""
+
+from ringlet.integrator.azimuthal import AzimuthalIntegrator
+
+__all__ = ["AzimuthalIntegrator"]

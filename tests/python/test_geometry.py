@@ -1,0 +1,147 @@
+import copy
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import ringlet
+from helpers import noise, real_data, square
+from numpy.testing import assert_allclose, assert_array_equal
+from ringlet.detectors import Detector
+
+
+def tilted(**changes):
+    settings = dict(detector="Eiger2_1M", wavelength=7e-11, orientation=2) | changes
+    return ringlet.AzimuthalIntegrator(0.15, 0.04, 0.03, 0.01, -0.02, 0.3, **settings)
+
+
+def test_per_pixel_arrays_of_an_untilted_detector():
+    ai = square(detector=Detector(max_shape=(4, 6)))
+    y, x = (np.indices((4, 6)) + 0.5) * 1e-3 - 2e-3
+    angle = np.arctan(np.hypot(x, y) / 0.1)
+    assert_allclose(ai.rArray(), np.hypot(x, y))
+    assert_allclose(ai.twoThetaArray(), angle)
+    assert_allclose(ai.qArray(), 40 * math.pi * np.sin(angle / 2))
+    assert_allclose(ai.chiArray(), np.arctan2(y, x))
+    assert_allclose(ai.solidAngleArray(), np.cos(angle) ** 3)
+    assert_allclose(ai.solidAngleArray(absolute=True), np.cos(angle) ** 3 * 1e-4)
+    assert_allclose(ai.tth(*np.indices((4, 6))), angle)
+    assert_array_equal(ai.qa, ai.array_from_unit(unit="q_A^-1", scale=False))
+    ai.setChiDiscAtZero()
+    assert_allclose(ai.center_array(unit="chi_deg"), np.degrees(np.arctan2(y, x)) % 360)
+    with pytest.raises(ringlet.UnsupportedError, match="radial_range"):
+        ai.integrate1d(noise(4, 6), 4, unit="chi_deg")
+
+
+def test_the_shape_comes_from_the_frames_if_need_be():
+    ai = square()
+    with pytest.raises(ringlet.ArgumentError, match="shape is not known"):
+        ai.qArray()
+    ai.integrate1d(noise(3, 5), 2)
+    assert ai.qArray().shape == (3, 5)
+    ai.detector.shape = (7, 2)
+    assert ai.qArray().shape == (7, 2)
+
+
+def test_saving_keeps_every_digit_and_the_earlier_calibration():
+    ai = tilted()
+    ai.dist = 1 / 3
+    ai.save("a.poni")
+    assert ringlet.load("a.poni") == ai != tilted()
+    later = square(wavelength=None)
+    later.save(Path("a.poni"))
+    assert ringlet.load(b"a.poni") == later
+    assert "# Wavelength: 7e-11" in Path("a.poni").read_text()
+
+    np.save("frame.npy", noise(4, 4) * 0)
+    with pytest.raises(FileExistsError, match="not a PONI file"):
+        ai.save("frame.npy")
+    assert np.load("frame.npy").shape == (4, 4)
+
+
+def test_real_poni_files_survive_a_round_trip():
+    loaded = 0
+    for path in sorted((real_data() / "poni").glob("*.poni")):
+        try:
+            ai = ringlet.load(path)
+        except ringlet.FileError as error:
+            assert error.path == str(path)
+            continue
+        ai.save("copy.poni")
+        assert ringlet.load("copy.poni") == ai == ringlet.load(ai.get_config())
+        loaded += 1
+    assert loaded >= 10
+
+
+def test_fit2d():
+    ai = ringlet.AzimuthalIntegrator()
+    ai.setFit2D(100, 30, 20, pixelX=200, pixelY=100, wavelength=0.5)
+    assert ai.param == pytest.approx((0.1, 2e-3, 6e-3, 0, 0, 0))
+    assert (ai.pixel1, ai.pixel2, ai.wavelength) == (1e-4, 2e-4, 5e-11)
+
+    fit2d = tilted().getFit2D()
+    assert fit2d.centerX == fit2d["centerX"] == fit2d["CenterX"]
+    back = ringlet.AzimuthalIntegrator().setFit2D(**fit2d)
+    assert_allclose(back.qArray(), tilted().qArray(), 1e-9)
+
+
+def test_attributes_and_their_old_accessors():
+    ai = tilted()
+    ai.energy = 12.398419843320026
+    assert ai.get_wavelength() == pytest.approx(1e-10)
+    ai.set_dist(np.float32(0.5))
+    assert type(ai.dist) is float and ai.get_config()["dist"] == 0.5
+    ai.detector = "Pilatus100k"
+    assert ai.pixel1 == 172e-6
+    with pytest.raises(TypeError, match="dist must be a number"):
+        ai.dist = "far"
+    ai.dist = -1
+    with pytest.raises(ringlet.ArgumentError, match="distance is -1"):
+        ai.qArray()
+
+
+def test_a_repr_makes_the_same_integrator():
+    names = {"AzimuthalIntegrator": ringlet.AzimuthalIntegrator, "Detector": Detector}
+    names["Eiger2_1M"] = ringlet.detectors.Eiger2_1M
+    for ai in (tilted(), square(), ringlet.AzimuthalIntegrator()):
+        assert eval(repr(ai), names) == ai
+
+
+def test_copies():
+    ai = tilted()
+    shallow, deep = copy.copy(ai), copy.deepcopy(ai)
+    ai.dist, ai.mask[0, 0] = 9, 1
+    assert (shallow.dist, shallow.mask[0, 0], deep.dist, deep.mask[0, 0]) == (0.15, 1, 0.15, 0)
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda: ringlet.AzimuthalIntegrator(splinefile="a.spline"),
+        lambda: ringlet.AzimuthalIntegrator(splineFile="a.spline"),
+        lambda: setattr(tilted(), "splineFile", "a.spline"),
+        lambda: setattr(tilted(), "parallax", True),
+        lambda: tilted().setFit2D(100, 1, 1, splinefile="a.spline"),
+        lambda: tilted().set_config({"parallax": True}),
+        lambda: tilted().set_config({"distance": 1}),
+        lambda: tilted().array_from_unit(typ="corner"),
+        lambda: ringlet.load("a.poni", "FiberIntegrator"),
+        lambda: type("Curved", (Detector,), {"calc_cartesian_positions": print}),
+    ],
+)
+def test_what_is_not_supported_raises(attempt):
+    with pytest.raises(ringlet.UnsupportedError):
+        attempt()
+
+
+def test_file_errors_name_the_file():
+    with pytest.raises(FileNotFoundError, match="^absent.poni: "):
+        ringlet.load("absent.poni")
+    Path("cut --poni .poni").write_text("Distance: 0.1\n")
+    with pytest.raises(ringlet.FileError, match="^cut --poni .poni: "):
+        ringlet.load("cut --poni .poni")
+    with pytest.raises(ringlet.FileError) as caught:
+        ringlet.load(b"\xff.poni")
+    assert caught.value.path == "\udcff.poni"
+    with pytest.raises(ringlet.ArgumentError):
+        ringlet.load("a\0b")

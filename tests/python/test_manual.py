@@ -1,0 +1,19 @@
+import re
+
+import pytest
+from helpers import ROOT, command, script
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+PAGES = [page for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))] if examples(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_in_the_manual_run(page):
+    command("simulate --detector Pilatus1M --calibrant LaB6 --frames 20 -o scan_master.h5")
+    if page.name == "nexus.md":
+        command("integrate scan_master.h5 --poni scan.poni --errors poisson -o scan.nxs")
+    assert script("".join(examples(page)) + "print('end')").endswith("end")
