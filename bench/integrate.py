@@ -1,6 +1,7 @@
 """Times frames in memory, and a process from its start to its first pattern, beside pyFAI."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from harness import (
     CORES,
     HERE,
     POLARIZATION,
+    Array,
     Bench,
     Patterns,
     Record,
@@ -59,6 +61,18 @@ def frame_peers(bench: Bench) -> dict[str, Peer]:
     }
 
 
+def time_python(bench: Bench, answer: Patterns, usable: Array) -> Record:
+    folder = bench.folder
+    files = [folder / "frames.npy", folder / "reference.poni"]
+    output = folder / "python.npy"
+    search_path = [str(bench.flags.programs.resolve() / "python"), *sys.path]
+    command = [sys.executable, HERE / "from_python.py", *files, bench.flags.device, output]
+    times: Record = json.loads(run(command, {"PYTHONPATH": os.pathsep.join(search_path)}).output)
+    for intensity, sigma in np.load(output):
+        bench.check("Python", deviation(answer, Patterns(answer.q, intensity, sigma), usable))
+    return times
+
+
 def time_ringlet(bench: Bench) -> tuple[Record, Work]:
     folder = bench.folder
     times = json.loads(run([bench.program("bench_integrate"), bench.flags.device, folder]).output)
@@ -69,6 +83,7 @@ def time_ringlet(bench: Bench) -> tuple[Record, Work]:
     usable = bench.usable_bins(folder / "frame.npy", poni)
     values = np.fromfile(folder / "patterns.float64").reshape(-1, 2, BINS)
     answer = Patterns(read_patterns(folder / "counts.nxs").q, values[:, 0], values[:, 1])
+    times |= time_python(bench, answer, usable)
 
     print_head(
         f"Ringlet on {bench.record['machine']}. The ceiling is the time to read a frame once.",
@@ -82,6 +97,9 @@ def time_ringlet(bench: Bench) -> tuple[Record, Work]:
         ("A batch in host memory", "batch", "host_read"),
         ("One at a time in host memory", "single", "host_read"),
         ("A batch on the device", "resident", "device_read"),
+        ("From Python, a stack", "python_batch", "host_read"),
+        ("From Python, one at a time", "python_single", "host_read"),
+        ("The same with a mask and a flat", "python_images", "host_read"),
     ]:
         if key in times:
             ours, least = times[key], times[ceiling]
@@ -113,17 +131,20 @@ def compare_frames(bench: Bench, times: Record, work: Work) -> None:
         "Per frame",
         "Batches",
         "Single frames",
+        "Stacks from Python",
+        "Single frames from Python",
     )
     for key, peer in peers.items():
         best = fastest(results[key], "steady_rate")
         if best is None:
-            print_row(peer.title, "no result; see above", "", "", "")
+            print_row(peer.title, "no result; see above", *[""] * 5)
             continue
         theirs = 1 / best["steady_rate"]
         if key == "pyfai-resident" and "resident" in times:
-            ratios = [figure(theirs / times["resident"]), ""]
+            ratios = [figure(theirs / times["resident"]), "", "", ""]
         else:
-            ratios = [figure(theirs / times["batch"]), figure(theirs / times["single"])]
+            ways = ["batch", "single", "python_batch", "python_single"]
+            ratios = [figure(theirs / times[way]) for way in ways]
         print_row(peer.title, best["setting"], duration(theirs), *ratios)
 
 
