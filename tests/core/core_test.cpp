@@ -56,7 +56,7 @@ TEST(ParallelFor, UsesEveryCoreInAForkedChild) {
     parallel_for(cores, [&](std::size_t /*index*/) { all_started.arrive_and_wait(); });
     ::_exit(0);
   };
-  EXPECT_EXIT(meet(), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(meet(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(ParallelFor, RethrowsTheFirstFailure) {
