@@ -15,6 +15,7 @@ build_packages=(
 check_packages=(
   libgtest-dev librapidcheck-dev oclgrind:oclgrind
   clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck python3-venv python3-dev
+  dpkg-dev:dpkg-shlibdeps file:file
 )
 
 is_present() {

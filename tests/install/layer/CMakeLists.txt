@@ -1,0 +1,21 @@
+# Uses one layer of an installed Ringlet, and nothing else of it.
+cmake_minimum_required(VERSION 3.22)
+project(layer LANGUAGES CXX)
+
+find_package(ringlet ${VERSION} REQUIRED COMPONENTS ${LAYER} OPTIONAL_COMPONENTS ${OPTIONAL})
+get_directory_property(imported IMPORTED_TARGETS)
+file(WRITE ${PROJECT_BINARY_DIR}/imported.txt "${imported}")
+
+# Each header is a source file's only line, twice for the sake of its guard.
+get_target_property(folder ringlet::${LAYER} INTERFACE_INCLUDE_DIRECTORIES)
+file(GLOB_RECURSE headers RELATIVE ${folder} ${folder}/ringlet/${LAYER}/*.hpp)
+file(WRITE ${PROJECT_BINARY_DIR}/main.cpp "int main() {}\n")
+add_executable(layer ${PROJECT_BINARY_DIR}/main.cpp)
+foreach(header ${headers})
+  file(WRITE ${PROJECT_BINARY_DIR}/${header}.cpp "#include <${header}>\n#include <${header}>\n")
+  target_sources(layer PRIVATE ${PROJECT_BINARY_DIR}/${header}.cpp)
+endforeach()
+
+# Linking every object of the layer shows any library that the component forgets.
+target_link_libraries(layer PRIVATE
+  -Wl,--whole-archive $<TARGET_FILE:ringlet::${LAYER}> -Wl,--no-whole-archive ringlet::${LAYER})

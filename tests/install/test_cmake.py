@@ -1,0 +1,82 @@
+"""`cmake --install`, and projects outside the tree that find the result."""
+
+from pathlib import Path
+
+import pytest
+from installing import (
+    BUILD,
+    LAYERS,
+    ROOT,
+    VERSION,
+    configure,
+    refusal,
+    run,
+    run_the_manuals_project,
+)
+
+ONE_LAYER = ROOT / "tests/install/layer"
+WITHOUT_OPENCL = "-DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON"
+NOT_NEEDED = {
+    "core": {"ringlet::compute", "ringlet::io", "OpenCL::OpenCL", "HDF5::HDF5", "PkgConfig::HWY"},
+    "compute": {"ringlet::io", "ringlet::xray", "HDF5::HDF5", "PkgConfig::CAIRO"},
+    "io": {"ringlet::compute", "ringlet::xray", "OpenCL::OpenCL"},
+    "xray": {"nlohmann_json::nlohmann_json", "CLI11::CLI11"},
+}
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """An installation that has been moved since."""
+    folder = tmp_path_factory.mktemp("cmake")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved here")
+
+
+def imported_targets() -> set[str]:
+    return set(Path("out/imported.txt").read_text().split(";"))
+
+
+def test_the_program_and_the_manuals_project_run(prefix: Path) -> None:
+    assert run(prefix / "bin/ringlet", "--version").split() == ["ringlet", VERSION]
+    assert run_the_manuals_project(prefix) == pytest.approx([25] * 5)
+
+
+def test_the_package_names_no_path_of_the_build(prefix: Path) -> None:
+    files = list(prefix.rglob("*.cmake"))
+    assert files
+    assert not [file for file in files if str(ROOT) in file.read_text()]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_links_and_each_header_compiles_alone(prefix: Path, layer: str) -> None:
+    run(*configure(ONE_LAYER, prefix, f"-DLAYER={layer}", f"-DVERSION={VERSION}"))
+    assert not imported_targets() & NOT_NEEDED.get(layer, set())
+    run("cmake", "--build", "out")
+    run("out/layer")
+    headers = (ROOT / "include/ringlet" / layer).rglob("*.hpp")
+    assert len(list(Path("out").rglob("*.hpp.cpp.o"))) == len(list(headers))
+
+
+def test_optional_components_may_be_unknown_or_unusable(prefix: Path) -> None:
+    run(*configure(ONE_LAYER, prefix, "-DLAYER=core", "-DOPTIONAL=ray;compute;io", WITHOUT_OPENCL))
+    layers = {target for target in imported_targets() if target.startswith("ringlet::")}
+    assert layers == {"ringlet::core", "ringlet::io"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-DLAYER=ray"], 'no component "ray". It has core, compute'),
+        (["-DLAYER=core", "-DVERSION=99"], 'compatible with requested version "99"'),
+        (["-DLAYER=compute", WITHOUT_OPENCL], "apt-get install ocl-icd-opencl-dev"),
+    ],
+)
+def test_find_package_refuses(prefix: Path, options: list[str], message: str) -> None:
+    assert message in refusal(*configure(ONE_LAYER, prefix, *options))
+
+
+def test_the_build_names_all_missing_packages_at_once() -> None:
+    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("TBB", "HDF5")]
+    text = refusal("cmake", "-GNinja", "-S", ROOT, "-Bout", *absent, PKG_CONFIG_LIBDIR=".")
+    assert "apt-get install libtbb-dev libhdf5-dev libhwy-dev liblz4-dev" in text
+    assert text.count("CMake Error") == 1
