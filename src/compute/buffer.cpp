@@ -76,6 +76,18 @@ Allocation::Allocation(const Context& owner, std::size_t count, std::size_t elem
   }
 }
 
+Allocation::Allocation(const Context& owner, cl_mem adopted)
+    : context(owner), bytes(query<std::size_t>(clGetMemObjectInfo, adopted, CL_MEM_SIZE)) {
+  if (query<cl_mem_object_type>(clGetMemObjectInfo, adopted, CL_MEM_TYPE) != CL_MEM_OBJECT_BUFFER) {
+    throw ArgumentError("cannot adopt an OpenCL image as a buffer");
+  }
+  if (query<cl_context>(clGetMemObjectInfo, adopted, CL_MEM_CONTEXT) != owner.handle()) {
+    throw ArgumentError("cannot adopt a buffer of another context");
+  }
+  check(clRetainMemObject(adopted), "adopt a buffer");
+  handle.reset(adopted);
+}
+
 Allocation::~Allocation() {
   Access::state(context)->allocated -= counted_bytes;
 }
@@ -84,6 +96,10 @@ Memory::Memory(const Context& context, std::size_t count, std::size_t element_si
   if (count == 0) return;
   allocation_ =
       std::make_shared<Allocation>(context, count, element_size, Allocation::Place::device);
+}
+
+Memory::Memory(const Context& context, cl_mem adopted) {
+  if (adopted != nullptr) allocation_ = std::make_shared<Allocation>(context, adopted);
 }
 
 std::size_t Memory::bytes() const {

@@ -1,5 +1,7 @@
 #include "ringlet/compute/context.hpp"
 
+#include <algorithm>
+
 #include "compute/state.hpp"
 
 namespace ringlet::compute {
@@ -15,6 +17,32 @@ Context::Context(const Device& device) : state_(std::make_shared<detail::Context
   state_->device = device;
   state_->handle = detail::create("open " + device.name, clCreateContext, properties.data(), 1U,
                                   &device.handle, nullptr, nullptr);
+}
+
+Context Context::adopt(cl_context context, cl_device_id device) {
+  if (context == nullptr || device == nullptr) {
+    throw ArgumentError("cannot adopt a null OpenCL context or device");
+  }
+  Context adopted;
+  adopted.state_ = std::make_shared<detail::ContextState>();
+  adopted.state_->device = detail::describe(device);
+  detail::check(clRetainContext(context), "adopt a context");
+  adopted.state_->handle.reset(context);
+
+  std::vector<cl_device_id> devices(
+      detail::query<cl_uint>(clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES));
+  detail::check(clGetContextInfo(context, CL_CONTEXT_DEVICES, std::span(devices).size_bytes(),
+                                 devices.data(), nullptr),
+                "list the devices of a context");
+  if (std::ranges::find(devices, device) == devices.end()) {
+    throw ArgumentError(adopted.device().name + " is not a device of the context to adopt");
+  }
+  return adopted;
+}
+
+bool Context::operator==(const Context& other) const {
+  return state_ == other.state_ ||
+         (handle() == other.handle() && device().handle == other.device().handle);
 }
 
 const Device& Context::device() const {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <mutex>
 #include <sstream>
+#include <utility>
 
-#include "compute/driver.hpp"
+#include "compute/state.hpp"
 #include "core/text.hpp"
 
 namespace ringlet::compute {
@@ -87,6 +88,19 @@ std::vector<Device> list_devices() {
     }
   }
   return devices;
+}
+
+Device detail::describe(cl_device_id handle) {
+  // A part of a device has no row, and so takes that of the whole.
+  cl_device_id whole = handle;
+  for (cl_device_id parent = handle; parent != nullptr;) {
+    whole = std::exchange(parent, nullptr);
+    clGetDeviceInfo(whole, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, nullptr);
+  }
+  const std::vector<Device> devices = list_devices();
+  const auto row = std::ranges::find(devices, whole, &Device::handle);
+  return compute::describe(query<cl_platform_id>(clGetDeviceInfo, handle, CL_DEVICE_PLATFORM),
+                           handle, static_cast<std::size_t>(row - devices.begin()));
 }
 
 }  // namespace ringlet::compute

@@ -137,6 +137,16 @@ std::shared_ptr<KernelState> detail::make_kernel(const std::shared_ptr<const Pro
   return kernel;
 }
 
+const detail::Signature& detail::signature_of(const Kernel& kernel) {
+  return Access::state(kernel)->signature;
+}
+
+Kernel detail::kernel_called(const Program& program, std::string_view function, std::string name) {
+  Kernel kernel = program.kernel(function);
+  Access::state(kernel)->signature.name = std::move(name);
+  return kernel;
+}
+
 Event Kernel::enqueue(const Queue& queue, const Launch& launch,
                       std::span<const Argument> arguments) const {
   KernelState& kernel = *state_;
@@ -158,7 +168,7 @@ Event Kernel::enqueue(const Queue& queue, const Launch& launch,
     }
     cl_int status = CL_SUCCESS;
     if (argument.kind_ == Parameter::Kind::buffer) {
-      if (argument.memory_ != nullptr && !belongs_to(*argument.memory_, context)) {
+      if (!detail::belongs_to(argument, context)) {
         refuse_argument(kernel, index, "is a buffer of another context");
       }
       cl_mem memory = argument.memory_ != nullptr ? argument.memory_->handle() : nullptr;
@@ -175,17 +185,23 @@ Event Kernel::enqueue(const Queue& queue, const Launch& launch,
     }
   }
   const auto& global = launch.global.size;
-  if (global[0] == 0 || global[1] == 0 || global[2] == 0) return queue.marker(launch.after);
+  if (global[0] == 0 || global[1] == 0 || global[2] == 0) {
+    const Event marker = queue.marker(launch.after);
+    return launch.event ? marker : Event();
+  }
 
   cl_event event = nullptr;
-  const cl_int status =
-      clEnqueueNDRangeKernel(queue.handle(), handle(), static_cast<cl_uint>(launch.global.axes),
-                             nullptr, global.data(), group, waits.size(), waits.data(), &event);
+  const bool needs_event = launch.event || queue.profiler() != nullptr;
+  const cl_int status = clEnqueueNDRangeKernel(
+      queue.handle(), handle(), static_cast<cl_uint>(launch.global.axes), nullptr, global.data(),
+      group, waits.size(), waits.data(), needs_event ? &event : nullptr);
   lock.unlock();
   if (status != CL_SUCCESS) {
     detail::fail(status, fmt::format("run kernel {} on {}", name(), context.device().name));
   }
-  return detail::enqueued(queue, event, ProfileRow::Kind::kernel, name(), 0);
+  if (!needs_event) return {};
+  Event enqueued = detail::enqueued(queue, event, ProfileRow::Kind::kernel, name(), 0);
+  return launch.event ? std::move(enqueued) : Event();
 }
 
 const std::string& Kernel::name() const {

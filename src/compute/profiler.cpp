@@ -162,13 +162,12 @@ std::vector<ProfileRow> Profiler::rows() {
   return all;
 }
 
-std::string Profiler::table() {
-  const std::vector<ProfileRow> all = rows();
+std::string to_table(const std::vector<ProfileRow>& rows) {
   std::size_t width = 4;
-  for (const ProfileRow& row : all) width = std::max(width, printable(row.name).size());
+  for (const ProfileRow& row : rows) width = std::max(width, printable(row.name).size());
   std::string text = fmt::format("{:<8}  {:<{}}  {:>9}  {:>12}  {:>12}  {:>8}\n", "kind", "name",
                                  width, "calls", "total ms", "mean us", "GB/s");
-  for (const ProfileRow& row : all) {
+  for (const ProfileRow& row : rows) {
     const std::string rate =
         row.bytes > 0 && row.seconds > 0
             ? fmt::format("{:.2f}", static_cast<double>(row.bytes) / row.seconds / 1e9)

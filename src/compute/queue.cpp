@@ -52,16 +52,37 @@ Event transfer(const Queue& queue, std::string_view name, std::size_t bytes, con
 Queue::Queue(const Device& device, const QueueOptions& options) : Queue(Context(device), options) {}
 
 Queue::Queue(const Context& context, const QueueOptions& options) {
-  const cl_command_queue_properties properties =
-      options.timing || options.profiler != nullptr ? CL_QUEUE_PROFILING_ENABLE : 0;
+  const bool timed = options.timing || options.profiler != nullptr;
+  const cl_command_queue_properties properties = timed ? CL_QUEUE_PROFILING_ENABLE : 0;
   state_ = std::make_shared<detail::QueueState>(
-      detail::QueueState{context, options,
-                         detail::create("create a queue", clCreateCommandQueue, context.handle(),
-                                        context.device().handle, properties)});
+      context,
+      detail::create("create a queue", clCreateCommandQueue, context.handle(),
+                     context.device().handle, properties),
+      timed);
+  state_->profiler = options.profiler;
+}
+
+Queue Queue::adopt(cl_command_queue handle) {
+  using detail::query;
+  if (handle == nullptr) throw ArgumentError("cannot adopt a null OpenCL queue");
+  const auto properties =
+      query<cl_command_queue_properties>(clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
+  if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+    throw ArgumentError("cannot adopt an out-of-order queue; make an in-order one in its context");
+  }
+  const Context context =
+      Context::adopt(query<cl_context>(clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT),
+                     query<cl_device_id>(clGetCommandQueueInfo, handle, CL_QUEUE_DEVICE));
+  check(clRetainCommandQueue(handle), "adopt a queue");
+  Queue queue;
+  queue.state_ =
+      std::make_shared<detail::QueueState>(context, detail::Owned<cl_command_queue>(handle),
+                                           (properties & CL_QUEUE_PROFILING_ENABLE) != 0);
+  return queue;
 }
 
 Queue Queue::sibling() const {
-  return Queue(state_->context, state_->options);
+  return Queue(state_->context, {.profiler = profiler(), .timing = state_->timed});
 }
 
 const Context& Queue::context() const {
@@ -69,7 +90,14 @@ const Context& Queue::context() const {
 }
 
 Profiler* Queue::profiler() const {
-  return state_->options.profiler;
+  return state_->profiler;
+}
+
+void Queue::set_profiler(Profiler* profiler) const {
+  if (profiler != nullptr && !state_->timed) {
+    throw ArgumentError("cannot profile a queue that was made without timing");
+  }
+  state_->profiler = profiler;
 }
 
 cl_command_queue Queue::handle() const {

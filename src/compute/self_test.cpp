@@ -16,19 +16,6 @@ constexpr std::string_view source =
 
 using Values = std::vector<std::uint32_t>;
 
-Values distinct_values(std::size_t count) {
-  Values values(count);
-  for (std::uint32_t i = 0; i < count; ++i) values[i] = (i + 1) * 2654435761U;
-  return values;
-}
-
-void compare(const Values& found, const Values& expected) {
-  const auto [wrong, right] = std::mismatch(found.begin(), found.end(), expected.begin());
-  if (wrong == found.end()) return;
-  throw DeviceError(
-      fmt::format("element {} is {} instead of {}", wrong - found.begin(), *wrong, *right));
-}
-
 void check_transfers(const Queue& queue) {
   constexpr std::size_t count = 10007;
   constexpr std::uint32_t border = 0xabcdef01;
@@ -66,7 +53,24 @@ void check_kernel(const Queue& queue) {
 
 }  // namespace
 
-std::vector<SelfTestResult> self_test(const Device& device) {
+Values distinct_values(std::size_t count) {
+  Values values(count);
+  for (std::uint32_t i = 0; i < count; ++i) values[i] = (i + 1) * 2654435761U;
+  return values;
+}
+
+void compare(const Values& found, const Values& expected) {
+  if (found.size() != expected.size()) {
+    throw DeviceError(
+        fmt::format("there are {} elements instead of {}", found.size(), expected.size()));
+  }
+  const auto [wrong, right] = std::mismatch(found.begin(), found.end(), expected.begin());
+  if (wrong == found.end()) return;
+  throw DeviceError(
+      fmt::format("element {} is {} instead of {}", wrong - found.begin(), *wrong, *right));
+}
+
+std::vector<SelfTestResult> self_test(const Device& device, std::span<const SelfTest> more) {
   std::vector<SelfTestResult> results;
   std::optional<Queue> queue;
   const auto run = [&](const char* name, void (*check)(const Queue&)) {
@@ -80,6 +84,7 @@ std::vector<SelfTestResult> self_test(const Device& device) {
   };
   run("transfers", check_transfers);
   run("kernel", check_kernel);
+  for (const SelfTest& test : more) run(test.name, test.run);
   return results;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compute/driver.hpp"
-#include "ringlet/compute/argument.hpp"
+#include "ringlet/compute/program.hpp"
 
 namespace ringlet::compute::detail {
 
@@ -39,5 +39,10 @@ bool accepts(const Parameter& parameter, const ElementType& given);
 
 /// "float", "uint4", "struct of 12 bytes" or "raw bytes".
 std::string describe(const ElementType& type);
+
+const Signature& signature_of(const Kernel& kernel);
+
+/// A kernel of `program` that errors and the profiler know by another name.
+Kernel kernel_called(const Program& program, std::string_view function, std::string name);
 
 }  // namespace ringlet::compute::detail

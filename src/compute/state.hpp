@@ -2,10 +2,13 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "compute/driver.hpp"
+#include "ringlet/compute/argument.hpp"
 #include "ringlet/compute/profiler.hpp"
 #include "ringlet/compute/queue.hpp"
 
@@ -18,16 +21,28 @@ struct ContextState {
 };
 
 struct QueueState {
+  QueueState(Context owner, Owned<cl_command_queue> queue, bool with_timing)
+      : context(std::move(owner)), handle(std::move(queue)), timed(with_timing) {}
+
   Context context;
-  QueueOptions options;
   Owned<cl_command_queue> handle;
+  bool timed;
+  std::atomic<Profiler*> profiler = nullptr;
+
+  /// What the layer above keeps for this queue. It must not hold the queue or its events.
+  std::shared_ptr<void> attachment;
+  std::once_flag attached;
 };
+
+/// The description of any device, listed or not.
+Device describe(cl_device_id handle);
 
 /// An OpenCL buffer and its share of the context's memory.
 struct Allocation {
   enum class Place { device, host };
 
   Allocation(const Context& owner, std::size_t count, std::size_t element_size, Place place);
+  Allocation(const Context& owner, cl_mem adopted);
   ~Allocation();
 
   Context context;
@@ -44,6 +59,21 @@ struct Access {
   }
   static const Allocation* allocation(const Memory& memory) { return memory.allocation_.get(); }
   static const QueueState* queue(const Event& event) { return event.queue_.get(); }
+  static ArgumentKind kind(const Argument& argument) { return argument.kind_; }
+  static const ElementType& type(const Argument& argument) { return argument.type_; }
+  static const Memory* memory(const Argument& argument) { return argument.memory_; }
+
+  static void fill(const Queue& queue, const Buffer<std::byte>& target, const void* value,
+                   std::size_t element_size, const FillOptions& options) {
+    queue.enqueue_fill(*memory(target), value, element_size, options);
+  }
+
+  /// `argument` with a type that is known only at run time.
+  static Argument retyped(Argument argument, const ElementType& type) {
+    argument.type_ = type;
+    return argument;
+  }
+
   static Event adopt(cl_event handle, const Queue& queue) {
     Event event;
     event.handle_ = handle;
@@ -55,7 +85,12 @@ struct Access {
 /// Whether a queue of `context` may use `memory`.
 inline bool belongs_to(const Memory& memory, const Context& context) {
   const Allocation* allocation = Access::allocation(memory);
-  return allocation == nullptr || allocation->context == context;
+  return allocation == nullptr || allocation->context.handle() == context.handle();
+}
+
+inline bool belongs_to(const Argument& argument, const Context& context) {
+  const Memory* memory = Access::memory(argument);
+  return memory == nullptr || belongs_to(*memory, context);
 }
 
 /// Events in the form that the clEnqueue functions take.

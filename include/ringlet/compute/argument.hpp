@@ -73,6 +73,7 @@ class Argument {
 
  private:
   friend class Kernel;
+  friend struct detail::Access;
   using Kind = detail::ArgumentKind;
 
   Kind kind_;

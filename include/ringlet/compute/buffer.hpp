@@ -21,6 +21,7 @@ class Memory {
  public:
   Memory() = default;
   Memory(const Context& context, std::size_t count, std::size_t element_size);
+  Memory(const Context& context, cl_mem adopted);
 
   std::size_t bytes() const;
   cl_mem handle() const;
@@ -48,6 +49,13 @@ class Buffer {
 
   /// Room for `size` elements. Throws AllocationError if the device cannot hold them.
   Buffer(const Context& context, std::size_t size) : memory_(context, size, sizeof(T)) {}
+
+  /// Shares a buffer that other code has made in `context`. Null gives an empty one.
+  static Buffer adopt(const Context& context, cl_mem handle) {
+    Buffer buffer;
+    buffer.memory_ = detail::Memory(context, handle);
+    return buffer;
+  }
 
   std::size_t size() const { return size_bytes() / sizeof(T); }
   std::size_t size_bytes() const { return memory_.bytes() / sizeof(T) * sizeof(T); }

@@ -18,6 +18,9 @@ class Context {
  public:
   explicit Context(const Device& device);
 
+  /// Shares a context that other code has made, to work on one of its devices.
+  static Context adopt(cl_context context, cl_device_id device);
+
   const Device& device() const;
 
   /// The bytes of device memory that this context's buffers hold now.
@@ -25,10 +28,13 @@ class Context {
 
   cl_context handle() const;
 
-  bool operator==(const Context&) const = default;
+  /// Equal for one OpenCL context and device, however often it was adopted.
+  bool operator==(const Context& other) const;
 
  private:
   friend struct detail::Access;
+  Context() = default;
+
   std::shared_ptr<detail::ContextState> state_;
 };
 

@@ -28,6 +28,9 @@ class Event {
   }
   ~Event();
 
+  /// Shares an event that other code has made, so that commands can wait for it.
+  static Event adopt(cl_event handle);
+
   /// Blocks until the command has finished. Throws DeviceError if it failed.
   void wait() const;
 

@@ -32,6 +32,7 @@ struct Launch {
   WorkSize group;   ///< Must divide `global`. By default the kernel's required size, if it has
                     ///< one, or else the driver's choice.
   Events after;
+  bool event = true;  ///< Without, the call returns an empty event, which spares the driver time.
 };
 
 /// One function of a Program. Copies share it; any number of threads may call it at once.
@@ -65,6 +66,7 @@ class Kernel {
 
  private:
   friend class Program;
+  friend struct detail::Access;
   explicit Kernel(std::shared_ptr<detail::KernelState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<detail::KernelState> state_;

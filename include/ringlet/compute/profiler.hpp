@@ -25,6 +25,9 @@ struct ProfileRow {
   std::size_t bytes = 0;
 };
 
+/// Rows as text: calls, total and mean time, and GB/s.
+std::string to_table(const std::vector<ProfileRow>& rows);
+
 /// Adds up the time of host scopes, and of the kernels and transfers of the queues that were made
 /// with it. It needs no device, and its memory does not grow with the length of a run. Thread-safe.
 class Profiler {
@@ -70,8 +73,7 @@ class Profiler {
   /// Flushes, and gives the totals: by kind, the longest first.
   std::vector<ProfileRow> rows();
 
-  /// rows() as text: calls, total and mean time, and GB/s.
-  std::string table();
+  std::string table() { return to_table(rows()); }
 
  private:
   friend struct detail::Access;

@@ -50,6 +50,10 @@ class Queue {
   explicit Queue(const Device& device, const QueueOptions& options = {});
   explicit Queue(const Context& context, const QueueOptions& options = {});
 
+  /// Shares an in-order queue that other code has made, and its context. Commands from both sides
+  /// run in the order in which they were enqueued.
+  static Queue adopt(cl_command_queue handle);
+
   /// Another queue with the same context and options.
   Queue sibling() const;
 
@@ -57,6 +61,10 @@ class Queue {
   const Device& device() const { return context().device(); }
   Profiler* profiler() const;
   cl_command_queue handle() const;
+
+  /// Sends later commands to another profiler, or to none. The queue must have been made with
+  /// timing or a profiler.
+  void set_profiler(Profiler* profiler) const;
 
   template <class T>
   Event write_async(const Buffer<T>& target, std::type_identity_t<std::span<const T>> source,
@@ -137,6 +145,7 @@ class Queue {
 
  private:
   friend struct detail::Access;
+  Queue() = default;
 
   static Event finished(Event event) {
     event.wait();
