@@ -20,6 +20,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(src/core)
 add_subdirectory(src/compute)
+add_subdirectory(src/algo)
 add_subdirectory(src/io)
 add_subdirectory(src/xray)
 add_subdirectory(cli)

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "algo/self_test.hpp"
 #include "commands.hpp"
-#include "compute/self_test.hpp"
 #include "console.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
@@ -57,7 +57,7 @@ void run(const DevicesCommand& command) {
     list.push_back(to_json(device));
     if (!command.json) print(to_row(device));
     if (!command.self_test) continue;
-    for (const auto& [name, fault] : compute::self_test(device)) {
+    for (const auto& [name, fault] : compute::self_test(device, algo::self_tests())) {
       const std::string verdict = fault.empty() ? "passed" : "failed: " + printable(fault);
       list.back()["self_test"][name] = verdict;
       if (!command.json) print(fmt::format("{:15}{}: {}\n", "", name, verdict));

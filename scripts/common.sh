@@ -13,7 +13,7 @@ build_packages=(
   ocl-icd-opencl-dev pocl-opencl-icd
 )
 check_packages=(
-  libgtest-dev librapidcheck-dev oclgrind:oclgrind
+  libgtest-dev librapidcheck-dev libbenchmark-dev libboost-dev oclgrind:oclgrind
   clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck python3-venv python3-dev
   dpkg-dev:dpkg-shlibdeps file:file
 )

@@ -18,11 +18,13 @@ function(ringlet_add_tests layer)
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_link_libraries(${layer}_tests PRIVATE ringlet::${layer} test_support ${ARGN})
   gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST
+    TEST_FILTER -Sample.*  # Those are for Oclgrind.
     DISCOVERY_TIMEOUT 60)
 endfunction()
 
 ringlet_add_tests(core)
 ringlet_add_tests(compute)
+ringlet_add_tests(algo)
 ringlet_add_tests(io HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB BZip2::BZip2 PkgConfig::LZ4 PkgConfig::CAIRO
   PkgConfig::HWY)
 ringlet_add_tests(xray nlohmann_json::nlohmann_json rapidcheck PkgConfig::HWY)
@@ -31,11 +33,11 @@ target_compile_definitions(xray_tests PRIVATE RINGLET_SAMPLES="${CMAKE_CURRENT_S
 # Oclgrind simulates a device and reports stray accesses, data races and uninitialised values. It
 # is slow, so only a few small tests run on it. Optimised code would give it false alarms.
 find_program(OCLGRIND oclgrind)
-function(ringlet_add_oclgrind_test name)
+function(ringlet_add_oclgrind_test layer name)
   list(JOIN ARGN ":" filter)
   add_test(NAME oclgrind.${name} COMMAND ${OCLGRIND} --data-races --uninitialized --max-errors 10
     --local-mem-size 49152 --build-options -cl-opt-disable
-    $<TARGET_FILE:xray_tests> --gtest_filter=${filter})
+    $<TARGET_FILE:${layer}_tests> --gtest_filter=${filter})
   # It exits with 0 whatever it finds, but each report names a kernel. The program cache cannot see
   # the build options above, so it is kept apart.
   set_tests_properties(oclgrind.${name} PROPERTIES
@@ -44,8 +46,11 @@ function(ringlet_add_oclgrind_test name)
 endfunction()
 
 if(OCLGRIND)
-  ringlet_add_oclgrind_test(decode Decoder.HandlesASample* Decoder.ReportsEachBrokenRule*)
-  ringlet_add_oclgrind_test(integrate
+  foreach(shape cores narrow wide)
+    ringlet_add_oclgrind_test(algo algo_${shape} Sample.*/opencl0_${shape})
+  endforeach()
+  ringlet_add_oclgrind_test(xray decode Decoder.HandlesASample* Decoder.ReportsEachBrokenRule*)
+  ringlet_add_oclgrind_test(xray integrate
     *.TheTopOfAnUnsignedType*/opencl0 *.NanAndInfinity*/opencl0 *.UnusableCorrections*/opencl0
     *.DoublePrecisionKeeps*/opencl0 *.SectorsCrossTheCut/opencl0 *.PoissonErrors/opencl0
     *.AzimuthalErrorsSurvive*/opencl0)

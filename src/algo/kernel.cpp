@@ -1,0 +1,84 @@
+#include "ringlet/algo/kernel.hpp"
+
+#include <fmt/core.h>
+
+#include "algo/access.hpp"
+#include "algo/tuning.hpp"
+
+namespace ringlet::algo {
+
+struct detail::ElementwiseState {
+  UserKernel kernel;
+  Tuning tuning;
+};
+
+namespace {
+
+constexpr std::string_view elementwise_source =
+#include "elementwise.cl.inc"
+    ;
+
+constexpr detail::UserSource::Given linear_index{
+    "long", "i",
+    "get_global_id(0) + get_global_size(0) * "
+    "(get_global_id(1) + get_global_size(1) * get_global_id(2))"};
+
+}  // namespace
+
+Elementwise::Elementwise(const compute::Context& context, const KernelCode& code) {
+  const compute::Device& device = context.device();
+  const bool in_groups = detail::elementwise_tuning(device, device.max_work_group).in_groups;
+  detail::UserSource source(code.name, code.arguments, code.preamble, {code.body},
+                            fmt::format("#define RL_IN_GROUPS {:d}\n", in_groups));
+  source.add_function("static inline void rl_body(RL_PARAMETERS, const long i)", "body", code.body);
+  source.add("elementwise", elementwise_source);
+  const detail::UserKernel kernel(source, source.build(context, code.build), "rl_elementwise");
+  kernel.refuse_local_memory();
+  state_ = std::make_shared<detail::ElementwiseState>(detail::ElementwiseState{
+      kernel, detail::elementwise_tuning(device, kernel.max_work_group())});
+}
+
+void Elementwise::enqueue(const compute::Queue& queue, std::optional<Count> count,
+                          std::span<const Argument> arguments) const {
+  const auto& [kernel, tuning] = *state_;
+  const std::size_t size = kernel.count(queue, count, arguments);
+  if (size == 0) return;
+  const detail::Chunks chunks = split(size, tuning);
+  kernel.enqueue(
+      queue,
+      {.global = chunks.count * tuning.group_size, .group = tuning.group_size, .event = false},
+      arguments, size, {static_cast<cl_long>(chunks.size)});
+}
+
+const std::string& Elementwise::source() const {
+  return state_->kernel.source();
+}
+
+const detail::UserKernel& detail::Access::kernel(const Elementwise& handle) {
+  return handle.state_->kernel;
+}
+
+Kernel::Kernel(const compute::Context& context, const KernelCode& code) {
+  detail::UserSource source(code.name, code.arguments, code.preamble, {code.body});
+  source.add_function("__kernel void rl_kernel(RL_PARAMETERS)", "body", code.body,
+                      {linear_index, detail::UserSource::count});
+  kernel_ =
+      std::make_shared<detail::UserKernel>(source, source.build(context, code.build), "rl_kernel");
+}
+
+compute::Event Kernel::enqueue(const compute::Queue& queue, const compute::Launch& launch,
+                               std::span<const Argument> arguments) const {
+  kernel_->check(queue, arguments);
+  const auto& global = launch.global.size;
+  return kernel_->enqueue(queue, launch, arguments, global[0] * global[1] * global[2]);
+}
+
+std::size_t Kernel::max_work_group() const {
+  return kernel_->max_work_group();
+}
+
+const std::string& Kernel::source() const {
+  return kernel_->source();
+}
+
+}  // namespace ringlet::algo

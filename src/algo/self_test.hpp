@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "compute/self_test.hpp"
+
+namespace ringlet::algo {
+
+/// Each primitive, against the standard library, for compute::self_test.
+std::span<const compute::SelfTest> self_tests();
+
+}  // namespace ringlet::algo

@@ -1,0 +1,169 @@
+#include "algo/source/user_kernel.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "compute/signature.hpp"
+#include "compute/state.hpp"
+
+namespace ringlet::algo {
+
+using compute::detail::ArgumentKind;
+using compute::detail::ElementType;
+using Plain = compute::detail::Access;
+
+Argument::Argument(const AnyArray& array)
+    : plain_(Plain::retyped(array.buffer(), detail::element_type(array.type()))),
+      offset_(array.offset() * array.type().size()),
+      size_(array.size()) {}
+
+namespace detail {
+namespace {
+
+/// Stricter than a compute::Kernel: a count in numbers would overrun an array read as vectors.
+bool fits(const UserKernel::Expected& wanted, ArgumentKind kind, const ElementType& type) {
+  const bool both_numbers =
+      wanted.type.kind == ElementType::Kind::number && type.kind == ElementType::Kind::number;
+  return kind == wanted.kind &&
+         (both_numbers ? type == wanted.type
+                       : accepts({.kind = wanted.kind, .type = wanted.type}, type));
+}
+
+}  // namespace
+
+ElementType element_type(Type type) {
+  return {ElementType::Kind::number, type.dtype, type.size()};
+}
+
+std::string describe(ArgumentKind kind, const ElementType& type) {
+  const std::string_view holder = kind == ArgumentKind::buffer  ? "an array"
+                                  : kind == ArgumentKind::local ? "local memory"
+                                                                : "a value";
+  if (type.kind == ElementType::Kind::any) return std::string(holder);
+  return fmt::format("{} of {}", holder, compute::detail::describe(type));
+}
+
+UserKernel::UserKernel(const UserSource& source, const compute::Program& program,
+                       std::string_view function, std::string_view step)
+    : name_(source.name()),
+      program_(program),
+      kernel_(compute::detail::kernel_called(
+          program, function, step.empty() ? name_ : fmt::format("{}: {}", name_, step))),
+      indexed_(source.indexed()) {
+  const auto& compiled = compute::detail::signature_of(kernel_).parameters;
+  std::size_t place = 0;
+  for (const Parameter& parameter : source.parameters()) {
+    parameters_.push_back({parameter.name, compiled.at(place).kind, compiled.at(place).type});
+    if (parameter.is_array() != (parameters_.back().kind == ArgumentKind::buffer)) {
+      refuse_argument(parameters_.size() - 1, "is a pointer, and so needs its own *");
+    }
+    place += parameter.is_array() ? 2 : 1;
+  }
+}
+
+void UserKernel::refuse(std::string_view cause) const {
+  throw ArgumentError(fmt::format("kernel {}: {}", name_, cause));
+}
+
+void UserKernel::refuse_argument(std::size_t place, std::string_view cause) const {
+  refuse(fmt::format("argument {} ('{}') {}", place + 1, parameters_[place].name, cause));
+}
+
+void UserKernel::refuse_local_memory() const {
+  for (std::size_t place = 0; place < parameters_.size(); ++place) {
+    if (parameters_[place].kind == ArgumentKind::local) {
+      refuse_argument(place, "is local memory, which only a Kernel can use");
+    }
+  }
+}
+
+void UserKernel::check_count(std::size_t arguments) const {
+  if (arguments == parameters_.size()) return;
+  std::string names;
+  for (const Expected& parameter : parameters_)
+    names += (names.empty() ? "" : ", ") + parameter.name;
+  const std::string missing = arguments < parameters_.size()
+                                  ? fmt::format("; '{}' is missing", parameters_[arguments].name)
+                                  : "";
+  refuse(fmt::format("takes {} argument{} ({}), not {}{}", parameters_.size(),
+                     parameters_.size() == 1 ? "" : "s", names, arguments, missing));
+}
+
+void UserKernel::check(const compute::Queue& queue, std::span<const Argument> arguments) const {
+  check_count(arguments.size());
+  for (std::size_t place = 0; place < arguments.size(); ++place) {
+    const Expected& wanted = parameters_[place];
+    const compute::Argument& given = arguments[place].plain_;
+    if (!fits(wanted, Plain::kind(given), Plain::type(given))) {
+      refuse_argument(place, fmt::format("must be {}, not {}", describe(wanted.kind, wanted.type),
+                                         describe(Plain::kind(given), Plain::type(given))));
+    }
+    if (!compute::detail::belongs_to(given, queue.context())) {
+      refuse_argument(place, "is an array of another device or context");
+    }
+  }
+}
+
+std::size_t UserKernel::size_of(std::span<const Argument> arguments, std::size_t place) const {
+  const Argument& array = arguments[place];
+  if (Plain::type(array.plain_).kind != ElementType::Kind::any) return array.size_;
+  return array.size_ / std::max<std::size_t>(parameters_[place].type.bytes, 1);
+}
+
+std::size_t UserKernel::count(const compute::Queue& queue, std::optional<Count> wanted,
+                              std::span<const Argument> arguments) const {
+  check(queue, arguments);
+  if (wanted) {
+    // Far below the end of a long, so that kernels may round a count up.
+    if (wanted->elements > std::numeric_limits<std::size_t>::max() / 4) {
+      refuse(fmt::format("cannot run over {} elements", wanted->elements));
+    }
+    return wanted->elements;
+  }
+  if (indexed_.empty()) {
+    const auto first = std::ranges::find(parameters_, ArgumentKind::buffer, &Expected::kind);
+    if (first == parameters_.end()) refuse("has no array, and so needs a count");
+    return size_of(arguments, static_cast<std::size_t>(first - parameters_.begin()));
+  }
+  const std::size_t size = size_of(arguments, indexed_.front());
+  for (const std::size_t place : indexed_) {
+    if (size_of(arguments, place) == size) continue;
+    refuse_argument(
+        place, fmt::format("has {} elements and '{}' has {}; if that is meant, give a count",
+                           size_of(arguments, place), parameters_[indexed_.front()].name, size));
+  }
+  return size;
+}
+
+compute::Event UserKernel::enqueue(const compute::Queue& queue, const compute::Launch& launch,
+                                   std::span<const Argument> arguments, std::size_t count,
+                                   std::initializer_list<compute::Argument> more) const {
+  static_assert(sizeof(std::size_t) == sizeof(cl_ulong));
+  const auto size = static_cast<cl_long>(count);
+  std::vector<compute::Argument> all;
+  all.reserve(2 * arguments.size() + 1 + more.size());
+  for (const Argument& argument : arguments) {
+    all.push_back(argument.plain_);
+    if (Plain::kind(argument.plain_) == ArgumentKind::buffer) all.emplace_back(argument.offset_);
+  }
+  all.emplace_back(size);
+  all.insert(all.end(), more);
+  return kernel_.enqueue(queue, launch, all);
+}
+
+Argument UserKernel::value(const void* value, const ElementType& type) {
+  Argument argument(*static_cast<const std::byte*>(value));
+  argument.plain_ = Plain::retyped(argument.plain_, type);
+  return argument;
+}
+
+Argument UserKernel::local(std::size_t size, const ElementType& type) {
+  Argument argument(compute::Local<std::byte>{size});
+  argument.plain_ = Plain::retyped(argument.plain_, type);
+  return argument;
+}
+
+}  // namespace detail
+}  // namespace ringlet::algo

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "algo/source/user_source.hpp"
+#include "ringlet/algo/argument.hpp"
+
+namespace ringlet::algo::detail {
+
+/// A kernel that starts with RL_PARAMETERS, and the checks of a call in the caller's terms.
+class UserKernel {
+ public:
+  /// A parameter as the compiler has understood it.
+  struct Expected {
+    std::string name;
+    compute::detail::ArgumentKind kind;
+    compute::detail::ElementType type;
+  };
+
+  /// `step` tells the kernels of one algorithm apart in the profiler.
+  UserKernel(const UserSource& source, const compute::Program& program, std::string_view function,
+             std::string_view step = {});
+
+  /// Throws ArgumentError unless the arguments fit the parameters and the queue.
+  void check(const compute::Queue& queue, std::span<const Argument> arguments) const;
+
+  /// Checks, and gives the number of elements to run over.
+  std::size_t count(const compute::Queue& queue, std::optional<Count> wanted,
+                    std::span<const Argument> arguments) const;
+
+  /// Runs on checked arguments. `more` follow RL_PARAMETERS.
+  compute::Event enqueue(const compute::Queue& queue, const compute::Launch& launch,
+                         std::span<const Argument> arguments, std::size_t count,
+                         std::initializer_list<compute::Argument> more = {}) const;
+
+  const std::string& name() const { return name_; }
+  const std::vector<Expected>& parameters() const { return parameters_; }
+  const std::string& source() const { return program_.source(); }
+  std::size_t max_work_group() const { return kernel_.max_work_group(); }
+
+  [[noreturn]] void refuse(std::string_view cause) const;
+  [[noreturn]] void refuse_argument(std::size_t place, std::string_view cause) const;
+  void refuse_local_memory() const;
+  void check_count(std::size_t arguments) const;
+
+  /// An argument whose type is known only at run time. `value` must outlive it.
+  static Argument value(const void* value, const compute::detail::ElementType& type);
+  static Argument local(std::size_t size, const compute::detail::ElementType& type);
+
+ private:
+  std::size_t size_of(std::span<const Argument> arguments, std::size_t place) const;
+
+  std::string name_;
+  compute::Program program_;
+  compute::Kernel kernel_;
+  std::vector<Expected> parameters_;
+  std::vector<std::size_t> indexed_;
+};
+
+compute::detail::ElementType element_type(Type type);
+
+/// "an array of float", "a uint4".
+std::string describe(compute::detail::ArgumentKind kind, const compute::detail::ElementType& type);
+
+}  // namespace ringlet::algo::detail

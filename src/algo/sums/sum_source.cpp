@@ -1,0 +1,131 @@
+#include "algo/sums/sum_source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "algo/checks.hpp"
+
+namespace ringlet::algo {
+
+Operator Operator::min() {
+  return {"RL_LESSER(a, b)", "RL_HIGHEST", true};
+}
+
+Operator Operator::max() {
+  return {"RL_GREATER(a, b)", "RL_LOWEST", true};
+}
+
+namespace detail {
+namespace {
+
+constexpr std::string_view item_source =
+#include "item.cl.inc"
+    ;
+constexpr std::string_view group_scan_source =
+#include "group_scan.cl.inc"
+    ;
+constexpr std::string_view groups_source =
+#include "sums_in_groups.cl.inc"
+    ;
+constexpr std::string_view cores_source =
+#include "sums_on_cores.cl.inc"
+    ;
+
+/// What Operator::min and Operator::max are for this type.
+std::string order_macros(Type type) {
+  if (is_float(type)) {
+    return "#define RL_LOWEST (-INFINITY)\n#define RL_HIGHEST INFINITY\n"
+           "#define RL_LESSER(a, b) (((b < a) | (b != b)) ? b : a)\n"
+           "#define RL_GREATER(a, b) (((b > a) | (b != b)) ? b : a)\n";
+  }
+  // In the order of DType.
+  constexpr std::array limits{"UCHAR", "CHAR", "USHRT", "SHRT", "UINT", "INT", "ULONG", "LONG"};
+  const std::string prefix = limits.at(static_cast<std::size_t>(type.dtype));
+  return fmt::format(
+      "#define RL_LOWEST {}\n#define RL_HIGHEST {}_MAX\n"
+      "#define RL_LESSER min\n#define RL_GREATER max\n",
+      is_signed_integer(type) ? prefix + "_MIN" : "0", prefix);
+}
+
+struct Form {
+  const SumType& type;
+  const Operator& op;
+  Tuning tuning;
+  bool scans = false;
+  bool segmented = false;
+};
+
+std::string definitions(const Form& form) {
+  const auto& [type, op, tuning, scans, segmented] = form;
+  return fmt::format(
+      "#define Sum {}\n#define RL_GROUP {}\n#define RL_ITEMS {}\n#define RL_LANES {}\n"
+      "#define RL_SCANS {:d}\n#define RL_SEGMENTED {:d}\n#define RL_COMMUTATIVE {:d}\n"
+      "#define RL_EXACT {:d}\n{}",
+      type.name, tuning.group_size, tuning.items, std::max<std::size_t>(128 / type.size, 1), scans,
+      segmented, op.commutative && !segmented, type.type && !is_float(*type.type),
+      type.type ? order_macros(*type.type) : "");
+}
+
+/// On a line of its own, the end of a statement is safe from a caller's comment.
+std::string returning(std::string_view expression) {
+  return fmt::format("return {}\n;", expression);
+}
+
+void add_operator_and_input(UserSource& source, const Operator& op, std::string_view input) {
+  source.add("combine", fmt::format("static inline Sum rl_operator(Sum a, Sum b) {{ {} }}",
+                                    returning(op.combine)));
+  source.add("neutral",
+             fmt::format("static inline Sum rl_identity(void) {{ {} }}", returning(op.neutral)));
+  source.add_function("static inline Sum rl_input(RL_PARAMETERS, const long i)", "input",
+                      returning(input));
+}
+
+compute::Program build_with_kernels(const compute::Context& context, UserSource& source,
+                                    const Tuning& tuning, const compute::BuildOptions& options) {
+  source.add("item", item_source);
+  if (tuning.in_groups) source.add("group_scan", group_scan_source);
+  source.add("sums", tuning.in_groups ? groups_source : cores_source);
+  return source.build(context, options);
+}
+
+}  // namespace
+
+SumProgram build_reduction(const compute::Context& context, const SumType& type,
+                           const ReduceCode& code) {
+  const Tuning tuning = reduce_tuning(context.device(), type.size);
+  UserSource source(code.name, code.arguments, code.preamble, {code.input},
+                    definitions({type, code.op, tuning}));
+  add_operator_and_input(source, code.op, code.input);
+  const compute::Program program = build_with_kernels(context, source, tuning, code.build);
+  return {source, program, tuning, false, type.size, type.size};
+}
+
+SumProgram build_scan(const compute::Context& context, const SumType& type, const ScanCode& code) {
+  const bool segmented = !tokens_of(code.starts).empty();
+  const std::size_t item_size = segmented ? 2 * std::max<std::size_t>(type.size, 4) : type.size;
+  const Tuning tuning = scan_tuning(context.device(), item_size);
+  UserSource source(code.name, code.arguments, code.preamble,
+                    {code.input, code.output, code.starts},
+                    definitions({type, code.op, tuning, true, segmented}));
+  add_operator_and_input(source, code.op, code.input);
+  if (segmented) {
+    source.add_function("static inline bool rl_starts(RL_PARAMETERS, const long i)", "starts",
+                        returning(code.starts));
+  }
+  source.add_function(
+      "static inline void rl_output(RL_PARAMETERS, const long i, Sum rl_value, Sum rl_exclusive, "
+      "Sum rl_inclusive, Sum rl_total)",
+      "output", code.output,
+      {UserSource::count,
+       {"Sum", "value", "rl_value"},
+       {"Sum", "exclusive", "rl_exclusive"},
+       {"Sum", "inclusive", "rl_inclusive"},
+       {"Sum", "total", "rl_total"}});
+  const compute::Program program = build_with_kernels(context, source, tuning, code.build);
+  return {source, program, tuning, true, type.size, item_size};
+}
+
+}  // namespace detail
+}  // namespace ringlet::algo

@@ -1,0 +1,92 @@
+// Reduction and scan for a processor's cores: the kernels of sums_in_groups.cl, with one work-item
+// to a work-group, which streams through its chunks.
+//
+// A long running sum of floats would swallow small values, so sums start afresh in every block.
+
+#define RL_KERNEL __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
+#define RL_BLOCK 1024
+
+static inline rl_Item rl_sum_block(RL_PARAMETERS, long begin, long end) {
+  rl_Item sum = rl_neutral();
+  long i = begin;
+#if RL_COMMUTATIVE && !RL_EXACT
+  // The compiler may not reorder floats to use vectors, so they are given in that order.
+  rl_Item lanes[RL_LANES];
+  for (int k = 0; k < RL_LANES; ++k) lanes[k] = rl_neutral();
+  for (; i + RL_LANES <= end; i += RL_LANES) {
+#pragma unroll
+    for (int k = 0; k < RL_LANES; ++k)
+      lanes[k] = rl_combine(lanes[k], rl_load(RL_ARGUMENTS, i + k));
+  }
+  for (int k = 0; k < RL_LANES; ++k) sum = rl_combine(sum, lanes[k]);
+#endif
+  for (; i < end; ++i) sum = rl_combine(sum, rl_load(RL_ARGUMENTS, i));
+  return sum;
+}
+
+RL_KERNEL rl_sum_chunks(RL_PARAMETERS, long chunk_size, __global void* totals, ulong offset) {
+  const long chunk = get_group_id(0);
+  const long end = min((chunk + 1) * chunk_size, rl_size);
+  rl_Item sum = rl_neutral();
+  for (long first = chunk * chunk_size; first < end; first += RL_BLOCK) {
+    sum = rl_combine(sum, rl_sum_block(RL_ARGUMENTS, first, min(first + RL_BLOCK, end)));
+  }
+  ((__global rl_Item*)totals)[offset + chunk] = sum;
+}
+
+RL_KERNEL rl_sum_totals(__global void* memory, uint count, __global void* result, ulong offset) {
+  __global rl_Item* totals = memory;
+  rl_Item sum = rl_neutral();
+  for (uint k = 0; k < count; ++k) {
+    const rl_Item next = totals[k];
+    if (RL_SCANS) totals[k] = sum;
+    sum = rl_combine(sum, next);
+  }
+  ((__global rl_Item*)result)[offset] = sum;
+}
+
+#if RL_SCANS
+// Gives the block's own sum, and sets `after` to its last inclusive one.
+static inline rl_Item rl_scan_block(RL_PARAMETERS, long begin, long end, rl_Item carry,
+                                    rl_Item total, rl_Item* after) {
+  rl_Item sum = rl_neutral();
+  *after = carry;
+  for (long i = begin; i < end; ++i) {
+    const rl_Item item = rl_load(RL_ARGUMENTS, i);
+    const rl_Item before = *after;
+    sum = rl_combine(sum, item);
+    *after = rl_combine(carry, sum);
+    rl_store(RL_ARGUMENTS, i, item, before, *after, total);
+  }
+  return sum;
+}
+
+// A work-item takes several chunks and carries its sum through them. So only the first `chunks`
+// need to have been summed: all, or those before the last work-item's.
+RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* memory, uint chunks,
+                         __global void* last, ulong offset) {
+  __global const rl_Item* starts = memory;
+  const long all = (rl_size + chunk_size - 1) / chunk_size;
+  const long each = (all + get_num_groups(0) - 1) / get_num_groups(0);
+  const long first_chunk = get_group_id(0) * each;
+  const long end = min((first_chunk + each) * chunk_size, rl_size);
+  rl_Item carry = rl_neutral();
+  rl_Item total = rl_neutral();
+  if (chunks > 0) {
+    carry = starts[first_chunk];
+    total = starts[chunks];
+  }
+  rl_Item after = carry;
+  for (long chunk = first_chunk * chunk_size; chunk < end; chunk += chunk_size) {
+    const long chunk_end = min(chunk + chunk_size, end);
+    rl_Item sum = rl_neutral();
+    for (long first = chunk; first < chunk_end; first += RL_BLOCK) {
+      const rl_Item part = rl_scan_block(RL_ARGUMENTS, first, min(first + RL_BLOCK, chunk_end),
+                                         rl_combine(carry, sum), total, &after);
+      sum = rl_combine(sum, part);
+    }
+    carry = rl_combine(carry, sum);
+  }
+  if (end == rl_size) ((__global Sum*)last)[offset] = RL_SUM(after);
+}
+#endif

@@ -1,0 +1,64 @@
+#include "algo/toolbox.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "compute/state.hpp"
+
+namespace ringlet::algo::detail {
+namespace {
+
+// Callers' operators are part of a key, so there is no end to the keys.
+constexpr std::size_t most_tools = 256;
+
+struct Toolbox {
+  struct Entry {
+    std::shared_ptr<const void> tool;
+    std::size_t last_use;
+  };
+
+  std::mutex mutex;
+  std::unordered_map<std::string, Entry> entries;
+  std::size_t uses = 0;
+};
+
+Toolbox& toolbox_of(const compute::Queue& queue) {
+  compute::detail::QueueState& state = *compute::detail::Access::state(queue);
+  std::call_once(state.attached, [&] { state.attachment = std::make_shared<Toolbox>(); });
+  return *static_cast<Toolbox*>(state.attachment.get());
+}
+
+}  // namespace
+
+std::string key_of(std::initializer_list<std::string_view> parts) {
+  std::string key;
+  for (const std::string_view part : parts) key.append(part).push_back('\0');
+  return key;
+}
+
+std::shared_ptr<const void> find_or_make(const compute::Queue& queue, const std::string& key,
+                                         const std::function<std::shared_ptr<const void>()>& make) {
+  Toolbox& box = toolbox_of(queue);
+  std::unique_lock lock(box.mutex);
+  auto found = box.entries.find(key);
+  if (found == box.entries.end()) {
+    lock.unlock();
+    std::shared_ptr<const void> made = make();
+    lock.lock();
+    if (box.entries.size() >= most_tools) {
+      box.entries.erase(std::ranges::min_element(
+          box.entries, {}, [](const auto& entry) { return entry.second.last_use; }));
+    }
+    found = box.entries.try_emplace(key, Toolbox::Entry{std::move(made)}).first;
+  }
+  found->second.last_use = ++box.uses;
+  return found->second.tool;
+}
+
+Elementwise elementwise(const compute::Queue& queue, const KernelCode& code) {
+  const std::string key = key_of({"each", code.name, code.arguments, code.body, code.preamble});
+  return *tool(queue, key, [&] { return std::make_shared<Elementwise>(queue.context(), code); });
+}
+
+}  // namespace ringlet::algo::detail
