@@ -33,7 +33,7 @@ void exclusive_scan(const compute::Queue& queue, const AnyArray& values, const A
 
 /// A scan with its input and output fused in; by default an exclusive sum of one array into
 /// another. Each part sees the arguments, the index `i` and the count `n`. `input` and `starts` may
-/// be evaluated twice, and must not read what `output` writes for another `i`.
+/// be evaluated more than once, and must not read what `output` writes for another `i`.
 struct ScanCode {
   std::string arguments = "const Sum* values, Sum* sums";
   std::string input = "values[i]";  ///< An expression for element `i`.

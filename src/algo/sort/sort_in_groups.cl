@@ -6,10 +6,12 @@
 
 #define TILE (RL_GROUP * RL_ITEMS)
 #define RL_KERNEL __kernel __attribute__((reqd_work_group_size(RL_GROUP, 1, 1))) void
-#define EACH_ITEM _Pragma("unroll") for (uint k = 0; k < RL_ITEMS; ++k)
+#define EACH_ITEM _Pragma("unroll") for (int k = 0; k < RL_ITEMS; ++k)
 #define EACH_DIGIT for (uint digit = get_local_id(0); digit < DIGITS; digit += RL_GROUP)
 
-#define TAG(digit, place) ((digit) << 16 | (place))
+// In this form the compiler keeps one address, and not one for each k.
+#define STRIPE(tile) ((tile) + item)[k * RL_GROUP]
+
 #define DIGIT(tag) ((tag) >> 16)
 #define ORIGIN(tag) ((tag)&0xffff)
 
@@ -45,18 +47,17 @@ RL_INLINE void sort_tags(__local uint* tags, uint shift, __local uint4* counters
   uint own[RL_ITEMS];
   ulong fields = 0;
   EACH_ITEM {
-    const uint tag = tags[item * RL_ITEMS + k];
+    const uint tag = (tags + item * RL_ITEMS)[k];
     const uint field = (tag >> shift & 15) * 4;
     own[k] = tag | (uint)(fields >> field) << 28;
     fields += 1ul << field;
   }
 
   // A word of [8][work-item] counts the value v in its low half, and v + 8 in its high half.
-  __local uint* words = (__local uint*)counters;
+  __local uint* words = (__local uint*)counters + item;
 #pragma unroll
   for (uint v = 0; v < 8; ++v) {
-    words[v * RL_GROUP + item] = ((uint)fields >> 4 * v & 15) | ((uint)(fields >> 32) >> 4 * v & 15)
-                                                                    << 16;
+    words[v * RL_GROUP] = ((uint)fields >> 4 * v & 15) | ((uint)(fields >> 32) >> 4 * v & 15) << 16;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -75,7 +76,7 @@ RL_INLINE void sort_tags(__local uint* tags, uint shift, __local uint4* counters
 
   EACH_ITEM {
     const uint v = own[k] >> shift;
-    const uint start = words[(v & 7) * RL_GROUP + item] >> (v & 8) * 2 & 0xffff;
+    const uint start = words[(v & 7) * RL_GROUP] >> (v & 8) * 2 & 0xffff;
     tags[start + (own[k] >> 28)] = own[k] & 0xffffff;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -104,24 +105,24 @@ RL_KERNEL rl_move_keys(PASS_PARAMETERS, MOVE_PARAMETERS) {
   }
 
   for (long first = chunk * chunk_size; first < end; first += TILE) {
-    const uint filled = min((long)TILE, end - first);
-    __global const KEY* own_keys = keys + first + item;
+    const int left = (int)min((long)TILE, end - first) - (int)item;
     KEY own[RL_ITEMS];
-    EACH_ITEM own[k] = item + k * RL_GROUP < filled ? own_keys[k * RL_GROUP] : 0;
+    EACH_ITEM own[k] = k * RL_GROUP < left ? STRIPE(keys + first) : 0;
     // What lies past the end gets the last digit, and so stays at the end.
     EACH_ITEM {
-      const uint at = item + k * RL_GROUP;
-      tags[at] = TAG(at < filled ? digit_of(own[k], pass) : DIGITS - 1, at);
+      const uint digit = k * RL_GROUP < left ? digit_of(own[k], pass) : DIGITS - 1;
+      STRIPE(tags) = (digit << 16 | item) + k * RL_GROUP;
     }
     sort_tags(tags, 16, counters, cells);
     sort_tags(tags, 20, counters, cells);
 
     uint sorted[RL_ITEMS];
     EACH_ITEM {
-      const uint at = item + k * RL_GROUP;
-      sorted[k] = tags[at];
-      const uint previous = DIGIT(tags[max(at, 1u) - 1]);
-      if (previous != DIGIT(sorted[k])) run_end[previous] = run_begin[DIGIT(sorted[k])] = at;
+      sorted[k] = STRIPE(tags);
+      const uint previous = DIGIT(k > 0 || item > 0 ? STRIPE(tags - 1) : sorted[k]);
+      if (previous != DIGIT(sorted[k])) {
+        run_end[previous] = run_begin[DIGIT(sorted[k])] = item + k * RL_GROUP;
+      }
     }
     if (item == RL_GROUP - 1) run_end[DIGIT(sorted[RL_ITEMS - 1])] = TILE;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -132,28 +133,28 @@ RL_KERNEL rl_move_keys(PASS_PARAMETERS, MOVE_PARAMETERS) {
       run_begin[digit] = run_end[digit] = 0;
     }
     __local KEY* tile_keys = (__local KEY*)stage;
-    EACH_ITEM tile_keys[item + k * RL_GROUP] = own[k];
+    EACH_ITEM STRIPE(tile_keys) = own[k];
     barrier(CLK_LOCAL_MEM_FENCE);
 
     EACH_ITEM {
-      const uint at = item + k * RL_GROUP;
-      const PLACE place = shifts[DIGIT(sorted[k])] + at;
-      if (at < filled) new_keys[place] = tile_keys[ORIGIN(sorted[k])];
+      const PLACE place = shifts[DIGIT(sorted[k])] + item + k * RL_GROUP;
+      if (k * RL_GROUP < left) new_keys[place] = tile_keys[ORIGIN(sorted[k])];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
 #if WORDS > 0
     __local WORD* tile_words = (__local WORD*)stage;
-    for (uint word = 0; word < WORDS; ++word) {
+    for (int word = 0; word < WORDS; ++word) {
+      __global const WORD* own_words = values + (first + item) * WORDS + word;
       EACH_ITEM {
-        const uint at = item + k * RL_GROUP;
-        if (at < filled) tile_words[at] = values[(first + at) * WORDS + word];
+        if (k * RL_GROUP < left) STRIPE(tile_words) = own_words[k * RL_GROUP * WORDS];
       }
       barrier(CLK_LOCAL_MEM_FENCE);
       EACH_ITEM {
-        const uint at = item + k * RL_GROUP;
-        const PLACE place = shifts[DIGIT(sorted[k])] + at;
-        if (at < filled) new_values[(ulong)place * WORDS + word] = tile_words[ORIGIN(sorted[k])];
+        const PLACE place = shifts[DIGIT(sorted[k])] + item + k * RL_GROUP;
+        if (k * RL_GROUP < left) {
+          new_values[(ulong)place * WORDS + word] = tile_words[ORIGIN(sorted[k])];
+        }
       }
       barrier(CLK_LOCAL_MEM_FENCE);
     }

@@ -2,18 +2,25 @@
 
 #define RL_KERNEL __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 
-static inline void count_chunk(__global const KEY* keys, long begin, long end, Pass pass,
+// Keys are taken a few at a time. A store to a place that is not yet known holds up later loads.
+#define BATCH 8
+#define EACH_KEY _Pragma("unroll") for (int k = 0; k < BATCH; ++k)
+
+static inline void count_chunk(__global const KEY* keys, long i, long end, Pass pass,
                                PLACE* counts) {
-  // Two tables, so that a run of one digit does not wait for each count in turn.
-  PLACE odd_counts[DIGITS];
-  for (uint digit = 0; digit < DIGITS; ++digit) counts[digit] = odd_counts[digit] = 0;
-  long i = begin;
-  for (; i + 2 <= end; i += 2) {
-    ++counts[digit_of(keys[i], pass)];
-    ++odd_counts[digit_of(keys[i + 1], pass)];
+  for (uint digit = 0; digit < DIGITS; ++digit) counts[digit] = 0;
+  for (; i + BATCH <= end; i += BATCH) {
+    uint digits[BATCH];
+    EACH_KEY digits[k] = digit_of(keys[i + k], pass);
+    EACH_KEY counts[digits[k]] += 1;
   }
-  if (i < end) ++counts[digit_of(keys[i], pass)];
-  for (uint digit = 0; digit < DIGITS; ++digit) counts[digit] += odd_counts[digit];
+  for (; i < end; ++i) ++counts[digit_of(keys[i], pass)];
+}
+
+static inline void move_value(__global const WORD* values, ulong from, __global WORD* new_values,
+                              ulong to) {
+  for (int word = 0; word < WORDS; ++word)
+    new_values[to * WORDS + word] = values[from * WORDS + word];
 }
 
 RL_KERNEL rl_count_digits(PASS_PARAMETERS, __global const KEY* keys, ulong keys_offset,
@@ -48,12 +55,18 @@ RL_KERNEL rl_move_keys(PASS_PARAMETERS, MOVE_PARAMETERS) {
     }
   }
 
-  for (long i = begin; i < end; ++i) {
-    const KEY key = keys[i];
-    const ulong place = next[digit_of(key, pass)]++;
-    new_keys[place] = key;
-    for (int word = 0; word < WORDS; ++word) {
-      new_values[place * WORDS + word] = values[i * WORDS + word];
-    }
+  long i = begin;
+  for (; i + BATCH <= end; i += BATCH) {
+    KEY batch[BATCH];
+    PLACE to[BATCH];
+    EACH_KEY batch[k] = keys[i + k];
+    EACH_KEY to[k] = next[digit_of(batch[k], pass)]++;
+    EACH_KEY new_keys[to[k]] = batch[k];
+    EACH_KEY move_value(values, i + k, new_values, to[k]);
+  }
+  for (; i < end; ++i) {
+    const PLACE to = next[digit_of(keys[i], pass)]++;
+    new_keys[to] = keys[i];
+    move_value(values, i, new_values, to);
   }
 }

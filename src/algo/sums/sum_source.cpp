@@ -59,12 +59,14 @@ struct Form {
 
 std::string definitions(const Form& form) {
   const auto& [type, op, tuning, scans, segmented] = form;
+  const bool adds = op.combine == Operator().combine && op.neutral == Operator().neutral &&
+                    type.type && type.type->lanes == 1 && !segmented;
   return fmt::format(
       "#define Sum {}\n#define RL_GROUP {}\n#define RL_ITEMS {}\n#define RL_LANES {}\n"
       "#define RL_SCANS {:d}\n#define RL_SEGMENTED {:d}\n#define RL_COMMUTATIVE {:d}\n"
-      "#define RL_EXACT {:d}\n{}",
+      "#define RL_EXACT {:d}\n#define RL_ADDS {:d}\n{}",
       type.name, tuning.group_size, tuning.items, std::max<std::size_t>(128 / type.size, 1), scans,
-      segmented, op.commutative && !segmented, type.type && !is_float(*type.type),
+      segmented, op.commutative && !segmented, type.type && !is_float(*type.type), adds,
       type.type ? order_macros(*type.type) : "");
 }
 

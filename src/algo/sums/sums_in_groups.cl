@@ -7,26 +7,28 @@
 
 #define RL_TILE (RL_GROUP * RL_ITEMS)
 #define RL_KERNEL __kernel __attribute__((reqd_work_group_size(RL_GROUP, 1, 1))) void
-#define RL_EACH_ITEM _Pragma("unroll") for (uint k = 0; k < RL_ITEMS; ++k)
+#define RL_EACH_ITEM _Pragma("unroll") for (int k = 0; k < RL_ITEMS; ++k)
 
 RL_INLINE void rl_load_stripes(RL_PARAMETERS, long first, rl_Item* items) {
   const long own = first + get_local_id(0);
   if (first + RL_TILE <= rl_size) {
     RL_EACH_ITEM items[k] = rl_load(RL_ARGUMENTS, own + k * RL_GROUP);
   } else {
+    const int left = rl_size - own;
     RL_EACH_ITEM {
       items[k] = rl_neutral();
-      if (own + k * RL_GROUP < rl_size) items[k] = rl_load(RL_ARGUMENTS, own + k * RL_GROUP);
+      if (k * RL_GROUP < left) items[k] = rl_load(RL_ARGUMENTS, own + k * RL_GROUP);
     }
   }
 }
 
 RL_INLINE rl_Item rl_sum_row(const rl_Item* stripes, __local rl_Item* tile) {
-  const uint item = get_local_id(0);
-  RL_EACH_ITEM tile[item + k * RL_GROUP] = stripes[k];
+  __local rl_Item* stripe = tile + get_local_id(0);
+  __local const rl_Item* row = tile + get_local_id(0) * RL_ITEMS;
+  RL_EACH_ITEM stripe[k * RL_GROUP] = stripes[k];
   barrier(CLK_LOCAL_MEM_FENCE);
   rl_Item sum = rl_neutral();
-  RL_EACH_ITEM sum = rl_combine(sum, tile[item * RL_ITEMS + k]);
+  RL_EACH_ITEM sum = rl_combine(sum, row[k]);
   return sum;
 }
 
@@ -87,6 +89,8 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* me
   __local rl_Item tile[RL_TILE];
   __global const rl_Item* starts = memory;
   const uint item = get_local_id(0);
+  __local const rl_Item* stripe = tile + item;
+  __local rl_Item* row = tile + item * RL_ITEMS;
   const long chunk = get_group_id(0);
   const long end = min((chunk + 1) * chunk_size, rl_size);
   rl_Item carry = rl_neutral();
@@ -103,8 +107,8 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* me
     rl_Item part;
     rl_Item sum = rl_group_scan(rl_sum_row(items, tile), cells, &part);
     RL_EACH_ITEM {
-      const rl_Item next = tile[item * RL_ITEMS + k];
-      tile[item * RL_ITEMS + k] = sum;
+      const rl_Item next = row[k];
+      row[k] = sum;
       sum = rl_combine(sum, next);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -114,16 +118,17 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* me
     const long own = first + item;
     if (first + RL_TILE < rl_size) {
       RL_EACH_ITEM {
-        const rl_Item before = rl_combine(carry, tile[item + k * RL_GROUP]);
+        const rl_Item before = rl_combine(carry, stripe[k * RL_GROUP]);
         rl_store(RL_ARGUMENTS, own + k * RL_GROUP, items[k], before, rl_combine(before, items[k]),
                  total);
       }
     } else {
-      RL_EACH_ITEM {
-        const long i = own + k * RL_GROUP;
-        const rl_Item before = rl_combine(carry, tile[item + k * RL_GROUP]);
-        const rl_Item after = rl_combine(before, items[k]);
-        if (i < rl_size) rl_store(RL_ARGUMENTS, i, items[k], before, after, total);
+      // The last tile takes few registers this way.
+      for (long i = own; i < rl_size; i += RL_GROUP) {
+        const rl_Item before = rl_combine(carry, tile[i - first]);
+        const rl_Item next = rl_load(RL_ARGUMENTS, i);
+        const rl_Item after = rl_combine(before, next);
+        rl_store(RL_ARGUMENTS, i, next, before, after, total);
         if (i == rl_size - 1) ((__global Sum*)last)[offset] = RL_SUM(after);
       }
     }

@@ -46,16 +46,52 @@ RL_KERNEL rl_sum_totals(__global void* memory, uint count, __global void* result
 }
 
 #if RL_SCANS
+#if RL_ADDS
+#define RL_EIGHT_OF(type) type##8
+#define RL_VECTOR(type) RL_EIGHT_OF(type)
+#define RL_EACH_LANE(step) step(0) step(1) step(2) step(3) step(4) step(5) step(6) step(7)
+typedef RL_VECTOR(Sum) rl_Vector;
+
+// A plain sum is scanned eight at a time. The compiler joins the lanes' loads and stores if it can.
+static inline long rl_scan_vectors(RL_PARAMETERS, long i, long end, Sum carry, Sum total, Sum* sum,
+                                   Sum* after) {
+  rl_Vector sums = 0;
+  rl_Vector afters = carry;
+  for (; i + 8 <= end; i += 8) {
+    rl_Vector items;
+#define RL_LOAD_LANE(k) items.s##k = rl_load(RL_ARGUMENTS, i + k);
+    RL_EACH_LANE(RL_LOAD_LANE)
+    rl_Vector part = items + (rl_Vector)((Sum)0, items.s012, (Sum)0, items.s456);
+    part += (rl_Vector)((Sum)0, (Sum)0, part.s01, (Sum)0, (Sum)0, part.s45);
+    part += (rl_Vector)((Sum)0, (Sum)0, (Sum)0, (Sum)0, part.s3333);
+    const Sum previous = afters.s7;
+    afters = carry + (sums + part);
+    sums += part.s77777777;
+    const rl_Vector befores =
+        RL_EXACT ? afters - items : (rl_Vector)(previous, afters.s012, afters.s3456);
+#define RL_STORE_LANE(k) \
+  rl_store(RL_ARGUMENTS, i + k, items.s##k, befores.s##k, afters.s##k, total);
+    RL_EACH_LANE(RL_STORE_LANE)
+  }
+  *sum = sums.s0;
+  *after = afters.s7;
+  return i;
+}
+#endif
+
 // Gives the block's own sum, and sets `after` to its last inclusive one.
-static inline rl_Item rl_scan_block(RL_PARAMETERS, long begin, long end, rl_Item carry,
-                                    rl_Item total, rl_Item* after) {
+static inline rl_Item rl_scan_block(RL_PARAMETERS, long i, long end, rl_Item carry, rl_Item total,
+                                    rl_Item* after) {
   rl_Item sum = rl_neutral();
   *after = carry;
-  for (long i = begin; i < end; ++i) {
+#if RL_ADDS
+  i = rl_scan_vectors(RL_ARGUMENTS, i, end, carry, total, &sum, after);
+#endif
+  for (; i < end; ++i) {
     const rl_Item item = rl_load(RL_ARGUMENTS, i);
     const rl_Item before = *after;
     sum = rl_combine(sum, item);
-    *after = rl_combine(carry, sum);
+    *after = RL_EXACT ? rl_combine(before, item) : rl_combine(carry, sum);
     rl_store(RL_ARGUMENTS, i, item, before, *after, total);
   }
   return sum;
@@ -82,7 +118,7 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* me
     rl_Item sum = rl_neutral();
     for (long first = chunk; first < chunk_end; first += RL_BLOCK) {
       const rl_Item part = rl_scan_block(RL_ARGUMENTS, first, min(first + RL_BLOCK, chunk_end),
-                                         rl_combine(carry, sum), total, &after);
+                                         RL_EXACT ? after : rl_combine(carry, sum), total, &after);
       sum = rl_combine(sum, part);
     }
     carry = rl_combine(carry, sum);
