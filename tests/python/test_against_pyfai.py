@@ -20,13 +20,12 @@ UNITS = [
 ]  # fmt: skip
 # These are infinite at the beam or jump at the cut, so they get a geometry with neither in view.
 OFF_BEAM_UNITS = ["d_A", "d_nm", "log10(q.m)_None", "log(q.nm)_None", "chi_deg", "chi_rad"]
-# In the others pyFAI strays from the pixels' true shares, or float32 is too coarse for it.
+# In the others pyFAI strays from the pixels' true shares.
 COMPARABLE_SPLITS = {
     "chi_deg": ["no", "bbox"],
     "chi_rad": ["no", "bbox"],
     "qx_nm^-1": ["no"],
     "qy_nm^-1": ["no"],
-    "log10(q.m)_None": ["bbox", "full"],
 }
 METHODS = {
     "no": [
@@ -98,7 +97,7 @@ def random_call(seed):
     errors = pick([None, "poisson", "poisson", "variance", "azimuthal"])
     if errors == "variance":
         options["variance"] = random.uniform(1, 60, shape)
-    elif errors != "azimuthal" or "lut" not in options["method"]:  # there pyFAI gives NaN
+    else:
         options["error_model"] = errors
     centres = ringlet.AzimuthalIntegrator(**geometry).center_array(shape, unit)
     if maybe():
@@ -110,16 +109,34 @@ def random_call(seed):
     return geometry, frame, split, options
 
 
+def peer_result(geometry, frame, split, options):
+    """pyFAI's answer, asked for in a way that avoids two of its weaknesses."""
+    frame = frame.astype(frame.dtype.newbyteorder("="))
+    peer = PeerIntegrator(**geometry)
+    # With a dummy, the azimuthal errors of its look-up table are NaN.
+    if options.get("error_model") == "azimuthal" and "dummy" in options:
+        options = options | dict(method=(split, "csr", "cython"))
+    if options["unit"] != "log10(q.m)_None":
+        result = peer.integrate1d(frame, **options)
+        return result.radial, result
+    # Near 11, float32 misplaces a pixel's corners by 0.3% of its width. The natural logarithm in
+    # nm⁻¹ has the same bins, and is resolved better.
+    options = options | dict(unit="log(q.nm)_None")
+    if "radial_range" in options:
+        options["radial_range"] = [(end - 9) * np.log(10) for end in options["radial_range"]]
+    result = peer.integrate1d(frame, **options)
+    return result.radial / np.log(10) + 9, result
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_calls(seed):
     geometry, frame, split, options = random_call(seed)
     device = DEVICES[seed // 10 % len(DEVICES)] if seed % 10 == 0 else "cpu"
     ours = ringlet.AzimuthalIntegrator(**geometry).integrate1d(frame, **options, device=device)
-    native = frame.astype(frame.dtype.newbyteorder("="))
-    theirs = PeerIntegrator(**geometry).integrate1d(native, **options)
+    radial, theirs = peer_result(geometry, frame, split, options)
 
     assert len(ours) == len(theirs)
-    assert np.abs(ours.radial - theirs.radial).max() <= 2e-6 * np.abs(theirs.radial).max()
+    assert np.abs(ours.radial - radial).max() <= 2e-6 * np.abs(radial).max()
     filled = theirs.count >= 20
     # pyFAI credits the outer bins with what lies beyond a range.
     filled[[0, 1, -2, -1]] = False
@@ -162,6 +179,29 @@ def test_where_pyfai_is_no_guide_small_pixels_are(unit, split, tolerance):
     method = (split, "csr", "cython")
     result = integrator(1).integrate1d(np.ones((80, 80)), edges, unit=unit, method=method)
     np.testing.assert_allclose(result.count, shares, tolerance)
+
+
+def test_where_float32_is_too_coarse_boxes_in_float64_are_the_guide():
+    random = np.random.default_rng(0)
+    shape, geometry = random_geometry(random, off_beam=True)
+    peer, (rows, columns) = PeerIntegrator(**geometry), np.indices(shape).reshape(2, -1)
+
+    def position(down, right):
+        z, y, x = peer.calc_pos_zyx(d1=rows + down, d2=columns + right, use_cython=False)
+        return np.log10(4 * np.pi * np.sin(np.arctan2(np.hypot(x, y), z) / 2) / peer.wavelength)
+
+    centres = position(0.0, 0.0)
+    corners = [position(down, right) for down in (-0.5, 0.5) for right in (-0.5, 0.5)]
+    reach = np.abs(corners - centres).max(axis=0)
+    edges = np.linspace(*np.quantile(centres, [0.15, 0.9]), 40)
+    shares = np.diff(np.clip((edges[:, None] - centres + reach) / (2 * reach), 0, 1), axis=0)
+
+    variance = random.uniform(1, 60, shape)
+    result = ringlet.AzimuthalIntegrator(**geometry).integrate1d(
+        np.ones(shape), edges, unit="log10(q.m)_None", variance=variance
+    )
+    np.testing.assert_allclose(result.count, shares.sum(axis=1), 1e-6)
+    np.testing.assert_allclose(result.sum_variance, shares**2 @ variance.ravel(), 1e-6)
 
 
 @pytest.mark.parametrize("seed", range(8))
