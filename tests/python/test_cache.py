@@ -23,6 +23,18 @@ def test_equal_settings_share_a_plan_across_integrators():
     assert ringlet.cache_info().entries == 3
 
 
+def test_an_image_that_a_call_names_twice_is_held_once():
+    ai, ones = square(), np.ones((4, 4))
+    ai.mask = np.eye(4)
+
+    def work():
+        for _ in range(3):
+            ai.integrate1d(ones, 3, mask=ai.mask, flat=ones, absorption=ones)
+
+    assert plans_built_by(work) == 1
+    assert ringlet.cache_info().entries == 1
+
+
 def test_sectors_in_turn_are_built_once():
     def work():
         for start in [*range(0, 360, 10)] * 3:

@@ -29,6 +29,15 @@ bool same_bytes(const FrameView& a, const FrameView& b) {
   return same;
 }
 
+// A new copy joins `known`, since one call may name the same image twice.
+std::shared_ptr<const Frames> held_copy(const FrameView& image,
+                                        std::vector<std::shared_ptr<const Frames>>& known) {
+  if (image.empty()) return nullptr;
+  const auto found =
+      std::ranges::find_if(known, [&](const auto& held) { return same_bytes(*held, image); });
+  return found != known.end() ? *found : known.emplace_back(std::make_shared<const Frames>(image));
+}
+
 }  // namespace
 
 struct IntegratorCache::SharedPlan {
@@ -103,16 +112,17 @@ std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
   images.require_shape(shape);
 
   const std::lock_guard lock(mutex_);
-  for (const FrameView& mask : images.masks) plan->masks.push_back(held_copy(mask));
+  std::vector<Image> known = held_images();
+  for (const FrameView& mask : images.masks) plan->masks.push_back(held_copy(mask, known));
   const auto same_plan = std::ranges::find_if(entries_, [&](const auto& entry) {
     const SharedPlan& held = *entry->key.plan;
     return held.geometry == plan->geometry && held.masks == plan->masks &&
            held.options == plan->options;
   });
   Key key{same_plan == entries_.end() ? plan : (*same_plan)->key.plan,
-          held_copy(images.dark),
-          held_copy(images.flat),
-          held_copy(images.absorption),
+          held_copy(images.dark, known),
+          held_copy(images.flat, known),
+          held_copy(images.absorption, known),
           settings.solid_angle,
           settings.polarization,
           settings.dummy,
@@ -155,27 +165,24 @@ const Integrator& IntegratorCache::integrator_of(Entry& entry,
   return entry.integrator.emplace(std::move(integrator));
 }
 
-IntegratorCache::Image IntegratorCache::held_copy(const FrameView& image) const {
-  if (image.empty()) return nullptr;
-  std::set<Image> tried;
+std::vector<IntegratorCache::Image> IntegratorCache::held_images() const {
+  std::vector<Image> images;
   for (const std::shared_ptr<Entry>& entry : entries_) {
-    for (const Image& held : entry->key.images()) {
-      if (tried.insert(held).second && same_bytes(*held, image)) return held;
+    for (const Image& image : entry->key.images()) {
+      if (std::ranges::find(images, image) == images.end()) images.push_back(image);
     }
   }
-  return std::make_shared<const Frames>(image);
+  return images;
 }
 
 std::size_t IntegratorCache::held_bytes() const {
-  std::set<const void*> counted;
+  std::set<const SharedPlan*> counted;
   std::size_t total = 0;
   for (const std::shared_ptr<Entry>& entry : entries_) {
     total += entry->bytes;
     if (counted.insert(entry->key.plan.get()).second) total += entry->key.plan->bytes;
-    for (const Image& image : entry->key.images()) {
-      if (counted.insert(image.get()).second) total += image->view().frame_bytes();
-    }
   }
+  for (const Image& image : held_images()) total += image->view().frame_bytes();
   return total;
 }
 

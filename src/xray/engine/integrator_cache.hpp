@@ -52,7 +52,7 @@ class IntegratorCache {
   const Integrator& integrator_of(Entry& entry, const std::optional<compute::Queue>& queue);
 
   // These need the lock.
-  Image held_copy(const FrameView& image) const;
+  std::vector<Image> held_images() const;
   std::size_t held_bytes() const;
   /// Returns what it drops, to be freed after the lock is gone.
   Entries trim();
