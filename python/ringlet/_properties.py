@@ -5,12 +5,13 @@ from typing import Any, cast
 
 from ringlet._values import number
 
-# What pyFAI's integrators have and Ringlet's lack; docs/pyfai.md lists them.
+# What pyFAI's integrators and detectors have and Ringlet's lack; docs/pyfai.md lists them.
 _MISSING = (
     "integrate2d", "integrate_radial", "integrate1d_legacy", "sigma_clip", "medfilt1d", "separate",
     "inpainting", "calcfrom", "calc_", "corner", "delta", "position", "guess_", "setup_",
     "enable_parallax", "getSPD", "setSPD", "getCXI", "setCXI", "getImageD11", "setImageD11",
     "set_darkfiles", "set_flatfiles", "create_mask", "rotation_matrix", "quaternion",
+    "dynamic_mask", "get_pixel_corners", "set_pixel_corners", "set_dx", "set_dy", "cos_incidence",
 )  # fmt: skip
 
 
@@ -44,7 +45,9 @@ class OfDetector:
 def legacy_accessor(instance: object, name: str) -> Any:
     """Serves the get_dist() and set_dist(x) of older scripts, and explains what is absent."""
     verb, _, attribute = name.partition("_")
-    if verb in ("get", "set") and hasattr(getattr(type(instance), attribute, None), "__set__"):
+    kind = type(instance)
+    is_public = hasattr(kind, attribute) and not attribute.startswith("_")
+    if verb in ("get", "set") and is_public and not callable(getattr(kind, attribute)):
         return functools.partial(getattr if verb == "get" else setattr, instance, attribute)
     message = f"{type(instance).__name__!r} object has no attribute {name!r}"
     if name.startswith(_MISSING):

@@ -4,7 +4,7 @@ import functools
 import json
 import os
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,9 +12,19 @@ from ringlet import _native, _pickles
 from ringlet._arrays import Array
 from ringlet._errors import ArgumentError, UnsupportedError, file_error
 from ringlet._frame_file import FrameFile
+from ringlet._properties import legacy_accessor
 from ringlet._values import PathName, Shape, number, shape_of
 
+__all__ = ["Detector", "detector_factory"]
+__all__.extend(_native.detector_names())
+
 _UNNAMED = "Detector"
+
+# What pyFAI reads from a subclass, and Ringlet would pass over.
+_UNREAD = (
+    "calc_cartesian_positions", "get_pixel_corners", "dynamic_mask", "DUMMY", "DELTA_DUMMY",
+    "PIXEL_SIZE", "ORIENTATION", "MODULE_SIZE", "MODULE_GAP",
+)  # fmt: skip
 
 
 class Detector:
@@ -33,6 +43,7 @@ class Detector:
 
     MAX_SHAPE: ClassVar[Shape | None] = None
     _model: ClassVar[str] = _UNNAMED
+    _model_shape: ClassVar[Shape | None] = None
 
     darkcurrent: Array | None = None
     flatfield: Array | None = None
@@ -52,12 +63,17 @@ class Detector:
     ) -> None:
         self._config: dict[str, Any] = {}
         self.splinefile = splinefile
-        max_shape = self.MAX_SHAPE if max_shape is None else max_shape
+        if max_shape is None and self._model_shape != self.MAX_SHAPE:
+            max_shape = self.MAX_SHAPE
         self._change(pixel1=pixel1, pixel2=pixel2, max_shape=max_shape, orientation=orientation)
 
     def __init_subclass__(cls) -> None:
-        if hasattr(cls, "calc_cartesian_positions") or hasattr(cls, "get_pixel_corners"):
-            raise UnsupportedError("a detector that places its own pixels is not supported")
+        super().__init_subclass__()
+        if unread := [name for name in _UNREAD if hasattr(cls, name)]:
+            raise UnsupportedError(
+                f"{cls.__name__} defines {', '.join(unread)}, which Ringlet would not honour; a "
+                "subclass may have MAX_SHAPE and calc_mask, and set its attributes in __init__"
+            )
 
     @property
     def name(self) -> str:
@@ -235,6 +251,9 @@ class Detector:
         self._mask, self._maskfile, self._dummy = state["mask"], state["maskfile"], state["dummy"]
         vars(self).update(state["attributes"])
 
+    if not TYPE_CHECKING:
+        __getattr__ = legacy_accessor
+
     def _to_native(self) -> _native.Detector:
         if self._made is None:
             raise ArgumentError(
@@ -322,7 +341,9 @@ def _model_class(name: str) -> type[Detector]:
     if name == _UNNAMED:
         return Detector
     members = {"_model": name, "__module__": __name__, "__doc__": f"The detector model {name}."}
-    return type(name, (Detector,), members)
+    model: type[Detector] = type(name, (Detector,), members)
+    model.MAX_SHAPE = model._model_shape = model().max_shape
+    return model
 
 
 def _from_pyfai(other: Any) -> Detector:
@@ -338,9 +359,10 @@ def _from_pyfai(other: Any) -> Detector:
     detector.orientation = other.orientation
     detector.mask = other.mask
     detector.darkcurrent, detector.flatfield = other.darkcurrent, other.flatfield
-    if (other.dummy, other.delta_dummy) != (other.DUMMY, other.DELTA_DUMMY):
+    # Only a model's own markers apply without being named.
+    if not is_model or (other.dummy, other.delta_dummy) != (other.DUMMY, other.DELTA_DUMMY):
         detector.dummy = other.dummy
-        detector.delta_dummy = other.delta_dummy
+        detector.delta_dummy = None if other.dummy is None else other.delta_dummy
     return detector
 
 
@@ -354,4 +376,4 @@ def __getattr__(name: str) -> type[Detector]:
 
 
 def __dir__() -> list[str]:
-    return ["Detector", "detector_factory", *_native.detector_names()]
+    return __all__

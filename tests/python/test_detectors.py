@@ -1,5 +1,5 @@
 import numpy as np
-import pyFAI
+import pyFAI.integrator.azimuthal
 import pytest
 import ringlet
 from numpy.testing import assert_array_equal
@@ -34,6 +34,8 @@ def test_every_model_is_a_class():
     for name in names:
         detector = getattr(detectors, name)()
         assert detector.name == name
+        if name != "Detector":
+            assert tuple(getattr(pyFAI.detectors, name).MAX_SHAPE) == type(detector).MAX_SHAPE
         again = ringlet.detector_factory(name, detector.get_config())
         assert (again.pixel1, again.pixel2) == (detector.pixel1, detector.pixel2)
         assert again.shape in (detector.shape, None)  # some pitches tell no shape
@@ -41,6 +43,33 @@ def test_every_model_is_a_class():
         detectors.Pilatus7M  # noqa: B018
     with pytest.raises(ringlet.ArgumentError, match="regular grid"):
         ringlet.detector_factory("ImXPadS140")
+
+
+def test_a_star_import_brings_the_models():
+    names = {}
+    exec("from ringlet.detectors import *", names)
+    assert names["Pilatus1M"] is detectors.Pilatus1M and "json" not in names
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("binning", (2, 2)),
+        ("pixel1", 4e-4),
+        ("mask", np.eye(4)),
+        ("darkcurrent", np.eye(4)),
+        ("flatfield", np.eye(4)),
+    ],
+)
+def test_old_accessors(name, value):
+    ours, theirs = (
+        module.Detector(1e-4, 1e-4, max_shape=(4, 4)) for module in (detectors, pyFAI.detectors)
+    )
+    for detector in (ours, theirs):
+        getattr(detector, f"set_{name}")(value)
+    assert_array_equal(getattr(ours, f"get_{name}")(), getattr(theirs, f"get_{name}")())
+    assert facts(ours) == facts(theirs)
+    assert not hasattr(ours, "get_factory") and not hasattr(ours, "get__mask")
 
 
 def test_an_unnamed_detector_is_set_up_step_by_step():
@@ -74,6 +103,23 @@ def test_a_subclass_s_own_mask_applies():
 
     ai = ringlet.AzimuthalIntegrator(detector=Halved(1e-3, 1e-3))
     assert ai.integrate1d(np.ones((4, 6)), 1, unit="r_mm", method="no").count == 12
+
+
+@pytest.mark.parametrize("name", ["DUMMY", "PIXEL_SIZE", "MODULE_GAP", "get_pixel_corners"])
+def test_what_a_subclass_would_define_in_vain_raises(name):
+    with pytest.raises(ringlet.UnsupportedError, match=name):
+        type("Mine", (detectors.Pilatus1M,), {name: 1})
+
+
+def test_the_markers_of_a_pyfai_subclass_apply():
+    members = dict(DUMMY=-2, DELTA_DUMMY=1.5, MAX_SHAPE=(195, 487), __module__=__name__)
+    detector = type("Mine", (pyFAI.detectors.Detector,), members)(172e-6, 172e-6)
+    frame = np.ones((195, 487), "i4")
+    frame[:10], frame[10:20] = -1, -2
+    for module in (pyFAI, ringlet):
+        ai = module.integrator.azimuthal.AzimuthalIntegrator(detector=detector)
+        result = ai.integrate1d(frame, 5, unit="r_mm", method=("no", "csr", "cython"))
+        assert result.count.sum() == 175 * 487, module
 
 
 def test_a_mask_from_a_file():
