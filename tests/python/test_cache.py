@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import ringlet
-from helpers import RINGS, noise, square
+from helpers import RINGS, noise, script, square
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -102,6 +102,29 @@ def test_the_cache_keeps_to_its_limit():
     ringlet.set_cache_limit(0)
     square().integrate1d(noise(4, 4), 3)
     assert ringlet.cache_info()[:2] == (0, 0)
+
+
+def test_the_process_s_memory_follows_the_cache():
+    """The results that a script keeps lie among the plans that are dropped."""
+    source = """
+        import mmap, pathlib, ringlet
+        from helpers import noise, square
+
+        def resident():
+            return int(pathlib.Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+        frame, results = noise(500, 500), []
+        ringlet.set_cache_limit(100_000_000)
+        start = resident()
+        for step in range(60):
+            results.append(square(500, dist=0.5 + step / 100).integrate1d(frame, 1000))
+        print(ringlet.cache_info().entries, (resident() - start) // 10**6)
+        square().reset()
+        print((resident() - start) // 10**6)
+    """
+    entries, full, emptied = map(int, script(source).split())
+    assert entries < 30
+    assert 70 < full < 150 and emptied < 30
 
 
 def test_small_plans_and_failed_calls_do_not_pile_up():

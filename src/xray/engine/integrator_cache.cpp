@@ -4,6 +4,11 @@
 #include <atomic>
 #include <cstring>
 #include <set>
+#include <utility>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "core/parallel.hpp"
 #include "ringlet/core/error.hpp"
@@ -36,6 +41,13 @@ std::shared_ptr<const Frames> held_copy(const FrameView& image,
   const auto found =
       std::ranges::find_if(known, [&](const auto& held) { return same_bytes(*held, image); });
   return found != known.end() ? *found : known.emplace_back(std::make_shared<const Frames>(image));
+}
+
+// glibc keeps the pages of a freed plan for as long as any small result lies among them.
+void return_free_pages() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
 }
 
 }  // namespace
@@ -89,10 +101,9 @@ Patterns IntegratorCache::integrate(const IntegrationSettings& settings,
     const Integrator& integrator = integrator_of(*entry, queue);
     Patterns patterns = integrator.integrate(frames, options);
     const std::size_t bytes = IntegratorAccess::working_bytes(integrator, frames);
-    Entries dropped;
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     entry->bytes = std::max(entry->bytes, bytes);
-    dropped = trim();
+    trim(limit_, std::move(lock));
     return patterns;
   } catch (...) {
     const std::lock_guard lock(mutex_);
@@ -186,14 +197,22 @@ std::size_t IntegratorCache::held_bytes() const {
   return total;
 }
 
-IntegratorCache::Entries IntegratorCache::trim() {
+void IntegratorCache::trim(std::size_t limit, std::unique_lock<std::mutex> lock) {
   Entries dropped;
-  const std::size_t fewest = limit_ == 0 ? 0 : fewest_entries;
-  while (entries_.size() > fewest && (entries_.size() > most_entries || held_bytes() >= limit_)) {
+  const std::size_t fewest = limit == 0 ? 0 : fewest_entries;
+  std::size_t held = held_bytes();
+  while (entries_.size() > fewest && (entries_.size() > most_entries || held >= limit)) {
     dropped.push_back(std::move(entries_.back()));
     entries_.pop_back();
+    const std::size_t before = std::exchange(held, held_bytes());
+    unreturned_ += before - held;
   }
-  return dropped;
+  // Only once in a while: it walks the whole process's heap, and the next plan needs fresh pages.
+  const bool return_pages = unreturned_ >= std::max(limit, std::size_t{32} << 20U);
+  if (return_pages) unreturned_ = 0;
+  lock.unlock();
+  dropped.clear();
+  if (return_pages) return_free_pages();
 }
 
 IntegratorCache::Usage IntegratorCache::usage() const {
@@ -202,16 +221,13 @@ IntegratorCache::Usage IntegratorCache::usage() const {
 }
 
 void IntegratorCache::set_limit(std::size_t bytes) {
-  Entries dropped;
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   limit_ = bytes;
-  dropped = trim();
+  trim(bytes, std::move(lock));
 }
 
 void IntegratorCache::clear() {
-  Entries dropped;
-  const std::lock_guard lock(mutex_);
-  dropped.swap(entries_);
+  trim(0, std::unique_lock(mutex_));
 }
 
 }  // namespace ringlet::xray

@@ -54,13 +54,14 @@ class IntegratorCache {
   // These need the lock.
   std::vector<Image> held_images() const;
   std::size_t held_bytes() const;
-  /// Returns what it drops, to be freed after the lock is gone.
-  Entries trim();
+  /// Frees what it drops after letting go of the lock.
+  void trim(std::size_t limit, std::unique_lock<std::mutex> lock);
 
   mutable std::mutex mutex_;
   Entries entries_;  // the last one used comes first
   std::size_t limit_;
   std::size_t plans_built_ = 0;
+  std::size_t unreturned_ = 0;  // bytes dropped since the system last got free pages back
 };
 
 }  // namespace ringlet::xray
