@@ -34,7 +34,12 @@ def _as_array(name: str, value: Any) -> Array:
         raise TypeError(f"{name} must be an array; ringlet.open({value!r})[0] reads a file's image")
     if _is_on_device(value):
         raise TypeError(f"{name} is in a device's memory; bring it to the host first")
-    return np.asarray(value)
+    array = np.asarray(value)
+    if array.dtype == object and array.ndim == 0:
+        advice = "; make it a list" if isinstance(value, Iterator) else ""
+        advice = "; pass its .data" if hasattr(value, "nframes") else advice  # FabIO's image
+        raise TypeError(f"{name} must be an array, not {type(value).__name__}{advice}")
+    return array
 
 
 def in_order(name: str, array: Array) -> Array:
@@ -58,7 +63,9 @@ def masked_as_nan(value: Any) -> Any:
 
 def as_image(name: str, value: Any, shape: Shape | None = None) -> Array:
     array = _as_array(name, masked_as_nan(value))
-    if shape is not None and array.shape in ((math.prod(shape),), (1, *shape)):
+    if array.ndim == 3 and len(array) == 1:
+        array = array[0]
+    elif shape is not None and array.shape == (math.prod(shape),):
         array = array.reshape(shape)
     if array.ndim != 2 or array.size == 0:
         raise ArgumentError(f"{name} must be one image, but its shape is {array.shape}")

@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias, TypedDict, Unpack, cast, overload
+from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +18,8 @@ from ringlet._values import PathName, encode_path, is_path, number, switch, whol
 from ringlet.containers import ErrorModel, Integrate1dResult, ScanReport
 from ringlet.geometry import Geometry
 
-Paths: TypeAlias = PathName | FrameFile | Iterable[PathName]
-ImageOrFiles: TypeAlias = ArrayLike | PathName | Iterable[PathName] | None
+Paths: TypeAlias = PathName | FrameFile | Iterable[PathName | FrameFile]
+ImageOrFiles: TypeAlias = ArrayLike | Paths | None
 Progress: TypeAlias = bool | Callable[[int, int], object] | None
 
 
@@ -142,8 +142,9 @@ def integrate_files(
     """
     geometry = poni if poni is None or isinstance(poni, Geometry) else Geometry.sload(poni)
     images = {"mask": mask, "dark": dark, "flat": flat, "absorption": absorption}
-    files = {name: _files_of(image) for name, image in images.items()}
-    arrays = {name: None if files[name] else image for name, image in images.items()}
+    files, arrays = {}, {}
+    for name, image in images.items():
+        files[name], arrays[name] = _files_or_array(name, image)
     if len(files["absorption"]) > 1:
         raise ArgumentError("absorption must be one image")
     request = Request(
@@ -227,18 +228,35 @@ def _run(settings: _native.Settings, job: dict[str, Any], progress: Progress) ->
     return outcome
 
 
-def _files_of(image: Any) -> list[bytes]:
-    names = image if isinstance(image, list | tuple) else [image]
-    return [encode_path(name) for name in names] if all(map(is_path, names)) else []
+def _is_file(value: object) -> bool:
+    return is_path(value) or isinstance(value, FrameFile)
+
+
+def _listed(value: Any) -> list[Any]:
+    is_image = getattr(value, "ndim", 1) != 1
+    return [value] if _is_file(value) or is_image or not np.iterable(value) else list(value)
+
+
+def _names(files: list[Any]) -> list[bytes]:
+    return [encode_path(getattr(file, "_absolute_name", file)) for file in files]
+
+
+def _files_or_array(name: str, image: Any) -> tuple[list[bytes], Any]:
+    parts = _listed(image)
+    if not parts:  # such as a pattern that matched nothing
+        raise ArgumentError(f"{name} names no file; pass None for no {name}")
+    if all(map(_is_file, parts)):
+        return _names(parts), None
+    if any(map(_is_file, parts)):
+        raise TypeError(f"{name} must be one image or files, not both")
+    return [], image
 
 
 def _inputs(inputs: Paths) -> list[bytes]:
-    if isinstance(inputs, FrameFile):
-        return [encode_path(inputs._absolute_name)]
-    if isinstance(inputs, np.ndarray) and inputs.dtype.kind not in "OSU":
+    files = _listed(inputs)
+    if not all(map(_is_file, files)):
         raise TypeError("integrate_files takes names of files; integrate1d takes arrays")
-    names = [inputs] if is_path(inputs) else inputs
-    return [encode_path(name) for name in cast(Iterable[PathName], names)]
+    return _names(files)
 
 
 def _frame_slice(frames: int | slice | None) -> str:

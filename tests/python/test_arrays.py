@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import fabio.edfimage
 import h5py
 import numpy as np
 import pytest
@@ -120,7 +121,9 @@ def test_masked_arrays_leave_their_pixels_out():
         (np.ones((4, 4), complex), TypeError, "real numbers, not complex128"),
         (np.full((4, 4), "a"), TypeError, "real numbers"),
         ("frame.tif", TypeError, "ringlet.open"),
-        (None, ValueError, "a frame or a stack"),
+        (None, TypeError, "must be an array, not NoneType"),
+        (iter([np.ones((4, 4))]), TypeError, "make it a list"),
+        (fabio.edfimage.EdfImage(np.ones((4, 4))), TypeError, "pass its .data"),
         (np.float32(1), ValueError, "a frame or a stack"),
         (np.ones(16), ValueError, "a frame or a stack"),
         (np.ones((0, 4)), ValueError, "a frame or a stack"),

@@ -80,6 +80,28 @@ def test_outputs_equal_the_program_s():
     assert len(stored("b.nxs")) == 1
 
 
+@pytest.mark.parametrize(
+    "named",
+    [iter, set, np.array, lambda names: map(Path, names), lambda names: map(ringlet.open, names)],
+)
+def test_files_are_named_in_any_collection(named):
+    for name, value in [("a", 10), ("b", 10), ("dark1", 1), ("dark2", 3)]:
+        np.save(name, np.full((4, 4), value))
+    inputs, darks = named(["a.npy", "b.npy"]), named(["dark1.npy", "dark2.npy"])
+    flat = ringlet.open("dark2.npy")
+    result = square().integrate_files(inputs, **RINGS, dark=darks, flat=flat)
+    assert_allclose(result.intensity, np.full((2, 3), 8 / 3))
+    with pytest.raises(ringlet.ArgumentError, match="dark names no file"):
+        square().integrate_files("a.npy", **RINGS, dark=named([]))
+
+
+def test_files_and_arrays_are_not_mixed():
+    with pytest.raises(TypeError, match="one image or files"):
+        square().integrate_files("a.npy", mask=["mask.npy", np.eye(4)])
+    with pytest.raises(TypeError, match="integrate1d takes arrays"):
+        square().integrate_files([np.eye(4)])
+
+
 def test_the_master_s_geometry_is_used_with_a_note(caplog):
     ai = simulate(2)
     result = ringlet.integrate_files(MASTER, 50)
