@@ -41,15 +41,15 @@ class FileError(Error, OSError):
 
 
 class MissingFileError(FileError, FileNotFoundError):
-    pass
+    errno = errno.ENOENT
 
 
 class ExistingFileError(FileError, FileExistsError):
-    pass
+    errno = errno.EEXIST
 
 
 class ForbiddenFileError(FileError, PermissionError):
-    pass
+    errno = errno.EACCES
 
 
 _ABSENT = ("no such file", "there is no folder")

@@ -1,8 +1,10 @@
 """Kinds of attribute that geometries and integrators have several of."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, cast
 
+from ringlet._errors import ArgumentError
 from ringlet._values import number
 
 # What pyFAI's integrators and detectors have and Ringlet's lack; docs/pyfai.md lists them.
@@ -40,6 +42,19 @@ class OfDetector:
 
     def __set__(self, instance: Any, value: Any) -> None:
         setattr(instance.detector, self._name, value)
+
+
+def array_or_none(compute: Callable[[Any], Any]) -> property:
+    """None while the geometry is incomplete: debuggers and notebooks read every attribute."""
+
+    @functools.wraps(compute)
+    def read(instance: Any) -> Any:
+        try:
+            return compute(instance)
+        except ArgumentError:
+            return None
+
+    return property(read)
 
 
 def legacy_accessor(instance: object, name: str) -> Any:

@@ -12,7 +12,7 @@ from ringlet import _native, _pickles, units
 from ringlet._arrays import Doubles
 from ringlet._errors import ArgumentError, UnsupportedError, file_error
 from ringlet._fit2d import Fit2dGeometry
-from ringlet._properties import Number, OfDetector, legacy_accessor
+from ringlet._properties import Number, OfDetector, array_or_none, legacy_accessor
 from ringlet._values import PathName, Shape, encode_path, is_path, number, shape_of
 from ringlet.detectors import Detector, detector_factory
 
@@ -326,11 +326,11 @@ class Geometry:
             raise ArgumentError("the detector's shape is not known; pass shape=(rows, columns)")
         return known
 
-    qa = property(qArray)
-    ttha = property(twoThetaArray)
-    chia = property(chiArray)
-    ra = property(rArray)
-    dssa = property(solidAngleArray)
+    qa = array_or_none(qArray)
+    ttha = array_or_none(twoThetaArray)
+    chia = array_or_none(chiArray)
+    ra = array_or_none(rArray)
+    dssa = array_or_none(solidAngleArray)
 
     # Values at pixel indices, which need not be whole
 
@@ -407,7 +407,8 @@ class Geometry:
         rows, columns = np.broadcast_arrays(np.asarray(d1, float), np.asarray(d2, float))
         known = self._frame_shape or self.detector.shape
         made = self._fitted(None) if known else self._to_native()
-        return made.positions_at(unit, rows.flatten(), columns.flatten()).reshape(rows.shape)
+        positions = made.positions_at(unit, rows.flatten(), columns.flatten())
+        return positions.reshape(rows.shape)[()]  # a number for two numbers
 
     def _wrapped(self, positions: Doubles, unit: units.Unit) -> Doubles:
         if unit.space == "chi" and not self.chiDiscAtPi:

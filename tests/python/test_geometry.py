@@ -1,4 +1,6 @@
 import copy
+import errno
+import inspect
 import math
 from pathlib import Path
 
@@ -26,6 +28,7 @@ def test_per_pixel_arrays_of_an_untilted_detector():
     assert_allclose(ai.solidAngleArray(), np.cos(angle) ** 3)
     assert_allclose(ai.solidAngleArray(absolute=True), np.cos(angle) ** 3 * 1e-4)
     assert_allclose(ai.tth(*np.indices((4, 6))), angle)
+    assert round(ai.tth(1, 2), 9) == round(angle[1, 2], 9)
     assert_array_equal(ai.qa, ai.array_from_unit(unit="q_A^-1", scale=False))
     ai.setChiDiscAtZero()
     assert_allclose(ai.center_array(unit="chi_deg"), np.degrees(np.arctan2(y, x)) % 360)
@@ -100,6 +103,11 @@ def test_attributes_and_their_old_accessors():
         ai.qArray()
 
 
+def test_an_incomplete_geometry_can_be_inspected():
+    members = dict(inspect.getmembers(ringlet.AzimuthalIntegrator()))
+    assert members["dist"] == 1 and members["qa"] is None
+
+
 def test_a_repr_makes_the_same_integrator():
     names = {"AzimuthalIntegrator": ringlet.AzimuthalIntegrator, "Detector": Detector}
     names["Eiger2_1M"] = ringlet.detectors.Eiger2_1M
@@ -135,8 +143,9 @@ def test_what_is_not_supported_raises(attempt):
 
 
 def test_file_errors_name_the_file():
-    with pytest.raises(FileNotFoundError, match="^absent.poni: "):
+    with pytest.raises(FileNotFoundError, match="^absent.poni: ") as caught:
         ringlet.load("absent.poni")
+    assert caught.value.errno == errno.ENOENT
     Path("cut --poni .poni").write_text("Distance: 0.1\n")
     with pytest.raises(ringlet.FileError, match="^cut --poni .poni: "):
         ringlet.load("cut --poni .poni")
