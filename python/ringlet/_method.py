@@ -1,6 +1,7 @@
 """pyFAI's names for methods. Only the splitting and the device matter to Ringlet."""
 
 import re
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from ringlet._errors import ArgumentError
@@ -47,6 +48,8 @@ def parse_method(method: Any) -> Method:
     method = getattr(method, "method", method)  # one of pyFAI's own objects
     if hasattr(method, "impl"):
         method = (method.split, method.algo, method.impl, method.target)
+    if isinstance(method, tuple | list) and len(method) == 5 and method[0] == 1:
+        method = method[1:]  # after the number of dimensions
     if not isinstance(method, tuple | list) or len(method) not in (3, 4):
         raise ArgumentError(
             f"method must be a string or (split, algorithm, implementation), not {method!r:.80}"
@@ -91,8 +94,8 @@ def _parse_target(target: Any, impl: str) -> str | tuple[int, int] | None:
     if isinstance(target, str):
         return _choose("target", target, _TYPES)
     match target:
-        case (int(platform), int(device)) if platform >= 0 and device >= 0:
-            return platform, device
+        case (Integral() as platform, Integral() as device) if min(target) >= 0:
+            return int(platform), int(device)
     raise ArgumentError(f"a target must be (platform, device) or a type, not {target!r:.80}")
 
 

@@ -1,6 +1,8 @@
 """Checks of plain arguments."""
 
+import json
 import os
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,6 +51,18 @@ def shape_of(name: str, value: Any) -> Shape:
 
 
 def switch(name: str, value: Any) -> bool:
-    if value not in (True, False, None):
+    if np.ndim(value) != 0 or value not in (True, False, None):
         raise ArgumentError(f"{name} must be True or False, not {value!r:.80}")
     return bool(value)
+
+
+def to_json(value: Any) -> str:
+    """With NumPy's numbers and arrays in full, and anything unknown as its text."""
+    return json.dumps(value, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    is_long_double = isinstance(value, np.longdouble)  # which tolist leaves as it is
+    return value.tolist() if hasattr(value, "tolist") and not is_long_double else str(value)

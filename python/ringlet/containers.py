@@ -26,15 +26,16 @@ class ErrorModel(enum.IntEnum):
 
     @classmethod
     def parse(cls, value: Any) -> "ErrorModel":
-        """The model with that name or number; None and "none" mean NO."""
-        try:
-            if isinstance(value, int) and not isinstance(value, bool):
-                return cls(value)
-            name = str(value).upper()
-            return cls.NO if name in ("NONE", "") else cls[name]
-        except (KeyError, ValueError):
-            known = ", ".join(model.as_str() for model in cls)
-            raise ArgumentError(f"unknown error model {value!r:.80}; choose from {known}") from None
+        """The model with that number, name or start of a name; None and "none" mean NO."""
+        is_number = isinstance(value, int | np.integer) and not isinstance(value, bool)
+        name = str(value).upper()
+        for model in cls:
+            if (model == value) if is_number else model.name.startswith(name):
+                return model
+        if name == "NONE":
+            return cls.NO
+        known = ", ".join(model.as_str() for model in cls)
+        raise ArgumentError(f"unknown error model {value!r:.80}; choose from {known}")
 
     def as_str(self) -> str:
         """The name in lower case."""

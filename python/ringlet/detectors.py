@@ -13,7 +13,7 @@ from ringlet._arrays import Array
 from ringlet._errors import ArgumentError, UnsupportedError, file_error
 from ringlet._frame_file import FrameFile
 from ringlet._properties import legacy_accessor
-from ringlet._values import PathName, Shape, number, shape_of
+from ringlet._values import PathName, Shape, number, shape_of, to_json
 
 __all__ = ["Detector", "detector_factory"]
 __all__.extend(_native.detector_names())
@@ -266,7 +266,7 @@ class Detector:
         self._configure(self._config | given)
 
     def _configure(self, config: dict[str, Any]) -> None:
-        config = json.loads(json.dumps(config, default=_plain))
+        config = json.loads(to_json(config))
         sized = self._model != _UNNAMED or {"pixel1", "pixel2"} <= config.keys()
         # Until the pixel size is known, a stand-in lets the other settings be checked.
         checked = config if sized else {"pixel1": 1, "pixel2": 1} | config
@@ -326,10 +326,6 @@ def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -
 
 def _times(first: Shape, second: Shape) -> Shape:
     return first[0] * second[0], first[1] * second[1]
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _canonical_name(name: str) -> str:

@@ -277,6 +277,7 @@ SPELLINGS = [
     "csr", "lut", "bbox", "BBox", "splitbbox", "splitpixel", "full_csr", "full_lut", "cython",
     "numpy", "python", "nosplit_csr", "csr_nosplit", "csc", "full", "no", "histogram", None,
     ("pseudo", "histogram", "cython"), ("*", "csr", "*"), (None, "csr", None),
+    (1, "full", "csr", "cython", None),
 ]  # fmt: skip
 
 
@@ -288,6 +289,11 @@ def test_a_method_means_the_same_splitting(method):
     expected = theirs.integrate1d(**options, method=method).method
     assert ours.integrate1d(**options, method=method).method.split == expected.split
     assert ours.integrate1d(**options, method=expected).method.split == expected.split
+
+
+@pytest.mark.parametrize("model", ["Poisson", "poiss", "azim", "hyb", "no", "none", "", None, 2])
+def test_an_error_model_is_spelled_the_same(model):
+    assert ringlet.containers.ErrorModel.parse(model) == pyFAI.containers.ErrorModel.parse(model)
 
 
 def test_each_reads_the_other_s_geometry():

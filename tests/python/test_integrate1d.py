@@ -1,6 +1,9 @@
+import json
 import logging
 import pydoc
+import re
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -148,6 +151,13 @@ def test_filename_writes_text():
         ai.integrate1d(frame, **options, filename="nowhere/x.dat")
 
 
+def test_metadata_is_written_in_full():
+    metadata = MappingProxyType({"i0": np.float32(2), "angles": np.arange(2000), "in": Path("a")})
+    square().integrate1d(np.ones((4, 4)), **RINGS, filename="x.dat", metadata=metadata)
+    (text,) = re.findall("# metadata: (.*)", Path("x.dat").read_text())
+    assert json.loads(text) == {"i0": 2, "angles": list(range(2000)), "in": "a"}
+
+
 @pytest.mark.parametrize(
     ("options", "kind", "words"),
     [
@@ -177,6 +187,7 @@ def test_filename_writes_text():
         (dict(polarization_factor=True), NotImplementedError, "give a number"),
         (dict(polarization_factor=95), ValueError, "from -1 to 1"),
         (dict(correctSolidAngle=2), ValueError, "True or False"),
+        (dict(correctSolidAngle=np.ones((4, 4))), ValueError, "True or False"),
         (dict(normalization_factor=0), ValueError, "normalization factor of 0"),
         (dict(normalization_factor=[1, 2]), ValueError, "each of 1 frames"),
         (dict(mask=np.ones((6, 4))), ValueError, "mask is 6 x 4 pixels, but the frames are 4 x 4"),
@@ -205,7 +216,9 @@ def test_an_incomplete_geometry_says_what_it_lacks():
 
 
 @pytest.mark.skipif(len(DEVICES) < 2, reason="there is no OpenCL device")
-@pytest.mark.parametrize("method", ["csr_ocl", "ocl_lut_0,0", ("bbox", "csr", "OpenCL", (0, 0))])
+@pytest.mark.parametrize(
+    "method", ["csr_ocl", "ocl_lut_0,0", ("bbox", "csr", "OpenCL", (0, np.int64(0)))]
+)
 def test_an_opencl_method_runs_on_opencl(method):
     frame = np.zeros((4, 4))
     frame[INNER] = 1

@@ -1,6 +1,5 @@
 """The azimuthal integrator."""
 
-import json
 import os
 from collections.abc import Callable
 from typing import Any, Unpack, overload
@@ -15,7 +14,7 @@ from ringlet._frame_file import FrameFile
 from ringlet._method import choose_device, parse_method
 from ringlet._properties import Number, OfDetector
 from ringlet._request import Request
-from ringlet._values import PathName, Shape, encode_path, number
+from ringlet._values import PathName, Shape, encode_path, number, to_json
 from ringlet.containers import ErrorModel, Integrate1dResult, ScanReport
 from ringlet.geometry import Geometry
 
@@ -224,7 +223,7 @@ def _text_path(filename: PathName) -> bytes:
 
 def _header(device: str, metadata: Any) -> list[str]:
     lines = [f"device: {device}"]
-    return lines if metadata is None else [*lines, f"metadata: {json.dumps(metadata, default=str)}"]
+    return lines if metadata is None else [*lines, f"metadata: {to_json(metadata)}"]
 
 
 def _variances(variance: Any, frames: Stack) -> Stack:
