@@ -1,6 +1,7 @@
 """A wheel built here, in environments that have never seen the checkout."""
 
 import re
+import sys
 import zipfile
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import h5py
 import hdf5plugin
 import numpy as np
 import pytest
-from environments import Environment
+from environments import PIP_VARIABLES, Environment
 from installing import BUILD, ROOT, VERSION, call, run
 
 SYSTEM_RUNTIME = {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
@@ -48,7 +49,8 @@ numpy.testing.assert_allclose(on_device, ai.integrate1d(frame, 100, device="cpu"
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("wheel")
-    Environment(folder / "venv").pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    words = ["wheel", "--no-deps", "--wheel-dir", str(folder), str(ROOT)]
+    run(sys.executable, "-m", "pip", *words, **PIP_VARIABLES)
     (file,) = folder.glob(f"ringlet-{VERSION}-*-manylinux*.whl")
     return file
 
@@ -57,13 +59,6 @@ def wheel(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def alone(wheel: Path, tmp_path_factory: pytest.TempPathFactory) -> Environment:
     environment = Environment(tmp_path_factory.mktemp("alone"))
     environment.install(wheel)
-    return environment
-
-
-@pytest.fixture(scope="module")
-def crowded(wheel: Path, tmp_path_factory: pytest.TempPathFactory) -> Environment:
-    environment = Environment(tmp_path_factory.mktemp("crowded"))
-    environment.install(wheel, *NEIGHBOURS)
     return environment
 
 
@@ -138,6 +133,8 @@ def test_filter_plugins_are_found(alone: Environment) -> None:
 @pytest.mark.parametrize(
     "order", [["ringlet", *NEIGHBOURS], [*NEIGHBOURS, "ringlet"]], ids=",".join
 )
-def test_one_process_with_h5py_and_pyopencl(crowded: Environment, order: list[str]) -> None:
-    crowded.simulate()
-    crowded.python(f"import {', '.join(order)}" + TOGETHER)
+def test_one_process_with_h5py_and_pyopencl(alone: Environment, order: list[str]) -> None:
+    alone.simulate()
+    # The tests' own environment has the neighbours' wheels, and no Ringlet.
+    neighbours = str(Path(h5py.__file__).parents[1])
+    alone.python(f"import {', '.join(order)}" + TOGETHER, PYTHONPATH=neighbours)
