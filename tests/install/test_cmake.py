@@ -48,11 +48,18 @@ def test_the_package_names_no_path_of_the_build(prefix: Path) -> None:
 
 
 @pytest.mark.parametrize("layer", LAYERS)
-def test_a_layer_links_and_each_header_compiles_alone(prefix: Path, layer: str) -> None:
+def test_a_layer_compiles_and_links(prefix: Path, layer: str) -> None:
     run(*configure(ONE_LAYER, prefix, f"-DLAYER={layer}", f"-DVERSION={VERSION}"))
     assert not imported_targets() & NOT_NEEDED.get(layer, set())
     run("cmake", "--build", "out")
     run("out/layer")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layer", LAYERS)
+def test_each_header_compiles_alone(prefix: Path, layer: str) -> None:
+    run(*configure(ONE_LAYER, prefix, f"-DLAYER={layer}", "-DALONE=ON"))
+    run("cmake", "--build", "out")
     headers = (ROOT / "include/ringlet" / layer).rglob("*.hpp")
     assert len(list(Path("out").rglob("*.hpp.cpp.o"))) == len(list(headers))
 
