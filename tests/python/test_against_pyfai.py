@@ -20,12 +20,13 @@ UNITS = [
 ]  # fmt: skip
 # These are infinite at the beam or jump at the cut, so they get a geometry with neither in view.
 OFF_BEAM_UNITS = ["d_A", "d_nm", "log10(q.m)_None", "log(q.nm)_None", "chi_deg", "chi_rad"]
-# In the others pyFAI strays from the pixels' true shares.
+# In the others pyFAI strays from the pixels' true shares, or float32 is too coarse for it.
 COMPARABLE_SPLITS = {
     "chi_deg": ["no", "bbox"],
     "chi_rad": ["no", "bbox"],
     "qx_nm^-1": ["no"],
     "qy_nm^-1": ["no"],
+    "log10(q.m)_None": ["bbox", "full"],
 }
 METHODS = {
     "no": [
@@ -181,7 +182,7 @@ def test_where_pyfai_is_no_guide_small_pixels_are(unit, split, tolerance):
     np.testing.assert_allclose(result.count, shares, tolerance)
 
 
-def test_where_float32_is_too_coarse_boxes_in_float64_are_the_guide():
+def test_where_float32_is_too_coarse_float64_is_the_guide():
     random = np.random.default_rng(0)
     shape, geometry = random_geometry(random, off_beam=True)
     peer, (rows, columns) = PeerIntegrator(**geometry), np.indices(shape).reshape(2, -1)
@@ -197,9 +198,11 @@ def test_where_float32_is_too_coarse_boxes_in_float64_are_the_guide():
     shares = np.diff(np.clip((edges[:, None] - centres + reach) / (2 * reach), 0, 1), axis=0)
 
     variance = random.uniform(1, 60, shape)
-    result = ringlet.AzimuthalIntegrator(**geometry).integrate1d(
-        np.ones(shape), edges, unit="log10(q.m)_None", variance=variance
-    )
+    ai = ringlet.AzimuthalIntegrator(**geometry)
+    options = dict(data=np.ones(shape), npt=edges, unit="log10(q.m)_None", variance=variance)
+    unsplit = ai.integrate1d(**options, method="no")
+    np.testing.assert_array_equal(unsplit.count, np.histogram(centres, edges)[0])
+    result = ai.integrate1d(**options)
     np.testing.assert_allclose(result.count, shares.sum(axis=1), 1e-6)
     np.testing.assert_allclose(result.sum_variance, shares**2 @ variance.ravel(), 1e-6)
 
