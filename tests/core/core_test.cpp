@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <latch>
 #include <cstdint>
+#include <latch>
 #include <vector>
 
 #include "core/parallel.hpp"
