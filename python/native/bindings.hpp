@@ -14,4 +14,10 @@ void bind_frame_file(nb::module_& module);
 void bind_integration(nb::module_& module);
 void bind_scans(nb::module_& module);
 
+// These make ringlet.algo._native, which has a stub of its own.
+void bind_devices(nb::module_& module);
+void bind_arrays(nb::module_& module);
+void bind_primitives(nb::module_& module);
+void bind_kernels(nb::module_& module);
+
 }  // namespace ringlet::python

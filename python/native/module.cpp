@@ -15,4 +15,12 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_frame_file(module);
   bind_integration(module);
   bind_scans(module);
+
+  // One extension holds both, so that there is one guard against forks.
+  auto algo = nb::borrow<nb::module_>(PyImport_AddModule("ringlet.algo._native"));
+  if (!algo.is_valid()) throw nb::python_error();
+  bind_devices(algo);
+  bind_arrays(algo);
+  bind_primitives(algo);
+  bind_kernels(algo);
 }

@@ -51,6 +51,14 @@ void guard(const std::string& choice) {
 
 }  // namespace
 
+compute::Context context_of(const compute::Device& device) {
+  static std::mutex mutex;
+  // Never freed: at exit, the driver may be gone first.
+  static auto* const contexts = new std::map<std::size_t, compute::Context>;
+  const std::lock_guard lock(mutex);
+  return contexts->try_emplace(device.index, device).first->second;
+}
+
 std::string scan_devices(const std::string& choice) {
   if (choice == "auto") return opencl_is_lost() ? "cpu" : choice;
   guard(choice);
@@ -63,7 +71,7 @@ std::optional<compute::Queue> queue_for(const std::string& choice) {
   if (choice == "cpu" || choice == "auto") return {};
   guard(choice);
 
-  // Never freed: at exit, the driver may be gone first.
+  // Never freed, like the contexts.
   struct Known {
     std::mutex mutex;
     std::map<std::string, std::optional<compute::Queue>> by_choice;
@@ -80,7 +88,7 @@ std::optional<compute::Queue> queue_for(const std::string& choice) {
   }
   std::optional<compute::Queue> queue;
   if (const std::optional<compute::Device>& device = devices.front()) {
-    queue = known->by_device.try_emplace(device->index, *device).first->second;
+    queue = known->by_device.try_emplace(device->index, context_of(*device)).first->second;
   }
   known->by_choice.emplace(choice, queue);
   return queue;

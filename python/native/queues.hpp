@@ -7,6 +7,9 @@
 
 namespace ringlet::python {
 
+/// The process's context on a device. Thread-safe.
+compute::Context context_of(const compute::Device& device);
+
 /// The process's queue for frames in memory; none for the native engine. Beside the command line's
 /// words, `choice` may be what a pyFAI method names: "opencl", "opencl:TYPE", or "opencl:P,D" for
 /// device D of platform P. Thread-safe.

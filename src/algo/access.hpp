@@ -14,6 +14,7 @@ struct Access {
   static const UserKernel& kernel(const AnyScanner& handle);
   static const UserKernel& kernel(const AnyReducer& handle);
 
+  static Type type(const AnyReducer& reducer) { return reducer.type_; }
   static void evaluate(const AnyReducer& reducer, void* result, std::optional<Count> count,
                        std::span<const Argument> arguments) {
     reducer.evaluate(result, count, arguments);

@@ -17,3 +17,11 @@ def fresh_start(tmp_path, monkeypatch):
 def device(request):
     """The native engine, and every OpenCL device."""
     return request.param
+
+
+@pytest.fixture(params=DEVICES[1:])
+def opencl(request):
+    """Every OpenCL device, as ringlet.algo's default."""
+    ringlet.algo.set_default_device(request.param)
+    yield ringlet.algo.default_device()
+    ringlet.algo.set_default_device(None)

@@ -2,9 +2,11 @@
 
 import ast
 import re
+import sys
 from pathlib import Path
 
-from ringlet import _native
+import pytest
+import ringlet
 
 
 def parameters(function):
@@ -50,6 +52,8 @@ def bound(scope):
     return members
 
 
-def test_the_stub_has_the_extension_s_names_and_parameters():
-    stub = Path(_native.__file__).with_name("_native.pyi")
-    assert declared(ast.parse(stub.read_text())) == bound(_native)
+@pytest.mark.parametrize("package", [ringlet, ringlet.algo])
+def test_the_stub_has_the_extension_s_names_and_parameters(package):
+    stub = Path(package.__file__).with_name("_native.pyi")
+    module = sys.modules[f"{package.__name__}._native"]
+    assert declared(ast.parse(stub.read_text())) == bound(module)

@@ -31,6 +31,13 @@ bool fits(const UserKernel::Expected& wanted, ArgumentKind kind, const ElementTy
                        : accepts({.kind = wanted.kind, .type = wanted.type}, type));
 }
 
+/// Three lanes and four have one size, so only a name tells them apart.
+std::size_t lanes_of(const compute::detail::Parameter& parameter) {
+  if (parameter.type.kind != ElementType::Kind::number) return 1;
+  const std::size_t lanes = parameter.type.bytes / size_of(parameter.type.dtype);
+  return lanes == 4 && parameter.type_name.ends_with('3') ? 3 : lanes;
+}
+
 }  // namespace
 
 ElementType element_type(Type type) {
@@ -55,7 +62,8 @@ UserKernel::UserKernel(const UserSource& source, const compute::Program& program
   const auto& compiled = compute::detail::signature_of(kernel_).parameters;
   std::size_t place = 0;
   for (const Parameter& parameter : source.parameters()) {
-    parameters_.push_back({parameter.name, compiled.at(place).kind, compiled.at(place).type});
+    const compute::detail::Parameter& found = compiled.at(place);
+    parameters_.push_back({parameter.name, found.kind, found.type, lanes_of(found)});
     if (parameter.is_array() != (parameters_.back().kind == ArgumentKind::buffer)) {
       refuse_argument(parameters_.size() - 1, "is a pointer, and so needs its own *");
     }
@@ -156,6 +164,12 @@ compute::Event UserKernel::enqueue(const compute::Queue& queue, const compute::L
 Argument UserKernel::value(const void* value, const ElementType& type) {
   Argument argument(*static_cast<const std::byte*>(value));
   argument.plain_ = Plain::retyped(argument.plain_, type);
+  return argument;
+}
+
+Argument UserKernel::bytes(const AnyArray& array) {
+  Argument argument(array);
+  argument.plain_ = array.buffer();
   return argument;
 }
 

@@ -20,6 +20,7 @@ class UserKernel {
     std::string name;
     compute::detail::ArgumentKind kind;
     compute::detail::ElementType type;
+    std::size_t lanes;
   };
 
   /// `step` tells the kernels of one algorithm apart in the profiler.
@@ -51,6 +52,9 @@ class UserKernel {
   /// An argument whose type is known only at run time. `value` must outlive it.
   static Argument value(const void* value, const compute::detail::ElementType& type);
   static Argument local(std::size_t size, const compute::detail::ElementType& type);
+
+  /// An array of bytes, which then suits a pointer of any type.
+  static Argument bytes(const AnyArray& array);
 
  private:
   std::size_t size_of(std::span<const Argument> arguments, std::size_t place) const;

@@ -1,0 +1,65 @@
+"""Device arrays, custom kernels, scans, reductions and sorts on any OpenCL device.
+
+NumPy arrays in give NumPy arrays out, and device arrays in give device arrays out:
+
+    offsets = ringlet.algo.exclusive_scan(counts)
+    order = ringlet.algo.argsort(ringlet.algo.array(keys))
+"""
+
+import ringlet._native  # noqa: F401  (it makes ringlet.algo._native too)
+from ringlet.algo._arguments import Local
+from ringlet.algo._array import DeviceArray
+from ringlet.algo._creation import adopt, arange, array, empty, full, zeros
+from ringlet.algo._device import Device, Event, default_device, devices, set_default_device
+from ringlet.algo._kernels import Elementwise, Kernel
+from ringlet.algo._profile import Profile, ProfileRow, profile, scope
+from ringlet.algo._random import random_bits, random_normal, random_source, random_uniform
+from ringlet.algo._reductions import Reducer, argmax, argmin, dot, histogram, max, min, sum
+from ringlet.algo._scans import Scanner, exclusive_scan, inclusive_scan
+from ringlet.algo._selection import compact, gather, nonzero, scatter
+from ringlet.algo._sorting import Sorter, argsort, sort, sort_by_key
+
+__all__ = [
+    "Device",
+    "DeviceArray",
+    "Elementwise",
+    "Event",
+    "Kernel",
+    "Local",
+    "Profile",
+    "ProfileRow",
+    "Reducer",
+    "Scanner",
+    "Sorter",
+    "adopt",
+    "arange",
+    "argmax",
+    "argmin",
+    "argsort",
+    "array",
+    "compact",
+    "default_device",
+    "devices",
+    "dot",
+    "empty",
+    "exclusive_scan",
+    "full",
+    "gather",
+    "histogram",
+    "inclusive_scan",
+    "max",
+    "min",
+    "nonzero",
+    "profile",
+    "random_bits",
+    "random_normal",
+    "random_source",
+    "random_uniform",
+    "scatter",
+    "scope",
+    "set_default_device",
+    "sort",
+    "sort_by_key",
+    "sum",
+    "zeros",
+]

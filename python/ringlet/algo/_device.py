@@ -1,0 +1,209 @@
+"""Devices, the default one, and events."""
+
+import functools
+import threading
+import weakref
+from typing import Any, NoReturn, Protocol, TypeAlias
+
+from ringlet._errors import ArgumentError, say
+from ringlet.algo import _native
+
+
+class HasHandle(Protocol):
+    """An OpenCL object of another library, such as pyopencl."""
+
+    @property
+    def int_ptr(self) -> int: ...
+
+
+def handle_of(name: str, thing: Any, kind: str) -> int:
+    """A driver would crash on the handle of another kind of object, so the class is checked."""
+    if isinstance(thing, int) and not isinstance(thing, bool):
+        return thing
+    kinds = [each.__name__ for each in type(thing).__mro__]
+    if hasattr(thing, "int_ptr") and any(kind in each for each in kinds):
+        return int(thing.int_ptr)
+    raise TypeError(f"{name} must be a pyopencl {kind} or an OpenCL handle, not {thing!r:.80}")
+
+
+class Event:
+    """The end of an enqueued command."""
+
+    __module__ = "ringlet.algo"
+
+    def __init__(self, native: _native.Event) -> None:
+        self._native = native
+
+    def wait(self) -> None:
+        self._native.wait()
+
+    @property
+    def done(self) -> bool:
+        return self._native.done()
+
+    @property
+    def duration(self) -> float:
+        """Waits, and gives the seconds that the command ran."""
+        return self._native.seconds()
+
+    @property
+    def handle(self) -> int:
+        """The cl_event."""
+        return self._native.handle
+
+    def __repr__(self) -> str:
+        return f"<ringlet.algo.Event, {'done' if self.done else 'pending'}>"
+
+
+class Device:
+    """An OpenCL device, and the in-order queue that all work on its arrays goes through.
+
+    `choice` is "best", "gpu", "cpu", "accelerator" or "opencl:N", a row of `ringlet devices`. One
+    device is always the same object.
+    """
+
+    __module__ = "ringlet.algo"
+    _queue: _native.Queue
+
+    def __new__(cls, choice: str = "best") -> "Device":
+        if not isinstance(choice, str):
+            raise TypeError(f'a device is named like "gpu" or "opencl:0", not {choice!r:.80}')
+        if choice not in _opened:
+            device = _device_of(_native.Queue.open(choice))
+            _opened[choice] = _opened.setdefault(device.id, device)
+        return _opened[choice]
+
+    @staticmethod
+    def adopt(queue: HasHandle | int) -> "Device":
+        """Works on a pyopencl.CommandQueue or a cl_command_queue, in order with its owner."""
+        return _adopted(handle_of("queue", queue, "CommandQueue"))
+
+    @property
+    def id(self) -> str:
+        return f"opencl:{self._queue.index}"
+
+    @property
+    def name(self) -> str:
+        return self._queue.name
+
+    @property
+    def type(self) -> str:
+        """One of "cpu", "gpu" and "accelerator"."""
+        return self._queue.type
+
+    @property
+    def fp64(self) -> bool:
+        """Whether it computes with doubles."""
+        return self._queue.fp64
+
+    @property
+    def global_memory(self) -> int:
+        """In bytes."""
+        return self._queue.global_memory
+
+    @property
+    def local_memory(self) -> int:
+        """The bytes that one work-group may have."""
+        return self._queue.local_memory
+
+    @property
+    def max_work_group(self) -> int:
+        return self._queue.max_work_group
+
+    @property
+    def queue_handle(self) -> int:
+        """The cl_command_queue, as for pyopencl.CommandQueue.from_int_ptr."""
+        return self._queue.handle
+
+    @property
+    def context_handle(self) -> int:
+        """The cl_context."""
+        return self._queue.context_handle
+
+    def finish(self) -> None:
+        """Waits for all that has been enqueued."""
+        self._queue.finish()
+
+    def marker(self) -> Event:
+        """An event that ends with all that has been enqueued."""
+        return Event(self._queue.marker())
+
+    def __repr__(self) -> str:
+        adopted = "" if _opened.get(self.id) is self else f", queue {self.queue_handle:#x}"
+        return f"<ringlet.algo.Device {self.id} {self.name}{adopted}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Device cannot be pickled or copied; pass its id")
+
+
+DeviceLike: TypeAlias = Device | str | None
+
+_opened: dict[str, Device] = {}
+_by_handle: "weakref.WeakValueDictionary[int, Device]" = weakref.WeakValueDictionary()
+_lock = threading.RLock()
+_default: Device | None = None
+_profiles = 0
+
+
+def _device_of(queue: _native.Queue) -> Device:
+    with _lock:
+        device = _by_handle.get(queue.handle)
+        if device is None:
+            device = object.__new__(Device)
+            device._queue = queue
+            _by_handle[queue.handle] = device
+            _set_profiled(device)
+        return device
+
+
+# Kernels are compiled for each Device, so the latest are kept although no array is on them.
+@functools.lru_cache(maxsize=8)
+def _adopted(handle: int) -> Device:
+    return _device_of(_native.Queue.adopt(handle))
+
+
+def _set_profiled(device: Device) -> None:
+    try:
+        device._queue.set_profiled(_profiles > 0)
+    except ArgumentError:
+        say(f"the profile leaves out {device}, whose queue was made without PROFILING_ENABLE")
+
+
+def count_profiles(change: int) -> None:
+    """Every device is profiled while any profile is open."""
+    global _profiles
+    with _lock:
+        _profiles += change
+        for device in open_devices():
+            _set_profiled(device)
+
+
+def is_profiling() -> bool:
+    return _profiles > 0
+
+
+def open_devices() -> list[Device]:
+    with _lock:
+        return list(_by_handle.values())
+
+
+def devices() -> list[Device]:
+    """Opens every device of every driver. Without a driver the list is empty."""
+    return [Device(f"opencl:{row}") for row in range(_native.count_devices())]
+
+
+def default_device() -> Device:
+    """Where new arrays go, and where NumPy arrays are worked on. At first, the best device."""
+    return _default or Device()
+
+
+def set_default_device(device: DeviceLike) -> None:
+    """Replaces the default for all threads; None restores it. Arrays stay where they are."""
+    global _default
+    _default = None if device is None else chosen(device)
+
+
+def chosen(device: DeviceLike) -> Device:
+    if device is None:
+        return default_device()
+    return device if isinstance(device, Device) else Device(device)

@@ -1,0 +1,113 @@
+"""NumPy in, NumPy out; device arrays in, device arrays out."""
+
+from typing import Any
+
+import numpy as np
+
+from ringlet._errors import ArgumentError
+from ringlet.algo import _native
+from ringlet.algo._array import DeviceArray, Values, allocate
+from ringlet.algo._creation import adopt, is_foreign, uploaded
+from ringlet.algo._device import Device, DeviceLike, chosen
+from ringlet.algo._types import Element, HostArray, number_type, on_host
+
+Output = DeviceArray | HostArray
+
+
+def refuse_device(name: str, array: DeviceArray, device: Device) -> ArgumentError:
+    return ArgumentError(
+        f"{name} is on {array.device}, and the work on {device}; move it with .to(device)"
+    )
+
+
+class Operands:
+    """The arrays of one call. It works where its device arrays are, and uploads the others."""
+
+    def __init__(self, device: DeviceLike, **arrays: "Values | None") -> None:
+        self._given: dict[str, Any] = {
+            name: adopt(values) if is_foreign(values) else values for name, values in arrays.items()
+        }
+        resident = {k: v for k, v in self._given.items() if isinstance(v, DeviceArray)}
+        self._gives_numpy = not resident
+        self.device = chosen(device or next((each.device for each in resident.values()), None))
+        for name, values in resident.items():
+            if values.device is not self.device:
+                raise refuse_device(name, values, self.device)
+
+    @property
+    def queue(self) -> _native.Queue:
+        return self.device._queue
+
+    def __getitem__(self, name: str) -> DeviceArray:
+        values = self._given[name]
+        if isinstance(values, DeviceArray):
+            return values
+        return uploaded(name, values, None, self.device)
+
+    def converted(self, name: str, dtype: np.dtype[Any] | None) -> DeviceArray:
+        """A host array takes that type, if it fits."""
+        if isinstance(self._given[name], DeviceArray):
+            return self[name]
+        return uploaded(name, self._given[name], dtype, self.device)
+
+    def optional(self, name: str) -> _native.Array | None:
+        return None if self._given[name] is None else self[name]._native
+
+    def flat(self, name: str) -> DeviceArray:
+        """A host array of any shape, along one axis."""
+        if not isinstance(self._given[name], DeviceArray):
+            self._given[name] = on_host(name, self._given[name]).reshape(-1)
+        return self[name]
+
+    def indices(self, name: str) -> DeviceArray:
+        values = self._given[name]
+        if not isinstance(values, DeviceArray):
+            numbers = on_host(name, values)
+            if numbers.dtype == np.bool_:
+                raise TypeError(f"{name} must hold integers; compact selects by booleans")
+            # NumPy takes an empty list for floats.
+            self._given[name] = numbers if numbers.size > 0 else numbers.astype(np.int64)
+        return self[name]
+
+    def is_boolean(self, name: str) -> bool:
+        values = self._given[name]
+        return not isinstance(values, DeviceArray) and np.asarray(values).dtype == np.bool_
+
+    def out_type(self) -> np.dtype[Any] | None:
+        out = self._given.get("out")
+        if out is not None and not isinstance(out, DeviceArray | np.ndarray):
+            raise TypeError(f"out must be a device array or a NumPy array, not {out!r:.80}")
+        return None if out is None else number_type("out", out.dtype)
+
+    def room(self, size: int, element: Element) -> DeviceArray:
+        """Where the result is computed: in `out` if that is on the device."""
+        dtype = self.out_type()
+        out = self._given.get("out")
+        if out is not None and (dtype != element.dtype or out.shape != element.shape(size)):
+            raise ArgumentError(
+                f"out must be of shape {element.shape(size)} and hold {element.dtype}, not "
+                f"{out.shape} and {out.dtype}"
+            )
+        return out if isinstance(out, DeviceArray) else allocate(self.device, size, element)
+
+    def own_copy(self, name: str) -> DeviceArray:
+        """The values in memory that the call may change."""
+        values = self._given[name]
+        out = self._given.get("out")
+        if out is None and not isinstance(values, DeviceArray):
+            return self[name]
+        source = self[name]
+        target = self.room(len(source), source._element)
+        if target is not source:
+            target.set(source)
+        return target
+
+    def deliver(self, result: DeviceArray, like: str | None = None) -> Output:
+        """`like` names the operand whose elements the result holds."""
+        out = self._given.get("out")
+        if isinstance(out, np.ndarray):
+            out[...] = result.get()
+            return out
+        if not self._gives_numpy:
+            return result
+        return result.get().view(np.bool_) if like and self.is_boolean(like) else result.get()

@@ -1,0 +1,53 @@
+"""The keywords that describe an operator, and the parts that all kinds of kernel have."""
+
+import math
+
+import numpy as np
+
+from ringlet._errors import ArgumentError
+from ringlet.algo import _native
+
+Neutral = str | int | float | None
+
+_NAMED = {"sum": _native.Operator.sum, "min": _native.Operator.min, "max": _native.Operator.max}
+
+
+def code(name: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be a string, not {text!r:.80}")
+    if "\0" in text:
+        raise ArgumentError(f"{name} holds a null character")
+    return text
+
+
+def common(arguments: str, preamble: str, name: str, options: str) -> tuple[str, str, str, str]:
+    return (
+        code("arguments", arguments),
+        code("preamble", preamble),
+        code("name", name),
+        code("options", options),
+    )
+
+
+def operator_of(op: str, neutral: Neutral, commutative: bool) -> _native.Operator:
+    if code("op", op) in _NAMED:
+        if neutral is not None:
+            raise ArgumentError(f'op="{op}" has its own neutral value')
+        return _NAMED[op]()
+    if neutral is None:
+        raise ArgumentError(
+            f'op is "sum", "min", "max", or an expression of a and b with its neutral value; '
+            f"{op!r} has none"
+        )
+    return _native.Operator(op, _literal(neutral), bool(commutative))
+
+
+def _literal(value: str | int | float) -> str:
+    if isinstance(value, int | np.integer):
+        # Through its bits, since C has no literal for the least long.
+        return f"{int(value)}ul" if value >= 0 else f"(long){int(value) % 2**64}ul"
+    if not isinstance(value, float | np.floating):
+        return code("neutral", value)
+    if math.isfinite(value):
+        return repr(float(value))
+    return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
