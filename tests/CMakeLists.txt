@@ -18,7 +18,7 @@ function(ringlet_add_tests layer)
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_link_libraries(${layer}_tests PRIVATE ringlet::${layer} test_support ${ARGN})
   gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST
-    TEST_FILTER -Sample.*  # Those are for Oclgrind.
+    TEST_FILTER -Sample.*:Slow*  # Those are for Oclgrind, and for scripts/validate.
     DISCOVERY_TIMEOUT 60)
 endfunction()
 
@@ -34,8 +34,13 @@ target_compile_definitions(xray_tests PRIVATE RINGLET_SAMPLES="${CMAKE_CURRENT_S
 # is slow, so only a few small tests run on it. Optimised code would give it false alarms.
 find_program(OCLGRIND oclgrind)
 function(ringlet_add_oclgrind_test layer name)
-  list(JOIN ARGN ":" filter)
-  add_test(NAME oclgrind.${name} COMMAND ${OCLGRIND} --data-races --uninitialized --max-errors 10
+  cmake_parse_arguments(TEST "ANY_VALUES" "" "" ${ARGN})
+  list(JOIN TEST_UNPARSED_ARGUMENTS ":" filter)
+  set(checks --data-races)
+  if(NOT TEST_ANY_VALUES)
+    list(APPEND checks --uninitialized)
+  endif()
+  add_test(NAME oclgrind.${name} COMMAND ${OCLGRIND} ${checks} --max-errors 10
     --local-mem-size 49152 --build-options -cl-opt-disable
     $<TARGET_FILE:${layer}_tests> --gtest_filter=${filter})
   # It exits with 0 whatever it finds, but each report names a kernel. The program cache cannot see
@@ -46,8 +51,12 @@ function(ringlet_add_oclgrind_test layer name)
 endfunction()
 
 if(OCLGRIND)
+  # Its tracking of values loses buffers that are filled or made again, and crashes on some vectors.
   foreach(shape cores narrow wide)
-    ringlet_add_oclgrind_test(algo algo_${shape} Sample.*/opencl0_${shape})
+    ringlet_add_oclgrind_test(algo algo_${shape} ANY_VALUES Sample.*/opencl0_${shape})
+  endforeach()
+  foreach(sample Scan Reduce Sort)
+    ringlet_add_oclgrind_test(algo algo_values.${sample} Sample.${sample}/opencl0_wide)
   endforeach()
   ringlet_add_oclgrind_test(xray decode Decoder.HandlesASample* Decoder.ReportsEachBrokenRule*)
   ringlet_add_oclgrind_test(xray integrate

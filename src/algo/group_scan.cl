@@ -1,8 +1,12 @@
 // The scan of one rl_Item from each of a work-group's RL_GROUP work-items, in rows of 16.
 
-// Arrays stay in registers only across calls that are inlined. And PoCL 3.1's compiler can crash on
-// a barrier in a function that is not.
+// Arrays stay in registers only across calls that are inlined, and PoCL 3.1's compiler can crash on
+// a barrier in a function that is not. Oclgrind cannot run what forced inlining leaves behind.
+#ifdef __SPIR__
+#define RL_INLINE static inline
+#else
 #define RL_INLINE static inline __attribute__((always_inline))
+#endif
 
 #define RL_ROWS (RL_GROUP / 16)
 // The seventeenth cell of a row holds its sum, and keeps the rows in different banks.

@@ -47,7 +47,7 @@ void Elementwise::enqueue(const compute::Queue& queue, std::optional<Count> coun
   kernel.enqueue(
       queue,
       {.global = chunks.count * tuning.group_size, .group = tuning.group_size, .event = false},
-      arguments, size, {static_cast<cl_long>(chunks.size)});
+      arguments, {size, chunks.size});
 }
 
 const std::string& Elementwise::source() const {
@@ -70,7 +70,7 @@ compute::Event Kernel::enqueue(const compute::Queue& queue, const compute::Launc
                                std::span<const Argument> arguments) const {
   kernel_->check(queue, arguments);
   const auto& global = launch.global.size;
-  return kernel_->enqueue(queue, launch, arguments, global[0] * global[1] * global[2]);
+  return kernel_->enqueue(queue, launch, arguments, {global[0] * global[1] * global[2]});
 }
 
 std::size_t Kernel::max_work_group() const {

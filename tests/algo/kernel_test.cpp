@@ -55,6 +55,15 @@ TEST_P(Kernels, TakeAPreambleOptionsStructsAndConstants) {
                                     {"argument 3 ('line')", "struct of 8 bytes"}));
 }
 
+TEST_P(Kernels, KeepTheOffsetsOfManySlicesApart) {
+  const auto all = up(Ints{0, 1, 2, 3, 4, 5, 6, 7});
+  const auto at = [&](std::size_t place) { return all.slice(place, place + 1); };
+  Elementwise(context, {"int* a, int* b, int k, int* c, int* d, int* e, int* f, int* g",
+                        "*a = ((((*b * k + *c) * k + *d) * k + *e) * k + *f) * k + *g;"})(
+      queue, at(7), at(1), 10, at(2), at(3), at(4), at(5), at(6));
+  EXPECT_EQ(down(all), (Ints{0, 1, 2, 3, 4, 5, 6, 123456}));
+}
+
 TEST_P(Kernels, LeaveEveryOrdinaryNameToTheCaller) {
   const auto out = up(Ints(2));
   Elementwise(context, {.arguments = "int* chunk_size, int n, int begin, int end",

@@ -72,9 +72,7 @@ class AlgoTest : public ::testing::TestWithParam<ShapedDevice> {
   /// A new array that holds a pattern, so that an element that is never written shows.
   template <class T>
   algo::Array<T> poisoned(std::size_t size) {
-    algo::Array<T> array(context, size);
-    algo::fill(queue, array.template reinterpret<std::uint8_t>(), 0xa5);
-    return array;
+    return up(std::vector<std::uint8_t>(size * sizeof(T), 0xa5)).template reinterpret<T>();
   }
 
   compute::Device device = GetParam().device;

@@ -19,6 +19,7 @@ WITHOUT_OPENCL = "-DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON"
 NOT_NEEDED = {
     "core": {"ringlet::compute", "ringlet::io", "OpenCL::OpenCL", "HDF5::HDF5", "PkgConfig::HWY"},
     "compute": {"ringlet::io", "ringlet::xray", "HDF5::HDF5", "PkgConfig::CAIRO"},
+    "algo": {"ringlet::io", "ringlet::xray", "HDF5::HDF5", "PkgConfig::CAIRO"},
     "io": {"ringlet::compute", "ringlet::xray", "OpenCL::OpenCL"},
     "xray": {"nlohmann_json::nlohmann_json", "CLI11::CLI11"},
 }

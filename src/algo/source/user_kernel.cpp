@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory_resource>
 
 #include "compute/signature.hpp"
 #include "compute/state.hpp"
@@ -60,14 +61,12 @@ UserKernel::UserKernel(const UserSource& source, const compute::Program& program
           program, function, step.empty() ? name_ : fmt::format("{}: {}", name_, step))),
       indexed_(source.indexed()) {
   const auto& compiled = compute::detail::signature_of(kernel_).parameters;
-  std::size_t place = 0;
   for (const Parameter& parameter : source.parameters()) {
-    const compute::detail::Parameter& found = compiled.at(place);
+    const compute::detail::Parameter& found = compiled.at(parameters_.size());
     parameters_.push_back({parameter.name, found.kind, found.type, lanes_of(found)});
     if (parameter.is_array() != (parameters_.back().kind == ArgumentKind::buffer)) {
       refuse_argument(parameters_.size() - 1, "is a pointer, and so needs its own *");
     }
-    place += parameter.is_array() ? 2 : 1;
   }
 }
 
@@ -146,17 +145,22 @@ std::size_t UserKernel::count(const compute::Queue& queue, std::optional<Count> 
 }
 
 compute::Event UserKernel::enqueue(const compute::Queue& queue, const compute::Launch& launch,
-                                   std::span<const Argument> arguments, std::size_t count,
+                                   std::span<const Argument> arguments, Extent extent,
                                    std::initializer_list<compute::Argument> more) const {
-  static_assert(sizeof(std::size_t) == sizeof(cl_ulong));
-  const auto size = static_cast<cl_long>(count);
-  std::vector<compute::Argument> all;
+  // The heap is slow while a driver's threads are at it too.
+  std::array<std::byte, 2048> stack;
+  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+  std::pmr::vector<cl_ulong2> numbers(1, {{extent.size, extent.chunk_size}}, &memory);
+  std::size_t used = 2;
+  std::pmr::vector<compute::Argument> all(&memory);
   all.reserve(2 * arguments.size() + 1 + more.size());
   for (const Argument& argument : arguments) {
     all.push_back(argument.plain_);
-    if (Plain::kind(argument.plain_) == ArgumentKind::buffer) all.emplace_back(argument.offset_);
+    if (Plain::kind(argument.plain_) != ArgumentKind::buffer) continue;
+    if (used % 2 == 0) numbers.emplace_back();
+    numbers.back().s[used++ % 2] = argument.offset_;
   }
-  all.emplace_back(size);
+  all.insert(all.end(), numbers.begin(), numbers.end());
   all.insert(all.end(), more);
   return kernel_.enqueue(queue, launch, all);
 }

@@ -12,6 +12,12 @@
 
 namespace ringlet::algo::detail {
 
+/// A kernel's rl_size and rl_chunk_size.
+struct Extent {
+  std::size_t size = 0;
+  std::size_t chunk_size = 0;
+};
+
 /// A kernel that starts with RL_PARAMETERS, and the checks of a call in the caller's terms.
 class UserKernel {
  public:
@@ -36,7 +42,7 @@ class UserKernel {
 
   /// Runs on checked arguments. `more` follow RL_PARAMETERS.
   compute::Event enqueue(const compute::Queue& queue, const compute::Launch& launch,
-                         std::span<const Argument> arguments, std::size_t count,
+                         std::span<const Argument> arguments, Extent extent,
                          std::initializer_list<compute::Argument> more = {}) const;
 
   const std::string& name() const { return name_; }

@@ -38,19 +38,32 @@ bool declares(const std::vector<std::string_view>& tokens, std::string_view name
   return false;
 }
 
-/// An array travels as its buffer and its offset in bytes, since a slice may start anywhere.
+/// A slice may start anywhere, so an array travels as its buffer and an offset in bytes. A driver
+/// takes time for each argument, so those offsets and the Extent go in pairs. Wider vectors need
+/// aligned memory, which is slower.
 std::string parameter_macros(const std::vector<Parameter>& parameters) {
   std::string declared;
   std::string passed;
+  std::string names;
+  std::size_t numbers = 0;
+  const auto add_number = [&](std::string_view name) {
+    names += fmt::format("#define {} ((long)rl_numbers{}.s{})\n", name, numbers / 2, numbers % 2);
+    ++numbers;
+  };
+  add_number("rl_size");
+  add_number("rl_chunk_size");
   for (const Parameter& parameter : parameters) {
     declared += fmt::format("{} rl_arg_{}, ", parameter.type, parameter.name);
     passed += fmt::format("rl_arg_{}, ", parameter.name);
-    if (!parameter.is_array()) continue;
-    declared += fmt::format("ulong rl_offset_{}, ", parameter.name);
-    passed += fmt::format("rl_offset_{}, ", parameter.name);
+    if (parameter.is_array()) add_number("rl_offset_" + parameter.name);
   }
-  return fmt::format("#define RL_PARAMETERS {}long rl_size\n#define RL_ARGUMENTS {}rl_size\n",
-                     declared, passed);
+  for (std::size_t first = 0; first < numbers; first += 2) {
+    const std::string_view comma = first + 2 < numbers ? ", " : "";
+    declared += fmt::format("ulong2 rl_numbers{}{}", first / 2, comma);
+    passed += fmt::format("rl_numbers{}{}", first / 2, comma);
+  }
+  return fmt::format("#define RL_PARAMETERS {}\n#define RL_ARGUMENTS {}\n{}", declared, passed,
+                     names);
 }
 
 std::string declaration(const Parameter& parameter) {

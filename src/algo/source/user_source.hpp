@@ -9,8 +9,8 @@
 #include "ringlet/compute/program.hpp"
 
 // A caller's code becomes functions that the kernels in the .cl files call. Both take the caller's
-// arguments and the count as RL_PARAMETERS, and pass them on as RL_ARGUMENTS. All other names at
-// file level start with rl_, so that they never meet the caller's.
+// arguments, rl_size and rl_chunk_size as RL_PARAMETERS, and pass them on as RL_ARGUMENTS. All
+// other names at file level start with rl_, so that they never meet the caller's.
 
 namespace ringlet::algo::detail {
 

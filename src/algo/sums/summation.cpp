@@ -31,13 +31,12 @@ void Summation::enqueue_reduction(const compute::Queue& queue, std::span<const A
                                   std::size_t size, const compute::Buffer<std::byte>& result,
                                   std::size_t offset) const {
   const Chunks chunks = split(size, tuning_);
-  const auto chunk_size = static_cast<cl_long>(chunks.size);
+  const Extent extent{size, chunks.size};
   if (chunks.count == 1) {
-    sum_chunks_.enqueue(queue, groups(1), arguments, size, {chunk_size, result, offset});
+    sum_chunks_.enqueue(queue, groups(1), arguments, extent, {result, offset});
     return;
   }
-  sum_chunks_.enqueue(queue, groups(chunks.count), arguments, size,
-                      {chunk_size, totals_, cl_ulong{0}});
+  sum_chunks_.enqueue(queue, groups(chunks.count), arguments, extent, {totals_, cl_ulong{0}});
   sum_totals_(queue, groups(1), totals_, static_cast<cl_uint>(chunks.count), result, offset);
 }
 
@@ -63,7 +62,7 @@ void Summation::scan(const compute::Queue& queue, std::optional<Count> count,
                      std::span<const Argument> arguments, const AnyArray* last) const {
   const std::size_t size = sum_chunks_.count(queue, count, arguments);
   const Chunks chunks = split(size, tuning_);
-  const auto chunk_size = static_cast<cl_long>(chunks.size);
+  const Extent extent{size, chunks.size};
 
   // How many work-groups scan, and how many chunks must be summed before they can.
   std::size_t workers = chunks.count;
@@ -77,13 +76,13 @@ void Summation::scan(const compute::Queue& queue, std::optional<Count> count,
 
   const std::lock_guard lock(mutex_);
   if (summed > 0) {
-    sum_chunks_.enqueue(queue, groups(summed), arguments, size, {chunk_size, totals_, cl_ulong{0}});
+    sum_chunks_.enqueue(queue, groups(summed), arguments, extent, {totals_, cl_ulong{0}});
     sum_totals_(queue, groups(1), totals_, static_cast<cl_uint>(summed), totals_, summed);
   }
   scan_chunks_->enqueue(
-      queue, groups(workers), arguments, size,
-      {chunk_size, totals_, static_cast<cl_uint>(summed),
-       last != nullptr ? last->buffer() : result_, last != nullptr ? last->offset() : 0});
+      queue, groups(workers), arguments, extent,
+      {totals_, static_cast<cl_uint>(summed), last != nullptr ? last->buffer() : result_,
+       last != nullptr ? last->offset() : 0});
 }
 
 std::shared_ptr<const Summation> reduction(const compute::Queue& queue, const SumType& type,

@@ -32,15 +32,15 @@ RL_INLINE rl_Item rl_sum_row(const rl_Item* stripes, __local rl_Item* tile) {
   return sum;
 }
 
-RL_KERNEL rl_sum_chunks(RL_PARAMETERS, long chunk_size, __global void* totals, ulong offset) {
+RL_KERNEL rl_sum_chunks(RL_PARAMETERS, __global void* totals, ulong offset) {
   __local rl_Item cells[RL_CELLS];
   // Backwards, so that a scan finds its first chunks in the cache.
   const long chunk = get_num_groups(0) - 1 - get_group_id(0);
-  const long end = min((chunk + 1) * chunk_size, rl_size);
+  const long end = min((chunk + 1) * rl_chunk_size, rl_size);
   rl_Item sum = rl_neutral();
   rl_Item items[RL_ITEMS];
 #if RL_COMMUTATIVE
-  for (long first = chunk * chunk_size; first < end; first += RL_TILE) {
+  for (long first = chunk * rl_chunk_size; first < end; first += RL_TILE) {
     rl_load_stripes(RL_ARGUMENTS, first, items);
     rl_Item part = rl_neutral();
     RL_EACH_ITEM part = rl_combine(part, items[k]);
@@ -49,7 +49,7 @@ RL_KERNEL rl_sum_chunks(RL_PARAMETERS, long chunk_size, __global void* totals, u
   rl_group_scan(sum, cells, &sum);
 #else
   __local rl_Item tile[RL_TILE];
-  for (long first = chunk * chunk_size; first < end; first += RL_TILE) {
+  for (long first = chunk * rl_chunk_size; first < end; first += RL_TILE) {
     rl_load_stripes(RL_ARGUMENTS, first, items);
     rl_Item part;
     rl_group_scan(rl_sum_row(items, tile), cells, &part);
@@ -83,7 +83,7 @@ RL_KERNEL rl_sum_totals(__global void* memory, uint count, __global void* result
 
 #if RL_SCANS
 // `starts` is what rl_sum_totals has left for `chunks` chunks. With none, there is a single tile.
-RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* memory, uint chunks,
+RL_KERNEL rl_scan_chunks(RL_PARAMETERS, __global const void* memory, uint chunks,
                          __global void* last, ulong offset) {
   __local rl_Item cells[RL_CELLS];
   __local rl_Item tile[RL_TILE];
@@ -92,7 +92,7 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* me
   __local const rl_Item* stripe = tile + item;
   __local rl_Item* row = tile + item * RL_ITEMS;
   const long chunk = get_group_id(0);
-  const long end = min((chunk + 1) * chunk_size, rl_size);
+  const long end = min((chunk + 1) * rl_chunk_size, rl_size);
   rl_Item carry = rl_neutral();
   rl_Item total = rl_neutral();
   if (chunks > 0) {
@@ -101,7 +101,7 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* me
   }
   if (rl_size == 0 && item == 0) ((__global Sum*)last)[offset] = RL_SUM(total);
 
-  for (long first = chunk * chunk_size; first < end; first += RL_TILE) {
+  for (long first = chunk * rl_chunk_size; first < end; first += RL_TILE) {
     rl_Item items[RL_ITEMS];
     rl_load_stripes(RL_ARGUMENTS, first, items);
     rl_Item part;

@@ -24,11 +24,11 @@ static inline rl_Item rl_sum_block(RL_PARAMETERS, long begin, long end) {
   return sum;
 }
 
-RL_KERNEL rl_sum_chunks(RL_PARAMETERS, long chunk_size, __global void* totals, ulong offset) {
+RL_KERNEL rl_sum_chunks(RL_PARAMETERS, __global void* totals, ulong offset) {
   const long chunk = get_group_id(0);
-  const long end = min((chunk + 1) * chunk_size, rl_size);
+  const long end = min((chunk + 1) * rl_chunk_size, rl_size);
   rl_Item sum = rl_neutral();
-  for (long first = chunk * chunk_size; first < end; first += RL_BLOCK) {
+  for (long first = chunk * rl_chunk_size; first < end; first += RL_BLOCK) {
     sum = rl_combine(sum, rl_sum_block(RL_ARGUMENTS, first, min(first + RL_BLOCK, end)));
   }
   ((__global rl_Item*)totals)[offset + chunk] = sum;
@@ -55,13 +55,16 @@ typedef RL_VECTOR(Sum) rl_Vector;
 // A plain sum is scanned eight at a time. The compiler joins the lanes' loads and stores if it can.
 static inline long rl_scan_vectors(RL_PARAMETERS, long i, long end, Sum carry, Sum total, Sum* sum,
                                    Sum* after) {
+  // Not knowing this, the compiler cannot break the load up to suit the shifts that follow.
+  const Sum zero = i < 0;
   rl_Vector sums = 0;
   rl_Vector afters = carry;
   for (; i + 8 <= end; i += 8) {
-    rl_Vector items;
+    rl_Vector items = 0;
 #define RL_LOAD_LANE(k) items.s##k = rl_load(RL_ARGUMENTS, i + k);
     RL_EACH_LANE(RL_LOAD_LANE)
-    rl_Vector part = items + (rl_Vector)((Sum)0, items.s012, (Sum)0, items.s456);
+    rl_Vector part = items - zero;
+    part += (rl_Vector)((Sum)0, part.s012, (Sum)0, part.s456);
     part += (rl_Vector)((Sum)0, (Sum)0, part.s01, (Sum)0, (Sum)0, part.s45);
     part += (rl_Vector)((Sum)0, (Sum)0, (Sum)0, (Sum)0, part.s3333);
     const Sum previous = afters.s7;
@@ -99,13 +102,13 @@ static inline rl_Item rl_scan_block(RL_PARAMETERS, long i, long end, rl_Item car
 
 // A work-item takes several chunks and carries its sum through them. So only the first `chunks`
 // need to have been summed: all, or those before the last work-item's.
-RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* memory, uint chunks,
+RL_KERNEL rl_scan_chunks(RL_PARAMETERS, __global const void* memory, uint chunks,
                          __global void* last, ulong offset) {
   __global const rl_Item* starts = memory;
-  const long all = (rl_size + chunk_size - 1) / chunk_size;
+  const long all = (rl_size + rl_chunk_size - 1) / rl_chunk_size;
   const long each = (all + get_num_groups(0) - 1) / get_num_groups(0);
   const long first_chunk = get_group_id(0) * each;
-  const long end = min((first_chunk + each) * chunk_size, rl_size);
+  const long end = min((first_chunk + each) * rl_chunk_size, rl_size);
   rl_Item carry = rl_neutral();
   rl_Item total = rl_neutral();
   if (chunks > 0) {
@@ -113,8 +116,8 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, long chunk_size, __global const void* me
     total = starts[chunks];
   }
   rl_Item after = carry;
-  for (long chunk = first_chunk * chunk_size; chunk < end; chunk += chunk_size) {
-    const long chunk_end = min(chunk + chunk_size, end);
+  for (long chunk = first_chunk * rl_chunk_size; chunk < end; chunk += rl_chunk_size) {
+    const long chunk_end = min(chunk + rl_chunk_size, end);
     rl_Item sum = rl_neutral();
     for (long first = chunk; first < chunk_end; first += RL_BLOCK) {
       const rl_Item part = rl_scan_block(RL_ARGUMENTS, first, min(first + RL_BLOCK, chunk_end),
