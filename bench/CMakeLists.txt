@@ -1,6 +1,15 @@
 add_executable(bench_kernel_call kernel_call.cpp)
 ringlet_configure_target(bench_kernel_call)
-target_link_libraries(bench_kernel_call PRIVATE ringlet::compute)
+target_link_libraries(bench_kernel_call PRIVATE ringlet::algo)
+
+add_executable(bench_primitives primitives/ringlet.cpp)
+ringlet_configure_target(bench_primitives)
+target_link_libraries(bench_primitives PRIVATE ringlet::algo)
+
+# Slow to compile, so scripts/bench asks for it.
+add_executable(bench_primitives_boost EXCLUDE_FROM_ALL primitives/boost.cpp)
+ringlet_configure_target(bench_primitives_boost)
+target_link_libraries(bench_primitives_boost PRIVATE ringlet::compute)
 
 find_package(benchmark REQUIRED)
 add_executable(bench_decode decode.cpp)
