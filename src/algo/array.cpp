@@ -74,7 +74,7 @@ AnyArray AnyArray::reinterpret(Type type) const {
 
 void AnyArray::resize(const compute::Queue& queue, std::size_t size) {
   Checks("resize", queue).reachable({"array", *this});
-  const AnyArray resized(queue.context(), type_, size);
+  const AnyArray resized = detail::allocate(queue, type_, size);
   const std::size_t kept = std::min(size, size_);
   constexpr std::array<std::byte, sizeof(cl_ulong16)> zero{};
   copy_bytes(queue, slice(0, kept), resized);
@@ -122,7 +122,7 @@ void copy(const compute::Queue& queue, const AnyArray& source, const AnyArray& t
   checks.same_size({"source", source}, {"target", target});
   checks.convertible({"source", source}, {"target", target});
   if (detail::overlap(source, target)) {
-    const AnyArray spare(queue.context(), source.type(), source.size());
+    const AnyArray spare = detail::allocate(queue, source.type(), source.size());
     copy_bytes(queue, source, spare);
     return copy(queue, spare, target);
   }

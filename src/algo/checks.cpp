@@ -9,12 +9,22 @@
 namespace ringlet::algo::detail {
 namespace {
 
-std::size_t first_byte(const AnyArray& array) {
-  return array.offset() * array.type().size();
-}
+/// Where an array lies in a buffer that is no part of another.
+struct Region {
+  cl_mem buffer = nullptr;
+  std::size_t begin = 0;
+  std::size_t end = 0;
 
-std::size_t end_byte(const AnyArray& array) {
-  return (array.offset() + array.size()) * array.type().size();
+  bool operator==(const Region&) const = default;
+};
+
+Region region_of(const AnyArray& array) {
+  using compute::detail::Access;
+  const compute::detail::Allocation* memory = Access::allocation(*Access::memory(array.buffer()));
+  if (memory == nullptr) return {};
+  const std::size_t begin = memory->origin + array.offset() * array.type().size();
+  return {memory->parent != nullptr ? memory->parent : memory->handle.get(), begin,
+          begin + array.size() * array.type().size()};
 }
 
 }  // namespace
@@ -28,8 +38,10 @@ Type bits_of(Type type) {
 }
 
 bool overlap(const AnyArray& a, const AnyArray& b) {
-  return a.buffer().handle() == b.buffer().handle() &&
-         std::max(first_byte(a), first_byte(b)) < std::min(end_byte(a), end_byte(b));
+  const Region first = region_of(a);
+  const Region second = region_of(b);
+  return first.buffer == second.buffer &&
+         std::max(first.begin, second.begin) < std::min(first.end, second.end);
 }
 
 void Checks::refuse(std::string_view cause) const {
@@ -88,9 +100,7 @@ void Checks::apart(Named a, Named b) const {
 }
 
 void Checks::apart_or_same(Named a, Named b) const {
-  const bool same =
-      first_byte(a.array) == first_byte(b.array) && end_byte(a.array) == end_byte(b.array);
-  if (!same && overlap(a.array, b.array)) {
+  if (overlap(a.array, b.array) && region_of(a.array) != region_of(b.array)) {
     refuse(fmt::format("'{}' and '{}' must be the same array, or not overlap", a.name, b.name));
   }
 }

@@ -17,15 +17,15 @@ namespace {
 using detail::bits_of;
 using detail::Checks;
 
-void check_arrays(const Checks& checks, const AnyArray& source, const AnyArray& indices,
-                  const AnyArray& target) {
-  checks.reachable({"source", source});
+void check_arrays(const Checks& checks, const AnyArray& values, const AnyArray& indices,
+                  const AnyArray& out) {
+  checks.reachable({"values", values});
   checks.reachable({"indices", indices});
-  checks.reachable({"target", target});
+  checks.reachable({"out", out});
   checks.integers({"indices", indices});
-  checks.type({"target", target}, source.type());
-  checks.apart({"source", source}, {"target", target});
-  checks.apart({"indices", indices}, {"target", target});
+  checks.type({"out", out}, values.type());
+  checks.apart({"values", values}, {"out", out});
+  checks.apart({"indices", indices}, {"out", out});
 }
 
 void check_range(const Checks& checks, const compute::Queue& queue, const AnyArray& indices,
@@ -48,51 +48,50 @@ void check_range(const Checks& checks, const compute::Queue& queue, const AnyArr
 
 /// Runs `move` on the elements' bits. It sees the index as `place`, and only one below `size`.
 void move_elements(const compute::Queue& queue, const char* name, std::string_view move,
-                   const AnyArray& source, const AnyArray& indices, const AnyArray& target,
+                   const AnyArray& values, const AnyArray& indices, const AnyArray& out,
                    std::uint64_t size) {
-  const Type bits = bits_of(source.type());
+  const Type bits = bits_of(values.type());
   const KernelCode code{
-      .arguments = fmt::format("const {0}* source, const {1}* indices, {0}* target, ulong size",
+      .arguments = fmt::format("const {0}* values, const {1}* indices, {0}* out, ulong size",
                                bits.name(), indices.type().name()),
       .body = fmt::format("const ulong place = indices[i];\nif (place < size) {}", move),
       .name = name};
-  detail::elementwise(queue, code)(queue, Count{indices.size()}, source.reinterpret(bits), indices,
-                                   target.reinterpret(bits), size);
+  detail::elementwise(queue, code)(queue, Count{indices.size()}, values.reinterpret(bits), indices,
+                                   out.reinterpret(bits), size);
 }
 
 }  // namespace
 
-void gather(const compute::Queue& queue, const AnyArray& source, const AnyArray& indices,
-            const AnyArray& target, const IndexOptions& options) {
+void gather(const compute::Queue& queue, const AnyArray& values, const AnyArray& indices,
+            const AnyArray& out, const IndexOptions& options) {
   const Checks checks("gather", queue);
-  check_arrays(checks, source, indices, target);
-  checks.same_size({"indices", indices}, {"target", target});
-  if (!options.trusted) check_range(checks, queue, indices, source.size());
-  move_elements(queue, "gather", "target[i] = source[place];", source, indices, target,
-                source.size());
+  check_arrays(checks, values, indices, out);
+  checks.same_size({"indices", indices}, {"out", out});
+  if (!options.trusted) check_range(checks, queue, indices, values.size());
+  move_elements(queue, "gather", "out[i] = values[place];", values, indices, out, values.size());
 }
 
-void scatter(const compute::Queue& queue, const AnyArray& source, const AnyArray& indices,
-             const AnyArray& target, const IndexOptions& options) {
+void scatter(const compute::Queue& queue, const AnyArray& values, const AnyArray& indices,
+             const AnyArray& out, const IndexOptions& options) {
   const Checks checks("scatter", queue);
-  check_arrays(checks, source, indices, target);
-  checks.same_size({"indices", indices}, {"source", source});
+  check_arrays(checks, values, indices, out);
+  checks.same_size({"indices", indices}, {"values", values});
   if (options.trusted) {
-    return move_elements(queue, "scatter", "target[place] = source[i];", source, indices, target,
-                         target.size());
+    return move_elements(queue, "scatter", "out[place] = values[i];", values, indices, out,
+                         out.size());
   }
-  check_range(checks, queue, indices, target.size());
+  check_range(checks, queue, indices, out.size());
   // Equal indices would race. After a stable sort they are neighbours, and the last is the winner.
-  const AnyArray places(queue.context(), indices.type(), indices.size());
-  const AnyArray values(queue.context(), source.type(), source.size());
+  const AnyArray places = detail::allocate(queue, indices.type(), indices.size());
+  const AnyArray moved = detail::allocate(queue, values.type(), values.size());
   copy(queue, indices, places);
-  copy(queue, source, values);
+  copy(queue, values, moved);
   const std::size_t key_bits =
-      std::min<std::size_t>(std::bit_width(target.size()), 8 * indices.type().size());
-  sort_by_key(queue, places, values, {.key_bits = key_bits});
+      std::min<std::size_t>(std::bit_width(out.size()), 8 * indices.type().size());
+  sort_by_key(queue, places, moved, {.key_bits = key_bits});
   move_elements(queue, "scatter",
-                "if (i + 1 == n || indices[i + 1] != indices[i]) target[place] = source[i];",
-                values, places, target, target.size());
+                "if (i + 1 == n || indices[i + 1] != indices[i]) out[place] = values[i];", moved,
+                places, out, out.size());
 }
 
 }  // namespace ringlet::algo

@@ -28,11 +28,12 @@ constexpr detail::UserSource::Given linear_index{
 Elementwise::Elementwise(const compute::Context& context, const KernelCode& code) {
   const compute::Device& device = context.device();
   const bool in_groups = detail::elementwise_tuning(device, device.max_work_group).in_groups;
-  detail::UserSource source(code.name, code.arguments, code.preamble, {code.body},
+  detail::UserSource source(code, {code.body},
                             fmt::format("#define RL_IN_GROUPS {:d}\n", in_groups));
+  source.refuse_launch_words();
   source.add_function("static inline void rl_body(RL_PARAMETERS, const long i)", "body", code.body);
-  source.add("elementwise", elementwise_source);
-  const detail::UserKernel kernel(source, source.build(context, code.build), "rl_elementwise");
+  source.add_library("elementwise", elementwise_source);
+  const detail::UserKernel kernel(source, source.build(context), "rl_elementwise");
   kernel.refuse_local_memory();
   state_ = std::make_shared<detail::ElementwiseState>(detail::ElementwiseState{
       kernel, detail::elementwise_tuning(device, kernel.max_work_group())});
@@ -59,11 +60,10 @@ const detail::UserKernel& detail::Access::kernel(const Elementwise& handle) {
 }
 
 Kernel::Kernel(const compute::Context& context, const KernelCode& code) {
-  detail::UserSource source(code.name, code.arguments, code.preamble, {code.body});
+  detail::UserSource source(code, {code.body});
   source.add_function("__kernel void rl_kernel(RL_PARAMETERS)", "body", code.body,
                       {linear_index, detail::UserSource::count});
-  kernel_ =
-      std::make_shared<detail::UserKernel>(source, source.build(context, code.build), "rl_kernel");
+  kernel_ = std::make_shared<detail::UserKernel>(source, source.build(context), "rl_kernel");
 }
 
 compute::Event Kernel::enqueue(const compute::Queue& queue, const compute::Launch& launch,

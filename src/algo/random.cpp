@@ -57,6 +57,12 @@ bool is_finite_as(double value) {
 }
 
 template <class T>
+T not_below(double value) {
+  const auto near = static_cast<T>(value);
+  return near >= value ? near : std::nextafter(near, std::numeric_limits<T>::max());
+}
+
+template <class T>
 std::string call_of(std::string_view law) {
   return fmt::format("philox_{}{}(seed, stream, i)", law, sizeof(T) == 4 ? "4" : "_double2");
 }
@@ -64,13 +70,14 @@ std::string call_of(std::string_view law) {
 template <class T>
 void uniform(const Checks& checks, const compute::Queue& queue, const AnyArray& target,
              RandomStream stream, double low, double high) {
-  if (!is_finite_as<T>(low) || !is_finite_as<T>(high) || !is_finite_as<T>(high - low) ||
-      static_cast<T>(low) >= static_cast<T>(high)) {
+  const bool is_finite =
+      is_finite_as<T>(low) && is_finite_as<T>(high) && is_finite_as<T>(high - low);
+  const T first = is_finite ? not_below<T>(low) : 0;
+  const T end = is_finite ? not_below<T>(high) : 0;
+  if (first >= end) {
     checks.refuse(fmt::format("the range from {} to {} must rise, and be finite in {}", low, high,
                               target.type().name()));
   }
-  const auto first = static_cast<T>(low);
-  const auto end = static_cast<T>(high);
   // Rounding could reach the end.
   draw(queue, "random_uniform", target, stream, ", NUMBER low, NUMBER width, NUMBER last",
        fmt::format("min(low + width * {}, last)", call_of<T>("uniform")), first, end - first,

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "algo/tuning.hpp"
 #include "ringlet/algo/compact.hpp"
 #include "ringlet/algo/gather.hpp"
 #include "ringlet/algo/histogram.hpp"
@@ -25,10 +26,15 @@ using Values = std::vector<Number>;
 constexpr Number count = 1000003;
 
 /// Numbers below `end`, in no order.
-Values values_below(Number end) {
-  Values values = compute::distinct_values(count);
+Values values_below(Number end, std::size_t size = count) {
+  Values values = compute::distinct_values(size);
   for (Number& value : values) value = (value >> 7U) % end;
   return values;
+}
+
+/// So many that each work-group takes two tiles, while all compute units are busy.
+std::size_t count_for(const detail::Tuning& tuning) {
+  return tuning.in_groups ? tuning.tile() * tuning.most_chunks + count : count;
 }
 
 Values halves(std::uint64_t number) {
@@ -53,7 +59,7 @@ void check_reduce(const Queue& queue) {
 }
 
 void check_scan(const Queue& queue) {
-  Values values = compute::distinct_values(count);
+  Values values = compute::distinct_values(count_for(detail::scan_tuning(queue.device(), 4)));
   const auto array = upload(queue, values);
   exclusive_scan(queue, array, array);
   std::exclusive_scan(values.begin(), values.end(), values.begin(), Number{0});
@@ -88,10 +94,10 @@ void check_histogram(const Queue& queue) {
 }
 
 void check_sort(const Queue& queue) {
-  const Values keys = values_below(count / 4);
-  const Array<Number> order(queue.context(), count);
+  const Values keys = values_below(count / 4, count_for(detail::sort_tuning(queue.device(), 4)));
+  const Array<Number> order(queue.context(), keys.size());
   argsort(queue, upload(queue, keys), order);
-  Values expected(count);
+  Values expected(keys.size());
   std::iota(expected.begin(), expected.end(), 0);
   std::ranges::stable_sort(expected, {}, [&](Number place) { return keys[place]; });
   compare(download(queue, order), expected);

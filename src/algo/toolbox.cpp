@@ -1,6 +1,7 @@
 #include "algo/toolbox.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 
@@ -12,6 +13,8 @@ namespace {
 // Callers' operators are part of a key, so there is no end to the keys.
 constexpr std::size_t most_tools = 256;
 
+constexpr std::size_t most_bytes_ahead = 256 << 20;
+
 struct Toolbox {
   struct Entry {
     std::shared_ptr<const void> tool;
@@ -21,6 +24,7 @@ struct Toolbox {
   std::mutex mutex;
   std::unordered_map<std::string, Entry> entries;
   std::size_t uses = 0;
+  std::atomic<std::size_t> bytes_since_idle = 0;
 };
 
 Toolbox& toolbox_of(const compute::Queue& queue) {
@@ -54,6 +58,17 @@ std::shared_ptr<const void> find_or_make(const compute::Queue& queue, const std:
   }
   found->second.last_use = ++box.uses;
   return found->second.tool;
+}
+
+AnyArray allocate(const compute::Queue& queue, Type type, std::size_t size) {
+  std::atomic<std::size_t>& ahead = toolbox_of(queue).bytes_since_idle;
+  if (ahead > std::min(most_bytes_ahead, queue.device().global_memory / 8)) {
+    queue.finish();
+    ahead = 0;
+  }
+  AnyArray array(queue.context(), type, size);
+  ahead += array.buffer().size();
+  return array;
 }
 
 Elementwise elementwise(const compute::Queue& queue, const KernelCode& code) {

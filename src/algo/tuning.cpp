@@ -54,9 +54,12 @@ Tuning elementwise_tuning(const compute::Device& device, std::size_t largest_gro
           device.compute_units * 512};
 }
 
-Tuning reduce_tuning(const compute::Device& device, std::size_t item_bytes) {
-  return has_groups(device) ? sums_in_groups(device, item_bytes, 16)
-                            : on_cores(device, 1 << 15, 64);
+Tuning reduce_tuning(const compute::Device& device, std::size_t item_bytes, bool commutative) {
+  if (!has_groups(device)) return on_cores(device, 1 << 15, 64);
+  Tuning tuning = sums_in_groups(device, item_bytes, 16);
+  // Then a tile stays in registers, and more loads can be under way.
+  if (commutative && item_bytes <= 16) tuning.items = most_items;
+  return tuning;
 }
 
 Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes) {

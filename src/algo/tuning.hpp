@@ -34,7 +34,7 @@ Chunks split(std::size_t elements, const Tuning& tuning);
 
 /// `largest_group` is the compiled kernel's.
 Tuning elementwise_tuning(const compute::Device& device, std::size_t largest_group);
-Tuning reduce_tuning(const compute::Device& device, std::size_t item_bytes);
+Tuning reduce_tuning(const compute::Device& device, std::size_t item_bytes, bool commutative);
 Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes);
 Tuning histogram_tuning(const compute::Device& device);
 

@@ -84,6 +84,8 @@ Allocation::Allocation(const Context& owner, cl_mem adopted)
   if (query<cl_context>(clGetMemObjectInfo, adopted, CL_MEM_CONTEXT) != owner.handle()) {
     throw ArgumentError("cannot adopt a buffer of another context");
   }
+  parent = query<cl_mem>(clGetMemObjectInfo, adopted, CL_MEM_ASSOCIATED_MEMOBJECT);
+  if (parent != nullptr) origin = query<std::size_t>(clGetMemObjectInfo, adopted, CL_MEM_OFFSET);
   check(clRetainMemObject(adopted), "adopt a buffer");
   handle.reset(adopted);
 }

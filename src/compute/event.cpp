@@ -43,7 +43,7 @@ bool Event::done() const {
 std::chrono::duration<double> Event::duration() const {
   if (handle_ == nullptr) return {};
   if (queue_ && !queue_->timed) {
-    throw ArgumentError("this event has no duration: make its queue with {.timing = true}");
+    throw ArgumentError("this event has no duration, since its queue was made without timing");
   }
   wait();
   const auto start = query<cl_ulong>(clGetEventProfilingInfo, handle_, CL_PROFILING_COMMAND_START);
@@ -59,7 +59,7 @@ detail::WaitList::WaitList(const Queue& queue, const Events& events) {
                              ? source->context.handle()
                              : query<cl_context>(clGetEventInfo, event.handle(), CL_EVENT_CONTEXT);
     if (context != queue.context().handle()) {
-      throw ArgumentError("cannot wait for an event of another context; use Queue::sibling()");
+      throw ArgumentError("cannot wait for an event of another context");
     }
     // OpenCL lets one queue wait for another only once that other has been flushed.
     if (source != nullptr && source->handle.get() != queue.handle()) {

@@ -70,6 +70,10 @@ void check_count(const KernelState& kernel, std::size_t count) {
 const std::size_t* checked_group(const KernelState& kernel, const Launch& launch) {
   const std::size_t axes = launch.global.axes;
   if (axes < 1 || axes > 3) refuse<ArgumentError>(kernel, "the launch has no global size");
+  const auto& [x, y, z] = launch.global.size;
+  if (static_cast<double>(x) * static_cast<double>(y) * static_cast<double>(z) >= 0x1p63) {
+    refuse<LaunchError>(kernel, describe(launch.global.size, axes) + " work-items are too many");
+  }
   const bool required = kernel.required_group[0] != 0;
   if (launch.group.axes == 0 && !required) return nullptr;
   if (launch.group.axes != 0 && launch.group.axes != axes) {

@@ -78,6 +78,7 @@ Queue Queue::adopt(cl_command_queue handle) {
   queue.state_ =
       std::make_shared<detail::QueueState>(context, detail::Owned<cl_command_queue>(handle),
                                            (properties & CL_QUEUE_PROFILING_ENABLE) != 0);
+  queue.state_->adopted = true;
   return queue;
 }
 

@@ -24,9 +24,15 @@ struct QueueState {
   QueueState(Context owner, Owned<cl_command_queue> queue, bool with_timing)
       : context(std::move(owner)), handle(std::move(queue)), timed(with_timing) {}
 
+  // PoCL can crash if the process ends while it is still compiling a kernel that was enqueued.
+  ~QueueState() {
+    if (!adopted) clFinish(handle.get());
+  }
+
   Context context;
   Owned<cl_command_queue> handle;
   bool timed;
+  bool adopted = false;
   std::atomic<Profiler*> profiler = nullptr;
 
   /// What the layer above keeps for this queue. It must not hold the queue or its events.
@@ -49,6 +55,8 @@ struct Allocation {
   std::size_t bytes = 0;
   std::size_t counted_bytes = 0;
   Owned<cl_mem> handle;
+  cl_mem parent = nullptr;  ///< Of an adopted sub-buffer, which starts at its byte `origin`.
+  std::size_t origin = 0;
 };
 
 /// This layer's way behind its public handles.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "algo/shapes.hpp"
+#include "algo/source/tokens.hpp"
 #include "ringlet/compute/profiler.hpp"
 
 namespace ringlet::algo {
@@ -101,6 +102,13 @@ TEST_P(Kernels, RunOverTheArraysThatTheyIndexOrACount) {
   EXPECT_EQ(down(out), (Ints{10, 10, 10}));
   look_up(queue, Count{2}, table, out);
   EXPECT_EQ(down(out), (Ints{9, 9, 10}));
+
+  const Elementwise hidden(context, {"const int* table, int* out", R"(
+      __global int* n = out + i;
+      for (int i = 0; i < 1; ++i) *n = table[i];)"});
+  EXPECT_TRUE(throws<ArgumentError>([&] { hidden(queue, table, out); }, {"give a count"}));
+  hidden(queue, Count{3}, table, out);
+  EXPECT_EQ(down(out), (Ints{7, 7, 7}));
 }
 
 TEST_P(Kernels, RefuseArgumentListsAndBodiesThatAreWrong) {
@@ -118,7 +126,19 @@ TEST_P(Kernels, RefuseArgumentListsAndBodiesThatAreWrong) {
       [&] {
         Elementwise(context, {"int* x", "x[i] = 1;\nx[i] = absent;", "", "broken"});
       },
-      {"kernel broken", "absent"}));
+      {"kernel broken", "body:2:", "absent"}));
+  EXPECT_TRUE(throws<ArgumentError>(
+      [&] {
+        Elementwise(context, {"int* x", "x[get_global_id(0)] = 1;"});
+      },
+      {"get_global_id is for a Kernel"}));
+}
+
+TEST(CompilersLog, NamesThePartsOfTheSourceWhereTheDriverDoesNot) {
+  constexpr std::string_view source = "first\n#line 1 \"preamble\"\na\n#line 1 \"body\"\nb\nc\n";
+  EXPECT_EQ(
+      detail::with_labelled_lines("<kernel>:6:3: x\n<kernel>:3:1: y\n<kernel>:1:2: z", source),
+      "body:2:3: x\npreamble:1:1: y\n<kernel>:1:2: z");
 }
 
 TEST_P(Kernels, OfTheExplicitFormHaveGroupsLocalMemoryAndEvents) {
@@ -142,6 +162,11 @@ TEST_P(Kernels, OfTheExplicitFormHaveGroupsLocalMemoryAndEvents) {
   EXPECT_EQ(download(queue.sibling(), out),
             (Ints{0, 8003, 8002, 8001, 8000, 8407, 8406, 8405, 8404}));
 
+  EXPECT_TRUE(throws<compute::LaunchError>(
+      [&] {
+        reverse(queue, {.global = {1UL << 32U, 1UL << 32U}}, in, out, compute::Local<int>{4});
+      },
+      {"too many"}));
   const std::size_t large = 2 * reverse.max_work_group();
   EXPECT_TRUE(throws<compute::LaunchError>(
       [&] { reverse(queue, {.global = large, .group = large}, in, out, compute::Local<int>{4}); },

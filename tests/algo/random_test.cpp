@@ -108,10 +108,12 @@ TEST_P(Random, KernelsDrawWhatArraysAreFilledWith) {
   }
 }
 
-TEST_P(Random, UniformNumbersNeverReachTheEnd) {
+TEST_P(Random, UniformNumbersStayInTheirRangeDespiteRounding) {
   const auto array = poisoned<float>(1000);
   random_uniform(queue, array, {}, 1, std::nextafter(1.F, 2.F));
   EXPECT_TRUE(same(down(array), std::vector<float>(1000, 1)));
+  random_uniform(queue, array, {}, 0.7, 0.7000001);
+  EXPECT_TRUE(same(down(array), std::vector<float>(1000, std::nextafter(0.7F, 1.F))));
 }
 
 TEST_P(Random, RefusesRangesAndTypesThatDoNotFit) {

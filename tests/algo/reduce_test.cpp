@@ -18,7 +18,7 @@ class ReduceBoundaries : public testing::AlgoTest {};
 IN_SHAPES(ReduceBoundaries, own, narrow, wide);
 
 TEST_P(ReduceBoundaries, SumsDoNotWrap) {
-  const auto sizes = testing::boundaries(detail::reduce_tuning(device, 8), 9000000);
+  const auto sizes = testing::boundaries(detail::reduce_tuning(device, 8, true), longest(9000000));
   const auto values = random<std::uint32_t>(sizes.back() + 1);
   std::vector<std::uint64_t> expected(values.size());
   std::inclusive_scan(values.begin() + 1, values.end(), expected.begin() + 1, std::plus(),
@@ -30,7 +30,7 @@ TEST_P(ReduceBoundaries, SumsDoNotWrap) {
 }
 
 TEST_P(ReduceBoundaries, AFusedMapAndAnOperatorThatDoesNotCommute) {
-  const auto sizes = testing::boundaries(detail::reduce_tuning(device, 8), 1100000);
+  const auto sizes = testing::boundaries(detail::reduce_tuning(device, 8, false), longest(1100000));
   const auto values = random<std::uint64_t>(sizes.back());
   std::vector<std::uint64_t> expected{testing::affine_neutral};
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -51,7 +51,8 @@ class Reductions : public testing::AlgoTest {};
 IN_SHAPES(Reductions, own, narrow);
 
 TEST_P(Reductions, FindTheFirstExtreme) {
-  for (const std::size_t size : testing::boundaries(detail::reduce_tuning(device, 16), 300000)) {
+  for (const std::size_t size :
+       testing::boundaries(detail::reduce_tuning(device, 16, true), 300000)) {
     if (size == 0) continue;
     const auto values = random<std::int16_t>(size);
     const auto array = up(values);

@@ -48,7 +48,7 @@ TEST_P(Sample, SegmentedScanAndCompaction) {
 }
 
 TEST_P(Sample, Reduce) {
-  Ulongs values = random<std::uint64_t>(size_for(detail::reduce_tuning(device, 8)));
+  Ulongs values = random<std::uint64_t>(size_for(detail::reduce_tuning(device, 8, false)));
   for (std::uint64_t& value : values) value |= testing::affine_neutral;
   const auto array = up(values);
   const Reducer<std::uint64_t> compose(queue, {.op = testing::affine});
@@ -65,6 +65,19 @@ TEST_P(Sample, Sort) {
   std::iota(expected.begin(), expected.end(), 0);
   std::ranges::stable_sort(expected, {}, [&](std::uint32_t place) { return keys[place] % 256; });
   EXPECT_TRUE(same(down(order), expected));
+}
+
+TEST_P(Sample, SortOfWidePairs) {
+  Ulongs keys = random<std::uint64_t>(1009);
+  const auto twice = [&] {
+    Ulongs words;
+    for (const std::uint64_t key : keys) words.insert(words.end(), {key, ~key});
+    return words;
+  };
+  const auto values = up(twice());
+  sort_by_key(queue, up(keys), values.reinterpret<cl_ulong2>(), {.key_bits = 8});
+  std::ranges::stable_sort(keys, {}, [](std::uint64_t key) { return key % 256; });
+  EXPECT_TRUE(same(down(values), twice()));
 }
 
 TEST_P(Sample, Histogram) {

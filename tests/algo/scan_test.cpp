@@ -35,7 +35,7 @@ TEST_P(ScanBoundaries, ExclusiveSumsAndTheirTotal) {
 }
 
 TEST_P(ScanBoundaries, InclusiveInPlaceWithAnOperatorThatDoesNotCommute) {
-  const auto sizes = testing::boundaries(detail::scan_tuning(device, 8), 1100000);
+  const auto sizes = testing::boundaries(detail::scan_tuning(device, 8), longest(1100000));
   Ulongs values = random<std::uint64_t>(sizes.back() + 2);
   for (std::uint64_t& value : values) value |= testing::affine_neutral;
   Ulongs sums = values;
@@ -95,10 +95,26 @@ TEST_P(Scans, FuseAStablePartitionThroughTheTotal) {
     Uints values = random<std::uint32_t>(size);
     const auto out = poisoned<std::uint32_t>(size);
     partition(up(values), out, 1U << 30U);
-    const auto rest = std::ranges::stable_partition(values, [](auto x) { return x < 1U << 30U; });
+    const auto rest =
+        std::stable_partition(values.begin(), values.end(), [](auto x) { return x < 1U << 30U; });
     EXPECT_TRUE(same(down(out), values));
-    EXPECT_EQ(down(partition.total())[0], size - rest.size());
+    EXPECT_EQ(down(partition.total())[0], rest - values.begin());
   }
+}
+
+TEST_P(Scans, WrapSignedSumsAndAreSafeFromTheCallersMacros) {
+  const Scanner<int> scanner(
+      queue, 300007,
+      {.output = "sums[i] = inclusive < exclusive ? ALL + row + k + end : 0;",
+       .preamble = "#define row 100",
+       .build = {.defines = {{"ALL", "total"}, {"end", "3"}}, .flags = "-Dk=20 -D tile=1"}});
+  std::vector<int> values(scanner.capacity(), 1);
+  values[0] = INT32_MAX;
+  const auto array = up(values);
+  scanner(array, array);
+  values.assign(values.size(), 0);
+  values[1] = INT32_MIN + 300005 + 123;
+  EXPECT_TRUE(same(down(array), values));
 }
 
 TEST_P(Scans, OfFloatsRepeatAndStayAccurate) {
@@ -157,6 +173,15 @@ TEST_P(Scanners, WidenToTheTypeOfTheSums) {
   EXPECT_EQ(down(sums), (std::vector<std::int64_t>{-128, -256, -255}));
 }
 
+TEST_P(Scanners, KeepTheTotalThatTheOutputSaw) {
+  const Scanner<float> scanner(queue, 300000, {.output = "sums[i] = total;"});
+  for (std::size_t size = 100003; size < scanner.capacity(); size += 10007) {
+    const auto array = up(random<float>(size));
+    scanner(array, array);
+    EXPECT_EQ(down(array.slice(0, 1)), down(scanner.total())) << size;
+  }
+}
+
 TEST_P(Scanners, NeedNoMemoryForACallAndRefuseMoreThanTheirCapacity) {
   constexpr std::size_t capacity = 300000;
   const Scanner<std::uint32_t> scanner(queue, capacity);
@@ -185,6 +210,7 @@ TEST_P(Scanners, RefuseArraysThatDoNotFit) {
   EXPECT_TRUE(refuses(array.slice(0, 3), array.slice(1, 4), {}, "same array, or not overlap"));
   EXPECT_TRUE(refuses(array, array.slice(0, 3), {}, "'sums' has 3"));
   EXPECT_TRUE(refuses(array.reinterpret<float>(), array, {}, "floats"));
+  EXPECT_TRUE(refuses(array, array, {{"min(a, b)", "INFINITY"}}, "INFINITY does not fit in uint"));
   EXPECT_TRUE(refuses(array, array, {.starts = Array<char>(context, 5)}, "'starts' has 5"));
   EXPECT_TRUE(refuses(array, array, {.total = Array<int>(context, 1)}, "'total' must hold uint"));
   EXPECT_TRUE(refuses(array, array, {.total = array.slice(0, 1)}, "must not overlap"));

@@ -20,7 +20,8 @@ std::vector<ShapedDevice> shaped_devices(std::initializer_list<Shape> shapes) {
         device.compute_units = 1;
         device.max_work_group =
             std::min<std::size_t>(real.max_work_group, shape == Shape::wide ? 1024 : 32);
-        device.local_memory = std::min<std::size_t>(real.local_memory, 48 << 10);
+        device.local_memory =
+            std::min<std::size_t>(real.local_memory, shape == Shape::wide ? 48 << 10 : 16 << 10);
       }
       all.push_back({device, "opencl" + std::to_string(real.index) + "_" +
                                  names.at(static_cast<std::size_t>(shape))});

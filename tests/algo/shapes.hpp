@@ -21,7 +21,7 @@ namespace ringlet::testing {
 enum class Shape {
   own,     ///< As the device is.
   cores,   ///< A processor with three cores.
-  narrow,  ///< A GPU of one unit with work-groups of 32, whose boundaries come early.
+  narrow,  ///< A GPU of one unit with work-groups of 32 and 16 KiB, whose boundaries come early.
   wide,    ///< A GPU with the work-groups and local memory of NVIDIA's.
 };
 
@@ -73,6 +73,11 @@ class AlgoTest : public ::testing::TestWithParam<ShapedDevice> {
   template <class T>
   algo::Array<T> poisoned(std::size_t size) {
     return up(std::vector<std::uint8_t>(size * sizeof(T), 0xa5)).template reinterpret<T>();
+  }
+
+  /// The boundaries of a real GPU come late, and it is quick enough to reach them.
+  std::size_t longest(std::size_t usual) const {
+    return device.type != compute::DeviceType::cpu && device.compute_units > 1 ? 17000000 : usual;
   }
 
   compute::Device device = GetParam().device;

@@ -74,7 +74,7 @@ class SortBoundaries : public SortTest {};
 IN_SHAPES(SortBoundaries, own, narrow, wide);
 
 TEST_P(SortBoundaries, KeysInASlice) {
-  const auto sizes = testing::boundaries(detail::sort_tuning(device, 4), 1100000);
+  const auto sizes = testing::boundaries(detail::sort_tuning(device, 4), longest(1100000));
   const Uints keys = random<std::uint32_t>(sizes.back() + 2);
   Uints expected{keys[0]};
   for (const std::size_t size : sizes) {

@@ -12,7 +12,7 @@
 namespace ringlet::algo {
 
 /// How many elements a call runs over. Without one, it is the size of the arrays that the code
-/// reads or writes as `name[i]`, which must agree, or else that of the first array.
+/// reads or writes as `name[i]`, or if there are none, of all its arrays. They must agree.
 struct Count {
   std::size_t elements = 0;
 };

@@ -22,7 +22,7 @@ struct KernelCode {
                           ///< they say otherwise.
   std::string body;       ///< "y[i] += a * x[i];"
   std::string preamble;   ///< Types, macros and functions for the arguments and the body.
-  std::string name = "kernel";  ///< For errors and the profiler.
+  std::string name = "unnamed";  ///< For errors and the profiler.
   compute::BuildOptions build;
 };
 

@@ -16,9 +16,10 @@
 
 namespace ringlet::algo {
 
-/// The type of a sum of T: integers have 64 bits, so that the sum does not wrap.
+/// The type of a sum of T. Integers have 64 bits, so that the sum does not wrap. A vector of floats
+/// is summed lane by lane; one of integers needs a Reducer.
 template <class T>
-using SumOf =
+requires(std::is_arithmetic_v<T> || type_of<T>().dtype >= DType::float32) using SumOf =
     std::conditional_t<std::is_integral_v<T>,
                        std::conditional_t<type_of<T>().dtype == DType::int8 || std::is_signed_v<T>,
                                           std::int64_t, std::uint64_t>,
@@ -44,7 +45,6 @@ Result reduce(const compute::Queue& queue, Statistic statistic, const AnyArray& 
 
 }  // namespace detail
 
-/// Vectors are summed lane by lane, in their own type.
 template <class T>
 SumOf<T> sum(const compute::Queue& queue, const Array<T>& values) {
   return detail::reduce<SumOf<T>>(queue, detail::Statistic::sum, values);

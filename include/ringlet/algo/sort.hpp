@@ -12,8 +12,8 @@ namespace ringlet::algo {
 
 struct SortOptions {
   bool descending = false;
-  /// Compares only this many low bits of integer keys, read as an unsigned number. The time grows
-  /// with the number of bytes that they fill.
+  /// If integer keys have more bits, only this many low ones are compared, as an unsigned number.
+  /// The time grows with the number of bytes that they fill.
   std::optional<std::size_t> key_bits;
 };
 

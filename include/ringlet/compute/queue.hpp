@@ -40,7 +40,8 @@ struct FillOptions {
 };
 
 /// Runs commands on a device, in order. Commands on different queues of one context overlap, and
-/// events order them. Copies share the queue. Thread-safe.
+/// events order them. Copies share the queue, and the last copy or event waits for its commands.
+/// Thread-safe.
 ///
 /// Each transfer has a blocking form and an `_async` one, whose host memory must stay untouched
 /// until its event has finished. A range outside a buffer is an ArgumentError.

@@ -18,10 +18,4 @@ struct Parameter {
 /// Reads "float* y, const float* x, float a". Throws ArgumentError, naming `kernel`.
 std::vector<Parameter> parse_parameters(std::string_view kernel, std::string_view list);
 
-/// The words, numbers and single signs of OpenCL C, without its comments.
-std::vector<std::string_view> tokens_of(std::string_view code);
-
-/// Whether a token is a name or a keyword.
-bool is_word(std::string_view token);
-
 }  // namespace ringlet::algo::detail

@@ -59,7 +59,7 @@ UserKernel::UserKernel(const UserSource& source, const compute::Program& program
       program_(program),
       kernel_(compute::detail::kernel_called(
           program, function, step.empty() ? name_ : fmt::format("{}: {}", name_, step))),
-      indexed_(source.indexed()) {
+      counted_(source.indexed()) {
   const auto& compiled = compute::detail::signature_of(kernel_).parameters;
   for (const Parameter& parameter : source.parameters()) {
     const compute::detail::Parameter& found = compiled.at(parameters_.size());
@@ -67,6 +67,8 @@ UserKernel::UserKernel(const UserSource& source, const compute::Program& program
     if (parameter.is_array() != (parameters_.back().kind == ArgumentKind::buffer)) {
       refuse_argument(parameters_.size() - 1, "is a pointer, and so needs its own *");
     }
+    if (source.indexed().empty() && parameter.is_array())
+      counted_.push_back(parameters_.size() - 1);
   }
 }
 
@@ -89,8 +91,9 @@ void UserKernel::refuse_local_memory() const {
 void UserKernel::check_count(std::size_t arguments) const {
   if (arguments == parameters_.size()) return;
   std::string names;
-  for (const Expected& parameter : parameters_)
+  for (const Expected& parameter : parameters_) {
     names += (names.empty() ? "" : ", ") + parameter.name;
+  }
   const std::string missing = arguments < parameters_.size()
                                   ? fmt::format("; '{}' is missing", parameters_[arguments].name)
                                   : "";
@@ -129,17 +132,13 @@ std::size_t UserKernel::count(const compute::Queue& queue, std::optional<Count> 
     }
     return wanted->elements;
   }
-  if (indexed_.empty()) {
-    const auto first = std::ranges::find(parameters_, ArgumentKind::buffer, &Expected::kind);
-    if (first == parameters_.end()) refuse("has no array, and so needs a count");
-    return size_of(arguments, static_cast<std::size_t>(first - parameters_.begin()));
-  }
-  const std::size_t size = size_of(arguments, indexed_.front());
-  for (const std::size_t place : indexed_) {
+  if (counted_.empty()) refuse("has no array, and so needs a count");
+  const std::size_t size = size_of(arguments, counted_.front());
+  for (const std::size_t place : counted_) {
     if (size_of(arguments, place) == size) continue;
     refuse_argument(
         place, fmt::format("has {} elements and '{}' has {}; if that is meant, give a count",
-                           size_of(arguments, place), parameters_[indexed_.front()].name, size));
+                           size_of(arguments, place), parameters_[counted_.front()].name, size));
   }
   return size;
 }

@@ -69,7 +69,7 @@ class UserKernel {
   compute::Program program_;
   compute::Kernel kernel_;
   std::vector<Expected> parameters_;
-  std::vector<std::size_t> indexed_;
+  std::vector<std::size_t> counted_;  // The arrays whose length is the count.
 };
 
 compute::detail::ElementType element_type(Type type);

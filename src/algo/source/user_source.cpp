@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "algo/source/tokens.hpp"
 #include "core/text.hpp"
 #include "ringlet/algo/random.hpp"
 
@@ -16,26 +17,21 @@ constexpr std::string_view enable_doubles = R"(#ifdef cl_khr_fp64
 #endif
 )";
 
-bool is_indexed(const std::vector<std::string_view>& tokens, std::string_view name) {
-  const std::array<std::string_view, 4> use{name, "[", "i", "]"};
-  for (auto at = tokens.begin();; ++at) {
-    at = std::search(at, tokens.end(), use.begin(), use.end());
-    if (at == tokens.end()) return false;
-    if (at == tokens.begin() || *(at - 1) != ".") return true;
-  }
-}
+constexpr auto launch_words = std::to_array<std::string_view>(
+    {"get_global_id", "get_global_size", "get_local_id", "get_local_size", "get_group_id",
+     "get_num_groups", "barrier"});
 
-/// Whether a statement outside any braces or parentheses is like `uint name = ...`.
-bool declares(const std::vector<std::string_view>& tokens, std::string_view name) {
-  int depth = 0;
-  for (std::size_t at = 1; at < tokens.size(); ++at) {
-    const std::string_view before = tokens[at - 1];
-    if (before == "{" || before == "(") ++depth;
-    if (before == "}" || before == ")") --depth;
-    const bool follows_type = is_word(before) && before != "return" && before != "else";
-    if (depth == 0 && tokens[at] == name && (follows_type || before == ",")) return true;
+/// The macros that `options` define.
+std::vector<std::string> option_macros(const compute::BuildOptions& options) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : options.defines) names.push_back(name.substr(0, name.find('(')));
+  const Tokens flags = tokens_of(options.flags);
+  for (std::size_t at = 1; at < flags.size(); ++at) {
+    if (flags[at - 1] != "-" || !flags[at].starts_with('D')) continue;
+    const bool is_apart = flags[at] == "D" && at + 1 < flags.size();
+    names.emplace_back(is_apart ? flags[at + 1] : flags[at].substr(1));
   }
-  return false;
+  return names;
 }
 
 /// A slice may start anywhere, so an array travels as its buffer and an offset in bytes. A driver
@@ -76,25 +72,46 @@ std::string declaration(const Parameter& parameter) {
 
 }  // namespace
 
-UserSource::UserSource(std::string_view name, std::string_view arguments, std::string_view preamble,
-                       std::initializer_list<std::string_view> code, std::string_view definitions)
-    : name_(printable(name)), parameters_(parse_parameters(name_, arguments)) {
-  std::vector<std::string_view> tokens;
+UserSource::UserSource(const Common& common, std::initializer_list<std::string_view> code,
+                       std::string_view definitions)
+    : name_(printable(common.name)),
+      parameters_(parse_parameters(name_, common.arguments)),
+      options_(common.build),
+      macros_(option_macros(common.build)) {
+  Tokens tokens;
   for (const std::string_view part : code) {
-    const std::vector<std::string_view> more = tokens_of(part);
+    const Tokens more = tokens_of(part);
     tokens.insert(tokens.end(), more.begin(), more.end());
+    tokens.emplace_back(";");
   }
-  for (std::size_t place = 0; place < parameters_.size(); ++place) {
+  // Beside an `i` of the caller's own, `name[i]` says nothing about the count.
+  const bool has_own_index = declares(tokens, "i", Depth::any);
+  for (std::size_t place = 0; place < parameters_.size() && !has_own_index; ++place) {
     const Parameter& parameter = parameters_[place];
-    if (parameter.is_array() && is_indexed(tokens, parameter.name)) indexed_.push_back(place);
+    if (parameter.is_array() && indexes(tokens, parameter.name)) indexed_.push_back(place);
+  }
+  const auto launch_word = std::ranges::find_first_of(tokens, launch_words);
+  if (launch_word != tokens.end()) launch_word_ = *launch_word;
+
+  for (const std::string_view word : tokens_of(common.preamble)) tokens.push_back(word);
+  for (const std::string_view macro : macros_of(tokens)) macros_.emplace_back(macro);
+  for (const std::string_view word : tokens_of(options_.flags)) tokens.push_back(word);
+  for (const auto& [name, value] : options_.defines) {
+    for (const std::string_view word : tokens_of(value)) tokens.push_back(word);
   }
   words_.assign(tokens.begin(), tokens.end());
-  for (const std::string_view word : tokens_of(preamble)) words_.emplace_back(word);
 
   text_ = fmt::format("{}{}{}", enable_doubles, definitions, parameter_macros(parameters_));
   const auto draws = [](const std::string& word) { return word.starts_with("philox_"); };
-  if (std::ranges::any_of(words_, draws)) add("philox", random_source());
-  if (!preamble.empty()) add("preamble", preamble);
+  if (std::ranges::any_of(words_, draws)) add_library("philox", random_source());
+  if (!common.preamble.empty()) add("preamble", common.preamble);
+}
+
+void UserSource::refuse_launch_words() const {
+  if (launch_word_.empty()) return;
+  throw ArgumentError(fmt::format(
+      "kernel {}: {} is for a Kernel, whose launch the caller chooses; the element's index is i",
+      name_, launch_word_));
 }
 
 bool UserSource::mentions(std::string_view word) const {
@@ -105,35 +122,47 @@ void UserSource::add(std::string_view label, std::string_view text) {
   text_ += fmt::format("\n#line 1 \"{}\"\n{}\n", label, text);
 }
 
+void UserSource::add_library(std::string_view label, std::string_view text) {
+  const Tokens tokens = tokens_of(text);
+  std::string restore;
+  for (const std::string& macro : macros_) {
+    if (std::ranges::find(tokens, macro) == tokens.end()) continue;
+    text_ += fmt::format("\n#pragma push_macro(\"{0}\")\n#undef {0}", macro);
+    restore += fmt::format("#pragma pop_macro(\"{}\")\n", macro);
+  }
+  add(label, text);
+  text_ += restore;
+}
+
 void UserSource::add_function(std::string_view head, std::string_view label, std::string_view code,
                               std::initializer_list<Given> given) {
   // Only a kernel's outermost block may declare local memory, so names cannot be hidden by an inner
   // one. A given name is left out instead, where the caller has taken it.
-  const std::vector<std::string_view> tokens = tokens_of(code);
+  const Tokens tokens = tokens_of(code);
   std::string start = fmt::format("{} {{\n", head);
   for (const auto& [type, name, value] : given) {
-    if (std::ranges::count(parameters_, name, &Parameter::name) == 0 && !declares(tokens, name)) {
+    const bool is_taken = std::ranges::count(parameters_, name, &Parameter::name) > 0 ||
+                          std::ranges::count(macros_, name) > 0 ||
+                          declares(tokens, name, Depth::outermost);
+    if (mentions(name) && !is_taken)
       start += fmt::format("  const {} {} = {};\n", type, name, value);
-    }
   }
   for (const Parameter& parameter : parameters_) start += declaration(parameter);
   add("arguments", start);
   text_ += fmt::format("#line 1 \"{}\"\n{}\n}}\n", label, code);
 }
 
-compute::Program UserSource::build(const compute::Context& context,
-                                   const compute::BuildOptions& options) const {
-  // PoCL counts warnings on stderr, without saying what they are, and wide vectors always give
-  // some.
-  compute::BuildOptions quiet = options;
-  if (options.flags.find("-Werror") == std::string::npos) quiet.flags += " -w";
+compute::Program UserSource::build(const compute::Context& context) const {
+  // Wide vectors always give warnings, and PoCL prints their number on stderr.
+  compute::BuildOptions quiet = options_;
+  if (quiet.flags.find("-Werror") == std::string::npos) quiet.flags += " -w";
   try {
     return {context, text_, quiet};
   } catch (const compute::BuildError& error) {
     const compute::Device& device = context.device();
     throw compute::BuildError(fmt::format("cannot build kernel {} for {}{}", name_, device.name,
                                           device.fp64 ? "" : ", which has no double precision"),
-                              error.log());
+                              with_labelled_lines(error.log(), text_));
   }
 }
 

@@ -17,10 +17,22 @@ namespace ringlet::algo::detail {
 /// The source of one program, as it is put together.
 class UserSource {
  public:
+  /// What KernelCode, ScanCode and ReduceCode share.
+  struct Common {
+    template <class Code>
+    Common(const Code& code)
+        : name(code.name), arguments(code.arguments), preamble(code.preamble), build(code.build) {}
+
+    std::string_view name;
+    std::string_view arguments;
+    std::string_view preamble;
+    const compute::BuildOptions& build;
+  };
+
   /// `code` is every part that the caller wrote and that sees the arguments. `definitions` go
   /// before the preamble.
-  UserSource(std::string_view name, std::string_view arguments, std::string_view preamble,
-             std::initializer_list<std::string_view> code, std::string_view definitions = {});
+  UserSource(const Common& common, std::initializer_list<std::string_view> code,
+             std::string_view definitions = {});
 
   const std::string& name() const { return name_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
@@ -28,13 +40,19 @@ class UserSource {
   /// The parameters that the code reads or writes as `name[i]`.
   const std::vector<std::size_t>& indexed() const { return indexed_; }
 
-  /// Whether the code or the preamble holds this word.
+  /// Whether the code, the preamble or the build options hold this word.
   bool mentions(std::string_view word) const;
 
-  /// Adds text of the library's own. The compiler's messages call it `label`.
+  /// Where the library chooses the launch, get_global_id and its kin would give nonsense.
+  void refuse_launch_words() const;
+
+  /// The compiler's messages call the text `label`.
   void add(std::string_view label, std::string_view text);
 
-  /// A constant that the caller's code sees, unless it has a name of its own like it.
+  /// Adds text that the caller's macros must not touch.
+  void add_library(std::string_view label, std::string_view text);
+
+  /// A constant that the caller's code sees if it mentions it, and has not taken the name itself.
   struct Given {
     std::string_view type;
     std::string_view name;
@@ -46,13 +64,15 @@ class UserSource {
   void add_function(std::string_view head, std::string_view label, std::string_view code,
                     std::initializer_list<Given> given = {count});
 
-  compute::Program build(const compute::Context& context,
-                         const compute::BuildOptions& options) const;
+  compute::Program build(const compute::Context& context) const;
 
  private:
   std::string name_;
   std::vector<Parameter> parameters_;
+  compute::BuildOptions options_;
+  std::vector<std::string> macros_;
   std::vector<std::size_t> indexed_;
+  std::string launch_word_;
   std::vector<std::string> words_;
   std::string text_;
 };

@@ -22,7 +22,8 @@ static inline rl_Item rl_neutral(void) {
 }
 
 static inline rl_Item rl_combine(rl_Item a, rl_Item b) {
-  return rl_item(b.restarted ? b.sum : rl_operator(a.sum, b.sum), a.restarted | b.restarted);
+  const Sum joined = rl_operator(a.sum, b.sum);
+  return rl_item(b.restarted ? b.sum : joined, a.restarted | b.restarted);
 }
 
 static inline rl_Item rl_load(RL_PARAMETERS, long i) {
@@ -44,6 +45,9 @@ typedef Sum rl_Item;
 #endif
 
 #if RL_SCANS
+// The two may round differently. What stays on the device is the one that the output has seen.
+#define RL_LAST(after, total) (RL_NEEDS_TOTAL ? RL_SUM(total) : RL_SUM(after))
+
 static inline void rl_store(RL_PARAMETERS, long i, rl_Item item, rl_Item before, rl_Item after,
                             rl_Item total) {
   rl_output(RL_ARGUMENTS, i, RL_SUM(item), RL_EXCLUSIVE(before, item), RL_SUM(after),

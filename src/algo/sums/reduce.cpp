@@ -50,6 +50,7 @@ void detail::reduce(const compute::Queue& queue, Statistic statistic, const AnyA
   }
   const Checks checks(code.name, queue);
   checks.computable({"values", values});
+  if (is_float(values.type()) && !is_float(type)) checks.refuse("cannot sum floats as integers");
   if (statistic != Statistic::sum && values.empty()) checks.refuse("the array is empty");
   reduction(queue, type, code)->evaluate(queue, {}, list(values), result);
 }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "algo/checks.hpp"
+#include "algo/source/tokens.hpp"
 
 namespace ringlet::algo {
 
@@ -49,6 +50,11 @@ std::string order_macros(Type type) {
       is_signed_integer(type) ? prefix + "_MIN" : "0", prefix);
 }
 
+bool is_plain_sum(const SumType& type, const Operator& op) {
+  return type.type && type.type->lanes == 1 && op.combine == Operator().combine &&
+         op.neutral == Operator().neutral;
+}
+
 struct Form {
   const SumType& type;
   const Operator& op;
@@ -59,8 +65,7 @@ struct Form {
 
 std::string definitions(const Form& form) {
   const auto& [type, op, tuning, scans, segmented] = form;
-  const bool adds = op.combine == Operator().combine && op.neutral == Operator().neutral &&
-                    type.type && type.type->lanes == 1 && !segmented;
+  const bool adds = is_plain_sum(type, op) && !segmented;
   return fmt::format(
       "#define Sum {}\n#define RL_GROUP {}\n#define RL_ITEMS {}\n#define RL_LANES {}\n"
       "#define RL_SCANS {:d}\n#define RL_SEGMENTED {:d}\n#define RL_COMMUTATIVE {:d}\n"
@@ -75,9 +80,26 @@ std::string returning(std::string_view expression) {
   return fmt::format("return {}\n;", expression);
 }
 
-void add_operator_and_input(UserSource& source, const Operator& op, std::string_view input) {
-  source.add("combine", fmt::format("static inline Sum rl_operator(Sum a, Sum b) {{ {} }}",
-                                    returning(op.combine)));
+void check_neutral(const UserSource& source, Type type, std::string_view neutral) {
+  constexpr auto floats = std::to_array<std::string_view>(
+      {"INFINITY", "NAN", "HUGE_VAL", "HUGE_VALF", "MAXFLOAT", "FLT_MAX", "DBL_MAX"});
+  const Tokens tokens = tokens_of(neutral);
+  const auto found = std::ranges::find_first_of(tokens, floats);
+  if (is_float(type) || found == tokens.end()) return;
+  throw ArgumentError(fmt::format("kernel {}: the neutral value {} does not fit in {}",
+                                  source.name(), *found, type.name()));
+}
+
+void add_operator_and_input(UserSource& source, const SumType& type, const Operator& op,
+                            std::string_view input) {
+  source.refuse_launch_words();
+  if (type.type) check_neutral(source, *type.type, op.neutral);
+  // A compiler may assume that a signed sum never wraps.
+  const bool may_wrap = is_plain_sum(type, op) && is_signed_integer(*type.type);
+  const std::string combine =
+      fmt::format("static inline Sum rl_operator(Sum a, Sum b) {{ {} }}",
+                  returning(may_wrap ? "(Sum)((ulong)a + (ulong)b)" : op.combine));
+  is_plain_sum(type, op) ? source.add_library("combine", combine) : source.add("combine", combine);
   source.add("neutral",
              fmt::format("static inline Sum rl_identity(void) {{ {} }}", returning(op.neutral)));
   source.add_function("static inline Sum rl_input(RL_PARAMETERS, const long i)", "input",
@@ -85,22 +107,22 @@ void add_operator_and_input(UserSource& source, const Operator& op, std::string_
 }
 
 compute::Program build_with_kernels(const compute::Context& context, UserSource& source,
-                                    const Tuning& tuning, const compute::BuildOptions& options) {
-  source.add("item", item_source);
-  if (tuning.in_groups) source.add("group_scan", group_scan_source);
-  source.add("sums", tuning.in_groups ? groups_source : cores_source);
-  return source.build(context, options);
+                                    const Tuning& tuning) {
+  source.add("total", fmt::format("#define RL_NEEDS_TOTAL {:d}", source.mentions("total")));
+  source.add_library("item", item_source);
+  if (tuning.in_groups) source.add_library("group_scan", group_scan_source);
+  source.add_library("sums", tuning.in_groups ? groups_source : cores_source);
+  return source.build(context);
 }
 
 }  // namespace
 
 SumProgram build_reduction(const compute::Context& context, const SumType& type,
                            const ReduceCode& code) {
-  const Tuning tuning = reduce_tuning(context.device(), type.size);
-  UserSource source(code.name, code.arguments, code.preamble, {code.input},
-                    definitions({type, code.op, tuning}));
-  add_operator_and_input(source, code.op, code.input);
-  const compute::Program program = build_with_kernels(context, source, tuning, code.build);
+  const Tuning tuning = reduce_tuning(context.device(), type.size, code.op.commutative);
+  UserSource source(code, {code.input}, definitions({type, code.op, tuning}));
+  add_operator_and_input(source, type, code.op, code.input);
+  const compute::Program program = build_with_kernels(context, source, tuning);
   return {source, program, tuning, false, type.size, type.size};
 }
 
@@ -108,10 +130,9 @@ SumProgram build_scan(const compute::Context& context, const SumType& type, cons
   const bool segmented = !tokens_of(code.starts).empty();
   const std::size_t item_size = segmented ? 2 * std::max<std::size_t>(type.size, 4) : type.size;
   const Tuning tuning = scan_tuning(context.device(), item_size);
-  UserSource source(code.name, code.arguments, code.preamble,
-                    {code.input, code.output, code.starts},
+  UserSource source(code, {code.input, code.output, code.starts},
                     definitions({type, code.op, tuning, true, segmented}));
-  add_operator_and_input(source, code.op, code.input);
+  add_operator_and_input(source, type, code.op, code.input);
   if (segmented) {
     source.add_function("static inline bool rl_starts(RL_PARAMETERS, const long i)", "starts",
                         returning(code.starts));
@@ -125,7 +146,7 @@ SumProgram build_scan(const compute::Context& context, const SumType& type, cons
        {"Sum", "exclusive", "rl_exclusive"},
        {"Sum", "inclusive", "rl_inclusive"},
        {"Sum", "total", "rl_total"}});
-  const compute::Program program = build_with_kernels(context, source, tuning, code.build);
+  const compute::Program program = build_with_kernels(context, source, tuning);
   return {source, program, tuning, true, type.size, item_size};
 }
 

@@ -129,7 +129,7 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, __global const void* memory, uint chunks
         const rl_Item next = rl_load(RL_ARGUMENTS, i);
         const rl_Item after = rl_combine(before, next);
         rl_store(RL_ARGUMENTS, i, next, before, after, total);
-        if (i == rl_size - 1) ((__global Sum*)last)[offset] = RL_SUM(after);
+        if (i == rl_size - 1) ((__global Sum*)last)[offset] = RL_LAST(after, total);
       }
     }
     carry = rl_combine(carry, part);

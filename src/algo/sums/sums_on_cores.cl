@@ -126,6 +126,6 @@ RL_KERNEL rl_scan_chunks(RL_PARAMETERS, __global const void* memory, uint chunks
     }
     carry = rl_combine(carry, sum);
   }
-  if (end == rl_size) ((__global Sum*)last)[offset] = RL_SUM(after);
+  if (end == rl_size) ((__global Sum*)last)[offset] = RL_LAST(after, total);
 }
 #endif

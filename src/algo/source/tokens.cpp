@@ -1,0 +1,109 @@
+#include "algo/source/tokens.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "core/text.hpp"
+
+namespace ringlet::algo::detail {
+namespace {
+
+bool is_in_word(char letter) {
+  return is_digit(letter) || letter == '_' || (letter >= 'a' && letter <= 'z') ||
+         (letter >= 'A' && letter <= 'Z');
+}
+
+/// Such as "body:2", for a line of `source` counted from 1. Empty if it is before every mark.
+std::string labelled_line(std::string_view source, std::size_t wanted) {
+  constexpr std::string_view mark = "#line 1 \"";
+  std::string_view label;
+  std::size_t marked = 0;
+  for (std::size_t line = 1; line < wanted && !source.empty(); ++line) {
+    const std::string_view text = source.substr(0, source.find('\n'));
+    if (text.starts_with(mark)) {
+      label = text.substr(mark.size(), text.size() - mark.size() - 1);
+      marked = line;
+    }
+    source.remove_prefix(std::min(text.size() + 1, source.size()));
+  }
+  return label.empty() ? "" : fmt::format("{}:{}", label, wanted - marked);
+}
+
+}  // namespace
+
+bool is_word(std::string_view token) {
+  return is_in_word(token.front()) && !is_digit(token.front());
+}
+
+Tokens tokens_of(std::string_view code) {
+  Tokens tokens;
+  const auto skip_past = [&](std::string_view end) {
+    const std::size_t found = code.find(end, 2);
+    code.remove_prefix(found == std::string_view::npos ? code.size() : found + end.size());
+  };
+  while (!(code = trim(code)).empty()) {
+    if (code.starts_with("//")) {
+      skip_past("\n");
+    } else if (code.starts_with("/*")) {
+      skip_past("*/");
+    } else {
+      const auto word = std::ranges::find_if_not(code, is_in_word) - code.begin();
+      tokens.push_back(code.substr(0, std::max<std::size_t>(static_cast<std::size_t>(word), 1)));
+      code.remove_prefix(tokens.back().size());
+    }
+  }
+  return tokens;
+}
+
+bool indexes(const Tokens& tokens, std::string_view name) {
+  const std::array<std::string_view, 4> use{name, "[", "i", "]"};
+  for (auto at = tokens.begin();; ++at) {
+    at = std::search(at, tokens.end(), use.begin(), use.end());
+    if (at == tokens.end()) return false;
+    if (at == tokens.begin() || *(at - 1) != ".") return true;
+  }
+}
+
+bool declares(const Tokens& tokens, std::string_view name, Depth depth) {
+  const auto is_type = [](std::string_view token) {
+    return is_word(token) && token != "return" && token != "else";
+  };
+  int level = 0;
+  for (std::size_t at = 1; at < tokens.size(); ++at) {
+    const std::string_view before = tokens[at - 1];
+    if (before == "{" || before == "(") ++level;
+    if (before == "}" || before == ")") --level;
+    if (tokens[at] != name || (depth == Depth::outermost && level != 0)) continue;
+    const bool is_assigned =
+        at + 2 < tokens.size() && tokens[at + 1] == "=" && tokens[at + 2] != "=";
+    const bool is_pointer = before == "*" && at >= 2 && is_type(tokens[at - 2]) && is_assigned;
+    if (is_type(before) || is_pointer || (before == "," && (level == 0 || is_assigned)))
+      return true;
+  }
+  return false;
+}
+
+Tokens macros_of(const Tokens& tokens) {
+  Tokens names;
+  for (std::size_t at = 2; at < tokens.size(); ++at) {
+    if (tokens[at - 2] == "#" && tokens[at - 1] == "define") names.push_back(tokens[at]);
+  }
+  return names;
+}
+
+std::string with_labelled_lines(std::string log, std::string_view source) {
+  constexpr std::string_view place = "<kernel>:";
+  for (std::size_t at = log.find(place); at != std::string::npos; at = log.find(place, at + 1)) {
+    std::size_t line = 0;
+    const char* start = log.data() + at;
+    const char* end = std::from_chars(start + place.size(), log.data() + log.size(), line).ptr;
+    const std::string labelled = labelled_line(source, line);
+    if (!labelled.empty()) log.replace(at, static_cast<std::size_t>(end - start), labelled);
+  }
+  return log;
+}
+
+}  // namespace ringlet::algo::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What can be told of OpenCL C without compiling it.
+
+namespace ringlet::algo::detail {
+
+using Tokens = std::vector<std::string_view>;
+
+/// The words, numbers and single signs of `code`, without its comments.
+Tokens tokens_of(std::string_view code);
+
+/// Whether a token is a name or a keyword.
+bool is_word(std::string_view token);
+
+/// Whether there is a `name[i]`.
+bool indexes(const Tokens& tokens, std::string_view name);
+
+enum class Depth { outermost, any };
+
+/// Whether there is something like `uint name = ...`.
+bool declares(const Tokens& tokens, std::string_view name, Depth depth);
+
+/// The names after `#define`.
+Tokens macros_of(const Tokens& tokens);
+
+/// NVIDIA's compiler ignores #line. This turns its "<kernel>:N" into the label and line that the
+/// `#line 1 "label"` marks of `source` give.
+std::string with_labelled_lines(std::string log, std::string_view source);
+
+}  // namespace ringlet::algo::detail
