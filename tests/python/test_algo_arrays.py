@@ -91,7 +91,7 @@ def test_copies_are_apart_and_views_are_not():
         (lambda a: algo.array(3), TypeError, "must be an array"),
         (lambda a: algo.array([2.0**63], "i8"), ValueError, "does not fit"),
         (lambda a: algo.empty(-1, "f4"), ValueError, "size"),
-        (lambda a: algo.arange(257, "u1"), ValueError, "cannot count to 256"),
+        (lambda a: algo.arange(257, dtype="u1"), ValueError, "cannot count to 256"),
         (lambda a: algo.empty(2**50, "f4"), ringlet.DeviceError, "largest buffer"),
     ],
 )
@@ -137,3 +137,23 @@ def test_a_forked_child_is_refused_and_does_not_hang():
             assert os.wait()[1] == 0 and array[0] == 0
     """
     assert script(source) == "True"
+
+
+def test_the_process_waits_for_its_kernels_before_it_ends(tmp_path):
+    source = """
+        import atexit
+        atexit.register(lambda: print(event.done))  # the last to run
+        from ringlet import algo
+        x = algo.zeros(1, "f4")
+        slow = algo.Kernel("float* x", "for (int k = 0; k < 1 << 21; ++k) x[i] = cos(x[i]);")
+        event = slow(x, global_size=1)
+    """
+    assert script(source) == "True"
+
+
+def test_allocation_does_not_run_far_ahead_of_the_device(opencl):
+    slow = algo.Kernel("float* x", "for (int k = 0; k < 1 << 21; ++k) x[i] = cos(x[i]);")
+    event = slow(algo.zeros(1, "f4"), global_size=1)
+    for _ in range(6):
+        algo.empty(64 << 20, "u1")
+    assert event.done

@@ -166,3 +166,31 @@ def test_threads_share_a_device():
     for keys, (ordered, total) in zip(arrays, found, strict=True):
         same(ordered, np.sort(keys))
         same(total, keys.sum())
+
+
+@pytest.mark.parametrize("neutral", [np.inf, 2**31, 0.5, (1, 1), "-INFINITY"])
+def test_a_neutral_value_must_fit_the_sums(neutral):
+    with pytest.raises(ArgumentError, match="neutral"):
+        algo.exclusive_scan(np.int32([3, 1]), op="min(a, b)", neutral=neutral)
+    with pytest.raises(ArgumentError, match="neutral"):
+        algo.Reducer("i4", op="min(a, b)", neutral=neutral)
+
+
+def test_a_neutral_value_may_have_lanes():
+    found = algo.exclusive_scan(np.float32([[3, 1], [1, 5]]), op="min(a, b)", neutral=(np.inf, 0.1))
+    same(found, np.float32([[np.inf, 0.1], [3, 0.1]]))
+
+
+def test_types_that_would_change_the_values_are_refused():
+    with pytest.raises(ArgumentError, match="floats"):
+        algo.sum([1.5], dtype="i4")
+    with pytest.raises(TypeError, match="booleans"):
+        algo.sum([255, 1], dtype=bool)
+    assert list(algo.array([0, 2], bool)) == [0, 1]
+
+
+def test_a_refused_sort_leaves_out_alone():
+    out = algo.zeros(2, "f4")
+    with pytest.raises(ArgumentError, match="key_bits"):
+        algo.sort(np.float32([2, 1]), key_bits=3, out=out)
+    assert list(out) == [0, 0]

@@ -96,3 +96,32 @@ def test_a_profile_says_which_queue_it_cannot_time(queue, caplog):
     with algo.profile():
         pass
     assert f"leaves out {device}" in caplog.text
+
+
+def test_a_second_axis_means_what_it_does_in_numpy(queue):
+    host = np.arange(12, dtype="f4").reshape(3, 4)
+    theirs = cl.array.to_device(queue, host)
+    assert_array_equal(algo.sum(theirs, axis=0), host.sum(axis=0))
+    assert algo.argmax(theirs) == 11
+    algo.Elementwise("float* x", "x[i] += i;")(theirs)
+    assert_array_equal(theirs.get(), 2 * host)
+    for shape in (4, 3), (2, 6):
+        with pytest.raises(ArgumentError, match="ravel"):
+            algo.inclusive_scan(theirs.reshape(shape))
+
+
+def test_its_arrays_take_results(queue):
+    theirs, total = (cl.array.to_device(queue, np.uint32(each)) for each in ([3, 1, 2], [0]))
+    algo.Sorter("u4", 3, device=algo.Device.adopt(queue))(theirs)
+    assert algo.exclusive_scan(theirs, out=theirs, total=total) is theirs
+    assert (theirs.get().tolist(), total.get().tolist()) == ([0, 1, 3], [6])
+
+
+def test_an_overlap_shows_through_a_sub_buffer(queue):
+    theirs = cl.array.to_device(queue, np.arange(2048, dtype="u4"))
+    whole = algo.adopt(theirs)
+    part = algo.adopt(theirs.data.get_sub_region(4096, 4096), "u4", device=whole.device)
+    with pytest.raises(ArgumentError, match="overlap"):
+        algo.inclusive_scan(whole[1:1025], out=part)
+    part.set(whole[1:1025])
+    assert_array_equal(part, np.arange(1, 1025))

@@ -1,5 +1,6 @@
 #include <nanobind/stl/pair.h>
 
+#include "algo/toolbox.hpp"
 #include "handles.hpp"
 #include "ringlet/algo/gather.hpp"
 
@@ -10,7 +11,7 @@ using namespace nb::literals;
 using algo::AnyArray;
 
 HeldArray allocate(const HeldQueue& queue, const TypeCode& type, std::size_t size) {
-  return on_device([&] { return AnyArray(queue->context(), to_type(type), size); });
+  return on_device([&] { return algo::detail::allocate(*queue, to_type(type), size); });
 }
 
 HeldArray adopt(const HeldQueue& queue, Address handle) {

@@ -9,8 +9,8 @@ import numpy as np
 
 from ringlet._errors import ArgumentError
 from ringlet.algo import _native
-from ringlet.algo._array import DeviceArray
-from ringlet.algo._creation import adopt, is_foreign
+from ringlet.algo._array import DeviceArray, is_foreign
+from ringlet.algo._creation import adopt
 from ringlet.algo._device import Device
 from ringlet.algo._operands import refuse_device
 from ringlet.algo._types import DTYPES, Element, count_of
@@ -34,13 +34,17 @@ class Compiled(Protocol):
     def check_count(self, count: int) -> None: ...
 
 
-def _array(label: str, device: Device, is_record: bool, size: int) -> _Converter:
+def _array(label: str, device: Device, code: int, lanes: int, size: int) -> _Converter:
+    is_record = code < 0 < size
+
     def convert(given: Any) -> NativeArgument:
         if not isinstance(given, DeviceArray):
             if not is_foreign(given):
                 advice = "; ringlet.algo.array uploads it" if np.ndim(given) > 0 else ""
                 raise TypeError(f"{label} must be a device array, not {_kind(given)}{advice}")
-            given = adopt(given, np.uint8 if is_record else None)
+            # A pointer to numbers takes an array of any shape.
+            is_flat = lanes == 1 and given.ndim > 1 and given.dtype.isnative
+            given = adopt(given, np.uint8 if is_record else given.dtype if is_flat else None)
         if given._device is not device:
             raise refuse_device(label, given, device)
         if is_record and (given.dtype != np.uint8 or given.ndim != 1):
@@ -105,7 +109,7 @@ class Arguments:
         for place, (parameter, kind, code, lanes, size) in enumerate(kernel.parameters(), 1):
             label = f"kernel {name}: argument {place} ('{parameter}')"
             if kind == _ARRAY:
-                self._converters.append(_array(label, device, code < 0 < size, size))
+                self._converters.append(_array(label, device, code, lanes, size))
             elif kind == _LOCAL:
                 self._converters.append(_local(label))
             elif code < 0:

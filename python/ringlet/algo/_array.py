@@ -10,9 +10,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from ringlet._errors import ArgumentError
 from ringlet.algo import _native
 from ringlet.algo._device import Device, DeviceLike, chosen
-from ringlet.algo._types import Element, HostArray, count_of, element_of, exactly
+from ringlet.algo._types import Element, HostArray, count_of, element_of, exactly, refuse_booleans
 
 Values: TypeAlias = "DeviceArray | ArrayLike"
+
+
+def is_foreign(values: object) -> bool:
+    """Whether it looks like a pyopencl.array.Array."""
+    return hasattr(values, "base_data") and hasattr(values, "queue")
 
 
 class DeviceArray:
@@ -80,6 +85,8 @@ class DeviceArray:
         if isinstance(values, DeviceArray):
             _native.copy(self._device._queue, values.to(self._device)._native, self._native)
             return
+        if is_foreign(values):
+            raise TypeError("a device array is set from pyopencl's through ringlet.algo.adopt")
         numbers = exactly("the array", values, self.dtype)
         if numbers.shape != self.shape:
             raise ArgumentError(f"cannot set an array of shape {self.shape} from {numbers.shape}")
@@ -95,8 +102,7 @@ class DeviceArray:
 
     def astype(self, dtype: DTypeLike) -> "DeviceArray":
         """A converted copy. A float beyond an integer's range gives the nearest end, and NaN 0."""
-        if np.dtype(dtype) == np.bool_:
-            raise TypeError("a device has no booleans; as flags, any numbers but 0 are true")
+        refuse_booleans(dtype)
         converted = allocate(self._device, len(self), element_of("dtype", dtype, self.shape[1:]))
         converted.set(self)
         return converted
@@ -145,7 +151,7 @@ class DeviceArray:
 
     def __setitem__(self, index: int | slice, values: Values) -> None:
         part = self._part(index)
-        if isinstance(values, DeviceArray) or np.ndim(values) >= self.ndim:
+        if isinstance(values, DeviceArray) or is_foreign(values) or np.ndim(values) >= self.ndim:
             part.set(values)
         else:
             part.fill(values)

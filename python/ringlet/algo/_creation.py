@@ -7,14 +7,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ringlet._errors import ArgumentError
 from ringlet.algo import _native
-from ringlet.algo._array import DeviceArray, Values, allocate
+from ringlet.algo._array import DeviceArray, Values, allocate, is_foreign
 from ringlet.algo._device import Device, DeviceLike, chosen, handle_of
 from ringlet.algo._types import ShapeLike, element_of, on_host, sized
-
-
-def is_foreign(values: object) -> bool:
-    """Whether it looks like a pyopencl.array.Array."""
-    return hasattr(values, "base_data") and hasattr(values, "queue")
 
 
 def uploaded(name: str, values: ArrayLike, dtype: DTypeLike | None, device: Device) -> DeviceArray:
@@ -34,6 +29,8 @@ def array(
     if is_foreign(values):
         values = adopt(values)
     if not isinstance(values, DeviceArray):
+        if dtype is not None and np.dtype(dtype) == np.bool_:
+            values = on_host("the array", values) != 0
         return uploaded("the array", values, dtype, chosen(device))
     return values.to(device or values.device).astype(values.dtype if dtype is None else dtype)
 
@@ -55,7 +52,7 @@ def zeros(shape: ShapeLike, dtype: DTypeLike, *, device: DeviceLike = None) -> D
     return full(shape, 0, dtype, device=device)
 
 
-def arange(size: int, dtype: DTypeLike = np.int64, *, device: DeviceLike = None) -> DeviceArray:
+def arange(size: int, /, *, dtype: DTypeLike = np.int64, device: DeviceLike = None) -> DeviceArray:
     """0, 1, ..., size - 1."""
     made = empty(size, dtype, device=device)
     if made.dtype.kind != "f" and len(made) - 1 > np.iinfo(made.dtype).max:
@@ -67,8 +64,9 @@ def arange(size: int, dtype: DTypeLike = np.int64, *, device: DeviceLike = None)
 def adopt(memory: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> DeviceArray:
     """Shares another library's memory, without a copy.
 
-    `memory` is a contiguous pyopencl.array.Array, which is seen along one axis and on its own
-    queue. Or it is a pyopencl.Buffer or a cl_mem in the context of `device`, and needs a `dtype`.
+    `memory` is a contiguous pyopencl.array.Array, which is seen on its own queue. Or it is a
+    pyopencl.Buffer or a cl_mem in the context of `device`. With a `dtype`, which a buffer needs,
+    its bytes are seen as that type along one axis.
     """
     if not is_foreign(memory):
         if dtype is None:
@@ -84,7 +82,7 @@ def adopt(memory: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = N
     memory.finish()
     whole = _adopt_bytes(memory.base_data or 0, target)
     part: DeviceArray = whole[memory.offset : memory.offset + memory.nbytes]
-    return part.view(_own_type(memory.dtype) if dtype is None else dtype)
+    return part.view(_own_type(memory.dtype, memory.shape[1:]) if dtype is None else dtype)
 
 
 def _adopt_bytes(buffer: Any, device: Device) -> DeviceArray:
@@ -92,10 +90,14 @@ def _adopt_bytes(buffer: Any, device: Device) -> DeviceArray:
     return DeviceArray(device, native, element_of("memory", np.uint8), owner=buffer)
 
 
-def _own_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def _own_type(dtype: np.dtype[Any], axes: tuple[int, ...]) -> np.dtype[Any]:
     """pyopencl's vectors are records with the fields x, y, ..., and padding for a third lane."""
     if not dtype.isnative:
         raise TypeError(f"cannot adopt an array of {dtype}, in another byte order")
+    if axes == (3,):
+        raise ArgumentError("cannot adopt rows of three, since a device pads them; use ravel()")
+    if axes:
+        return np.dtype((dtype, axes))
     if dtype.names is None or dtype.fields is None or "s0" not in dtype.fields:
         return dtype
     return np.dtype((dtype[0], len([name for name in dtype.names if "padding" not in name])))

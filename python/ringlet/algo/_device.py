@@ -1,11 +1,14 @@
 """Devices, the default one, and events."""
 
+import atexit
+import contextlib
 import functools
 import threading
+import time
 import weakref
 from typing import Any, NoReturn, Protocol, TypeAlias
 
-from ringlet._errors import ArgumentError, say
+from ringlet._errors import ArgumentError, Error, say
 from ringlet.algo import _native
 
 
@@ -69,8 +72,10 @@ class Device:
         if not isinstance(choice, str):
             raise TypeError(f'a device is named like "gpu" or "opencl:0", not {choice!r:.80}')
         if choice not in _opened:
-            device = _device_of(_native.Queue.open(choice))
-            _opened[choice] = _opened.setdefault(device.id, device)
+            queue = _native.Queue.open(choice)
+            with _lock:
+                row = f"opencl:{queue.index}"
+                _opened[choice] = _opened[row] = _opened.get(row) or _device_of(queue)
         return _opened[choice]
 
     @staticmethod
@@ -185,6 +190,17 @@ def is_profiling() -> bool:
 def open_devices() -> list[Device]:
     with _lock:
         return list(_by_handle.values())
+
+
+@atexit.register
+def _let_devices_finish() -> None:
+    """PoCL can crash if the process ends while it compiles. A stuck kernel is not waited for."""
+    deadline = time.monotonic() + 30
+    with contextlib.suppress(Error):
+        for device in list(_by_handle.values()):
+            marker = device.marker()
+            while not marker.done and time.monotonic() < deadline:
+                time.sleep(0.001)
 
 
 def devices() -> list[Device]:

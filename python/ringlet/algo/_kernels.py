@@ -8,8 +8,7 @@ import numpy as np
 from ringlet._errors import ArgumentError
 from ringlet.algo import _native
 from ringlet.algo._arguments import Arguments
-from ringlet.algo._array import DeviceArray
-from ringlet.algo._creation import is_foreign
+from ringlet.algo._array import DeviceArray, is_foreign
 from ringlet.algo._device import Device, DeviceLike, Event, HasHandle, chosen, handle_of
 from ringlet.algo._operator import code, common
 from ringlet.algo._types import count_of
@@ -28,7 +27,7 @@ class _Compiled(Generic[Native]):
         body: str,
         *,
         preamble: str = "",
-        name: str = "kernel",
+        name: str = "unnamed",
         options: str = "",
         device: DeviceLike = None,
     ) -> None:

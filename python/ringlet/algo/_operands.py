@@ -1,13 +1,14 @@
 """NumPy in, NumPy out; device arrays in, device arrays out."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ringlet._errors import ArgumentError
 from ringlet.algo import _native
-from ringlet.algo._array import DeviceArray, Values, allocate
-from ringlet.algo._creation import adopt, is_foreign, uploaded
+from ringlet.algo._array import DeviceArray, Values, allocate, is_foreign
+from ringlet.algo._creation import adopt, uploaded
 from ringlet.algo._device import Device, DeviceLike, chosen
 from ringlet.algo._types import Element, HostArray, number_type, on_host
 
@@ -16,8 +17,18 @@ Output = DeviceArray | HostArray
 
 def refuse_device(name: str, array: DeviceArray, device: Device) -> ArgumentError:
     return ArgumentError(
-        f"{name} is on {array.device}, and the work on {device}; move it with .to(device)"
+        f"{name} is on {array.device}, and the work on {device}; move it with .to(device), or "
+        "choose its device for the work"
     )
+
+
+def resident(name: str, values: object) -> DeviceArray:
+    """For an array that is changed in place, where an uploaded copy would be of no use."""
+    if isinstance(values, DeviceArray):
+        return values
+    if not is_foreign(values):
+        raise TypeError(f"{name} must be a device array, not a {type(values).__name__}")
+    return adopt(values)
 
 
 class Operands:
@@ -27,10 +38,11 @@ class Operands:
         self._given: dict[str, Any] = {
             name: adopt(values) if is_foreign(values) else values for name, values in arrays.items()
         }
-        resident = {k: v for k, v in self._given.items() if isinstance(v, DeviceArray)}
-        self._gives_numpy = not resident
-        self.device = chosen(device or next((each.device for each in resident.values()), None))
-        for name, values in resident.items():
+        self._out = arrays.get("out")
+        on_device = {k: v for k, v in self._given.items() if isinstance(v, DeviceArray)}
+        self._gives_numpy = not on_device
+        self.device = chosen(device or next((each.device for each in on_device.values()), None))
+        for name, values in on_device.items():
             if values.device is not self.device:
                 raise refuse_device(name, values, self.device)
 
@@ -54,10 +66,12 @@ class Operands:
         return None if self._given[name] is None else self[name]._native
 
     def flat(self, name: str) -> DeviceArray:
-        """A host array of any shape, along one axis."""
-        if not isinstance(self._given[name], DeviceArray):
-            self._given[name] = on_host(name, self._given[name]).reshape(-1)
-        return self[name]
+        """The numbers of an array of any shape, along one axis. Padded vectors stay as they are."""
+        values = self._given[name]
+        if not isinstance(values, DeviceArray):
+            self._given[name] = on_host(name, values).reshape(-1)
+            return self[name]
+        return values if values.shape[1:] in ((), (3,)) else values.view(values.dtype)
 
     def indices(self, name: str) -> DeviceArray:
         values = self._given[name]
@@ -90,24 +104,26 @@ class Operands:
             )
         return out if isinstance(out, DeviceArray) else allocate(self.device, size, element)
 
-    def own_copy(self, name: str) -> DeviceArray:
-        """The values in memory that the call may change."""
-        values = self._given[name]
-        out = self._given.get("out")
-        if out is None and not isinstance(values, DeviceArray):
-            return self[name]
+    def own_copy(
+        self, name: str, check: Callable[[DeviceArray], None] | None = None
+    ) -> DeviceArray:
+        """The values in memory that the call may change. `check` runs before `out` is touched."""
         source = self[name]
+        if self._out is None and source is not self._given[name]:
+            return source
         target = self.room(len(source), source._element)
         if target is not source:
+            if check is not None and self._out is not None:
+                check(source)
             target.set(source)
         return target
 
-    def deliver(self, result: DeviceArray, like: str | None = None) -> Output:
+    def deliver(self, result: DeviceArray, like: str | None = None) -> Any:
         """`like` names the operand whose elements the result holds."""
-        out = self._given.get("out")
-        if isinstance(out, np.ndarray):
-            out[...] = result.get()
-            return out
+        if isinstance(self._out, np.ndarray):
+            self._out[...] = result.get()
+        if self._out is not None:
+            return self._out
         if not self._gives_numpy:
             return result
         return result.get().view(np.bool_) if like and self.is_boolean(like) else result.get()

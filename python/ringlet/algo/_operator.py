@@ -1,13 +1,16 @@
 """The keywords that describe an operator, and the parts that all kinds of kernel have."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringlet._errors import ArgumentError
 from ringlet.algo import _native
+from ringlet.algo._types import Element
 
-Neutral = str | int | float | None
+Neutral: TypeAlias = ArrayLike | None
 
 _NAMED = {"sum": _native.Operator.sum, "min": _native.Operator.min, "max": _native.Operator.max}
 
@@ -29,7 +32,7 @@ def common(arguments: str, preamble: str, name: str, options: str) -> tuple[str,
     )
 
 
-def operator_of(op: str, neutral: Neutral, commutative: bool) -> _native.Operator:
+def operator_of(op: str, neutral: Neutral, commutative: bool, element: Element) -> _native.Operator:
     if code("op", op) in _NAMED:
         if neutral is not None:
             raise ArgumentError(f'op="{op}" has its own neutral value')
@@ -39,15 +42,20 @@ def operator_of(op: str, neutral: Neutral, commutative: bool) -> _native.Operato
             f'op is "sum", "min", "max", or an expression of a and b with its neutral value; '
             f"{op!r} has none"
         )
-    return _native.Operator(op, _literal(neutral), bool(commutative))
+    return _native.Operator(op, _literal(neutral, element), bool(commutative))
 
 
-def _literal(value: str | int | float) -> str:
-    if isinstance(value, int | np.integer):
-        # Through its bits, since C has no literal for the least long.
-        return f"{int(value)}ul" if value >= 0 else f"(long){int(value) % 2**64}ul"
-    if not isinstance(value, float | np.floating):
+def _literal(value: ArrayLike, element: Element) -> str:
+    if isinstance(value, str):
         return code("neutral", value)
+    lanes = np.atleast_1d(element.unpack(element.pack("neutral", value)))
+    return f"(Sum)({', '.join(map(_number, lanes.tolist()))})"
+
+
+def _number(value: int | float) -> str:
+    if isinstance(value, int):
+        # Through its bits, since C has no literal for the least long.
+        return f"{value}ul" if value >= 0 else f"(long){value % 2**64}ul"
     if math.isfinite(value):
-        return repr(float(value))
+        return repr(value)
     return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"

@@ -8,7 +8,7 @@ from ringlet.algo import _native
 from ringlet.algo._array import DeviceArray
 from ringlet.algo._creation import empty
 from ringlet.algo._device import DeviceLike
-from ringlet.algo._types import ShapeLike, count_of
+from ringlet.algo._types import ShapeLike, count_of, refuse_booleans
 
 
 def _stream(seed: int, stream: int) -> tuple[int, int]:
@@ -24,8 +24,7 @@ def random_bits(
     device: DeviceLike = None,
 ) -> DeviceArray:
     """Integers of random bits. Each seed and each stream gives independent numbers."""
-    if np.dtype(dtype) == np.bool_:
-        raise TypeError("random_bits gives integers, not booleans")
+    refuse_booleans(dtype)
     made = empty(shape, dtype, device=device)
     _native.random_bits(made.device._queue, made._native, *_stream(seed, stream))
     return made

@@ -12,17 +12,26 @@ from ringlet.algo import _native
 from ringlet.algo._arguments import Arguments
 from ringlet.algo._array import DeviceArray, Values, allocate
 from ringlet.algo._device import DeviceLike, chosen
-from ringlet.algo._operands import Operands, refuse_device
+from ringlet.algo._operands import Operands, refuse_device, resident
 from ringlet.algo._operator import Neutral, code, common, operator_of
-from ringlet.algo._types import Element, HostArray, count_of, element_of, on_host, widened
+from ringlet.algo._types import (
+    Element,
+    HostArray,
+    count_of,
+    element_of,
+    on_host,
+    refuse_booleans,
+    widened,
+)
 
 _Statistic = Callable[[_native.Queue, _native.Array, tuple[int, int]], bytes]
 
 
 def _along(call: Operands, axis: int | None) -> DeviceArray:
-    if axis not in (None, 0):
+    values = call.flat("values") if axis is None else call["values"]
+    if axis not in (None, 0, -values.ndim):
         raise ArgumentError(f"axis must be None, or 0 for each lane by itself, not {axis!r}")
-    return call.flat("values") if axis is None else call["values"]
+    return values
 
 
 def _reduce(statistic: _Statistic, values: DeviceArray, dtype: DTypeLike) -> Any:
@@ -38,6 +47,7 @@ def sum(
     device: DeviceLike = None,
 ) -> Any:
     """As in NumPy, integers are summed in 64 bits and floats in their own type, or in `dtype`."""
+    refuse_booleans(dtype)
     call = Operands(device, values=values)
     source = _along(call, axis)
     if dtype is None:
@@ -151,7 +161,7 @@ class Reducer:
             self._device._queue,
             common(arguments, preamble, name, options),
             self._element.code,
-            operator_of(op, neutral, commutative),
+            operator_of(op, neutral, commutative, self._element),
             code("input", input),
         )
         self._convert = Arguments(name, self._native, self._device)
@@ -163,11 +173,10 @@ class Reducer:
         size = None if count is None else count_of("count", count)
         if out is None:
             return self._element.unpack(self._native.evaluate(size, self._convert(arguments)))
-        if not isinstance(out, DeviceArray):
-            raise TypeError(f"out must be a device array of one element, not {out!r:.80}")
-        if out.device is not self._device:
-            raise refuse_device("out", out, self._device)
-        self._native.into(out._native, size, self._convert(arguments))
+        result = resident("out", out)
+        if result.device is not self._device:
+            raise refuse_device("out", result, self._device)
+        self._native.into(result._native, size, self._convert(arguments))
         return out
 
     @property

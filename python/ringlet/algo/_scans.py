@@ -9,9 +9,9 @@ from ringlet.algo import _native
 from ringlet.algo._arguments import Arguments
 from ringlet.algo._array import DeviceArray, Values
 from ringlet.algo._device import DeviceLike, chosen
-from ringlet.algo._operands import Operands, Output
+from ringlet.algo._operands import Operands, Output, resident
 from ringlet.algo._operator import Neutral, code, common, operator_of
-from ringlet.algo._types import count_of, element_of, widened
+from ringlet.algo._types import count_of, element_of, refuse_booleans, widened
 
 
 def _scan(
@@ -25,17 +25,17 @@ def _scan(
     out: Output | None,
     total: DeviceArray | None,
     device: DeviceLike,
-) -> Output:
-    if total is not None and not isinstance(total, DeviceArray):
-        raise TypeError(f"total must be a device array of one element, not {total!r:.80}")
-    operator = operator_of(op, neutral, False)
+) -> Any:
+    total = None if total is None else resident("total", total)
     call = Operands(device, values=values, starts=starts, out=out, total=total)
     source = call["values"]
     if dtype is None:
         dtype = call.out_type()
     if dtype is None and op == "sum" and source.dtype.itemsize < 4:
         dtype = np.int64 if call.is_boolean("values") else widened(source.dtype)
+    refuse_booleans(dtype)
     element = element_of("dtype", source.dtype if dtype is None else dtype, source.shape[1:])
+    operator = operator_of(op, neutral, False, element)
     sums = call.room(len(source), element)
     _native.scan(
         call.queue,
@@ -131,7 +131,7 @@ class Scanner:
             common(arguments, preamble, name, options),
             element.code,
             self._capacity,
-            operator_of(op, neutral, False),
+            operator_of(op, neutral, False, element),
             code("input", input),
             code("output", output),
             code("starts", starts),

@@ -21,7 +21,7 @@ def gather(
 ) -> Any:
     """values[indices]. An index that is negative or too large raises, and nothing is written.
 
-    With `trusted`, the call does not wait for that check, and skips such an index.
+    With `trusted`, the call does not wait for that check, and such an index gives any value.
     """
     call = Operands(device, values=values, indices=indices, out=out)
     source, places = call["values"], call.indices("indices")

@@ -9,7 +9,7 @@ from ringlet._errors import ArgumentError
 from ringlet.algo import _native
 from ringlet.algo._array import DeviceArray, Values, allocate
 from ringlet.algo._device import DeviceLike, chosen
-from ringlet.algo._operands import Operands, Output
+from ringlet.algo._operands import Operands, Output, resident
 from ringlet.algo._types import Element, count_of, element_of
 
 
@@ -30,8 +30,12 @@ def sort(
     `key_bits` compares only so many low bits of integers, as an unsigned number, which is faster.
     """
     call = Operands(device, keys=keys, out=out)
-    result = call.own_copy("keys")
-    _native.sort(call.queue, result._native, None, *_order(descending, key_bits))
+
+    def in_place(array: DeviceArray) -> None:
+        _native.sort(call.queue, array._native, None, *_order(descending, key_bits))
+
+    result = call.own_copy("keys", check=lambda array: in_place(array[:0]))
+    in_place(result)
     return call.deliver(result, like="keys")
 
 
@@ -112,8 +116,8 @@ class Sorter:
         descending: bool = False,
         key_bits: int | None = None,
     ) -> None:
-        if not isinstance(keys, DeviceArray) or not isinstance(values, DeviceArray | None):
-            raise TypeError("a Sorter works in place on device arrays; sort takes any array")
+        keys = resident("keys", keys)
+        values = None if values is None else resident("values", values)
         call = Operands(self._device, keys=keys, values=values)
         self._native.sort(keys._native, call.optional("values"), *_order(descending, key_bits))
 

@@ -64,6 +64,12 @@ def number_type(name: str, dtype: DTypeLike) -> np.dtype[Any]:
     return DTYPES[_CODES[native]]
 
 
+def refuse_booleans(dtype: DTypeLike | None) -> None:
+    """For a type to convert to. Held as uint8, it would not turn other numbers into 1."""
+    if dtype is not None and np.dtype(dtype) == np.bool_:
+        raise TypeError("a device has no booleans; as flags, any numbers but 0 are true")
+
+
 def element_of(name: str, dtype: DTypeLike, axes: tuple[int, ...] = ()) -> Element:
     """The lanes are the axes after the first, or those of a type such as (np.float32, 4)."""
     whole = np.dtype(dtype)
