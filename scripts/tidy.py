@@ -26,7 +26,9 @@ ROOT = Path(__file__).resolve().parent.parent
 CONFIG = ROOT / ".clang-tidy"
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ringlet-tidy"
 TIDY = ["clang-tidy", "--quiet", f"--config-file={CONFIG}"]
-BATCH_SIZE = 8
+BATCH_SIZE = 32
+# clang-tidy needs one check, and this one costs nothing.
+PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,25 @@ def stamp_of(unit: Unit, version: str) -> Path:
     return STAMPS / hashlib.sha256("\n".join(state).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def findings(file: Path, flags: tuple[str, ...]) -> str:
+def findings(file: Path, flags: tuple[str, ...], *options: str) -> str:
     """What clang-tidy has against a file; empty if it passes."""
-    command = [*TIDY, str(file), "--", *flags, "-Wno-unknown-warning-option"]
+    command = [*TIDY, *options, str(file), "--", *flags, "-Wno-unknown-warning-option"]
+    command.append("-ferror-limit=0")
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         return ""
     return f"{result.stdout}{result.stderr}{file}: clang-tidy ended with {result.returncode}"
+
+
+def suspects_in(batch: list[Unit], *options: str) -> list[Unit]:
+    """The units that are blamed when all are checked as one; all of them if a header is."""
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        joined.writelines(f'#include "{unit.file}"  // NOLINT\n' for unit in batch)
+        joined.flush()
+        report = findings(Path(joined.name), batch[0].flags, *options)
+    errors = [line for line in report.splitlines() if " error: " in line]
+    blamed = [unit for unit in batch if any(line.startswith(f"{unit.file}:") for line in errors)]
+    return blamed or (batch if report else [])
 
 
 def passing(batch: list[Unit]) -> list[Unit]:
@@ -75,18 +89,17 @@ def passing(batch: list[Unit]) -> list[Unit]:
             print(report, flush=True)
             return []
         return batch
-    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
-        joined.writelines(f'#include "{unit.file}"  // NOLINT\n' for unit in batch)
-        joined.flush()
-        report = findings(Path(joined.name), batch[0].flags)
-    if not report:
-        return batch
-    # Either a real finding, or two files that use the same private name.
-    errors = [line for line in report.splitlines() if " error: " in line]
-    suspects = [unit for unit in batch if any(line.startswith(f"{unit.file}:") for line in errors)]
-    suspects = suspects or batch
-    cleared = [unit for suspect in suspects for unit in passing([suspect])]
-    return cleared + passing([unit for unit in batch if unit not in suspects])
+    # Files that use the same private name cannot be joined, which parsing alone shows sooner.
+    suspects = suspects_in(batch, PARSE_ONLY)
+    if rest := [unit for unit in batch if unit not in suspects]:
+        suspects += suspects_in(rest)
+    cleared = [unit for unit in batch if unit not in suspects]
+    if cleared and any(unit in suspects for unit in rest):
+        cleared = passing(cleared)  # an error may have hidden their own findings
+    elif not cleared:
+        half = len(batch) // 2
+        return passing(batch[:half]) + passing(batch[half:])
+    return cleared + passing(suspects)
 
 
 def batches(units: list[Unit]) -> list[list[Unit]]:

@@ -17,9 +17,14 @@ function(ringlet_add_tests layer)
   # Tests spend their time in the library; optimising them only slows the build.
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_link_libraries(${layer}_tests PRIVATE ringlet::${layer} test_support ${ARGN})
+  # These build many programs, and PoCL would compile each again for the size of its work-groups.
+  # The Python tests and the self-test run them that way.
+  if(layer STREQUAL algo)
+    set(properties PROPERTIES ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
+  endif()
   gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST
     TEST_FILTER -Sample.*:Slow*  # Those are for Oclgrind, and for scripts/validate.
-    DISCOVERY_TIMEOUT 60)
+    DISCOVERY_TIMEOUT 60 ${properties})
 endfunction()
 
 ringlet_add_tests(core)
