@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "algo/checks.hpp"
+#include "algo/nearest.hpp"
 #include "algo/toolbox.hpp"
 #include "algo/tuning.hpp"
 #include "core/visit.hpp"
@@ -22,36 +23,15 @@ constexpr std::string_view source =
 
 constexpr std::size_t most_bins = std::numeric_limits<cl_int>::max();
 
-/// The nearest T on one side of `edge`, or at it. An integer type may have none.
-template <class T>
-std::optional<T> nearest(double edge, bool above) {
-  using Limits = std::numeric_limits<T>;
-  if constexpr (Limits::is_integer) {
-    const double whole = above ? std::ceil(edge) : std::floor(edge);
-    if (whole < static_cast<double>(Limits::min())) {
-      return above ? std::optional(Limits::min()) : std::nullopt;
-    }
-    if (whole >= std::ldexp(1.0, Limits::digits)) {
-      return above ? std::nullopt : std::optional(Limits::max());
-    }
-    return static_cast<T>(whole);
-  } else {
-    if (std::isinf(edge)) return static_cast<T>(edge);
-    const auto near = static_cast<T>(std::clamp<double>(edge, Limits::lowest(), Limits::max()));
-    if (above ? near >= edge : near <= edge) return near;
-    return std::nextafter(near, above ? Limits::infinity() : -Limits::infinity());
-  }
-}
-
 /// The first value of each bin that a T can reach, and then the last value that counts. With these
 /// the device compares exactly, in the values' own type.
 template <class T>
 AnyArray upload_firsts(const compute::Queue& queue, std::span<const double> edges) {
   std::vector<T> firsts;
   for (const double edge : edges.first(edges.size() - 1)) {
-    if (const std::optional<T> first = nearest<T>(edge, true)) firsts.push_back(*first);
+    if (const std::optional<T> first = detail::nearest<T>(edge, true)) firsts.push_back(*first);
   }
-  const std::optional<T> last = nearest<T>(edges.back(), false);
+  const std::optional<T> last = detail::nearest<T>(edges.back(), false);
   if (firsts.empty() || !last) return {};
   firsts.push_back(*last);
   return upload(queue, firsts);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "algo/checks.hpp"
+#include "algo/nearest.hpp"
 #include "algo/toolbox.hpp"
 #include "algo/tuning.hpp"
 
@@ -57,12 +58,6 @@ bool is_finite_as(double value) {
 }
 
 template <class T>
-T not_below(double value) {
-  const auto near = static_cast<T>(value);
-  return near >= value ? near : std::nextafter(near, std::numeric_limits<T>::max());
-}
-
-template <class T>
 std::string call_of(std::string_view law) {
   return fmt::format("philox_{}{}(seed, stream, i)", law, sizeof(T) == 4 ? "4" : "_double2");
 }
@@ -72,8 +67,8 @@ void uniform(const Checks& checks, const compute::Queue& queue, const AnyArray& 
              RandomStream stream, double low, double high) {
   const bool is_finite =
       is_finite_as<T>(low) && is_finite_as<T>(high) && is_finite_as<T>(high - low);
-  const T first = is_finite ? not_below<T>(low) : 0;
-  const T end = is_finite ? not_below<T>(high) : 0;
+  const T first = is_finite ? *detail::nearest<T>(low, true) : 0;
+  const T end = is_finite ? *detail::nearest<T>(high, true) : 0;
   if (first >= end) {
     checks.refuse(fmt::format("the range from {} to {} must rise, and be finite in {}", low, high,
                               target.type().name()));
