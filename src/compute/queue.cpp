@@ -47,6 +47,19 @@ Event transfer(const Queue& queue, std::string_view name, std::size_t bytes, con
   return detail::enqueued(queue, event, ProfileRow::Kind::transfer, name, bytes);
 }
 
+// NVIDIA's fill counts in 32 signed bits: from 2 GiB on it hangs, or fills the wrong bytes. So a
+// range that reaches far into a buffer gets copies of a block instead.
+constexpr std::size_t farthest_fill = std::size_t{1} << 30U;
+constexpr std::size_t fill_block = std::size_t{16} << 20U;
+
+Event fill_region(const Queue& queue, cl_mem memory, Region to, const void* value,
+                  std::size_t element_size, const Events& after) {
+  return transfer(queue, "fill", to.bytes, after, [&](auto... events) {
+    return clEnqueueFillBuffer(queue.handle(), memory, value, element_size, to.offset, to.bytes,
+                               events...);
+  });
+}
+
 }  // namespace
 
 Queue::Queue(const Device& device, const QueueOptions& options) : Queue(Context(device), options) {}
@@ -159,10 +172,21 @@ Event Queue::enqueue_fill(const Memory& target, const void* value, std::size_t e
                           const FillOptions& options) const {
   const Region to =
       checked_region(*this, "fill", target, element_size, options.offset, options.count);
-  return transfer(*this, "fill", to.bytes, options.after, [&](auto... events) {
-    return clEnqueueFillBuffer(handle(), target.handle(), value, element_size, to.offset, to.bytes,
-                               events...);
-  });
+  if (to.bytes == 0 || to.offset + to.bytes <= farthest_fill) {
+    return fill_region(*this, target.handle(), to, value, element_size, options.after);
+  }
+  const std::size_t most = std::min(to.bytes, fill_block);
+  const auto block = detail::create("fill a large buffer", clCreateBuffer, context().handle(),
+                                    cl_mem_flags{CL_MEM_READ_WRITE}, most, nullptr);
+  Event last = fill_region(*this, block.get(), {0, most}, value, element_size, options.after);
+  for (std::size_t done = 0; done < to.bytes; done += most) {
+    const std::size_t bytes = std::min(most, to.bytes - done);
+    last = transfer(*this, "fill", bytes, {}, [&](auto... events) {
+      return clEnqueueCopyBuffer(handle(), block.get(), target.handle(), 0, to.offset + done, bytes,
+                                 events...);
+    });
+  }
+  return last;
 }
 
 }  // namespace ringlet::compute

@@ -64,6 +64,25 @@ TEST_P(SlowLargeArrays, AreCopiedFilledAndScanned) {
   EXPECT_TRUE(repeats(array.slice(1, size), {9}));
 }
 
+TEST_P(SlowLargeArrays, AreTransferredWholeAndFilledAtTheirFarEnd) {
+  Bytes values = down(array);
+  for (const std::size_t i : {std::size_t{1} << 31U, std::size_t{1} << 32U, size - 1}) {
+    EXPECT_EQ(values[i], i % period);
+    values[i] = 255;
+  }
+  write(queue, array, values);
+  EXPECT_EQ(down(array.slice(size - 2, size)), (Bytes{period - 2, 255}));
+
+  constexpr std::size_t edge = std::size_t{1} << 32U;
+  fill(queue, array.slice(edge - 8, edge + 8).reinterpret<std::uint64_t>(), 0);
+  fill(queue, array.slice(edge + 16, edge + 20).reinterpret<std::uint32_t>(), 0);
+  std::fill_n(&values[edge - 8], 16, 0);
+  std::fill_n(&values[edge + 16], 4, 0);
+  for (const std::size_t first : {std::size_t{0}, edge - 32}) {
+    EXPECT_EQ(down(array.slice(first, first + 64)), Bytes(&values[first], &values[first + 64]));
+  }
+}
+
 TEST_P(SlowLargeArrays, AreReducedCountedAndSearched) {
   EXPECT_EQ(sum(queue, array), periods * (period * (period - 1) / 2));
   const Array<std::uint64_t> counts(context, 2);
