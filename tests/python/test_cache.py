@@ -107,7 +107,11 @@ def test_the_cache_keeps_to_its_limit():
 def test_the_process_s_memory_follows_the_cache():
     """The results that a script keeps lie among the plans that are dropped."""
     source = """
-        import mmap, pathlib, ringlet
+        import mmap, os, pathlib
+
+        # Each thread keeps a megabyte or two of its own.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+        import ringlet
         from helpers import noise, square
 
         def resident():
