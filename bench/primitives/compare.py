@@ -87,20 +87,18 @@ def main() -> None:
     programs = {"Ringlet": [str(options.programs / "bench_primitives")]}
     programs |= dict(peers[name] for name in options.peers)
 
-    results = {}
+    print(f"{device['name']}. Under each peer stands its time over Ringlet's.\n")
+    heads = ["", "Elements", "Ringlet", "10⁹ elements/s", "Of copy speed", *list(programs)[1:]]
+    print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
     for power in options.powers or range(10, 25 if device["type"] == "cpu" else 29, 2):
         answers = right_answers(2**power)
-        results[power] = {
+        timings = {
             name: best_timings([*command, device["id"], str(2**power)], answers)
             for name, command in programs.items()
         }
-
-    print(f"{device['name']}. Under each peer stands its time over Ringlet's. All answers agree.\n")
-    heads = ["", "Elements", "Ringlet", "10⁹ elements/s", "Of copy speed", *list(programs)[1:]]
-    print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
-    for operation in TRAFFIC:
-        for power, timings in results.items():
-            print(row(operation, power, timings))
+        for operation in TRAFFIC:
+            print(row(operation, power, timings), flush=True)
+    print("\nAll answers agree.")
 
 
 if __name__ == "__main__":
