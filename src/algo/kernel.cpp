@@ -28,8 +28,8 @@ constexpr detail::UserSource::Given linear_index{
 Elementwise::Elementwise(const compute::Context& context, const KernelCode& code) {
   const compute::Device& device = context.device();
   const bool in_groups = detail::elementwise_tuning(device, device.max_work_group).in_groups;
-  detail::UserSource source(code, {code.body},
-                            fmt::format("#define RL_IN_GROUPS {:d}\n", in_groups));
+  detail::UserSource source(code, {code.body});
+  source.define(fmt::format("#define RL_IN_GROUPS {:d}\n", in_groups));
   source.refuse_launch_words();
   source.add_function("static inline void rl_body(RL_PARAMETERS, const long i)", "body", code.body);
   source.add_library("elementwise", elementwise_source);

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "compute/vendor.hpp"
+
 namespace ringlet::algo::detail {
 namespace {
+
+// Measured on an H100.
 
 constexpr std::size_t least_group = 16;
 constexpr std::size_t usual_group = 256;
@@ -31,12 +35,15 @@ Tuning on_cores(const compute::Device& device, std::size_t least_chunk, std::siz
   return {.items = least_chunk, .most_chunks = device.compute_units * chunks_each};
 }
 
-Tuning sums_in_groups(const compute::Device& device, std::size_t item_bytes,
-                      std::size_t chunks_each) {
+/// How many rows of a tile fit, as an odd number.
+std::size_t odd_items(std::size_t room, std::size_t row_bytes, std::size_t most) {
+  return (std::clamp<std::size_t>(room / row_bytes, 1, most) - 1) | 1U;
+}
+
+Tuning sums_in_groups(const compute::Device& device, std::size_t item_bytes) {
   const std::size_t room = std::min(tile_bytes, device.local_memory / 3);
   const std::size_t group = group_within(device, room, item_bytes);
-  const std::size_t fitting = std::clamp<std::size_t>(room / (group * item_bytes), 1, most_items);
-  return {true, group, (fitting - 1) | 1U, device.compute_units * chunks_each};
+  return {true, group, odd_items(room, group * item_bytes, most_items), device.compute_units * 32};
 }
 
 }  // namespace
@@ -56,15 +63,23 @@ Tuning elementwise_tuning(const compute::Device& device, std::size_t largest_gro
 
 Tuning reduce_tuning(const compute::Device& device, std::size_t item_bytes, bool commutative) {
   if (!has_groups(device)) return on_cores(device, 1 << 15, 64);
-  Tuning tuning = sums_in_groups(device, item_bytes, 16);
+  Tuning tuning = sums_in_groups(device, item_bytes);
   // Then a tile stays in registers, and more loads can be under way.
   if (commutative && item_bytes <= 16) tuning.items = most_items;
   return tuning;
 }
 
-Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes) {
-  return has_groups(device) ? sums_in_groups(device, item_bytes, 32)
-                            : on_cores(device, 1 << 16, 64);
+Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes, bool any_grouping) {
+  if (!has_groups(device)) return on_cores(device, 1 << 16, 64);
+  Tuning tuning = sums_in_groups(device, item_bytes);
+  if (!any_grouping || item_bytes > 16 || !device.has_extension("cl_khr_int64_base_atomics")) {
+    return tuning;
+  }
+  // No loads are under way while a work-group looks back, so it should seldom have to.
+  tuning.items = odd_items(device.local_memory * 3 / 4, tuning.group_size * item_bytes, 35);
+  tuning.look_back = {.window = std::min<std::size_t>(tuning.group_size, 32), .patience = 256};
+  tuning.most_chunks = device.compute_units * 4;
+  return tuning;
 }
 
 Tuning histogram_tuning(const compute::Device& device) {
@@ -79,6 +94,14 @@ std::size_t most_local_bins(const compute::Device& device) {
 
 Tuning sort_tuning(const compute::Device& device, std::size_t word_bytes) {
   if (!has_groups(device)) return on_cores(device, 1 << 15, 2);
+  if (compute::detail::takes_ptx(device) && device.max_work_group >= 512 &&
+      device.local_memory >= 48 << 10) {
+    return {.in_groups = true,
+            .group_size = 512,
+            .items = word_bytes > 4 ? 10U : 20U,
+            .most_chunks = device.compute_units * 2,
+            .in_warps = true};
+  }
   // Beside its row of the tile, a work-item has 16 counters and its part of their scan.
   constexpr std::size_t digit_tables = 5 << 10;
   const std::size_t bytes_each = most_items * std::max<std::size_t>(word_bytes, 4) + 32 + 5;

@@ -18,6 +18,14 @@ struct Tuning {
   std::size_t items = 1;       ///< Of a tile, for each work-item.
   std::size_t most_chunks = 1;
 
+  /// For a scan in one pass, in which each tile has its own work-group.
+  struct LookBack {
+    std::size_t window = 0;    ///< The earlier tiles that are read at once. None for two passes.
+    std::size_t patience = 0;  ///< How often one is read before the work-group gives up.
+  } look_back;
+
+  bool in_warps = false;  ///< A sort ranks its keys by the votes of NVIDIA's warps.
+
   std::size_t tile() const { return group_size * items; }
 };
 
@@ -35,7 +43,10 @@ Chunks split(std::size_t elements, const Tuning& tuning);
 /// `largest_group` is the compiled kernel's.
 Tuning elementwise_tuning(const compute::Device& device, std::size_t largest_group);
 Tuning reduce_tuning(const compute::Device& device, std::size_t item_bytes, bool commutative);
-Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes);
+
+/// `any_grouping` says that the sums are exact, and that no output needs the total.
+Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes, bool any_grouping = true);
+
 Tuning histogram_tuning(const compute::Device& device);
 
 /// `word_bytes` is the wider of a key and a word of a value.

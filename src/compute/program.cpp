@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <charconv>
 #include "compute/program_cache.hpp"
 #include "compute/program_state.hpp"
+#include "compute/vendor.hpp"
 #include "core/text.hpp"
 
 namespace ringlet::compute {
@@ -14,8 +13,6 @@ namespace {
 using detail::Owned;
 using detail::ProgramState;
 using detail::query;
-
-constexpr std::string_view line_reset = "#line 1\n";
 
 // As lines of source and not as -D flags, because drivers disagree on how to quote a space.
 std::string with_defines(std::string_view source, const BuildOptions& options) {
@@ -27,22 +24,7 @@ std::string with_defines(std::string_view source, const BuildOptions& options) {
     }
     text += line + '\n';
   }
-  return fmt::format("{}{}{}\n", text, line_reset, source);
-}
-
-// NVIDIA's logs ignore #line, and so count the defines too.
-std::string with_source_lines(std::string log, std::string_view source) {
-  const std::string_view defines = source.substr(0, source.find(line_reset) + line_reset.size());
-  const auto added = static_cast<std::size_t>(std::ranges::count(defines, '\n'));
-  constexpr std::string_view place = "<kernel>:";
-  for (std::size_t at = log.find(place); at != std::string::npos; at = log.find(place, at)) {
-    at += place.size();
-    std::size_t line = 0;
-    const char* end = std::from_chars(log.data() + at, log.data() + log.size(), line).ptr;
-    const auto digits = static_cast<std::size_t>(end - (log.data() + at));
-    if (line > added) log.replace(at, digits, std::to_string(line - added));
-  }
-  return log;
+  return fmt::format("{}#line 1\n{}\n", text, source);
 }
 
 Owned<cl_program> compile(const Context& context, const std::string& source,
@@ -58,7 +40,7 @@ Owned<cl_program> compile(const Context& context, const std::string& source,
     const auto log = query<std::string>(clGetProgramBuildInfo, program.get(), device.handle,
                                         CL_PROGRAM_BUILD_LOG);
     throw BuildError("cannot build a program for " + device.name,
-                     with_source_lines(std::string(trim(log)), source));
+                     detail::with_marked_lines(std::string(trim(log)), source));
   }
   detail::check(status, "build a program for " + device.name);
   return program;

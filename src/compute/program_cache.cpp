@@ -16,6 +16,8 @@
 #include <random>
 #include <thread>
 
+#include "compute/vendor.hpp"
+
 namespace ringlet::compute::detail {
 namespace {
 
@@ -189,7 +191,7 @@ EntryLock::~EntryLock() {
 // process is at work there. It names that folder after the source and flags, so with this flag
 // the entry's lock covers it.
 std::string isolating_flags(const Device& device, const std::string& folder) {
-  if (device.platform != "Portable Computing Language") return "";
+  if (!is_pocl(device)) return "";
   return " -DRINGLET_CACHE_" + hash(folder);
 }
 

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "algo/shapes.hpp"
-#include "algo/source/tokens.hpp"
 #include "ringlet/compute/profiler.hpp"
 
 namespace ringlet::algo {
@@ -132,13 +131,6 @@ TEST_P(Kernels, RefuseArgumentListsAndBodiesThatAreWrong) {
         Elementwise(context, {"int* x", "x[get_global_id(0)] = 1;"});
       },
       {"get_global_id is for a Kernel"}));
-}
-
-TEST(CompilersLog, NamesThePartsOfTheSourceWhereTheDriverDoesNot) {
-  constexpr std::string_view source = "first\n#line 1 \"preamble\"\na\n#line 1 \"body\"\nb\nc\n";
-  EXPECT_EQ(
-      detail::with_labelled_lines("<kernel>:6:3: x\n<kernel>:3:1: y\n<kernel>:1:2: z", source),
-      "body:2:3: x\npreamble:1:1: y\n<kernel>:1:2: z");
 }
 
 TEST_P(Kernels, OfTheExplicitFormHaveGroupsLocalMemoryAndEvents) {

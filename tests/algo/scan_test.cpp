@@ -102,6 +102,43 @@ TEST_P(Scans, FuseAStablePartitionThroughTheTotal) {
   }
 }
 
+TEST_P(Scans, FinishInPlaceThoughTheFirstTileWaitsForTheLast) {
+  const detail::Tuning tuning = detail::scan_tuning(device, 4);
+  if (tuning.look_back.window == 0) GTEST_SKIP() << "no work-group waits for another";
+  Uints values = random<std::uint32_t>(600 * tuning.tile());
+  const Scanner<std::uint32_t> scanner(queue, values.size(),
+                                       {.arguments = "Sum* x, uint* marks",
+                                        .input = "hold_up(marks, i, n) + x[i]",
+                                        .output = "x[i] = exclusive;",
+                                        .preamble = R"(
+      uint hold_up(__global uint* marks, long i, long n) {
+        if (i == n - 1) atomic_inc(marks);
+        for (int k = 0; i == 0 && k < 200000000 && atomic_add(marks, 0) == 0; ++k) {}
+        for (int k = 0; i == 0 && k < 50000 && atomic_add(marks, 0) < 9; ++k) {}
+        if (i % 100000 == 1) atomic_inc(marks + 1);
+        return 0;
+      })"});
+  const auto array = up(values);
+  const auto marks = up(Uints(2));
+  scanner(array, marks);
+  std::exclusive_scan(values.begin(), values.end(), values.begin(), 0U);
+  EXPECT_TRUE(same(down(array), values));
+  if (compute::select_device(device.index).compute_units > 1) {
+    EXPECT_GT(down(marks)[1], values.size() / 100000 + 1) << "no tile was scanned twice";
+  }
+}
+
+TEST_P(Scans, AreNotMisledByWhatEarlierCallsPublished) {
+  const std::size_t size = 2 * detail::scan_tuning(device, 4).tile() + 1;
+  const Array<std::uint32_t> array(context, size);
+  for (std::uint32_t call = 1; call < 1100; ++call) {
+    const auto part = array.slice(0, call % 3 == 0 ? 1 : size);
+    fill(queue, part, call);
+    exclusive_scan(queue, part, part);
+    ASSERT_EQ(down(part.slice(part.size() - 1, part.size()))[0], call * (part.size() - 1));
+  }
+}
+
 TEST_P(Scans, WrapSignedSumsAndAreSafeFromTheCallersMacros) {
   const Scanner<int> scanner(
       queue, 300007,

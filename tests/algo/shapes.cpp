@@ -22,6 +22,10 @@ std::vector<ShapedDevice> shaped_devices(std::initializer_list<Shape> shapes) {
             std::min<std::size_t>(real.max_work_group, shape == Shape::wide ? 1024 : 32);
         device.local_memory =
             std::min<std::size_t>(real.local_memory, shape == Shape::wide ? 48 << 10 : 16 << 10);
+        if (shape == Shape::wide) {
+          device.platform = "portable";
+          std::erase(device.extensions, "cl_khr_int64_base_atomics");
+        }
       }
       all.push_back({device, "opencl" + std::to_string(real.index) + "_" +
                                  names.at(static_cast<std::size_t>(shape))});

@@ -22,7 +22,7 @@ enum class Shape {
   own,     ///< As the device is.
   cores,   ///< A processor with three cores.
   narrow,  ///< A GPU of one unit with work-groups of 32 and 16 KiB, whose boundaries come early.
-  wide,    ///< A GPU with the work-groups and local memory of NVIDIA's.
+  wide,    ///< A GPU with NVIDIA's work-groups and local memory, but no PTX or 64-bit atomics.
 };
 
 struct ShapedDevice {

@@ -21,6 +21,12 @@ constexpr std::string_view digits_source =
 constexpr std::string_view group_scan_source =
 #include "group_scan.cl.inc"
     ;
+constexpr std::string_view count_source =
+#include "count_in_groups.cl.inc"
+    ;
+constexpr std::string_view warps_source =
+#include "sort_in_warps.cl.inc"
+    ;
 constexpr std::string_view groups_source =
 #include "sort_in_groups.cl.inc"
     ;
@@ -45,9 +51,9 @@ Tuning tuning_for(const compute::Queue& queue, const RadixSort::Kind& kind) {
 compute::Program build(const compute::Queue& queue, const RadixSort::Kind& kind) {
   const Tuning tuning = tuning_for(queue, kind);
   const std::string source =
-      tuning.in_groups
-          ? fmt::format("{}{}{}{}", digits_source, adding_counts, group_scan_source, groups_source)
-          : fmt::format("{}{}", digits_source, cores_source);
+      tuning.in_groups ? fmt::format("{}{}{}{}{}", digits_source, adding_counts, group_scan_source,
+                                     count_source, tuning.in_warps ? warps_source : groups_source)
+                       : fmt::format("{}{}", digits_source, cores_source);
   return {queue.context(),
           source,
           {.defines = {{"KEY", kind.key.name()},
@@ -85,7 +91,9 @@ RadixSort::RadixSort(const compute::Queue& queue, const Kind& kind, const Tuning
       count_digits_(compute::detail::kernel_called(program, "rl_count_digits", "sort: count")),
       move_keys_(compute::detail::kernel_called(program, "rl_move_keys", "sort: move")),
       scan_(scanning(queue, kind.place, {.name = "sort: scan"})),
-      table_(queue.context(), kind.place, digits * tuning.most_chunks) {}
+      table_(queue.context(), kind.place, digits * tuning.most_chunks) {
+  scan_->reserve(queue, table_.size());
+}
 
 void RadixSort::sort(const compute::Queue& queue, const Pairs& data, const Pairs& spare,
                      const SortOptions& options) const {

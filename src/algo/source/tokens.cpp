@@ -1,10 +1,7 @@
 #include "algo/source/tokens.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "core/text.hpp"
 
@@ -14,22 +11,6 @@ namespace {
 bool is_in_word(char letter) {
   return is_digit(letter) || letter == '_' || (letter >= 'a' && letter <= 'z') ||
          (letter >= 'A' && letter <= 'Z');
-}
-
-/// Such as "body:2", for a line of `source` counted from 1. Empty if it is before every mark.
-std::string labelled_line(std::string_view source, std::size_t wanted) {
-  constexpr std::string_view mark = "#line 1 \"";
-  std::string_view label;
-  std::size_t marked = 0;
-  for (std::size_t line = 1; line < wanted && !source.empty(); ++line) {
-    const std::string_view text = source.substr(0, source.find('\n'));
-    if (text.starts_with(mark)) {
-      label = text.substr(mark.size(), text.size() - mark.size() - 1);
-      marked = line;
-    }
-    source.remove_prefix(std::min(text.size() + 1, source.size()));
-  }
-  return label.empty() ? "" : fmt::format("{}:{}", label, wanted - marked);
 }
 
 }  // namespace
@@ -92,18 +73,6 @@ Tokens macros_of(const Tokens& tokens) {
     if (tokens[at - 2] == "#" && tokens[at - 1] == "define") names.push_back(tokens[at]);
   }
   return names;
-}
-
-std::string with_labelled_lines(std::string log, std::string_view source) {
-  constexpr std::string_view place = "<kernel>:";
-  for (std::size_t at = log.find(place); at != std::string::npos; at = log.find(place, at + 1)) {
-    std::size_t line = 0;
-    const char* start = log.data() + at;
-    const char* end = std::from_chars(start + place.size(), log.data() + log.size(), line).ptr;
-    const std::string labelled = labelled_line(source, line);
-    if (!labelled.empty()) log.replace(at, static_cast<std::size_t>(end - start), labelled);
-  }
-  return log;
 }
 
 }  // namespace ringlet::algo::detail

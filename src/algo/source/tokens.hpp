@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -26,9 +25,5 @@ bool declares(const Tokens& tokens, std::string_view name, Depth depth);
 
 /// The names after `#define`.
 Tokens macros_of(const Tokens& tokens);
-
-/// NVIDIA's compiler ignores #line. This turns its "<kernel>:N" into the label and line that the
-/// `#line 1 "label"` marks of `source` give.
-std::string with_labelled_lines(std::string log, std::string_view source);
 
 }  // namespace ringlet::algo::detail

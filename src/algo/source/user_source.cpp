@@ -72,8 +72,7 @@ std::string declaration(const Parameter& parameter) {
 
 }  // namespace
 
-UserSource::UserSource(const Common& common, std::initializer_list<std::string_view> code,
-                       std::string_view definitions)
+UserSource::UserSource(const Common& common, std::initializer_list<std::string_view> code)
     : name_(printable(common.name)),
       parameters_(parse_parameters(name_, common.arguments)),
       options_(common.build),
@@ -101,7 +100,7 @@ UserSource::UserSource(const Common& common, std::initializer_list<std::string_v
   }
   words_.assign(tokens.begin(), tokens.end());
 
-  text_ = fmt::format("{}{}{}", enable_doubles, definitions, parameter_macros(parameters_));
+  text_ = fmt::format("{}{}", enable_doubles, parameter_macros(parameters_));
   const auto draws = [](const std::string& word) { return word.starts_with("philox_"); };
   if (std::ranges::any_of(words_, draws)) add_library("philox", random_source());
   if (!common.preamble.empty()) add("preamble", common.preamble);
@@ -162,7 +161,7 @@ compute::Program UserSource::build(const compute::Context& context) const {
     const compute::Device& device = context.device();
     throw compute::BuildError(fmt::format("cannot build kernel {} for {}{}", name_, device.name,
                                           device.fp64 ? "" : ", which has no double precision"),
-                              with_labelled_lines(error.log(), text_));
+                              error.log());
   }
 }
 

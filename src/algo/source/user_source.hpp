@@ -29,10 +29,8 @@ class UserSource {
     const compute::BuildOptions& build;
   };
 
-  /// `code` is every part that the caller wrote and that sees the arguments. `definitions` go
-  /// before the preamble.
-  UserSource(const Common& common, std::initializer_list<std::string_view> code,
-             std::string_view definitions = {});
+  /// `code` is every part that the caller wrote and that sees the arguments.
+  UserSource(const Common& common, std::initializer_list<std::string_view> code);
 
   const std::string& name() const { return name_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
@@ -45,6 +43,9 @@ class UserSource {
 
   /// Where the library chooses the launch, get_global_id and its kin would give nonsense.
   void refuse_launch_words() const;
+
+  /// Puts whole lines before all other text, the preamble included.
+  void define(std::string_view lines) { text_.insert(0, lines); }
 
   /// The compiler's messages call the text `label`.
   void add(std::string_view label, std::string_view text);

@@ -71,7 +71,9 @@ AnyScanner::AnyScanner(const compute::Queue& queue, Type type, std::size_t capac
     : queue_(queue),
       capacity_(capacity),
       summation_(std::make_shared<detail::Summation>(queue.context(), type, code)),
-      total_(queue.context(), type, 1) {}
+      total_(queue.context(), type, 1) {
+  summation_->reserve(queue, capacity);
+}
 
 void AnyScanner::enqueue(std::optional<Count> count, std::span<const Argument> arguments) const {
   const detail::UserKernel& kernel = summation_->kernel();

@@ -7,6 +7,7 @@
 
 #include "algo/checks.hpp"
 #include "algo/source/tokens.hpp"
+#include "compute/vendor.hpp"
 
 namespace ringlet::algo {
 
@@ -26,6 +27,12 @@ constexpr std::string_view item_source =
     ;
 constexpr std::string_view group_scan_source =
 #include "group_scan.cl.inc"
+    ;
+constexpr std::string_view tiles_source =
+#include "tiles.cl.inc"
+    ;
+constexpr std::string_view look_back_source =
+#include "look_back.cl.inc"
     ;
 constexpr std::string_view groups_source =
 #include "sums_in_groups.cl.inc"
@@ -55,6 +62,10 @@ bool is_plain_sum(const SumType& type, const Operator& op) {
          op.neutral == Operator().neutral;
 }
 
+bool is_exact(const SumType& type) {
+  return type.type && !is_float(*type.type);
+}
+
 struct Form {
   const SumType& type;
   const Operator& op;
@@ -71,7 +82,7 @@ std::string definitions(const Form& form) {
       "#define RL_SCANS {:d}\n#define RL_SEGMENTED {:d}\n#define RL_COMMUTATIVE {:d}\n"
       "#define RL_EXACT {:d}\n#define RL_ADDS {:d}\n{}",
       type.name, tuning.group_size, tuning.items, std::max<std::size_t>(128 / type.size, 1), scans,
-      segmented, op.commutative && !segmented, type.type && !is_float(*type.type), adds,
+      segmented, op.commutative && !segmented, is_exact(type), adds,
       type.type ? order_macros(*type.type) : "");
 }
 
@@ -110,8 +121,19 @@ compute::Program build_with_kernels(const compute::Context& context, UserSource&
                                     const Tuning& tuning) {
   source.add("total", fmt::format("#define RL_NEEDS_TOTAL {:d}", source.mentions("total")));
   source.add_library("item", item_source);
-  if (tuning.in_groups) source.add_library("group_scan", group_scan_source);
-  source.add_library("sums", tuning.in_groups ? groups_source : cores_source);
+  if (tuning.in_groups) {
+    source.add_library("group_scan", group_scan_source);
+    source.add_library("tiles", tiles_source);
+  }
+  if (tuning.look_back.window > 0) {
+    source.add("look_back",
+               fmt::format("#define RL_WINDOW {}\n#define RL_PATIENCE {}\n#define RL_PTX {:d}",
+                           tuning.look_back.window, tuning.look_back.patience,
+                           compute::detail::takes_ptx(context.device())));
+    source.add_library("look_back", look_back_source);
+  } else {
+    source.add_library("sums", tuning.in_groups ? groups_source : cores_source);
+  }
   return source.build(context);
 }
 
@@ -120,7 +142,8 @@ compute::Program build_with_kernels(const compute::Context& context, UserSource&
 SumProgram build_reduction(const compute::Context& context, const SumType& type,
                            const ReduceCode& code) {
   const Tuning tuning = reduce_tuning(context.device(), type.size, code.op.commutative);
-  UserSource source(code, {code.input}, definitions({type, code.op, tuning}));
+  UserSource source(code, {code.input});
+  source.define(definitions({type, code.op, tuning}));
   add_operator_and_input(source, type, code.op, code.input);
   const compute::Program program = build_with_kernels(context, source, tuning);
   return {source, program, tuning, false, type.size, type.size};
@@ -129,9 +152,10 @@ SumProgram build_reduction(const compute::Context& context, const SumType& type,
 SumProgram build_scan(const compute::Context& context, const SumType& type, const ScanCode& code) {
   const bool segmented = !tokens_of(code.starts).empty();
   const std::size_t item_size = segmented ? 2 * std::max<std::size_t>(type.size, 4) : type.size;
-  const Tuning tuning = scan_tuning(context.device(), item_size);
-  UserSource source(code, {code.input, code.output, code.starts},
-                    definitions({type, code.op, tuning, true, segmented}));
+  UserSource source(code, {code.input, code.output, code.starts});
+  const Tuning tuning =
+      scan_tuning(context.device(), item_size, is_exact(type) && !source.mentions("total"));
+  source.define(definitions({type, code.op, tuning, true, segmented}));
   add_operator_and_input(source, type, code.op, code.input);
   if (segmented) {
     source.add_function("static inline bool rl_starts(RL_PARAMETERS, const long i)", "starts",

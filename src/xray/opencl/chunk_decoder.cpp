@@ -6,7 +6,9 @@
 #include <limits>
 #include <string>
 
+#include "compute/vendor.hpp"
 #include "ringlet/compute/program.hpp"
+#include "xray/opencl/group_launch.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -22,26 +24,17 @@ constexpr std::size_t window = 128;
 // Up to here, the kernel's remainder by a reciprocal is exact.
 constexpr std::size_t block_limit = 65536;
 
-bool is_volta_or_later(const compute::Device& device) {
-  constexpr cl_device_info compute_capability_major = 0x4000;
-  cl_uint major = 0;
-  // PoCL and Mesa can drive these GPUs too, but take no PTX.
-  return device.platform == "NVIDIA CUDA" &&
-         clGetDeviceInfo(device.handle, compute_capability_major, sizeof(major), &major, nullptr) ==
-             CL_SUCCESS &&
-         major >= 7;
-}
-
 compute::Kernel build_kernel(const compute::Context& context, std::size_t element_size) {
   if (!ChunkDecoder::supports_element_size(element_size)) {
     throw ArgumentError(
         fmt::format("a device decodes elements of 1, 2 or 4 bytes, not of {}", element_size));
   }
-  const bool warp = lanes == 32 && is_volta_or_later(context.device());
+  const bool warp = lanes == 32 && compute::detail::takes_ptx(context.device());
   const compute::Program program(context, source,
                                  {.defines = {{"ELEMENT_SIZE", std::to_string(element_size)},
                                               {"LANES", std::to_string(lanes)},
                                               {"WINDOW", std::to_string(window)},
+                                              {"GROUP_INDEX", group_index(context.device())},
                                               {"NVIDIA_WARP", warp ? "1" : "0"}}});
   return program.kernel("decode_blocks");
 }
@@ -97,14 +90,15 @@ compute::Event ChunkDecoder::enqueue(const compute::Queue& queue,
   require_room("block table", table.size(), frames, layout.blocks);
   require_room("pixel", pixels.size(), frames, layout.blocked_bytes + layout.leftover_bytes);
   require_room("status", status.size(), frames, 1);
-  const std::size_t groups = frames * std::max<std::size_t>(layout.blocks, 1);
+  const std::size_t blocks = std::max<std::size_t>(layout.blocks, 1);
+  const std::size_t groups = frames * blocks;
   if (groups > std::numeric_limits<cl_int>::max()) {
     throw ArgumentError(fmt::format("{} blocks are too many to decode at once", groups));
   }
   const std::size_t block_bytes = largest_block(layout);
   queue.fill_async(status, 0, {.count = frames});
-  return kernel_(queue, {.global = groups * lanes, .group = lanes}, chunks, chunk_starts, table,
-                 static_cast<cl_uint>(layout.blocks), static_cast<cl_uint>(block_bytes),
+  return kernel_(queue, launch_groups(queue.device(), lanes, blocks, frames), chunks, chunk_starts,
+                 table, static_cast<cl_uint>(layout.blocks), static_cast<cl_uint>(block_bytes),
                  cl_ulong{layout.blocked_bytes}, static_cast<cl_uint>(layout.leftover_bytes),
                  compute::Local<cl_uint>{block_bytes / sizeof(cl_uint)}, pixels, status);
 }

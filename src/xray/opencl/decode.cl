@@ -12,6 +12,7 @@
 //   ELEMENT_SIZE   1, 2 or 4
 //   LANES          the size of a work-group: 16 or 32
 //   WINDOW         the bytes of input that a batch looks at: a multiple of LANES, at most 256
+//   GROUP_INDEX    the number of the work-group
 //   NVIDIA_WARP    whether a work-group is one warp of an NVIDIA GPU, Volta or later
 
 #ifndef __ENDIAN_LITTLE__
@@ -381,7 +382,7 @@ __kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void decode_blocks(
     __global uint* status) {
   __local Batch batch;
   const uint lane = get_local_id(0);
-  const uint group = get_group_id(0);
+  const uint group = GROUP_INDEX;
   const uint frame = group / max(blocks, 1u);
   const uint index = group - frame * max(blocks, 1u);
   const ulong frame_start = frame * (blocked_bytes + leftover_bytes);
