@@ -10,6 +10,7 @@
 // Defined by the host:
 //   PIXEL, REAL, SUPPLIED      types of frames, arithmetic and supplied variances
 //   GROUP_SIZE, GROUP_FRAMES   of sum_tiles and sum_deviations
+//   GROUP_INDEX                the number of the work-group
 //   MOST_FRAMES                in one launch; no more than GROUP_SIZE
 //   STAGED_QUADS               how many quads of a tile's weights have room in local memory
 //   BIN_QUADS, BIN_PARTS       the work-group of sum_bins
@@ -75,7 +76,7 @@ void stage_tile(Tile* tile, uint rows, __global const uint* used, __global const
                 __global const uint2* runs, __global const REAL* normalization,
                 __local REAL* factors) {
   const uint tiles_across = (tile->columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
-  const uint index = get_group_id(0);
+  const uint index = GROUP_INDEX;
   const uint first_row = index / tiles_across * TILE_ROWS;
   tile->first_pixel = first_row * tile->columns + index % tiles_across * TILE_COLUMNS;
   tile->first_run = tile_runs[index];
@@ -370,10 +371,10 @@ __kernel __attribute__((reqd_work_group_size(BIN_QUADS * BIN_PARTS, 1, 1))) void
   __local REAL4 parts[SUM_COUNT][BIN_PARTS][BIN_QUADS];
   const uint quads = (frames + 3) / 4;
   const uint quad_groups = (quads + BIN_QUADS - 1) / BIN_QUADS;
-  const uint bin = (uint)get_group_id(0) / quad_groups;
+  const uint bin = GROUP_INDEX / quad_groups;
   const uint lane = get_local_id(0) % BIN_QUADS;
   const uint part = get_local_id(0) / BIN_QUADS;
-  const uint quad = (uint)get_group_id(0) % quad_groups * BIN_QUADS + lane;
+  const uint quad = GROUP_INDEX % quad_groups * BIN_QUADS + lane;
 
   Total totals[SUM_COUNT];
 #pragma unroll

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "ringlet/compute/program.hpp"
+#include "xray/opencl/group_launch.hpp"
 #include "xray/plan/plan_data.hpp"
 
 namespace ringlet::xray {
@@ -65,6 +66,7 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
                                               {"TILE_COLUMNS", number(tile_columns)},
                                               {"TILE_ROWS", number(tile_rows)},
                                               {"GROUP_SIZE", number(group_size)},
+                                              {"GROUP_INDEX", group_index(device)},
                                               {"GROUP_FRAMES", number(budget.group_frames)},
                                               {"MOST_FRAMES", number(most_frames)},
                                               {"STAGED_QUADS", number(budget.staged_quads)},
@@ -78,13 +80,14 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
           group_size};
 }
 
-compute::Launch IntegrationKernels::over_tiles(std::size_t tiles) const {
-  return {.global = tiles * group_size, .group = group_size};
+compute::Launch IntegrationKernels::over_tiles(const compute::Device& device,
+                                               std::size_t tiles) const {
+  return launch_groups(device, group_size, 1, tiles);
 }
 
-compute::Launch IntegrationKernels::over_bins(std::size_t bins, std::size_t frames) const {
-  constexpr std::size_t size = bin_quads * bin_parts;
-  return {.global = bins * divide_up(frames, 4 * bin_quads) * size, .group = size};
+compute::Launch IntegrationKernels::over_bins(const compute::Device& device, std::size_t bins,
+                                              std::size_t frames) const {
+  return launch_groups(device, bin_quads * bin_parts, divide_up(frames, 4 * bin_quads), bins);
 }
 
 }  // namespace ringlet::xray

@@ -32,8 +32,9 @@ class IntegrationKernels {
   /// Throws DeviceError if the variant needs double precision and the device has none.
   static IntegrationKernels build(const compute::Context& context, const KernelVariant& variant);
 
-  compute::Launch over_tiles(std::size_t tiles) const;
-  compute::Launch over_bins(std::size_t bins, std::size_t frames) const;
+  compute::Launch over_tiles(const compute::Device& device, std::size_t tiles) const;
+  compute::Launch over_bins(const compute::Device& device, std::size_t bins,
+                            std::size_t frames) const;
 
   compute::Kernel sum_tiles;
   compute::Kernel sum_deviations;

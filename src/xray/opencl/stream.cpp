@@ -90,11 +90,11 @@ void Stream::enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& 
   const auto columns = static_cast<cl_uint>(slice.plan.shape.columns);
   const auto bins = static_cast<cl_uint>(slice.plan.bins->size());
   const cl_float floor = slice.batch.errors == ErrorModel::poisson ? 1 : 0;
-  const compute::Launch over_tiles = kernels.over_tiles(plan.tile_count());
+  const compute::Launch over_tiles = kernels.over_tiles(queue_.device(), plan.tile_count());
   const auto sum_bins = [&](cl_int deviations) {
-    kernels_.push_back(kernels.sum_bins(queue_, kernels.over_bins(bins, frames), frames, bins,
-                                        plan.bin_slots, plan.slot_sums, run_sums_, spoiled_, kept_,
-                                        deviations, sums_));
+    kernels_.push_back(kernels.sum_bins(queue_, kernels.over_bins(queue_.device(), bins, frames),
+                                        frames, bins, plan.bin_slots, plan.slot_sums, run_sums_,
+                                        spoiled_, kept_, deviations, sums_));
   };
   visit_dtype(slice.batch.dtype, [&]<class T>() {
     const KernelMarkers<T> markers(slice.batch.markers);
