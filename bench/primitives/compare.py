@@ -33,10 +33,17 @@ def right_answers(size: int) -> dict[str, int]:
     }
 
 
-def best_timings(command: list[str], answers: dict[str, int]) -> dict[str, Timing]:
-    """Each operation at its best setting. A wrong answer ends the run."""
+def lines_within(command: list[str], limit: float) -> list[str]:
+    try:
+        return subprocess.check_output(command, text=True, timeout=limit).splitlines()
+    except subprocess.TimeoutExpired as late:
+        return (late.output or b"").decode().splitlines()
+
+
+def best_timings(command: list[str], answers: dict[str, int], limit: float) -> dict[str, Timing]:
+    """Each operation that is reached in time, at its best setting. A wrong answer ends the run."""
     best: dict[str, Timing] = {}
-    for line in subprocess.check_output(command, text=True).splitlines():
+    for line in lines_within(command, limit):
         operation, setting, seconds, answer = line.split("\t")
         if int(answer) != answers[operation]:
             sys.exit(f"{' '.join(command)}: the {operation} differs from NumPy's")
@@ -56,7 +63,9 @@ def row(operation: str, power: int, timings: dict[str, dict[str, Timing]]) -> st
     cells = [operation, f"2^{power}", duration(ours), f"{2**power / ours / 1e9:.3g}"]
     cells.append(f"{ceiling / ours:.0%}")
     for name, peer in timings.items():
-        if name != "Ringlet":
+        if operation not in peer:
+            cells.append("out of time")
+        elif name != "Ringlet":
             best = peer[operation]
             cells.append(f"{best.seconds / ours:.3g}" + (f" ({best.setting})" * bool(best.setting)))
     return f"| {' | '.join(cells)} |"
@@ -67,6 +76,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu", help="cpu, gpu or opencl:N")
     parser.add_argument("--powers", type=int, nargs="+", help="of two, for the sizes")
     parser.add_argument("--peers", nargs="*", choices=["boost", "pyopencl", "cub"])
+    parser.add_argument("--limit", type=float, default=120, help="seconds for a program and size")
     parser.add_argument("--programs", type=Path, default=HERE.parent.parent / "build/release")
     options = parser.parse_args()
 
@@ -93,7 +103,7 @@ def main() -> None:
     for power in options.powers or range(10, 25 if device["type"] == "cpu" else 29, 2):
         answers = right_answers(2**power)
         timings = {
-            name: best_timings([*command, device["id"], str(2**power)], answers)
+            name: best_timings([*command, device["id"], str(2**power)], answers, options.limit)
             for name, command in programs.items()
         }
         for operation in TRAFFIC:

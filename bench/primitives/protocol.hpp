@@ -49,6 +49,7 @@ void report(const char* operation, const char* setting, const Prepare& prepare, 
   std::sort(seconds.begin(), seconds.end());
   std::printf("%s\t%s\t%.9f\t%s\n", operation, setting, seconds[seconds.size() / 2],
               std::to_string(checksum(answer())).c_str());
+  std::fflush(stdout);
 }
 
 }  // namespace ringlet::bench

@@ -31,4 +31,4 @@ def report(operation: str, setting: str, work: Callable[[], Callable[[], Numbers
         start = time.perf_counter()
         answer = work()
         seconds.append(time.perf_counter() - start)
-    print(operation, setting, statistics.median(seconds), checksum(answer()), sep="\t")
+    print(operation, setting, statistics.median(seconds), checksum(answer()), sep="\t", flush=True)
