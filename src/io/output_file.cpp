@@ -133,6 +133,13 @@ void OutputFile::close() {
   throw write_error(path_, errno);
 }
 
+void OutputFile::sync() {
+  write({});
+  if (::fsync(descriptor_) == 0) return;
+  failed_ = true;
+  throw write_error(path_, errno);
+}
+
 void OutputFile::commit() {
   close();
   if (failed_) throw FileError(path_, "is incomplete after a failed write");

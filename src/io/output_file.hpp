@@ -29,6 +29,9 @@ class OutputFile {
   /// Releases the descriptor without publishing, so that thousands of files can wait together.
   void close();
 
+  /// Waits until the staged content is on the disk, so that commit() survives a power cut whole.
+  void sync();
+
   /// Gives the content its name. Without `overwrite`, a file that has appeared since is kept.
   void commit();
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/output_file.hpp"
@@ -40,6 +42,8 @@ struct ImagePlot {
   double y_begin = 0;               ///< the outer edge of the first row
   double y_end = 1;                 ///< the outer edge of the last row
   std::span<const float> values;    ///< [row][column]
+  std::optional<std::pair<double, double>> colour_range;  ///< by default that of the values
+  bool equal_scales = false;  ///< a unit is as long on x as on y, unless the box would be a sliver
 };
 
 /// Throws ArgumentError unless `path` ends in .png or .svg. Call it before the work starts.

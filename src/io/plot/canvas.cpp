@@ -127,7 +127,8 @@ void Canvas::draw_vertical_axis(const Box& box, const Scale& scale, const std::s
                                 bool on_right) const {
   const double edge = on_right ? box.right : box.left;
   const double outward = on_right ? 1 : -1;
-  for (const Tick& tick : scale.ticks(vertical_ticks)) {
+  const int wanted = std::clamp(static_cast<int>(box.height() / 55), 2, vertical_ticks);
+  for (const Tick& tick : scale.ticks(wanted)) {
     const double y = box.y(scale.fraction(tick.value));
     draw_tick(edge, y, outward * (tick.label.empty() ? minor_tick : major_tick), 0);
     draw_text(tick.label, tick_size, edge + outward * (major_tick + gap), y, on_right ? 0 : 1);

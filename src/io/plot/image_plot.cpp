@@ -17,6 +17,7 @@ namespace {
 
 constexpr double bar_gap = 14;
 constexpr double bar_width = 16;
+constexpr double least_bar_height = 120;
 constexpr std::uint32_t white = 0xffffff;
 
 // Indigo through teal to yellow. Lightness rises evenly in Ottosson's Oklab space, so equal steps
@@ -126,6 +127,16 @@ Scale scale_over(const PlotAxis& axis, std::span<const double> values) {
   return scale;
 }
 
+// The largest box in the middle of `room` on which both scales are alike.
+Box in_proportion(const Box& room, const Scale& x, const Scale& y) {
+  constexpr double thinnest = 0.15;
+  const double wanted = (y.value_at(1) - y.value_at(0)) / (x.value_at(1) - x.value_at(0));
+  const double stretch = std::clamp(wanted * room.width() / room.height(), thinnest, 1 / thinnest);
+  const double dx = std::round(room.width() * (1 - std::min(1 / stretch, 1.0)) / 2);
+  const double dy = std::round(room.height() * (1 - std::min(stretch, 1.0)) / 2);
+  return {room.left + dx, room.top + dy, room.right - dx, room.bottom - dy};
+}
+
 std::vector<double> row_edges(const ImagePlot& plot) {
   if (plot.x_edges.size() < 2 || plot.values.size() % (plot.x_edges.size() - 1) != 0) {
     throw ArgumentError(fmt::format("a plot's {} values are not whole rows between {} edges",
@@ -151,12 +162,20 @@ void write_plot(OutputFile& file, const ImagePlot& plot) {
   const Scale x = scale_over(plot.x, plot.x_edges);
   const Scale y = scale_over(plot.y, y_edges);
   Scale colour(plot.colour);
-  for (const float value : plot.values) colour.include(value);
+  if (plot.colour_range) {
+    colour.include(plot.colour_range->first);
+    colour.include(plot.colour_range->second);
+  } else {
+    for (const float value : plot.values) colour.include(value);
+  }
   colour.finish(0);
 
   Canvas canvas(file);
-  const Box box = canvas.data_box(plot.title, y, bar_gap + bar_width + canvas.axis_width(colour));
-  const Box bar{box.right + bar_gap, box.top, box.right + bar_gap + bar_width, box.bottom};
+  const Box room = canvas.data_box(plot.title, y, bar_gap + bar_width + canvas.axis_width(colour));
+  const Box box = plot.equal_scales ? in_proportion(room, x, y) : room;
+  const double half = std::max(box.height(), least_bar_height) / 2;
+  const Box bar{box.right + bar_gap, box.y(0.5) - half, box.right + bar_gap + bar_width,
+                box.y(0.5) + half};
   constexpr std::size_t top_level = 511;
   std::vector<std::uint32_t> levels;
   for (std::size_t i = 0; i <= top_level; ++i) {
@@ -177,7 +196,7 @@ void write_plot(OutputFile& file, const ImagePlot& plot) {
   canvas.draw_horizontal_axis(box, x, plot.x.label);
   canvas.draw_vertical_axis(box, y, plot.y.label);
   canvas.draw_vertical_axis(bar, colour, plot.colour.label, true);
-  canvas.draw_title(box, plot.title);
+  canvas.draw_title(room, plot.title);
   canvas.finish();
 }
 
