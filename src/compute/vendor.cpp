@@ -1,9 +1,11 @@
 #include "compute/vendor.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 
 namespace ringlet::compute::detail {
 namespace {
@@ -38,6 +40,21 @@ bool takes_ptx(const Device& device) {
          clGetDeviceInfo(device.handle, compute_capability_major, sizeof(major), &major, nullptr) ==
              CL_SUCCESS &&
          major >= 7;
+}
+
+void prefer_huge_pages(const Queue& queue, const Buffer<std::byte>& buffer) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  std::size_t bytes = buffer.size();
+  if (!is_pocl(queue.device()) || !queue.device().unified_memory || bytes < 2 * huge_page) return;
+  void* mapped = clEnqueueMapBuffer(queue.handle(), buffer.handle(), CL_TRUE, CL_MAP_READ, 0, bytes,
+                                    0, nullptr, nullptr, nullptr);
+  // Only a hint, so a refusal changes nothing.
+  if (mapped == nullptr) return;
+  void* start = mapped;
+  if (std::align(huge_page, huge_page, start, bytes) != nullptr) {
+    madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+  clEnqueueUnmapMemObject(queue.handle(), buffer.handle(), mapped, 0, nullptr, nullptr);
 }
 
 std::string with_marked_lines(std::string log, std::string_view source) {

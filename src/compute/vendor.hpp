@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "ringlet/compute/device.hpp"
+#include "ringlet/compute/queue.hpp"
 
 // What is particular to one maker's driver.
 
@@ -13,6 +13,10 @@ bool is_pocl(const Device& device);
 
 /// Whether kernels may hold inline PTX for Volta or later, with warps of 32.
 bool takes_ptx(const Device& device);
+
+/// PoCL's buffers are the host's own memory, in small pages unless it is asked before their first
+/// use. This asks, and may wait for the queue.
+void prefer_huge_pages(const Queue& queue, const Buffer<std::byte>& buffer);
 
 /// NVIDIA's compiler ignores #line. This turns its "<kernel>:N" into the label and line that the
 /// `#line 1` and `#line 1 "label"` marks of `source` give.

@@ -21,6 +21,7 @@ NOT_NEEDED = {
     "compute": {"ringlet::io", "ringlet::xray", "HDF5::HDF5", "PkgConfig::CAIRO"},
     "algo": {"ringlet::io", "ringlet::xray", "HDF5::HDF5", "PkgConfig::CAIRO"},
     "io": {"ringlet::compute", "ringlet::xray", "OpenCL::OpenCL"},
+    "grid": {"ringlet::xray"},
     "xray": {"nlohmann_json::nlohmann_json", "CLI11::CLI11"},
 }
 

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ringlet/algo/array.hpp"
+#include "ringlet/grid/error.hpp"
+#include "ringlet/grid/host_view.hpp"
+#include "ringlet/grid/kernel.hpp"
+
+namespace ringlet::grid {
+
+namespace detail {
+struct Data;
+}
+
+struct DataOptions {
+  DType dtype = DType::float64;  ///< Of arrays that name none.
+  std::size_t ghost_layers = 1;  ///< Likewise.
+
+  /// Kernels note the first value they store that is not finite, without waiting. NotFiniteError is
+  /// then thrown once: by the next call that brings values to the host, or within 1024 kernels.
+  bool watch = false;
+};
+
+/// The named arrays of one domain, on one device. Copies share them. Calls enqueue their work, and
+/// wait only to bring values to the host. One thread may use it at a time.
+///
+/// Values on the host are in the order [axis 0][axis 1][axis 2][link][component]. Along a periodic
+/// axis, ghost cells are images of the cells at the far end, and nothing ever sees them stale.
+class DataHandling {
+ public:
+  DataHandling(const compute::Queue& queue, const Domain& domain, const DataOptions& options = {});
+
+  const compute::Queue& queue() const;
+
+  /// With nothing left to a default.
+  const Domain& domain() const;
+
+  /// A new array of zeros. A name is any printable text without a slash.
+  Field add_array(const std::string& name, const ArrayOptions& options = {}) const;
+  Field array(const std::string& name) const;
+  std::vector<std::string> names() const;
+
+  /// The index of the cell that is being updated, and the position of its centre.
+  Expr cell(std::size_t axis) const;
+  Expr position(std::size_t axis) const;
+
+  /// Throws ArgumentError for a rule that reaches past the ghost layers, or in which one cell
+  /// writes what another reads or writes.
+  Kernel compile(const Rule& rule, const KernelOptions& options = {}) const;
+
+  /// Exchanges the contents of two arrays of one kind, without copying.
+  void swap(const std::string& first, const std::string& second) const;
+
+  /// Copies the images into the ghost layers of periodic axes, edges and corners included, unless
+  /// they are there already. Kernels do not need it: they wrap around.
+  void synchronize(const std::string& name) const;
+
+  void fill(const std::string& name, double value, const Slice& slice = {}) const;
+
+  /// `values` must have the array's type, and fill the slice exactly.
+  void assign(const std::string& name, const algo::AnyArray& values, const Slice& slice = {}) const;
+  template <class T>
+  void assign(const std::string& name, const std::vector<T>& values,
+              const Slice& slice = {}) const {
+    assign(name, algo::upload(queue(), values), slice);
+  }
+
+  /// A copy of the slice. T must be the array's type.
+  algo::AnyArray gather_on_device(const std::string& name, const Slice& slice = {}) const;
+  template <class T>
+  std::vector<T> gather(const std::string& name, const Slice& slice = {}) const {
+    return download<T>(gather_on_device(name, slice));
+  }
+
+  /// The values of expressions at each cell of the slice, as components.
+  algo::AnyArray evaluate_on_device(DType dtype, const std::vector<Expr>& values,
+                                    const Slice& slice = {}, const Bindings& bindings = {}) const;
+  template <class T>
+  std::vector<T> evaluate(const std::vector<Expr>& values, const Slice& slice = {},
+                          const Bindings& bindings = {}) const {
+    return download<T>(evaluate_on_device(dtype_of<T>(), values, slice, bindings));
+  }
+
+  /// The coordinates of the cells at which a condition holds, as KernelOptions takes them.
+  std::vector<int> find(const Expr& condition, const Bindings& bindings = {}) const;
+
+  /// Over all values in the slice. NaN wins. Floats are summed as doubles if the device has them.
+  double min(const std::string& name, const Slice& slice = {}) const;
+  double max(const std::string& name, const Slice& slice = {}) const;
+  double sum(const std::string& name, const Slice& slice = {}) const;
+  double min(const Expr& value, const Slice& slice = {}, const Bindings& bindings = {}) const;
+  double max(const Expr& value, const Slice& slice = {}, const Bindings& bindings = {}) const;
+  double sum(const Expr& value, const Slice& slice = {}, const Bindings& bindings = {}) const;
+
+  /// Moves an array to the host. It stays there until the device next needs it.
+  template <class T>
+  HostView<T> host(const std::string& name) const {
+    return HostView<T>(open_on_host(name, dtype_of<T>()));
+  }
+  bool is_on_host(const std::string& name) const;
+
+  /// The number of the time step, which errors name and files hold. The caller counts it.
+  std::int64_t step() const;
+  void set_step(std::int64_t step) const;
+
+  /// Throws NotFiniteError for what a watch has noted, or else if the domain's cells hold NaN or an
+  /// infinity in one of these arrays; by default in any.
+  void check_finite(const std::vector<std::string>& names = {}) const;
+
+ private:
+  friend struct detail::Access;
+
+  template <class T>
+  std::vector<T> download(const algo::AnyArray& values) const {
+    report_watch();
+    return algo::download(queue(), algo::Array<T>(values));
+  }
+  void report_watch() const;
+  detail::OpenArray open_on_host(const std::string& name, DType dtype) const;
+
+  std::shared_ptr<detail::Data> data_;
+};
+
+}  // namespace ringlet::grid

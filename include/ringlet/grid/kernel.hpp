@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "ringlet/grid/field.hpp"
+
+namespace ringlet::grid {
+
+namespace detail {
+class Update;
+}
+
+struct Assignment {
+  Expr target;  ///< One value of an array, at any offset.
+  Expr value;
+};
+
+/// What is done at each cell. All values are computed before any is stored.
+using Rule = std::vector<Assignment>;
+
+/// A parameter's value, or an array that stands in for the one of this name.
+struct Binding {
+  std::string name;
+  std::variant<double, Field> value;
+};
+using Bindings = std::vector<Binding>;
+
+/// Without a slice or cells, a kernel runs over the domain, or if it writes staggered arrays, over
+/// every link that touches the domain.
+struct KernelOptions {
+  std::optional<Slice> slice;
+  std::optional<std::vector<int>> cells;  ///< The coordinates of one cell after another.
+  std::string name = "rule";              ///< For errors and the profiler.
+};
+
+/// A compiled rule. Copies share it.
+class Kernel {
+ public:
+  /// Enqueues the kernel: `step({{"dt", 0.1}})`.
+  void operator()(const Bindings& bindings = {}) const;
+
+  /// The OpenCL C that was generated.
+  const std::string& source() const;
+
+ private:
+  friend struct detail::Access;
+  explicit Kernel(std::shared_ptr<detail::Update> update) : update_(std::move(update)) {}
+
+  std::shared_ptr<detail::Update> update_;
+};
+
+}  // namespace ringlet::grid

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "ringlet/grid/boundaries.hpp"
+
+namespace ringlet::grid::detail {
+
+/// This layer's way behind its public handles.
+struct Access {
+  static const Expr::Pointer& pointer(const Expr& expr) { return expr.node_; }
+  static const std::shared_ptr<FieldState>& state(const Field& field) { return field.state_; }
+  static const std::shared_ptr<Data>& data(const DataHandling& handle) { return handle.data_; }
+  static Update& update(const Kernel& kernel) { return *kernel.update_; }
+  static BoundaryState& state(const BoundaryHandling& handle) { return *handle.state_; }
+
+  static Expr expr(Expr::Pointer node) { return Expr(std::move(node)); }
+  static Field field(std::shared_ptr<FieldState> state) { return Field(std::move(state)); }
+  static Kernel kernel(std::shared_ptr<Update> update) { return Kernel(std::move(update)); }
+};
+
+template <class... Values>
+[[noreturn]] void refuse(fmt::format_string<Values...> text, Values&&... values) {
+  throw ArgumentError(fmt::format(text, std::forward<Values>(values)...));
+}
+
+}  // namespace ringlet::grid::detail

@@ -1,0 +1,89 @@
+#include "grid/boundary/scatter.hpp"
+
+#include <bit>
+#include <limits>
+
+#include "algo/toolbox.hpp"
+#include "ringlet/algo/sort.hpp"
+
+namespace ringlet::grid::detail {
+namespace {
+
+// A target is an offset, with the component times 4 plus the squared length as its fourth number.
+// A result that no rule makes has 0 there, and gets the key `none`.
+const algo::KernelCode& key_code() {
+  static const algo::KernelCode code{
+      .arguments =
+          "ulong* keys, uint* slots, const int4* entries, const int4* targets, long width, "
+          "long origin, long4 periods, long4 strides, ulong none",
+      .body = R"(
+        const int4 entry = entries[i / width];
+        const int4 target = targets[entry.w * width + i % width];
+        long4 cell = (long4)(convert_long3(entry.xyz + target.xyz), target.w / 4);
+        if (periods.x) cell.x = (cell.x % periods.x + periods.x) % periods.x;
+        if (periods.y) cell.y = (cell.y % periods.y + periods.y) % periods.y;
+        if (periods.z) cell.z = (cell.z % periods.z + periods.z) % periods.z;
+        cell *= strides;
+        keys[i] = target.w ? (origin + cell.x + cell.y + cell.z + cell.w) * 4 + target.w % 4 : none;
+        slots[i] = i;)",
+      .name = "address links"};
+  return code;
+}
+
+algo::KernelCode store_code(const Format& format) {
+  // Differences keep the mean of equal numbers exact. Integers take the first.
+  return {.arguments = fmt::format("{0}* values, const {0}* results, const ulong* keys, "
+                                   "const uint* slots",
+                                   format.type_name()),
+          .body = fmt::format(R"(
+            const ulong key = keys[i];
+            if (key % 4 == 0 || (i > 0 && keys[i - 1] / 4 == key / 4)) return;
+            const {0} first = results[slots[i]];
+            {0} more = 0;
+            long k = i + 1;
+            for (; {1:d} && k < n && keys[k] == key; ++k) more += results[slots[k]] - first;
+            values[key / 4] = k == i + 1 ? first : first + more / (k - i);)",
+                              format.type_name(), format.is_float()),
+          .name = "store boundaries"};
+}
+
+}  // namespace
+
+Scatter::Scatter(const FieldState& field, const Entries& entries, const Cases<Targets>& targets,
+                 std::size_t width)
+    : kernel_(algo::detail::elementwise(field.grid->queue, store_code(field.format))) {
+  const Grid& grid = *field.grid;
+  const std::size_t count = entries.size() * width;
+  if (count > std::numeric_limits<cl_uint>::max()) {
+    refuse("the boundaries of '{}' set {} values, which is more than 2^32", field.name, count);
+  }
+  std::vector<cl_int4> table((static_cast<std::size_t>(targets.rbegin()->first) + 1) * width);
+  for (const auto& [label, of_link] : targets) {
+    for (std::size_t k = 0; k < of_link.values.size(); ++k) {
+      const Node& target = node_of(of_link.values[k]);
+      cl_int4& row = table[static_cast<std::size_t>(label) * width + k];
+      for (std::size_t axis = 0; axis < 3; ++axis)
+        row.s[axis] = static_cast<int>(target.offset[axis]);
+      row.s[3] = static_cast<int>(target.whole) * 4 + of_link.squared_length;
+    }
+  }
+  cl_long4 periods{};
+  cl_long4 strides{{0, 0, 0, field.format.component_stride}};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    periods.s[axis] = grid.periodic[axis] ? grid.size[axis] : 0;
+    strides.s[axis] = field.format.strides[axis];
+  }
+  const cl_ulong none = field.format.elements * 4;
+  keys_ = {grid.queue.context(), count};
+  slots_ = {grid.queue.context(), count};
+  algo::detail::elementwise(grid.queue, key_code())(
+      grid.queue, keys_, slots_, entries, algo::upload(grid.queue, table),
+      static_cast<cl_long>(width), cl_long{field.format.origin}, periods, strides, none);
+  algo::sort_by_key(grid.queue, keys_, slots_, {.key_bits = std::bit_width(none)});
+}
+
+void Scatter::operator()(FieldState& field, const algo::AnyArray& results) const {
+  kernel_(field.grid->queue, algo::Count{keys_.size()}, field.to_write(), results, keys_, slots_);
+}
+
+}  // namespace ringlet::grid::detail

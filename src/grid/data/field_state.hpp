@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "grid/data/format.hpp"
+
+namespace ringlet::grid::detail {
+
+/// An array's values, and which copy of them is current. A swap exchanges these.
+struct Contents {
+  compute::Buffer<std::byte> buffer;
+  std::shared_ptr<void> on_host;  ///< If there is this, the buffer is stale.
+  std::weak_ptr<void> lease;      ///< Lives while the host's copy is open.
+  bool has_images = true;         ///< The ghost layers of periodic axes are current.
+};
+
+struct FieldState {
+  FieldState(std::shared_ptr<const Grid> of, std::string called, const ArrayOptions& given);
+
+  /// The current values on the device. Throws ArgumentError while the array is open on the host.
+  const compute::Buffer<std::byte>& to_read();
+  const compute::Buffer<std::byte>& to_write();
+
+  /// The same with current images.
+  const compute::Buffer<std::byte>& synchronized();
+
+  OpenArray open_on_host();
+  void require_closed() const;
+  void swap(FieldState& other);
+
+  Slice with_ghosts() const { return {.ghosts = static_cast<std::size_t>(format.ghosts)}; }
+
+  /// Throws ArgumentError unless the slice is within the array.
+  Box box_of(const Slice& slice) const;
+
+  /// The place among a cell's values of the one with these indices.
+  std::size_t component_of(const std::vector<std::size_t>& indices) const;
+
+  std::shared_ptr<const Grid> grid;
+  std::string name;
+  ArrayOptions options;
+  Format format;
+  Contents contents;
+  std::size_t changes = 0;  ///< Grows whenever the values may have changed.
+};
+
+using FieldPointer = std::shared_ptr<FieldState>;
+
+/// Throws ArgumentError, with both devices, unless `other` is `grid`. `what` is on `other`.
+void require_same_grid(const Grid& grid, const Grid& other, const std::string& what);
+
+}  // namespace ringlet::grid::detail

@@ -1,0 +1,141 @@
+#include <cmath>
+#include <map>
+
+#include "grid/expression/node.hpp"
+
+namespace ringlet::grid {
+namespace {
+
+using detail::Grid;
+using detail::refuse;
+
+/// The weight of each offset.
+using Stencil = std::map<Offset, double>;
+
+/// The derivative at 0 of the polynomial that is 1 at `point`, and 0 at the other whole numbers
+/// from `first` to `last`. Its coefficients are whole numbers, so symmetry is exact.
+double weight(int point, int first, int last, std::size_t order) {
+  std::vector<double> coefficients(order + 1);
+  coefficients[0] = 1;
+  double scale = 1;
+  for (int other = first; other <= last; ++other) {
+    if (other == point) continue;
+    for (std::size_t k = order + 1; k-- > 0;) {
+      coefficients[k] = (k > 0 ? coefficients[k - 1] : 0) - other * coefficients[k];
+    }
+    scale *= point - other;
+  }
+  for (std::size_t k = 2; k <= order; ++k) coefficients[order] *= static_cast<double>(k);
+  return coefficients[order] / scale;
+}
+
+/// `stencil`, differentiated along an axis of the cells.
+Stencil along(const Stencil& stencil, std::size_t axis, std::size_t order,
+              const DerivativeOptions& options) {
+  if (order == 0) return stencil;
+  const auto span = static_cast<int>(order + options.accuracy - 1);
+  const bool central = options.difference == Difference::central;
+  const int first = central ? -(span / 2) : options.difference == Difference::backward ? -span : 0;
+  const int last = central ? span / 2 : first + span;
+  Stencil result;
+  for (const auto& [offset, factor] : stencil) {
+    Offset moved = offset;
+    for (int point = first; point <= last; ++point) {
+      moved[axis] = offset[axis] + point;
+      result[moved] += factor * weight(point, first, last, order);
+    }
+  }
+  return result;
+}
+
+/// Adds the derivative by one physical coordinate, which a transform spreads over the axes.
+void add_derivative(Stencil& sum, const Grid& grid, std::size_t coordinate,
+                    const DerivativeOptions& options) {
+  const bool central = options.difference == Difference::central;
+  if (options.order < 1 || options.order > 4 || options.accuracy < 1 || options.accuracy > 8 ||
+      (central && options.accuracy % 2 != 0)) {
+    refuse(
+        "a derivative has an order of 1 to 4 and an accuracy of 1 to 8, which is even for "
+        "central differences; not {} and {}",
+        options.order, options.accuracy);
+  }
+  grid.check_axis(coordinate);
+  // The product of `order` sums over the axes, multiplied out.
+  const auto terms = static_cast<std::size_t>(std::pow(grid.axes, options.order));
+  for (std::size_t term = 0; term < terms; ++term) {
+    std::array<std::size_t, 3> orders{};
+    double factor = 1;
+    for (std::size_t k = 0, rest = term; k < options.order; ++k, rest /= grid.axes) {
+      ++orders.at(rest % grid.axes);
+      factor *= grid.to_cell[rest % grid.axes][coordinate];
+    }
+    Stencil part{{Offset(grid.axes), factor}};
+    for (std::size_t axis = 0; axis < grid.axes; ++axis) {
+      DerivativeOptions turned = options;
+      if (!central && grid.to_cell[axis][coordinate] < 0) {
+        const bool forward = options.difference == Difference::forward;
+        turned.difference = forward ? Difference::backward : Difference::forward;
+      }
+      part = along(part, axis, orders.at(axis), turned);
+    }
+    for (const auto& [offset, value] : part) sum[offset] += value;
+  }
+}
+
+/// Terms of equal weight share one multiplication.
+Expr applied(const Stencil& stencil, const Expr& expr) {
+  double largest = 0;
+  for (const auto& [offset, value] : stencil) largest = std::max(largest, std::abs(value));
+  std::map<double, Expr> groups;
+  for (const auto& [offset, value] : stencil) {
+    // What a rotation should have cancelled.
+    if (std::abs(value) < 1e-15 * largest) continue;
+    Expr& group = groups[std::abs(value)];
+    group = value > 0 ? group + shift(expr, offset) : group - shift(expr, offset);
+  }
+  Expr sum = 0.0;
+  for (const auto& [value, group] : groups) sum = sum + value * group;
+  return sum;
+}
+
+}  // namespace
+
+Expr derivative(const Expr& expr, std::size_t axis, const DerivativeOptions& options) {
+  const auto& grid = detail::node_of(expr).grid;
+  Stencil stencil;
+  if (grid) add_derivative(stencil, *grid, axis, options);
+  return applied(stencil, expr);
+}
+
+std::vector<Expr> gradient(const Expr& expr, std::size_t accuracy) {
+  const auto& grid = detail::node_of(expr).grid;
+  if (!grid) refuse("{} is the same everywhere, so its gradient has no axes", to_string(expr));
+  std::vector<Expr> result;
+  for (std::size_t axis = 0; axis < grid->axes; ++axis) {
+    result.push_back(derivative(expr, axis, {.accuracy = accuracy}));
+  }
+  return result;
+}
+
+Expr divergence(const std::vector<Expr>& vector, std::size_t accuracy) {
+  Expr sum = 0.0;
+  for (std::size_t axis = 0; axis < vector.size(); ++axis) {
+    const auto& grid = detail::node_of(vector[axis]).grid;
+    if (grid && grid->axes != vector.size()) {
+      refuse("a divergence needs {} components, not {}", grid->axes, vector.size());
+    }
+    sum = sum + derivative(vector[axis], axis, {.accuracy = accuracy});
+  }
+  return sum;
+}
+
+Expr laplacian(const Expr& expr, std::size_t accuracy) {
+  const auto& grid = detail::node_of(expr).grid;
+  Stencil stencil;
+  for (std::size_t axis = 0; grid && axis < grid->axes; ++axis) {
+    add_derivative(stencil, *grid, axis, {.order = 2, .accuracy = accuracy});
+  }
+  return applied(stencil, expr);
+}
+
+}  // namespace ringlet::grid

@@ -1,0 +1,216 @@
+// docs/grid-files.md describes the layout.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/host_array.hpp"
+#include "core/text.hpp"
+#include "grid/data/data.hpp"
+#include "io/hdf5/node.hpp"
+#include "io/hdf5/writing.hpp"
+#include "io/output_file.hpp"
+#include "ringlet/grid/files.hpp"
+
+namespace ringlet::grid {
+namespace {
+
+namespace hdf5 = io::hdf5;
+using detail::Access;
+using detail::FieldPointer;
+using detail::FieldState;
+
+constexpr std::string_view format_name = "ringlet grid checkpoint";
+constexpr int format_version = 1;
+constexpr hsize_t chunk_bytes = 4 << 20;
+
+using Numbers = std::vector<double>;
+
+std::map<std::string, Numbers> numbers_of(const Domain& domain) {
+  return {{"shape", Numbers(domain.shape.begin(), domain.shape.end())},
+          {"periodic", Numbers(domain.periodic.begin(), domain.periodic.end())},
+          {"origin", domain.origin},
+          {"spacing", domain.spacing},
+          {"transform", domain.transform}};
+}
+
+std::vector<hsize_t> dimensions_of(const FieldState& field) {
+  std::vector<hsize_t> sizes;
+  for (const std::size_t size : field.grid->domain.shape)
+    sizes.push_back(size + 2 * field.format.ghosts);
+  sizes.insert(sizes.end(), field.format.value_shape.begin(), field.format.value_shape.end());
+  return sizes;
+}
+
+/// Chunks of a few megabytes, each with a checksum.
+hdf5::Handle checked_storage(std::vector<hsize_t> sizes, DType dtype) {
+  hsize_t room = chunk_bytes / size_of(dtype);
+  for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
+    const hsize_t parts = (*size + room - 1) / room;
+    *size = (*size + parts - 1) / parts;
+    room /= *size;
+  }
+  hdf5::Handle properties(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_chunk(properties, static_cast<int>(sizes.size()), sizes.data());
+  H5Pset_fletcher32(properties);
+  return properties;
+}
+
+void write_array(const DataHandling& data, const FieldState& field, const hdf5::Writable& group,
+                 const std::string& path) {
+  const DType dtype = field.format.dtype;
+  const algo::AnyArray dense = data.gather_on_device(field.name, field.with_ghosts());
+  HostArray<std::byte> bytes(dense.size() * size_of(dtype));
+  algo::detail::read(data.queue(), dense, {bytes.data(), bytes.size()});
+  const hdf5::Lock lock;
+  const std::vector<hsize_t> sizes = dimensions_of(field);
+  hdf5::Writable array = group.dataset(field.name, dtype, sizes, checked_storage(sizes, dtype));
+  hdf5::check(
+      H5Dwrite(array.id(), hdf5::native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()),
+      path, "write " + field.name);
+  array.set_number("ghost_layers", field.format.ghosts);
+  array.set_number("links", field.format.links);
+  array.set_number("flux", field.format.flux ? 1 : 0);
+  array.set_number("interleaved", field.format.interleaved ? 1 : 0);
+  array.close();
+}
+
+/// A checkpoint that has been checked against a DataHandling, and read whole.
+class Restored {
+ public:
+  Restored(const detail::Data& data, std::string path) : path_(std::move(path)) {
+    const hdf5::Lock lock;
+    const hdf5::Node root = hdf5::Node::open({path_, "/"});
+    if (!root.exists()) refuse("no such file");
+    if (root.text("format") != format_name) refuse("is not a checkpoint of a grid");
+    if (const std::int64_t version = whole(root, "format_version"); version != format_version) {
+      refuse(fmt::format("has format version {}, and needs a newer Ringlet", version));
+    }
+    for (const auto& [name, own] : numbers_of(data.grid->domain)) {
+      const Numbers stored = root.at("domain/" + name).numbers();
+      if (stored == own) continue;
+      refuse(fmt::format("is of a domain with {} [{}], not [{}]", name, fmt::join(stored, ", "),
+                         fmt::join(own, ", ")));
+    }
+    step = whole(root, "step");
+    const hdf5::Node noted = root.at("notes");
+    const hdf5::Node stored = root.at("arrays");
+    if (!noted.is_group() || !stored.is_group()) refuse("is damaged: it lacks a group");
+    for (const std::string& name : noted.names()) {
+      const std::optional<double> value = noted.at(name).number();
+      if (!value) refuse(fmt::format("is damaged: note '{}' is not a number", printable(name)));
+      notes[name] = *value;
+    }
+    for (const FieldPointer& field : data.fields) {
+      if (field->options.checkpoint && !stored.at(field->name).exists()) {
+        refuse(fmt::format("has no array '{}'", field->name));
+      }
+    }
+    for (const std::string& name : stored.names()) read_array(data, name, stored.at(name));
+  }
+
+  std::int64_t step = 0;
+  Notes notes;
+  std::vector<std::pair<FieldPointer, std::shared_ptr<void>>> arrays;
+
+ private:
+  [[noreturn]] void refuse(const std::string& cause) const { throw FileError(path_, cause); }
+
+  std::int64_t whole(const hdf5::Node& node, const char* attribute) const {
+    const double value = node.number(attribute).value_or(0.5);
+    if (value != std::floor(value) || std::abs(value) > 0x1p53) {
+      refuse(fmt::format("is damaged: {} has no integer '{}'", printable(node.address().path),
+                         attribute));
+    }
+    return static_cast<std::int64_t>(value);
+  }
+
+  FieldPointer field_for(const detail::Data& data, const std::string& name,
+                         const hdf5::Node& node) const {
+    const std::vector<hsize_t> sizes = node.dimensions();
+    ArrayOptions options{
+        .dtype = node.dtype(),
+        .ghost_layers = whole(node, "ghost_layers"),
+        .layout = whole(node, "interleaved") != 0 ? Layout::interleaved : Layout::planes,
+        .links = static_cast<std::size_t>(whole(node, "links")),
+        .flux = whole(node, "flux") != 0};
+    const std::size_t leading = data.grid->axes + (options.links > 0 ? 1 : 0);
+    if (!options.dtype || sizes.size() < leading) {
+      refuse(fmt::format("is damaged: '{}' is not an array of the domain", printable(name)));
+    }
+    options.components.assign(sizes.begin() + static_cast<std::ptrdiff_t>(leading), sizes.end());
+    try {
+      if (!data.has(name)) return data.make_field(name, options);
+      const FieldPointer& own = data.field(name);
+      options.layout = own->options.layout;
+      const detail::Format format(*data.grid, options);
+      if (format == own->format) return own;
+      refuse(fmt::format("holds '{}' as {}, not as {}", name, format.describe(),
+                         own->format.describe()));
+    } catch (const ArgumentError& error) {
+      refuse(fmt::format("is damaged: {}", error.what()));
+    }
+  }
+
+  void read_array(const detail::Data& data, const std::string& name, const hdf5::Node& node) {
+    const FieldPointer field = field_for(data, name, node);
+    const std::vector<hsize_t> sizes = dimensions_of(*field);
+    const DType dtype = field->format.dtype;
+    const hsize_t bytes =
+        std::accumulate(sizes.begin(), sizes.end(), hsize_t{size_of(dtype)}, std::multiplies());
+    if (node.dimensions() != sizes || H5Dget_storage_size(node.id()) == 0) {
+      refuse(fmt::format("is damaged: '{}' does not cover the domain", name));
+    }
+    field->require_closed();
+    const std::shared_ptr<void> memory(allocate_host(bytes), std::free);
+    hdf5::check(
+        H5Dread(node.id(), hdf5::native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, memory.get()),
+        path_, fmt::format("read array '{}'", name));
+    arrays.emplace_back(field, memory);
+  }
+
+  std::string path_;
+};
+
+}  // namespace
+
+void save(const DataHandling& data, const std::string& path, const CheckpointOptions& options) {
+  for (const auto& [name, value] : options.notes) detail::check_name("a note", name);
+  Access::data(data)->report_watch();
+  io::OutputFile file(path, options.overwrite);
+  hdf5::Writable root = hdf5::Writable::create_file(file.temporary_path(), path);
+  root.set_text("format", format_name);
+  root.set_number("format_version", format_version);
+  root.set_number("step", data.step());
+  {
+    const hdf5::Writable domain = root.group("domain", "");
+    for (const auto& [name, numbers] : numbers_of(data.domain())) {
+      domain.array(name, DType::float64, std::array<hsize_t, 1>{numbers.size()}, numbers.data());
+    }
+    const hdf5::Writable notes = root.group("notes", "");
+    for (const auto& [name, value] : options.notes) notes.number(name, value);
+    const hdf5::Writable arrays = root.group("arrays", "");
+    for (const FieldPointer& field : Access::data(data)->fields) {
+      if (field->options.checkpoint) write_array(data, *field, arrays, path);
+    }
+  }
+  root.close();
+  file.sync();
+  file.commit();
+}
+
+Notes load(const DataHandling& data, const std::string& path) {
+  detail::Data& state = *Access::data(data);
+  Restored restored(state, path);
+  if (state.watch) state.watch.emplace(data.queue());
+  for (const auto& [field, values] : restored.arrays) {
+    if (!state.has(field->name)) state.fields.push_back(field);
+    field->contents.on_host = values;
+    ++field->changes;
+  }
+  state.step = restored.step;
+  return std::move(restored.notes);
+}
+
+}  // namespace ringlet::grid

@@ -1,0 +1,199 @@
+#include "grid/kernel/interface.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "ringlet/compute/argument.hpp"
+
+namespace ringlet::grid::detail {
+namespace {
+
+const Binding* find(const Bindings& bindings, const std::string& name) {
+  const auto found = std::ranges::find(bindings, name, &Binding::name);
+  return found == bindings.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Interface::Interface(const Grid& grid, std::string name, const std::vector<Expr>& values,
+                     const std::vector<Expr>& targets, std::optional<DType> result)
+    : name_(std::move(name)) {
+  for (const Expr& target : targets) add_array(grid, node_of(target).field).is_written = true;
+  for (const Expr& value : values) require_value(value);
+  for_each_node(values, [&](const Node& node) {
+    if (node.field) add_array(grid, node.field).is_read = true;
+    if (node.op == Op::cell) require_same_grid(grid, *node.grid, name_ + ": a coordinate");
+    if (node.op == Op::parameter) add_parameter(node);
+    if (node.op == Op::link_data) {
+      link_columns_ = std::max(link_columns_, static_cast<std::size_t>(node.whole) + 1);
+    }
+  });
+  std::set<DType> types{result.value_or(DType::uint8)};
+  for (const Array& array : arrays_) {
+    types.insert(array.field->format.dtype);
+    if (std::ranges::count(parameters_, array.field->name, &Parameter::name) > 0) {
+      refuse(fmt::format("'{}' names both an array and a parameter", array.field->name));
+    }
+  }
+  const compute::Device& device = grid.queue.device();
+  if (types.contains(DType::float64) && !device.fp64) {
+    throw compute::DeviceError(fmt::format("{}: {} has no double precision", name_, device.name));
+  }
+  const bool is_single =
+      !types.contains(DType::float64) && (types.contains(DType::float32) || !device.fp64);
+  real_ = is_single ? DType::float32 : DType::float64;
+}
+
+Interface::Array& Interface::add_array(const Grid& grid, const FieldPointer& field) {
+  const auto found = std::ranges::find(arrays_, field, &Array::field);
+  if (found != arrays_.end()) return *found;
+  require_same_grid(grid, *field->grid, fmt::format("{}: array '{}'", name_, field->name));
+  return arrays_.emplace_back(Array{field, symbol_for('a', arrays_.size(), field->name)});
+}
+
+void Interface::add_parameter(const Node& node) {
+  const auto found = std::ranges::find(parameters_, node.name, &Parameter::name);
+  if (found == parameters_.end()) {
+    parameters_.push_back({node.name, symbol_for('p', parameters_.size(), node.name), node.kind});
+  } else if (found->kind != node.kind) {
+    refuse(fmt::format("parameter '{}' is both an integer and a real number", node.name));
+  }
+}
+
+const Interface::Array& Interface::array(const FieldPointer& field) const {
+  return *std::ranges::find(arrays_, field, &Array::field);
+}
+
+const Interface::Parameter& Interface::parameter(const std::string& name) const {
+  return *std::ranges::find(parameters_, name, &Parameter::name);
+}
+
+std::set<std::string> Interface::names() const {
+  std::set<std::string> all;
+  for (const Array& array : arrays_) all.insert(array.field->name);
+  for (const Parameter& parameter : parameters_) all.insert(parameter.name);
+  return all;
+}
+
+std::string Interface::declarations() const {
+  std::string text;
+  for (const Array& array : arrays_) {
+    text += fmt::format("__global {}{}* RL_RESTRICT {}_data, ", array.is_written ? "" : "const ",
+                        array.field->format.type_name(), array.symbol);
+  }
+  for (const auto& [name, symbol, kind] : parameters_) {
+    text +=
+        fmt::format("{} {}, ", kind == Kind::real ? compute::opencl_name(real_) : "long", symbol);
+  }
+  return text;
+}
+
+std::string Interface::symbols() const {
+  std::string text;
+  for (const Array& array : arrays_) text += array.symbol + "_data, ";
+  for (const Parameter& parameter : parameters_) text += parameter.symbol + ", ";
+  return text;
+}
+
+std::string Interface::macros(bool narrow_indices) const {
+  std::string text;
+  for (const Array& array : arrays_) {
+    const Format& format = array.field->format;
+    const std::size_t span = format.interleaved ? format.elements : format.component_stride;
+    narrow_indices = narrow_indices && span < std::size_t{1} << 31U;
+    std::string names;
+    std::string sum;
+    for (std::size_t axis = 0; axis < array.field->grid->axes; ++axis) {
+      names += fmt::format("{}, ", "xyz"[axis]);
+      sum += fmt::format("{}({}) * {}", axis == 0 ? "" : " + ", "xyz"[axis], format.strides[axis]);
+    }
+    text += fmt::format("#define {0}({1}k) ({0}_data + {2} + (k) * {3}L)[{4}]\n", array.symbol,
+                        names, format.origin, format.component_stride, sum);
+  }
+  return fmt::format("typedef {} Index;\n{}", narrow_indices ? "int" : "long", text);
+}
+
+FieldPointer Interface::stand_in(const Array& array, const Bindings& bindings) const {
+  const FieldState& own = *array.field;
+  const Binding* binding = find(bindings, own.name);
+  if (binding == nullptr) return array.field;
+  const Field* given = std::get_if<Field>(&binding->value);
+  if (given == nullptr) refuse(fmt::format("'{}' takes an array, not a number", own.name));
+  const FieldPointer& field = Access::state(*given);
+  require_same_grid(*own.grid, *field->grid, fmt::format("{}: array '{}'", name_, field->name));
+  if (field->format != own.format) {
+    refuse(fmt::format("'{}' ({}) cannot stand in for '{}' ({})", field->name,
+                       field->format.describe(), own.name, own.format.describe()));
+  }
+  return field;
+}
+
+Interface::Bound Interface::bind(const Bindings& bindings) const {
+  Bound bound;
+  for (const auto& [name, symbol, kind] : parameters_) {
+    const Binding* binding = find(bindings, name);
+    if (binding == nullptr) refuse(fmt::format("parameter '{}' needs a value", name));
+    const double* value = std::get_if<double>(&binding->value);
+    if (value == nullptr) refuse(fmt::format("parameter '{}' takes a number, not an array", name));
+    if (kind == Kind::real && real_ == DType::float32) {
+      bound.numbers.emplace_back(static_cast<float>(*value));
+    } else if (kind == Kind::real) {
+      bound.numbers.emplace_back(*value);
+    } else if (*value == std::floor(*value) && std::abs(*value) < 0x1p53) {
+      bound.numbers.emplace_back(static_cast<cl_long>(*value));
+    } else {
+      refuse(fmt::format("parameter '{}' takes an integer below 2^53, not {}", name, *value));
+    }
+  }
+  for (const Array& array : arrays_) bound.fields.push_back(stand_in(array, bindings));
+  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    const FieldPointer& field = bound.fields[k];
+    if (arrays_[k].is_written && std::ranges::count(bound.fields, field) > 1) {
+      refuse(fmt::format("array '{}' is written, and so cannot be passed twice", field->name));
+    }
+  }
+  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    FieldState& field = *bound.fields[k];
+    bound.buffers.push_back(arrays_[k].is_written ? field.to_write() : field.to_read());
+  }
+  return bound;
+}
+
+void Interface::refuse(std::string_view cause) const {
+  detail::refuse("{}: {}", name_, cause);
+}
+
+void check_bindings(const std::string& owner, const std::set<std::string>& known,
+                    const Bindings& bindings) {
+  for (const Binding& binding : bindings) {
+    if (find(bindings, binding.name) != &binding) {
+      refuse("{}: '{}' is given twice", owner, printable(binding.name));
+    }
+    if (known.contains(binding.name)) continue;
+    std::string names;
+    for (const std::string& name : known) names += (names.empty() ? "" : ", ") + name;
+    refuse("{}: there is no '{}' to give a value to; it takes {}", owner, printable(binding.name),
+           names.empty() ? "nothing" : names);
+  }
+}
+
+std::set<std::string> parameters_in(const std::vector<Expr>& values) {
+  std::set<std::string> names;
+  for_each_node(values, [&](const Node& node) {
+    if (node.op == Op::parameter) names.insert(node.name);
+  });
+  return names;
+}
+
+std::string symbol_for(char kind, std::size_t number, const std::string& name) {
+  std::string symbol = fmt::format("{}{}{}", kind, number, name.empty() ? "" : "_");
+  for (const char letter : name.substr(0, 32)) {
+    const bool is_plain =
+        is_digit(letter) || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z');
+    symbol += is_plain ? letter : '_';
+  }
+  return symbol;
+}
+
+}  // namespace ringlet::grid::detail

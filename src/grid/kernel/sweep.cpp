@@ -1,0 +1,123 @@
+#include "grid/kernel/sweep.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "algo/toolbox.hpp"
+#include "compute/signature.hpp"
+#include "grid/kernel/body.hpp"
+#include "grid/kernel/hazards.hpp"
+
+namespace ringlet::grid::detail {
+namespace {
+
+constexpr std::string_view prologue_source =
+#include "prologue.cl.inc"
+    ;
+constexpr std::string_view sweep_source =
+#include "sweep.cl.inc"
+    ;
+
+/// With the axes that the domain lacks first.
+Box turned(const Grid& grid, Box box) {
+  for (Index* index : {&box.begin, &box.count, &box.step}) {
+    std::rotate(index->begin(), index->begin() + grid.axes, index->end());
+  }
+  return box;
+}
+
+Workload workload_of(const Grid& grid, const Interface& interface, const Rule& rule,
+                     const Box& box) {
+  using Stream = std::pair<const FieldState*, std::int64_t>;
+  const std::size_t last = grid.axes - 1;
+  Workload work{box.count, size_of(interface.real()),           0, 0,
+                1,         box.step[2] == 1 && box.count[2] > 1};
+  std::map<Stream, std::set<std::int64_t>> planes;
+  std::set<std::pair<Stream, Index>> rows;
+  for_each_node(values_of(rule), [&](const Node& node) {
+    if (node.op == Op::lookup) work.has_whole_vectors = false;
+    if (!node.field) return;
+    const Stream stream{node.field.get(), node.whole};
+    Index row = node.offset;
+    row[last] = 0;
+    rows.emplace(stream, row);
+    planes[stream].insert(grid.axes == 3 ? row[0] : 0);
+    work.planes = std::max(work.planes, planes[stream].size());
+  });
+  for (const Assignment& assignment : rule) {
+    const Node& target = node_of(assignment.target);
+    planes.try_emplace({target.field.get(), target.whole});
+    if (target.offset[last] != 0) work.has_whole_vectors = false;
+  }
+  for (const Interface::Array& array : interface.arrays()) {
+    if (array.field->format.alignment == 1) work.has_whole_vectors = false;
+  }
+  work.rows = rows.size();
+  work.streams = planes.size();
+  return work;
+}
+
+}  // namespace
+
+Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, const Box& given,
+             bool watched, const std::string& name) {
+  const Box box = turned(grid, given);
+  const SweepTuning tuning =
+      sweep_tuning(grid.queue.device(), workload_of(grid, interface, rule, box));
+  const auto lanes = static_cast<std::int64_t>(tuning.lanes);
+  const std::int64_t start = (std::max<std::int64_t>(box.begin[2], 0) + lanes - 1) / lanes * lanes;
+  const std::int64_t end = std::min(box.last(2) + 1, grid.size[grid.axes - 1]);
+  const std::int64_t vectors = lanes > 1 ? std::max<std::int64_t>(end - start, 0) / lanes : 0;
+  const std::int64_t singles = box.count[2] - vectors * lanes;
+
+  std::string defines = fmt::format("#define LANES {}\n#define VECTORS {}\n#define HEAD {}\n",
+                                    lanes, vectors, vectors > 0 ? start - box.begin[2] : 0);
+  std::size_t groups = 1;
+  std::size_t group_size = 1;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::int64_t steps = axis < 2 ? box.count[axis] : vectors + singles;
+    // A core that has a whole row takes its single cells too.
+    const bool has_row = tuning.on_cores && axis == 2 && tuning.each[2] * lanes >= box.count[2];
+    const std::int64_t each = has_row ? steps : tuning.each[axis];
+    const std::int64_t along = (steps - 1) / (tuning.group[axis] * each) + 1;
+    defines += fmt::format(
+        "#define BEGIN_{0} {1}\n#define STEP_{0} {2}\n#define COUNT_{0} {3}\n"
+        "#define GROUP_{0} {4}\n#define GROUPS_{0} {5}\n#define EACH_{0} {6}\n",
+        axis, box.begin[axis], box.step[axis], box.count[axis], tuning.group[axis], along, each);
+    groups *= static_cast<std::size_t>(along);
+    group_size *= static_cast<std::size_t>(tuning.group[axis]);
+  }
+  launch_ = {.global = groups * group_size, .group = group_size, .event = false};
+
+  const auto function = [&](const char* of, const SweepTuning& form) {
+    return fmt::format(
+        "RL_INLINE void rl_update_{}(RL_PARAMETERS __global uint* alarm, uint code, {}) "
+        "{{\n{}}}\n\n",
+        of,
+        std::array{"Index x", "Index x, Index y", "Index x, Index y, Index z"}.at(grid.axes - 1),
+        Body(grid, interface, form).of_rule(rule, watched));
+  };
+  source_ = fmt::format(
+      "{}\n#define RL_PARAMETERS {}\n#define RL_ARGUMENTS {}\n#define RL_CELL(a, b, c) {}\n{}\n"
+      "{}{}{}\n{}",
+      prologue_source, interface.declarations(), interface.symbols(),
+      std::array{"c", "b, c", "a, b, c"}.at(grid.axes - 1), interface.macros(!tuning.on_cores),
+      singles > 0 ? function("cell", {}) : "", vectors > 0 ? function("lanes", tuning) : "",
+      defines, sweep_source);
+  // Wide vectors always give warnings, and PoCL prints their number on stderr.
+  const auto program = algo::detail::tool(grid.queue, source_, [&] {
+    return std::make_shared<compute::Program>(grid.queue.context(), source_,
+                                              compute::BuildOptions{.flags = "-w"});
+  });
+  kernel_ = compute::detail::kernel_called(*program, "rl_sweep", name);
+}
+
+void Sweep::operator()(const compute::Queue& queue, const Interface::Bound& bound,
+                       const Alarm& alarm) const {
+  auto arguments = bound.list<compute::Argument>();
+  arguments.emplace_back(alarm.buffer);
+  arguments.emplace_back(alarm.code);
+  kernel_->enqueue(queue, launch_, arguments);
+}
+
+}  // namespace ringlet::grid::detail

@@ -1,0 +1,192 @@
+#include "ringlet/grid/lattice_boltzmann.hpp"
+
+#include "grid/boundary/boundary_state.hpp"
+#include "grid/data/strided.hpp"
+#include "grid/kernel/update.hpp"
+#include "grid/lbm/walls.hpp"
+
+namespace ringlet::grid {
+namespace detail {
+
+struct Fluid {
+  Fluid(const DataHandling& handling, const LatticeBoltzmannOptions& options)
+      : data(handling),
+        model(options, data.domain().shape.size()),
+        populations(add_populations(options, "")),
+        next(add_populations(options, "_next")),
+        boundaries(
+            data, populations,
+            {model.velocities().directions.begin() + 1, model.velocities().directions.end()}),
+        rule(model.next(populations)),
+        parameters(parameters_in(rule)) {}
+
+  Field add_populations(const LatticeBoltzmannOptions& options, const std::string& suffix) const {
+    const DType dtype = options.dtype.value_or(Access::data(data)->options.dtype);
+    if (dtype != DType::float32 && dtype != DType::float64) {
+      refuse("populations are float32 or float64, not {}", to_string(dtype));
+    }
+    return data.add_array(options.name + suffix, {.components = {model.velocities().weights.size()},
+                                                  .dtype = dtype,
+                                                  .ghost_layers = 1,
+                                                  .checkpoint = suffix.empty()});
+  }
+
+  /// Flagged cells are held at rest. Until there are any, the kernel does not read the flags.
+  Update& step() {
+    const bool has_flags = Access::state(Access::state(boundaries).flags)->changes > 0;
+    std::unique_ptr<Update>& kernel = kernels.at(has_flags ? 1 : 0);
+    if (kernel) return *kernel;
+    Rule update;
+    for (std::size_t k = 0; k < rule.size(); ++k) {
+      update.push_back({next(k), where(has_flags && boundaries.is_flagged(), 0, rule[k])});
+    }
+    kernel = std::make_unique<Update>(Access::data(data), update,
+                                      KernelOptions{.name = "stream and collide"});
+    return *kernel;
+  }
+
+  void check(const Bindings& bindings) const {
+    std::set<std::string> known = Access::state(boundaries).parameters();
+    known.insert(parameters.begin(), parameters.end());
+    check_bindings("lattice Boltzmann", known, bindings);
+  }
+
+  DataHandling data;
+  Model model;
+  Field populations;
+  Field next;
+  BoundaryHandling boundaries;
+  Exprs rule;
+  std::set<std::string> parameters;
+  std::array<std::unique_ptr<Update>, 2> kernels;
+  std::map<int, ListEvaluation>
+      exchanges;  ///< By flag: the momentum that a link gives to its wall.
+};
+
+}  // namespace detail
+
+using detail::Access;
+
+LatticeBoltzmann::LatticeBoltzmann(const DataHandling& data,
+                                   const LatticeBoltzmannOptions& options) {
+  std::vector<detail::FieldPointer>& fields = Access::data(data)->fields;
+  const std::size_t before = fields.size();
+  try {
+    fluid_ = std::make_shared<detail::Fluid>(data, options);
+    const Condition sides = wall();
+    for (std::size_t axis = 0; axis < data.domain().shape.size(); ++axis) {
+      if (data.domain().periodic[axis]) continue;
+      for (const Side::End end : {Side::low, Side::high}) boundaries().set(sides, Side{axis, end});
+    }
+    // A force with parameters has no value yet.
+    if (!options.force.empty() && detail::parameters_in(options.force).empty()) initialize({});
+  } catch (...) {
+    fields.resize(before);
+    throw;
+  }
+}
+
+void LatticeBoltzmann::initialize(const std::vector<Expr>& velocity, const Expr& density,
+                                  const Bindings& bindings) const {
+  const detail::Model& model = fluid_->model;
+  Rule rule;
+  for (const Expr& value : model.equilibrium({density - 1, model.vector("velocity", velocity)})) {
+    rule.push_back({fluid_->populations(rule.size()), value});
+  }
+  fluid_->data.compile(rule, {.name = "initialize"})(bindings);
+}
+
+void LatticeBoltzmann::run(std::size_t steps, const Bindings& bindings) const {
+  fluid_->check(bindings);
+  detail::Data& data = *Access::data(fluid_->data);
+  for (std::size_t step = 0; step < steps; ++step) {
+    data.pace();
+    Access::state(boundaries()).apply(bindings);
+    fluid_->step().run(bindings, fluid_->populations.name());
+    Access::state(fluid_->populations)->swap(*Access::state(fluid_->next));
+    ++data.step;
+  }
+}
+
+Expr LatticeBoltzmann::density() const {
+  return 1 + where(boundaries().is_flagged(), 0, fluid_->model.moments(populations()).excess);
+}
+
+Expr LatticeBoltzmann::pressure() const {
+  return where(boundaries().is_flagged(), 0, fluid_->model.moments(populations()).excess) / 3;
+}
+
+std::vector<Expr> LatticeBoltzmann::velocity() const {
+  std::vector<Expr> all = fluid_->model.moments(populations()).velocity;
+  for (Expr& component : all) component = where(boundaries().is_flagged(), 0, component);
+  return all;
+}
+
+const BoundaryHandling& LatticeBoltzmann::boundaries() const {
+  return fluid_->boundaries;
+}
+
+Condition LatticeBoltzmann::wall(const WallOptions& options) const {
+  return wall_condition("wall", fluid_->model, boundaries().is_flagged(), options);
+}
+
+Condition LatticeBoltzmann::inflow(const std::vector<Expr>& velocity) const {
+  return wall_condition("inflow", fluid_->model, boundaries().is_flagged(), {velocity});
+}
+
+Condition LatticeBoltzmann::outflow(Side side, const Expr& density) const {
+  Access::data(fluid_->data)->grid->check_axis(side.axis);
+  return outflow_condition(fluid_->model, boundaries().is_flagged(), side, density);
+}
+
+std::vector<double> LatticeBoltzmann::force_on(const Condition& condition,
+                                               const Bindings& bindings) const {
+  fluid_->check(bindings);
+  detail::BoundaryState& state = Access::state(boundaries());
+  const detail::Grid& grid = *Access::data(fluid_->data)->grid;
+  const int flag = state.flag_of(condition);
+  Access::data(fluid_->data)->report_watch();
+  state.apply(bindings);
+
+  const DType dtype = Access::state(populations())->format.dtype;
+  auto found = fluid_->exchanges.find(flag);
+  if (found == fluid_->exchanges.end()) {
+    detail::Cases<detail::Exprs> exchanged;
+    for (std::size_t k = 0; k < state.directions.size(); ++k) {
+      const Offset& c = state.directions[k];
+      const auto& velocities = fluid_->model.velocities();
+      const Expr both = populations()(velocities.place_of(c)) +
+                        populations()[c](velocities.place_of(detail::opposite(c)));
+      const int label = flag * detail::labels_per_flag + static_cast<int>(k);
+      for (const int along : c) exchanged[label].push_back(along * both);
+    }
+    found = fluid_->exchanges.try_emplace(flag, grid, "force", exchanged, dtype).first;
+  }
+  const auto [begin, end] = state.link_list().range_of(flag);
+  const algo::AnyArray parts(grid.queue.context(), {dtype}, (end - begin) * grid.axes);
+  found->second(grid.queue, {}, state.link_list().entries().slice(begin, end), {}, parts);
+  std::vector<double> force;
+  for (std::size_t axis = 0; axis < grid.axes; ++axis) {
+    force.push_back(reduce(grid.queue, detail::Statistic::sum, parts.buffer(),
+                           detail::column_of(parts, axis, grid.axes)));
+  }
+  return force;
+}
+
+Field LatticeBoltzmann::populations() const {
+  return fluid_->populations;
+}
+
+const std::vector<Offset>& LatticeBoltzmann::directions() const {
+  return fluid_->model.velocities().directions;
+}
+
+const std::vector<double>& LatticeBoltzmann::weights() const {
+  return fluid_->model.velocities().weights;
+}
+
+const std::string& LatticeBoltzmann::source() const {
+  return fluid_->step().source();
+}
+
+}  // namespace ringlet::grid
