@@ -1,8 +1,11 @@
+#include <nanobind/stl/string.h>
+
 #include <exception>
 
 #include "bindings.hpp"
 #include "convert.hpp"
 #include "ringlet/compute/error.hpp"
+#include "ringlet/grid/error.hpp"
 
 namespace ringlet::python {
 namespace {
@@ -26,6 +29,11 @@ void translate_errors() {
       set_error("file", error, &error.path());
     } catch (const compute::DeviceError& error) {
       set_error("device", error);
+    } catch (const grid::NotFiniteError& error) {
+      const nb::object exception =
+          nb::module_::import_("ringlet._errors")
+              .attr("not_finite")(error.what(), error.array(), error.step());
+      PyErr_SetObject(exception.type().ptr(), exception.ptr());
     } catch (const Error& error) {
       set_error("other", error);
     }

@@ -16,11 +16,19 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_integration(module);
   bind_scans(module);
 
-  // One extension holds both, so that there is one guard against forks.
-  auto algo = nb::borrow<nb::module_>(PyImport_AddModule("ringlet.algo._native"));
-  if (!algo.is_valid()) throw nb::python_error();
+  // One extension holds all, so that there is one guard against forks.
+  const auto submodule = [](const char* name) {
+    auto added = nb::borrow<nb::module_>(PyImport_AddModule(name));
+    if (!added.is_valid()) throw nb::python_error();
+    return added;
+  };
+  nb::module_ algo = submodule("ringlet.algo._native");
   bind_devices(algo);
   bind_arrays(algo);
   bind_primitives(algo);
   bind_kernels(algo);
+  nb::module_ grid = submodule("ringlet.grid._native");
+  bind_expressions(grid);
+  bind_data_handling(grid);
+  bind_boundaries(grid);
 }

@@ -4,7 +4,16 @@ ai = ringlet.load("geometry.poni")
 q, intensity = ai.integrate1d(frame, 1000)
 """
 
-from ringlet import algo, azimuthalIntegrator, containers, detectors, geometry, integrator, units
+from ringlet import (
+    algo,
+    azimuthalIntegrator,
+    containers,
+    detectors,
+    geometry,
+    grid,
+    integrator,
+    units,
+)
 from ringlet._cache import CacheInfo, cache_info, set_cache_limit
 from ringlet._errors import ArgumentError, DeviceError, Error, FileError, UnsupportedError
 from ringlet._frame_file import FrameFile
@@ -36,6 +45,7 @@ __all__ = [
     "detector_factory",
     "detectors",
     "geometry",
+    "grid",
     "integrate_files",
     "integrator",
     "load",

@@ -40,6 +40,14 @@ class FileError(Error, OSError):
     path: str = ""
 
 
+class NotFiniteError(Error, FloatingPointError):
+    """An array of a grid has come to hold NaN or an infinity, by the time step `step`."""
+
+    __module__ = "ringlet.grid"
+    array: str = ""
+    step: int = 0
+
+
 class MissingFileError(FileError, FileNotFoundError):
     errno = errno.ENOENT
 
@@ -95,6 +103,12 @@ def file_error(path: str, cause: str) -> FileError:
         kind = ExistingFileError
     error = kind(f"{path}: {cause}")
     error.path = path
+    return error
+
+
+def not_finite(message: str, array: str, step: int) -> NotFiniteError:
+    error = NotFiniteError(message)
+    error.array, error.step = array, step
     return error
 
 

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 from helpers import ROOT, command, script
@@ -17,3 +18,17 @@ def test_the_examples_in_the_manual_run(page):
     if page.name == "nexus.md":
         command("integrate scan_master.h5 --poni scan.poni --errors poisson -o scan.nxs")
     assert script("".join(examples(page)) + "print('end')").endswith("end")
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [
+        ("diffusion", 0.99, 1),
+        ("reaction", 0.3, 0.7),
+        ("cavity", -0.35, -0.31),
+        ("cylinder", 3, 3.4),
+    ],
+)
+def test_the_example_programs_draw_their_pictures(name, low, high):
+    assert low < float(script((ROOT / f"examples/{name}.py").read_text()).split()[0]) < high
+    assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")

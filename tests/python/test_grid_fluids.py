@@ -1,0 +1,120 @@
+"""Lattice Boltzmann against exact flows and published ones."""
+
+import numpy as np
+import pytest
+import ringlet
+from flows import DRAG, LIFT, cavity_error, cylinder_coefficients
+from ringlet import grid
+
+pytestmark = pytest.mark.usefixtures("opencl")
+
+
+@pytest.mark.parametrize(
+    ("lattice", "shape"), [("D2Q9", (3, 16)), ("D3Q19", (2, 16, 3)), ("D3Q27", (2, 16, 3))]
+)
+def test_a_force_and_a_moving_wall_give_poiseuille_and_couette_flow(lattice, shape):
+    viscosity, force, speed, rest = 0.3, 1e-5, 0.01, (0,) * (len(shape) - 1)
+    dh = grid.DataHandling(shape, [axis != 1 for axis in range(len(shape))])
+    fluid = grid.LatticeBoltzmann(dh, viscosity, lattice=lattice, force=(force, *rest))
+    assert dh.max(abs(fluid.velocity[0])) < 1e-18
+    fluid.boundaries.set(lid := fluid.wall((speed, *rest)), "+y")
+    fluid.run(3000)
+    y = dh.position[1]
+    exact = force / (2 * viscosity) * y * (16 - y) + speed * y / 16
+    assert dh.max(abs(fluid.velocity[0] - exact)) < 1e-12
+    stress = force * 8 - viscosity * speed / 16
+    assert fluid.force_on(lid)[0] == pytest.approx(stress * np.prod(shape) / 16)
+    assert dh.step == 3000 and sum(fluid.weights) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("collision", "compressible"), [("BGK", True), ("TRT", False)])
+def test_a_vortex_decays_at_second_order(collision, compressible):
+    errors = []
+    for size in (16, 32):
+        dh = grid.DataHandling((size, size), periodic=True, spacing=2 * np.pi / size)
+        viscosity, speed, (x, y) = grid.parameter("viscosity"), 0.5 / size, dh.position
+        fluid = grid.LatticeBoltzmann(dh, viscosity, collision=collision, compressible=compressible)
+        start = (-speed * grid.cos(x) * grid.sin(y), speed * grid.sin(x) * grid.cos(y))
+        fluid.initialize(start, 1 - 0.75 * speed**2 * (grid.cos(2 * x) + grid.cos(2 * y)))
+        fluid.run(size**2 // 4, viscosity=0.05)
+        decay = np.exp(-2 * 0.05 * np.pi**2)
+        errors.append(dh.max(abs(fluid.velocity[0] - decay * start[0])) / speed)
+        assert dh.sum(fluid.density) == pytest.approx(size**2, rel=1e-14)
+    assert errors[1] < 3e-3 and np.log2(errors[0] / errors[1]) == pytest.approx(2, abs=0.15)
+
+
+def test_interpolated_walls_lie_between_the_cells():
+    """Couette flow is linear, so it is exact wherever the walls are."""
+    dh = grid.DataHandling((3, 12), periodic=(True, False))
+    fluid, y = grid.LatticeBoltzmann(dh, 0.3), dh.position[1]
+    fluid.boundaries.set(fluid.wall(distance=y - 1.3), y < 1.3)
+    fluid.boundaries.set(fluid.wall((0.01, 0), distance=10.4 - y), y > 10.4)
+    fluid.run(1500)
+    assert dh.max(abs(fluid.velocity[0] - 0.01 * (y - 1.3) / 9.1), np.s_[:, 1:10]) < 1e-12
+    assert not dh.gather(fluid.velocity, np.s_[:, 10:]).any()
+
+
+@pytest.mark.parametrize("compressible", [False, True])
+def test_a_channel_with_an_inflow_and_an_outflow_has_poiseuille_s_pressure(compressible):
+    dh = grid.DataHandling((40, 16))
+    fluid, y = grid.LatticeBoltzmann(dh, 0.1, compressible=compressible), dh.position[1]
+    profile = 0.005 * 4 * y * (16 - y) / 16**2
+    fluid.boundaries.set(fluid.inflow((-profile, 0)), "+x")
+    fluid.boundaries.set(fluid.outflow("-x", density=1.001), "-x")
+    fluid.run(6000)
+    assert dh.max(abs(fluid.velocity[0] + profile), 20) < 0.005 * 0.005
+    slope = 8 * 0.1 * 0.005 / 16**2
+    expected = 0.001 / 3 + slope * np.arange(1, 41)
+    found = dh.gather(fluid.pressure, np.s_[:, 8])
+    np.testing.assert_allclose(found, expected, atol=0.5 * slope)
+
+
+def test_the_cavity_at_re_100_is_ghia_s():
+    assert cavity_error(100, 49, turns=15, collision="BGK", dtype=np.float32) < 0.015
+
+
+def test_the_drag_on_a_cylinder_is_schaefer_and_turek_s():
+    drag, lift = cylinder_coefficients(20, seconds=30, dtype=np.float32)
+    assert drag == pytest.approx(DRAG, rel=0.01)
+    assert lift == pytest.approx(LIFT, rel=0.1)
+
+
+@pytest.mark.slow
+def test_the_cavity_at_re_1000_is_ghia_s():
+    assert cavity_error(1000, 129, turns=60) < 0.015
+
+
+def test_a_flow_that_blows_up_is_caught():
+    dh = grid.DataHandling((16, 16), dtype=np.float32, watch=True)
+    fluid = grid.LatticeBoltzmann(dh, 1e-6, collision="BGK")
+    fluid.boundaries.set(fluid.wall((0.9, 0)), "+y")
+    with pytest.raises(grid.NotFiniteError, match="array 'pdf'") as caught:
+        fluid.run(100_000)
+    assert dh.step <= 1024
+    again = grid.LatticeBoltzmann(
+        plain := grid.DataHandling((16, 16), dtype=np.float32), 1e-6, collision="BGK"
+    )
+    again.boundaries.set(again.wall((0.9, 0)), "+y")
+    again.run(caught.value.step)
+    plain.check_finite()
+    again.run(1)
+    assert not np.isfinite(plain.gather("pdf")).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"viscosity": 0}, "viscosity must be positive"),
+        ({"lattice": "D3Q19"}, "needs a domain of 3 axes"),
+        ({"lattice": "D2Q5"}, "one of D2Q9, D3Q19, D3Q27"),
+        ({"force": (1, 2, 3)}, "3 components for 2 axes"),
+        ({"dtype": int}, "float32 or float64"),
+        ({"name": "taken"}, "'taken_next' already"),
+    ],
+)
+def test_a_wrong_fluid_is_refused_and_leaves_no_arrays(options, message):
+    dh = grid.DataHandling((4, 4))
+    dh.add_array("taken_next")
+    with pytest.raises(ringlet.ArgumentError, match=message):
+        grid.LatticeBoltzmann(dh, **{"viscosity": 0.1} | options)
+    assert dh.names == ["taken_next"]
