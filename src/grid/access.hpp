@@ -16,6 +16,11 @@ struct Access {
   static Update& update(const Kernel& kernel) { return *kernel.update_; }
   static BoundaryState& state(const BoundaryHandling& handle) { return *handle.state_; }
 
+  static const ConditionParts& parts(const Condition& condition) { return *condition.parts_; }
+
+  static Condition condition(std::shared_ptr<const ConditionParts> parts) {
+    return Condition(std::move(parts));
+  }
   static Expr expr(Expr::Pointer node) { return Expr(std::move(node)); }
   static Field field(std::shared_ptr<FieldState> state) { return Field(std::move(state)); }
   static Kernel kernel(std::shared_ptr<Update> update) { return Kernel(std::move(update)); }

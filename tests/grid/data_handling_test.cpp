@@ -11,6 +11,8 @@ namespace {
 
 using testing::throws;
 
+static_assert(!std::is_assignable_v<Expr, Expr>, "v[{0}] = u[{1}] would do nothing");
+
 class Grids : public testing::GridTest {};
 AS_BOTH_KINDS(Grids);
 

@@ -107,6 +107,54 @@ def test_no_gradient_around_a_round_obstacle_keeps_the_mass():
     assert dh.sum(fluid) == pytest.approx(before, rel=1e-13)
 
 
+def test_sides_fill_all_ghost_layers_and_obstacles_their_outer_cells():
+    dh = grid.DataHandling((9, 2), periodic=(False, True), spacing=0.5, ghost_layers=3)
+    u, x = dh.add_array("u"), dh.position[0]
+    dh.assign(u, 3 * x + 1)
+    boundaries = grid.BoundaryHandling(dh, u)
+    boundaries.set(grid.dirichlet(1, "midway"), "-x"), boundaries.set(grid.neumann(3), "+x")
+    boundaries.set(grid.dirichlet(-1), 4)
+    boundaries()
+    expected = 1.5 * (np.arange(-3, 12) + 0.5) + 1
+    expected[7] = -1
+    np.testing.assert_allclose(dh.gather(u, np.s_[:, 3], ghosts=True), expected)
+
+
+def test_a_flux_is_set_on_the_links_that_cross_a_wall():
+    dh = grid.DataHandling((5, 4))
+    u, j = dh.add_array("u"), dh.add_array("j", links=2, flux=True)
+    dh.assign(u, random.random((5, 4)))
+    boundaries = grid.BoundaryHandling(dh, j)
+    boundaries.set(closed := grid.dirichlet(0), "-x"), boundaries.set(closed, "+y")
+    boundaries.set(grid.dirichlet(0.25), "+x")
+    boundaries.set(grid.Condition(lambda field, d: [(field.link(d), -1)]), "-y")
+    before = dh.sum(u)
+    dh.compile([(j.link(d), u - u[d]) for d in j.links])(), boundaries()
+    dh.assign(u, u - sum(j.link(d) for d in [(-1, 0), (1, 0), (0, -1), (0, 1)]))
+    assert dh.sum(u) == pytest.approx(before - 4 * 0.25 + 5)
+    with pytest.raises(ValueError, match="does not suit staggered array 'j'"):
+        boundaries.set(grid.neumann(), "-x")
+
+
+def test_a_value_across_a_periodic_edge_is_that_of_its_own_cell():
+    dh = grid.DataHandling(8, periodic=True)
+    boundaries = grid.BoundaryHandling(dh, dh.add_array("u"))
+    boundaries.set(grid.dirichlet(dh.position[0]), 0)
+    boundaries()
+    assert dh.gather("u", 0) == 0.5
+
+
+def test_a_condition_on_an_array_leaves_the_sides_alone():
+    dh = grid.DataHandling(3)
+    boundaries, open_share = grid.BoundaryHandling(dh, dh.add_array("u")), dh.add_array("open")
+    dh.assign(open_share, [1, 0, 1])
+    boundaries.set(side := grid.dirichlet(1), "-x")
+    boundaries.set(grid.neumann(), open_share < 0.5)
+    assert list(dh.gather("u_flags", ghosts=True)) == [1, 0, 2, 0, 0]
+    boundaries.set(grid.neumann(1), boundaries.is_flagged(side))
+    assert list(dh.gather("u_flags", ghosts=True)) == [3, 0, 2, 0, 0]
+
+
 def test_a_user_s_condition_reads_data_of_each_link():
     dh = grid.DataHandling((4, 3), dtype=np.float32)
     u = dh.add_array("u")
@@ -160,6 +208,7 @@ def test_wrong_conditions_are_refused():
         (zero, "+z", "no axis 2"),
         (zero, "left", "a side must be one of -x"),
         (zero, np.zeros((5, 4), bool), r"shape \(4, 5\)"),
+        (zero, lambda x, y: x - 1, "True or False"),
         (0, "-x", "takes a Condition"),
         (grid.dirichlet([1, 2]), "-x", "2 values, and a cell of 'u' has 1"),
         (data, "-x", "has no function that gives it"),

@@ -86,6 +86,8 @@ def test_sums_keep_small_values_and_nan_wins():
     dh.add_array("k", dtype=np.int64)
     dh.fill("k", 2**62 + 1, 5)
     assert dh.gather("k", 5) == 2**62 + 1
+    dh.fill("k", 2**62, np.s_[:8])
+    assert dh.sum("k") == 2.0**65
 
 
 def test_values_pass_to_and_from_algo_on_the_device():

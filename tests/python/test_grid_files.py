@@ -41,6 +41,20 @@ def test_a_restart_equals_an_unbroken_run():
         assert list(file["arrays"]) == ["pdf", "pdf_flags"]
 
 
+def test_conditions_in_another_order_are_noticed():
+    def plate(*sides):
+        dh = grid.DataHandling((4, 4))
+        boundaries = grid.BoundaryHandling(dh, dh.add_array("u"))
+        for side in sides:
+            boundaries.set(grid.dirichlet(side == "+y"), side)
+        return dh
+
+    grid.save(plate("-x", "+y"), "plate.h5")
+    grid.load(plate("-x", "+y"), "plate.h5")
+    with pytest.raises(ringlet.FileError, match="plate.h5: .*'u_flags'.* in the order"):
+        grid.load(plate("+y", "-x"), "plate.h5")
+
+
 def sample():
     """The domain of samples/grid-1.h5."""
     return grid.DataHandling((2, 3), (True, False), origin=(1, 2), spacing=(0.5, 0.25))

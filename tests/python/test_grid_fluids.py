@@ -24,6 +24,8 @@ def test_a_force_and_a_moving_wall_give_poiseuille_and_couette_flow(lattice, sha
     assert dh.max(abs(fluid.velocity[0] - exact)) < 1e-12
     stress = force * 8 - viscosity * speed / 16
     assert fluid.force_on(lid)[0] == pytest.approx(stress * np.prod(shape) / 16)
+    both = fluid.force_on(lid)[0] + fluid.force_on(fluid.side_walls)[0]
+    assert both == pytest.approx(force * np.prod(shape))
     assert dh.step == 3000 and sum(fluid.weights) == pytest.approx(1)
 
 
@@ -82,6 +84,27 @@ def test_the_drag_on_a_cylinder_is_schaefer_and_turek_s():
 @pytest.mark.slow
 def test_the_cavity_at_re_1000_is_ghia_s():
     assert cavity_error(1000, 129, turns=60) < 0.015
+
+
+def test_a_force_that_is_known_late_starts_from_rest_too():
+    dh = grid.DataHandling((2, 2), periodic=True)
+    pull = dh.add_array("pull")
+    fluid = grid.LatticeBoltzmann(dh, 0.1, force=(grid.parameter("g"), pull))
+    dh.fill(pull, 2e-3)
+    fluid.run(4, g=1e-3), fluid.run(6, g=1e-3)
+    np.testing.assert_allclose(
+        dh.gather(fluid.velocity, (0, 0), parameters={"g": 1e-3}), [0.01, 0.02]
+    )
+
+
+def test_every_side_needs_a_condition_that_suits_it():
+    fluid = grid.LatticeBoltzmann(grid.DataHandling((4, 4)), 0.1)
+    fluid.boundaries.set(outflow := fluid.outflow("+x"), "-x")
+    with pytest.raises(ringlet.ArgumentError, match="'outflow'.* other than on its own side"):
+        fluid.run(1)
+    fluid.boundaries.clear(outflow)
+    with pytest.raises(ringlet.ArgumentError, match="side -x has cells without a condition"):
+        fluid.run(1)
 
 
 def test_a_flow_that_blows_up_is_caught():

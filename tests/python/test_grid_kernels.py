@@ -58,6 +58,38 @@ def test_every_function_agrees_with_python_s():
     np.testing.assert_allclose(folded, [theirs(0.3, 0.7) for _, theirs in calls], rtol=1e-12)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_cell_s_odd_number_leaves_its_neighbours_alone(dtype):
+    odd = [0, -0.0, 9e6, -1e30, 1e-40, np.inf, np.nan, -2]
+    values = np.full((len(odd), 16, 16), 1e-3, dtype)
+    values[:, range(16), range(16)] = np.array(odd)[:, None]
+    dh = grid.DataHandling(values.shape, dtype=dtype)
+    u = dh.add_array("u")
+    dh.assign(u, values)
+    names = ["sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan"]
+    names += ["sinh", "cosh", "tanh", "erf"]
+    out = dh.add_array("out", len(names) + 4)
+    dh.assign(
+        out, [getattr(grid, name)(u) for name in names] + [u**1.5, 3**u, u % 3e-4, grid.atan2(u, 2)]
+    )
+    expected = [getattr(math, name)(1e-3) for name in names] + [
+        1e-3**1.5,
+        3**1e-3,
+        1e-4,
+        math.atan2(1e-3, 2),
+    ]
+    found = dh.gather(out)[:, ~np.eye(16, dtype=bool)]
+    np.testing.assert_allclose(found, np.broadcast_to(expected, found.shape), rtol=3e-6)
+
+
+def test_single_precision_keeps_what_it_can_hold():
+    dh = grid.DataHandling((4, 4), periodic=True, spacing=(1, 1e-4), dtype=np.float32)
+    u, tiny = dh.add_array("u"), dh.add_array("tiny")
+    dh.assign(u, dh.cell[0] % 2), dh.fill(tiny, 1e-20)
+    found = dh.gather([grid.laplacian(u), 1e25 * (1e20 * tiny), (u + 1) // 0.1], np.s_[:2, 0])
+    np.testing.assert_allclose(found, [[2, 1e25, 9], [-2, 1e25, 19]], rtol=1e-6)
+
+
 def test_integers_are_wide_and_stores_saturate():
     dh = grid.DataHandling(70_001, dtype=np.float32)
     u, small = dh.add_array("u"), dh.add_array("small", dtype=np.uint8)
@@ -132,6 +164,8 @@ def test_interpolation_agrees_with_scipy_s():
         expected = ndimage.map_coordinates(values, cells + 1, order=order, mode="nearest")
         np.testing.assert_allclose(found[..., k], expected, atol=1e-12)
     assert np.isnan(found[..., 2]).all()
+    dh.fill(u, np.nan, np.s_[:, -1], ghosts=True)
+    np.testing.assert_array_equal(dh.gather(u.at(dh.position, 0)), dh.gather(u(0)))
 
 
 def test_kernels_on_slices_and_lists_may_work_in_place():
@@ -177,6 +211,8 @@ def test_a_staggered_kernel_writes_each_link_that_touches_the_domain(shape, link
         np.testing.assert_array_equal(found[..., k, :], expected)
     backs = [tuple(-step for step in d) for d in j.links]
     assert not dh.gather([j.link(d, 1) - (c(1) - c[d](1)) for d in backs]).any()
+    dh.assign(j, 7 + 0 * c(0))
+    np.testing.assert_array_equal(dh.gather(j, ghosts=True) == 7, ~np.isnan(found))
 
 
 def test_the_links_of_each_stencil():
@@ -257,6 +293,7 @@ def test_wrong_arguments_get_friendly_messages():
         (lambda: dh.compile([(u, foreign)]), "array 'f' is of another DataHandling"),
         (lambda: dh.gather(foreign), "array 'f' is of another DataHandling"),
         (lambda: np.ones(5) * u, "NumPy array"),
+        (lambda: dh.compile([(u, 1)], cells=np.nonzero([1])), "np.argwhere"),
         (lambda: max(u, v), "minimum and maximum"),
         (lambda: math.sin(u), "ringlet.grid's functions"),
     ]:

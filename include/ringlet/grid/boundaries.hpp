@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ringlet/grid/data_handling.hpp"
@@ -16,7 +17,8 @@ namespace ringlet::grid {
 
 namespace detail {
 class BoundaryState;
-}
+struct ConditionParts;
+}  // namespace detail
 
 /// The links of one condition. Each vector has one number for each axis of one link after another.
 struct Links {
@@ -36,7 +38,7 @@ class Condition {
   /// Gives equally many numbers for one link after another, which a rule reads as link_data.
   using DataOf = std::function<std::vector<double>(const Links& links)>;
 
-  Condition(std::string name, RuleOf rule, DataOf data = {});
+  Condition(const std::string& name, RuleOf rule, DataOf data = {});
 
   /// Another condition with this one's rule.
   Condition with_data(DataOf data) const;
@@ -44,13 +46,11 @@ class Condition {
   const std::string& name() const;
 
  private:
-  friend class detail::BoundaryState;
-  struct Parts {
-    std::string name;
-    RuleOf rule;
-    DataOf data;
-  };
-  std::shared_ptr<const Parts> parts_;
+  friend struct detail::Access;
+  explicit Condition(std::shared_ptr<const detail::ConditionParts> parts)
+      : parts_(std::move(parts)) {}
+
+  std::shared_ptr<const detail::ConditionParts> parts_;
 };
 
 /// One of the numbers that a condition keeps for the link.
@@ -62,7 +62,10 @@ enum class Placement {
   midway,  ///< Halfway along the link, which for a side is the edge of the domain.
 };
 
-/// The array has this value at the boundary: one for all components, or one for each.
+// These two fill all ghost layers of a side, and the first layer of an obstacle.
+
+/// The array has this value at the boundary: one for all components, or one for each. A
+/// staggered array has it on the link, as seen from the cell without a flag.
 Condition dirichlet(const std::vector<Expr>& value, Placement placement = Placement::cell);
 
 /// The array has this derivative along the link, halfway.
@@ -72,12 +75,13 @@ Condition neumann(const std::vector<Expr>& derivative = {0});
 class BoundaryHandling {
  public:
   /// Adds the array of flags "<name>_flags". Links go in `directions`; by default to all
-  /// neighbours, the diagonal ones too.
+  /// neighbours, the diagonal ones too, or along those of a staggered array.
   BoundaryHandling(const DataHandling& data, const Field& field,
                    const std::vector<Offset>& directions = {});
 
   /// Flags cells, in place of any flag that they had: the first ghost layer on a side, with its
-  /// edges and corners; a slice; or the cells and first ghost cells where `inside` holds.
+  /// edges and corners; a slice; or the cells where `inside` holds. That includes the first ghost
+  /// cells, unless it reads an array other than the flags.
   void set(const Condition& condition, Side side) const;
   void set(const Condition& condition, const Slice& slice) const;
   void set_where(const Condition& condition, const Expr& inside,

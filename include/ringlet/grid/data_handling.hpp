@@ -90,7 +90,7 @@ class DataHandling {
   /// The coordinates of the cells at which a condition holds, as KernelOptions takes them.
   std::vector<int> find(const Expr& condition, const Bindings& bindings = {}) const;
 
-  /// Over all values in the slice. NaN wins. Floats are summed as doubles if the device has them.
+  /// Over all values in the slice. NaN wins. Sums are formed in doubles, if the device has them.
   double min(const std::string& name, const Slice& slice = {}) const;
   double max(const std::string& name, const Slice& slice = {}) const;
   double sum(const std::string& name, const Slice& slice = {}) const;

@@ -27,6 +27,12 @@ class Expr {
   template <class T>
   requires std::is_arithmetic_v<T> Expr(T value) : node_(constant(widened(value))) {}
 
+  // Not to a temporary: `v[{0, 0}] = u[{1, 0}]` would do nothing. A Rule holds such assignments.
+  Expr& operator=(const Expr&) & = default;
+  Expr& operator=(Expr&&) & = default;
+  Expr(const Expr&) = default;
+  Expr(Expr&&) = default;
+
   /// One component of an array's cell: `velocity[{1, 0}](1)`.
   template <class... Indices>
   Expr operator()(Indices... indices) const {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -25,6 +26,11 @@ using Rule = std::vector<Assignment>;
 
 /// A parameter's value, or an array that stands in for the one of this name.
 struct Binding {
+  template <class T>
+  requires std::is_arithmetic_v<T> Binding(std::string of, T number)
+      : name(std::move(of)), value(static_cast<double>(number)) {}
+  Binding(std::string of, Field array) : name(std::move(of)), value(std::move(array)) {}
+
   std::string name;
   std::variant<double, Field> value;
 };

@@ -64,6 +64,9 @@ class LatticeBoltzmann {
 
   const BoundaryHandling& boundaries() const;
 
+  /// The resting wall that the sides start with.
+  const Condition& side_walls() const;
+
   /// Conditions for boundaries(). An outflow holds the density in the ghost cells of its side.
   Condition wall(const WallOptions& options = {}) const;
   Condition inflow(const std::vector<Expr>& velocity) const;

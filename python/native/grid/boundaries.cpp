@@ -111,6 +111,8 @@ void bind_fluid(nb::module_& module) {
            })
       .def("boundaries",
            [](const HeldFluid& fluid) -> HeldBoundaries { return fluid->boundaries(); })
+      .def("side_walls",
+           [](const HeldFluid& fluid) -> HeldCondition { return fluid->side_walls(); })
       .def("populations", [](const HeldFluid& fluid) -> HeldField { return fluid->populations(); })
       .def_prop_ro("directions", [](const HeldFluid& fluid) { return fluid->directions(); })
       .def_prop_ro("weights", [](const HeldFluid& fluid) { return fluid->weights(); })

@@ -116,11 +116,10 @@ Rule to_rule(const nb::list& pairs) {
 Bindings to_bindings(const nb::dict& values) {
   Bindings bindings;
   for (const auto& [name, value] : values) {
-    Binding& binding = bindings.emplace_back(Binding{nb::cast<std::string>(name)});
     if (nb::isinstance<HeldField>(value)) {
-      binding.value = *nb::cast<const HeldField&>(value);
+      bindings.emplace_back(nb::cast<std::string>(name), *nb::cast<const HeldField&>(value));
     } else {
-      binding.value = nb::cast<double>(value);
+      bindings.emplace_back(nb::cast<std::string>(name), nb::cast<double>(value));
     }
   }
   return bindings;

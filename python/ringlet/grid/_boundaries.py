@@ -161,7 +161,8 @@ class BoundaryHandling:
 
         `place` is a side such as "-x" or "+y"; a region or a mask, which counts one ghost layer
         with `ghosts`; a condition such as `x**2 + y**2 < 1`; or a function that takes NumPy arrays
-        of the coordinates and gives a mask. The last two cover the ghost layer too.
+        of the coordinates and gives a mask. The last two cover the ghost layer too, unless the
+        condition reads an array.
         """
         native = native_condition(condition)
         self._conditions.add(condition)
@@ -172,6 +173,8 @@ class BoundaryHandling:
         elif callable(place):
             positions = self._positions()
             mask = on_host("the function's mask", place(*positions))
+            if mask.dtype != np.bool_:
+                raise TypeError(f"the function must give True or False, not {mask.dtype}")
             self._set_mask(native, np.broadcast_to(mask, positions.shape[1:]), 1)
         elif isinstance(place, np.ndarray | list):
             self._set_mask(native, on_host("the mask", place), int(bool(ghosts)))

@@ -98,6 +98,8 @@ class DataHandling:
         sizes = counts_of("the shape", shape)
         if not all(isinstance(each, bool | np.bool_) for each in listed(periodic)):
             raise TypeError(f"periodic is True or False for each axis, not {periodic!r:.80}")
+        if np.ndim(periodic) > 0 and (given := len(listed(periodic))) != len(sizes):
+            raise ArgumentError(f"periodic has {given} entries for {len(sizes)} axes")
         matrix = on_host("transform", np.eye(len(sizes)) if transform is None else transform)
         self._native = _native.Data.create(
             self._device._queue,
@@ -207,6 +209,8 @@ class DataHandling:
         It runs over the domain, a region, or `cells`, an integer array [cell, axis]. Without those,
         a rule that writes staggered arrays runs over every link that touches the domain.
         """
+        if isinstance(cells, tuple) and any(isinstance(each, np.ndarray) for each in cells):
+            raise TypeError("cells is one array [cell, axis], as from np.argwhere")
         listed_cells = None if cells is None else exactly("cells", cells, np.dtype(np.int32))
         if listed_cells is not None:
             if np.asarray(cells).dtype == np.bool_:
@@ -342,14 +346,14 @@ class DataHandling:
         component: Component = None,
         parameters: Parameters = None,
     ) -> float:
-        """Floats are summed as doubles if the device has them."""
+        """It is formed in doubles, if the device has them."""
         return self._reduce("sum", what, region, ghosts, component, parameters)
 
     @contextlib.contextmanager
     def host(self, name: Name, *, ghosts: bool = False) -> Iterator[HostArray]:
         """The array itself as a NumPy array, for a `with` block in which kernels refuse it.
 
-        It stays on the host until the device next needs it.
+        It stays on the host until the device next needs it. Keep no view of it past the block.
         """
         field = self.array(name)
         layers = field.ghost_layers
@@ -413,9 +417,8 @@ class DataHandling:
         if len(sources) not in (1, len(targets)):
             raise ArgumentError(f"'{field.name}' takes {len(targets)} values, not {len(sources)}")
         rule = [(target, sources[k % len(sources)]) for k, target in enumerate(targets)]
-        self._native.compile(rule, (ranges, ghosts, None), None, "assign").run(
-            values_of(parameters)
-        )
+        region = (ranges, ghosts, None) if ranges or ghosts else None
+        self._native.compile(rule, region, None, "assign").run(values_of(parameters))
 
     def _gather(
         self,

@@ -93,6 +93,11 @@ class LatticeBoltzmann:
     def boundaries(self) -> BoundaryHandling:
         return self._boundaries
 
+    @property
+    def side_walls(self) -> Condition:
+        """The resting wall that the sides start with."""
+        return condition_of(self._native.side_walls())
+
     def wall(self, velocity: Vector = (), *, distance: "ExprLike | None" = None) -> Condition:
         """It lies halfway along each link, or where `distance`, positive in the fluid, is 0."""
         native = None if distance is None else native_of(distance)

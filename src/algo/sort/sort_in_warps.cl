@@ -55,7 +55,7 @@ RL_KERNEL rl_move_keys(PASS_PARAMETERS, MOVE_PARAMETERS) {
     if (words_ahead < first + length) PREFETCH(values + words_ahead);
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
-    ((__local uint4*)own_counts)[lane] = 0;
+    ((__local uint4*)own_counts)[lane] = 0;  // All 256.
     SYNC_WARP();
 
     uint ranks[RL_ITEMS];

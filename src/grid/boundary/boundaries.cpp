@@ -19,12 +19,7 @@ BoundaryHandling::BoundaryHandling(const DataHandling& data, const Field& field,
     : state_(std::make_shared<detail::BoundaryState>(data, field, directions)) {}
 
 void BoundaryHandling::set(const Condition& condition, Side side) const {
-  const detail::Grid& grid = grid_of(*state_);
-  grid.check_axis(side.axis);
-  if (grid.periodic[side.axis]) refuse("axis {} is periodic, and so has no sides", side.axis);
-  Slice slice{std::vector<Range>(grid.axes), 1};
-  slice.ranges[side.axis] = side.end == Side::low ? 0 : -1;
-  set(condition, slice);
+  set(condition, grid_of(*state_).slice_of(side));
 }
 
 void BoundaryHandling::set(const Condition& condition, const Slice& slice) const {
@@ -38,8 +33,13 @@ void BoundaryHandling::set(const Condition& condition, const Slice& slice) const
 void BoundaryHandling::set_where(const Condition& condition, const Expr& inside,
                                  const Bindings& bindings) const {
   const Expr cell = state_->flags;
+  // Another array's ghost cells seldom mean anything, and would replace the flags of the sides.
+  Slice slice{.ghosts = 1};
+  detail::for_each_node({inside}, [&](const detail::Node& node) {
+    if (node.field && node.field != Access::state(state_->flags)) slice.ghosts = 0;
+  });
   state_->data.compile({{cell, where(inside, state_->add(condition), cell)}},
-                       {.slice = Slice{.ghosts = 1}, .name = "set flags"})(bindings);
+                       {.slice = slice, .name = "set flags"})(bindings);
 }
 
 void BoundaryHandling::set_mask(const Condition& condition, const std::vector<std::uint8_t>& mask,

@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "grid/boundary/condition_parts.hpp"
 #include "grid/kernel/hazards.hpp"
 
 namespace ringlet::grid::detail {
 namespace {
 
 constexpr std::size_t most_conditions = 255;
+
+bool is_same(const Condition& a, const Condition& b) {
+  return &Access::parts(a) == &Access::parts(b);
+}
 
 std::vector<Offset> checked_directions(const DataHandling& data, const Field& field,
                                        std::vector<Offset> given) {
@@ -18,7 +23,9 @@ std::vector<Offset> checked_directions(const DataHandling& data, const Field& fi
   if (state.format.ghosts == 0)
     refuse("boundaries need a ghost layer, and '{}' has none", state.name);
   if (given.empty()) {
-    for (const Offset& link : stored_links(grid.axes, std::array{1U, 4U, 13U}.at(grid.axes - 1))) {
+    const std::size_t all = std::array{1U, 4U, 13U}.at(grid.axes - 1);
+    for (const Offset& link :
+         stored_links(grid.axes, state.format.links > 0 ? state.format.links : all)) {
       given.insert(given.end(), {link, opposite(link)});
     }
   }
@@ -42,11 +49,13 @@ BoundaryState::BoundaryState(const DataHandling& handling, const Field& of,
       field(of),
       directions(checked_directions(data, field, std::move(given))),
       flags(data.add_array(field.name() + "_flags", {.dtype = DType::uint8, .ghost_layers = 1})),
-      name(fmt::format("boundaries of '{}'", field.name())) {}
+      name(fmt::format("boundaries of '{}'", field.name())) {
+  Access::state(flags)->holds_flags = true;
+}
 
 int BoundaryState::add(const Condition& condition) {
   for (const Registered& known : conditions_) {
-    if (known.condition.parts_ == condition.parts_) return flag_of(condition);
+    if (is_same(known.condition, condition)) return flag_of(condition);
   }
   if (conditions_.size() == most_conditions) {
     refuse("{}: there can be at most {} conditions", name, most_conditions);
@@ -56,7 +65,8 @@ int BoundaryState::add(const Condition& condition) {
   Registered added{condition};
   std::vector<Expr> values;
   for (const Offset& direction : directions) {
-    const Rule& rule = added.rules.emplace_back(condition.parts_->rule(field, direction));
+    const Rule& rule = added.rules.emplace_back(
+        with_stored_targets(Access::parts(condition).rule(field, direction)));
     check_targets(owner, rule);
     for (const auto& [target, value] : rule) {
       if (node_of(target).field != Access::state(field)) {
@@ -67,7 +77,7 @@ int BoundaryState::add(const Condition& condition) {
   }
   added.columns = Interface(grid, owner, values, {}).link_columns();
   check_reach(grid, owner, values, grid.box_of({}));
-  if (added.columns > 0 && !condition.parts_->data) {
+  if (added.columns > 0 && !Access::parts(condition).data) {
     refuse("{}: it reads link_data, and has no function that gives it", owner);
   }
   parameters_.merge(parameters_in(values));
@@ -77,7 +87,7 @@ int BoundaryState::add(const Condition& condition) {
 
 int BoundaryState::flag_of(const Condition& condition) const {
   for (std::size_t k = 0; k < conditions_.size(); ++k) {
-    if (conditions_[k].condition.parts_ == condition.parts_) return static_cast<int>(k) + 1;
+    if (is_same(conditions_[k].condition, condition)) return static_cast<int>(k) + 1;
   }
   refuse("{}: this condition '{}' has not been set anywhere", name, condition.name());
 }
@@ -123,9 +133,14 @@ std::optional<BoundaryState::Compiled> BoundaryState::compile() {
     }
     const Offset& step = directions[label % labels_per_flag];
     const Rule& rule = conditions_[flag - 1].rules[label % labels_per_flag];
+    const ConditionParts& parts = Access::parts(conditions_[flag - 1].condition);
+    if (rule.empty() && !parts.misplaced.empty()) {
+      refuse("condition '{}': {}", parts.name, parts.misplaced);
+    }
     values[label] = values_of(rule);
     targets[label] = {targets_of(rule),
-                      std::inner_product(step.begin(), step.end(), step.begin(), 0)};
+                      std::inner_product(step.begin(), step.end(), step.begin(), 0),
+                      parts.spares_the_domain};
   }
   if (std::ranges::all_of(values, [](const auto& one) { return one.second.empty(); })) return {};
   ListEvaluation evaluation(*state.grid, name, values, state.format.dtype);
@@ -142,7 +157,7 @@ algo::AnyArray BoundaryState::gather_data(const Interface& interface) {
     const Registered registered = conditions_[flag - 1];
     const auto [begin, end] = links_.range_of(flag);
     if (registered.columns == 0 || begin == end) continue;
-    const std::vector<double> given = registered.condition.parts_->data(links_of(flag));
+    const std::vector<double> given = Access::parts(registered.condition).data(links_of(flag));
     if (links_version_ != Access::state(flags)->changes || !is_compiled_) {
       refuse("condition '{}': its data function must not change the flags",
              registered.condition.name());

@@ -1,4 +1,5 @@
 #include "core/text.hpp"
+#include "grid/boundary/condition_parts.hpp"
 #include "grid/expression/node.hpp"
 
 namespace ringlet::grid {
@@ -7,40 +8,74 @@ namespace {
 using detail::Access;
 using detail::refuse;
 
-/// The neighbour's value, from the cell's own and what the caller has given for that component.
-using Formula =
-    std::function<Expr(const Expr& own, const Expr& given, const Offset& direction, double length)>;
+/// One value of a flagged cell, which lies opposite `mirrored` on the line of a link.
+struct Place {
+  Expr given;  ///< By the caller, for this component.
+  Expr mirrored;
+  Offset offset;
+  double distance;  ///< Between the two.
+};
 
-Condition for_each_component(const std::string& name, const std::vector<Expr>& given,
-                             const Formula& formula) {
-  return {name, [=](const Field& field, const Offset& direction) {
-            const detail::FieldState& state = *Access::state(field);
-            const std::size_t count = state.format.values_each;
-            if (given.size() != 1 && given.size() != count) {
-              refuse("condition '{}': it has {} values, and a cell of '{}' has {}", name,
-                     given.size(), state.name, count);
-            }
-            const double length = state.grid->length(state.grid->index_of(direction));
-            Rule rule;
-            for (std::size_t k = 0; k < count; ++k) {
-              const Expr own = detail::value_of(field, Offset(direction.size()), k);
-              rule.push_back({shift(own, direction),
-                              formula(own, given[given.size() == 1 ? 0 : k], direction, length)});
-            }
-            return rule;
-          }};
+Offset times(Offset offset, int factor) {
+  for (int& step : offset) step *= factor;
+  return offset;
+}
+
+/// One for each of so many components.
+std::vector<Expr> for_each(const std::string& name, const std::vector<Expr>& given,
+                           const Field& field, std::size_t count) {
+  if (given.size() == 1) return std::vector<Expr>(count, given[0]);
+  if (given.size() != count) {
+    refuse("condition '{}': it has {} values, and a cell of '{}' has {}", name, given.size(),
+           field.name(), count);
+  }
+  return given;
+}
+
+Rule mirror(const std::string& name, const std::vector<Expr>& given, const Field& field,
+            const Offset& direction, const std::function<Expr(const Place&)>& value) {
+  const detail::FieldState& state = *Access::state(field);
+  if (state.format.links > 0)
+    refuse("condition '{}' does not suit staggered array '{}'", name, state.name);
+  const std::vector<Expr> each = for_each(name, given, field, state.format.values_each);
+  const double length = state.grid->length(state.grid->index_of(direction));
+  Rule rule;
+  for (int layer = 1; layer <= (state.grid->leaves(direction) ? state.format.ghosts : 1); ++layer) {
+    const Offset offset = times(direction, layer);
+    for (std::size_t k = 0; k < each.size(); ++k) {
+      const Expr mirrored = detail::value_of(field, times(direction, 1 - layer), k);
+      rule.push_back({detail::value_of(field, offset, k),
+                      value({each[k], mirrored, offset, (2 * layer - 1) * length})});
+    }
+  }
+  return rule;
+}
+
+Rule set_link(const std::vector<Expr>& given, const Field& field, const Offset& direction) {
+  const detail::Format& format = Access::state(field)->format;
+  const std::vector<std::size_t>& shape = field.options().components;
+  Rule rule;
+  for (const Expr& value : for_each("dirichlet", given, field, format.values_each / format.links)) {
+    std::vector<std::size_t> indices(shape.size());
+    for (std::size_t k = shape.size(), rest = rule.size(); k-- > 0; rest /= shape[k]) {
+      indices[k] = rest % shape[k];
+    }
+    rule.push_back({field.link(direction, indices), midway(value, direction)});
+  }
+  return rule;
 }
 
 }  // namespace
 
-Condition::Condition(std::string name, RuleOf rule, DataOf data) {
+Condition::Condition(const std::string& name, RuleOf rule, DataOf data) {
   if (!rule) refuse("a condition needs a function that gives its rules");
-  name = printable(name);
-  parts_ = std::make_shared<Parts>(Parts{std::move(name), std::move(rule), std::move(data)});
+  *this = detail::condition_of({printable(name), std::move(rule), std::move(data)});
 }
 
 Condition Condition::with_data(DataOf data) const {
-  return {parts_->name, parts_->rule, std::move(data)};
+  detail::ConditionParts parts = *parts_;
+  parts.data = std::move(data);
+  return detail::condition_of(std::move(parts));
 }
 
 const std::string& Condition::name() const {
@@ -55,21 +90,24 @@ Expr link_data(std::size_t column) {
 }
 
 Condition dirichlet(const std::vector<Expr>& value, Placement placement) {
-  return for_each_component(
-      "dirichlet", value,
-      [=](const Expr& own, const Expr& given, const Offset& direction, double /*length*/) {
-        return placement == Placement::cell ? shift(given, direction)
-                                            : 2 * midway(given, direction) - own;
-      });
+  const auto rule = [=](const Field& field, const Offset& direction) {
+    if (field.options().links > 0) return set_link(value, field, direction);
+    return mirror("dirichlet", value, field, direction, [&](const Place& at) {
+      return placement == Placement::cell ? detail::at_neighbour(at.given, at.offset)
+                                          : 2 * midway(at.given, direction) - at.mirrored;
+    });
+  };
+  return detail::condition_of({.name = "dirichlet", .rule = rule, .spares_the_domain = true});
 }
 
 Condition neumann(const std::vector<Expr>& derivative) {
-  return for_each_component(
-      "neumann", derivative,
-      [](const Expr& own, const Expr& given, const Offset& direction, double length) {
-        const Expr rise = length * midway(given, direction);
-        return detail::constant_of(rise) == 0 ? own : own + rise;
-      });
+  const auto rule = [=](const Field& field, const Offset& direction) {
+    return mirror("neumann", derivative, field, direction, [&](const Place& at) {
+      const Expr rise = at.distance * midway(at.given, direction);
+      return detail::constant_of(rise) == 0 ? at.mirrored : at.mirrored + rise;
+    });
+  };
+  return detail::condition_of({.name = "neumann", .rule = rule, .spares_the_domain = true});
 }
 
 }  // namespace ringlet::grid

@@ -1,5 +1,6 @@
 #include "grid/boundary/scatter.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 
@@ -10,15 +11,19 @@ namespace ringlet::grid::detail {
 namespace {
 
 // A target is an offset, with the component times 4 plus the squared length as its fourth number.
-// A result that no rule makes has 0 there, and gets the key `none`.
+// That is negated if only links to ghost cells store it, and 0 for a result that no rule makes.
+// What is not stored gets the key `none`.
 const algo::KernelCode& key_code() {
   static const algo::KernelCode code{
       .arguments =
           "ulong* keys, uint* slots, const int4* entries, const int4* targets, long width, "
-          "long origin, long4 periods, long4 strides, ulong none",
+          "long origin, long4 periods, long4 sizes, long4 strides, ulong none",
       .body = R"(
         const int4 entry = entries[i / width];
-        const int4 target = targets[entry.w * width + i % width];
+        int4 target = targets[entry.w * width + i % width];
+        const long3 neighbour = convert_long3(entry.xyz + clamp(target.xyz, -1, 1));
+        const long3 is_outside = ((neighbour < 0) | (neighbour >= sizes.xyz)) & (periods.xyz == 0);
+        if (target.w < 0) target.w = any(is_outside) ? -target.w : 0;
         long4 cell = (long4)(convert_long3(entry.xyz + target.xyz), target.w / 4);
         if (periods.x) cell.x = (cell.x % periods.x + periods.x) % periods.x;
         if (periods.y) cell.y = (cell.y % periods.y + periods.y) % periods.y;
@@ -65,6 +70,9 @@ Scatter::Scatter(const FieldState& field, const Entries& entries, const Cases<Ta
       for (std::size_t axis = 0; axis < 3; ++axis)
         row.s[axis] = static_cast<int>(target.offset[axis]);
       row.s[3] = static_cast<int>(target.whole) * 4 + of_link.squared_length;
+      const bool is_far =
+          std::ranges::any_of(target.offset, [](auto step) { return step * step > 1; });
+      if (is_far && of_link.spares_the_domain) row.s[3] = -row.s[3];
     }
   }
   cl_long4 periods{};
@@ -78,7 +86,8 @@ Scatter::Scatter(const FieldState& field, const Entries& entries, const Cases<Ta
   slots_ = {grid.queue.context(), count};
   algo::detail::elementwise(grid.queue, key_code())(
       grid.queue, keys_, slots_, entries, algo::upload(grid.queue, table),
-      static_cast<cl_long>(width), cl_long{field.format.origin}, periods, strides, none);
+      static_cast<cl_long>(width), cl_long{field.format.origin}, periods,
+      cl_long4{{grid.size[0], grid.size[1], grid.size[2]}}, strides, none);
   algo::sort_by_key(grid.queue, keys_, slots_, {.key_bits = std::bit_width(none)});
 }
 

@@ -9,6 +9,7 @@
 #include "grid/data/data.hpp"
 #include "grid/data/strided.hpp"
 #include "grid/expression/node.hpp"
+#include "grid/kernel/hazards.hpp"
 #include "grid/kernel/pointwise.hpp"
 #include "grid/kernel/update.hpp"
 #include "ringlet/algo/compact.hpp"
@@ -106,11 +107,12 @@ Expr DataHandling::position(std::size_t axis) const {
 }
 
 Kernel DataHandling::compile(const Rule& rule, const KernelOptions& options) const {
-  return detail::Access::kernel(std::make_shared<detail::Update>(data_, rule, options));
+  return detail::Access::kernel(
+      std::make_shared<detail::Update>(data_, detail::with_stored_targets(rule), options));
 }
 
 void DataHandling::swap(const std::string& first, const std::string& second) const {
-  data_->field(first)->swap(*data_->field(second));
+  data_->field(first)->exchange_with(*data_->field(second));
 }
 
 void DataHandling::synchronize(const std::string& name) const {

@@ -78,7 +78,9 @@ Expr Field::at(const std::vector<Expr>& position, const std::vector<std::size_t>
   }
   for (std::size_t axis = 0; corners.size() > 1; ++axis) {
     for (std::size_t k = 0; 2 * k < corners.size(); ++k) {
-      corners[k] = corners[2 * k] + fraction[axis] * (corners[2 * k + 1] - corners[2 * k]);
+      // At a cell's centre, the next one may be a ghost cell that holds no number.
+      const Expr rise = where(fraction[axis] == 0, 0, corners[2 * k + 1] - corners[2 * k]);
+      corners[k] = corners[2 * k] + fraction[axis] * rise;
     }
     corners.resize(corners.size() / 2);
   }

@@ -67,7 +67,7 @@ OpenArray FieldState::open_on_host() {
   return open;
 }
 
-void FieldState::swap(FieldState& other) {
+void FieldState::exchange_with(FieldState& other) {
   if (format != other.format) {
     refuse("cannot swap '{}' ({}) and '{}' ({})", name, format.describe(), other.name,
            other.format.describe());

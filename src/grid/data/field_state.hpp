@@ -26,7 +26,7 @@ struct FieldState {
 
   OpenArray open_on_host();
   void require_closed() const;
-  void swap(FieldState& other);
+  void exchange_with(FieldState& other);
 
   Slice with_ghosts() const { return {.ghosts = static_cast<std::size_t>(format.ghosts)}; }
 
@@ -41,7 +41,8 @@ struct FieldState {
   ArrayOptions options;
   Format format;
   Contents contents;
-  std::size_t changes = 0;  ///< Grows whenever the values may have changed.
+  std::size_t changes = 0;   ///< Grows whenever the values may have changed.
+  bool holds_flags = false;  ///< Of a BoundaryHandling.
 };
 
 using FieldPointer = std::shared_ptr<FieldState>;

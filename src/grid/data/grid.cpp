@@ -131,6 +131,14 @@ Box Grid::box_of(const Slice& slice) const {
   return box;
 }
 
+Slice Grid::slice_of(Side side) const {
+  check_axis(side.axis);
+  if (periodic[side.axis]) refuse("axis {} is periodic, and so has no sides", side.axis);
+  Slice slice{std::vector<Range>(axes), 1};
+  slice.ranges[side.axis] = side.end == Side::low ? 0 : -1;
+  return slice;
+}
+
 Box Grid::without_images(Box box) const {
   for (std::size_t axis = 0; axis < axes; ++axis) {
     for (; periodic[axis] && box.count[axis] > 0 && box.begin[axis] < 0; --box.count[axis]) {
@@ -139,6 +147,13 @@ Box Grid::without_images(Box box) const {
     while (periodic[axis] && box.count[axis] > 0 && box.last(axis) >= size[axis]) --box.count[axis];
   }
   return box;
+}
+
+bool Grid::leaves(const Offset& direction) const {
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    if (!periodic[axis] && direction[axis] != 0) return true;
+  }
+  return false;
 }
 
 Index Grid::wrapped(Index cell) const {

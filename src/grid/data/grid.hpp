@@ -39,8 +39,14 @@ struct Grid {
 
   Box box_of(const Slice& slice) const;
 
+  /// Its first ghost layer, with the edges and corners.
+  Slice slice_of(Side side) const;
+
   /// Without the ghost cells of periodic axes.
   Box without_images(Box box) const;
+
+  /// Whether steps in this direction lead out of the domain.
+  bool leaves(const Offset& direction) const;
 
   /// The cell of the domain that a ghost cell of periodic axes is an image of.
   Index wrapped(Index cell) const;

@@ -108,10 +108,10 @@ double reduce(const compute::Queue& queue, Statistic statistic,
     code.op = statistic == Statistic::min ? algo::Operator::min() : algo::Operator::max();
     code.name = statistic == Statistic::min ? "min" : "max";
     if (part.size() == 0) refuse("the slice is empty, and so has no {}", code.name);
-  } else if (!algo::detail::is_float(type)) {
-    type = {DType::int64};
   } else if (queue.device().fp64) {
     type = {DType::float64};
+  } else if (!algo::detail::is_float(type)) {
+    type = {DType::int64};
   }
   return visit_dtype(type.dtype, [&]<class T>() {
     T result{};

@@ -131,11 +131,15 @@ Expr divergence(const std::vector<Expr>& vector, std::size_t accuracy) {
 
 Expr laplacian(const Expr& expr, std::size_t accuracy) {
   const auto& grid = detail::node_of(expr).grid;
-  Stencil stencil;
+  // In one weight for the centre, a fine axis would swallow a coarse one's digits.
+  std::map<double, Stencil> by_spacing;
   for (std::size_t axis = 0; grid && axis < grid->axes; ++axis) {
-    add_derivative(stencil, *grid, axis, {.order = 2, .accuracy = accuracy});
+    add_derivative(by_spacing[grid->domain.spacing[axis]], *grid, axis,
+                   {.order = 2, .accuracy = accuracy});
   }
-  return applied(stencil, expr);
+  Expr sum = 0.0;
+  for (const auto& [spacing, stencil] : by_spacing) sum = sum + applied(stencil, expr);
+  return sum;
 }
 
 }  // namespace ringlet::grid

@@ -84,7 +84,7 @@ Expr operator/(const Expr& a, const Expr& b) {
 }
 
 Expr floor_divide(const Expr& a, const Expr& b) {
-  if (is_real(a) || is_real(b)) return floor(a / b);
+  if (is_real(a) || is_real(b)) return where(b == 0, a / b, floor((a - a % b) / b + 0.5));
   const Expr divisor = where(b == 0, 1, b);
   const Expr toward_zero = binary(Op::quotient, a, divisor);
   const Expr rest = a - toward_zero * divisor;

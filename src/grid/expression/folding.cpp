@@ -59,7 +59,10 @@ std::optional<Expr> simpler_product(const Expr& a, const Expr& b) {
   if (is(a, -1)) return -b;
   const Node& right = node_of(b);
   if (right.op == Op::negate) return -a * right.operands[0];
-  if (right.op == Op::multiply && constant_of(right.operands[0])) {
+  if (right.op != Op::multiply) return std::nullopt;
+  // In single precision, the two together may be out of a range that each is in.
+  const double both = constant_of(a).value_or(0) * constant_of(right.operands[0]).value_or(0);
+  if (std::abs(both) > 1e-30 && std::abs(both) < (right.kind == Kind::real ? 1e30 : 1e18)) {
     return a * right.operands[0] * right.operands[1];
   }
   return std::nullopt;

@@ -73,6 +73,9 @@ std::optional<double> constant_of(const Expr& expr);
 /// The value at `place` among those of a cell, whatever their shape.
 Expr value_of(const Field& field, const Offset& offset, std::size_t place);
 
+/// Like shift, but a neighbour across a periodic edge has its own coordinates.
+Expr at_neighbour(const Expr& expr, const Offset& offset);
+
 /// Calls `visit` once for each node, after its operands.
 void for_each_node(const std::vector<Expr>& roots, const std::function<void(const Node&)>& visit);
 

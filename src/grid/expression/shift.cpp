@@ -63,6 +63,15 @@ Expr shift(const Expr& expr, const Offset& offset) {
   return rewrite(expr, offset, shifted);
 }
 
+Expr detail::at_neighbour(const Expr& expr, const Offset& offset) {
+  return rewrite(expr, offset, [](const Expr& leaf, const Index& step) {
+    const Node& node = node_of(leaf);
+    const bool wraps =
+        node.op == Op::cell && node.grid->periodic.at(node.whole) && step.at(node.whole) != 0;
+    return wraps ? shifted(leaf, step) % node.grid->size.at(node.whole) : shifted(leaf, step);
+  });
+}
+
 Expr midway(const Expr& expr, const Offset& offset) {
   return rewrite(expr, offset, [](const Expr& leaf, const Index& step) {
     const Node& node = node_of(leaf);

@@ -8,6 +8,7 @@
 #include "core/host_array.hpp"
 #include "core/text.hpp"
 #include "grid/data/data.hpp"
+#include "grid/data/strided.hpp"
 #include "io/hdf5/node.hpp"
 #include "io/hdf5/writing.hpp"
 #include "io/output_file.hpp"
@@ -167,7 +168,39 @@ class Restored {
     hdf5::check(
         H5Dread(node.id(), hdf5::native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, memory.get()),
         path_, fmt::format("read array '{}'", name));
+    if (field->holds_flags) check_flags(*field, static_cast<const std::uint8_t*>(memory.get()));
     arrays.emplace_back(field, memory);
+  }
+
+  /// Flags are numbered as their conditions are first set, so another order gives them new
+  /// meanings.
+  void check_flags(FieldState& field, const std::uint8_t* stored) const {
+    const compute::Queue& queue = field.grid->queue;
+    const auto own =
+        algo::download(queue, algo::Array<std::uint8_t>(pack(queue, field.synchronized(),
+                                                             strided(field, field.with_ghosts()))));
+    std::map<int, std::array<std::size_t, 256>> becomes;
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      if (own[k] != 0) ++becomes[own[k]].at(stored[k]);
+    }
+    const auto mostly = [&](int flag) {
+      const auto found = becomes.find(flag);
+      if (found == becomes.end()) return 0;
+      return static_cast<int>(std::ranges::max_element(found->second) - found->second.begin());
+    };
+    // Flags may have changed during the run. The sign is that some have traded their places.
+    const bool is_renumbered = std::ranges::any_of(becomes, [&](const auto& entry) {
+      int flag = mostly(entry.first);
+      if (flag == entry.first) return false;
+      for (std::size_t k = 0; k < becomes.size() && flag != entry.first; ++k) flag = mostly(flag);
+      return flag == entry.first;
+    });
+    if (is_renumbered) {
+      refuse(
+          fmt::format("has the places of '{}' under other numbers; set the conditions in the "
+                      "order of the run that saved it",
+                      field.name));
+    }
   }
 
   std::string path_;

@@ -16,6 +16,12 @@ bool is_float(DType dtype) {
   return dtype == DType::float32 || dtype == DType::float64;
 }
 
+/// In PoCL's vector forms of these, a zero or a huge number in one lane spoils the others.
+bool mixes_lanes(const Node& node) {
+  constexpr std::array names{"pow", "fmod", "sin", "cos", "tan"};
+  return node.op == Op::call && std::ranges::count(names, node.name) > 0;
+}
+
 std::string negated(const Formula& formula) {
   return fmt::format("-{}", formula.at_least(Formula::atom));
 }
@@ -103,6 +109,9 @@ Body::Term Body::term_of(const Node& node, std::vector<Term> operands) {
     case Op::cell:
       break;
     default:
+      if (mixes_lanes(node) && std::ranges::any_of(operands, &Term::is_vector)) {
+        return lane_by_lane(node, std::move(operands));
+      }
       return operation(node, std::move(operands));
   }
   const auto axis = static_cast<std::size_t>(node.whole);
@@ -139,6 +148,23 @@ Body::Term Body::operation(const Node& node, std::vector<Term> operands) const {
     formula = {fmt::format("convert_int{}({})", tuning_.lanes, formula.text)};
   }
   return {formula, node.kind, is_vector};
+}
+
+Body::Term Body::lane_by_lane(const Node& call, std::vector<Term> operands) {
+  const std::string type = type_of(interface_.real(), true);
+  for (Term& operand : operands) {
+    if (operand.is_vector) operand.formula = {variable(type, operand.formula.text)};
+  }
+  std::string parts;
+  for (std::size_t lane = 0; lane < tuning_.lanes; ++lane) {
+    std::vector<Formula> numbers;
+    numbers.reserve(operands.size());
+    for (const auto& [formula, kind, is_vector] : operands) {
+      numbers.push_back(is_vector ? Formula{fmt::format("{}.s{:x}", formula.text, lane)} : formula);
+    }
+    parts += fmt::format("{}{}", lane == 0 ? "" : ", ", formula_of(call, numbers).text);
+  }
+  return {{fmt::format("({})({})", type, parts), Formula::sign}, Kind::real, true};
 }
 
 Body::Term Body::constant(const Node& node) const {
@@ -201,7 +227,7 @@ std::string Body::load_lanes(const Node& access) {
   std::string text =
       fmt::format("RL_UNALIGNED({}, &{} + {})", type, element(access, -shift), shift);
   if (!grid_.periodic[last_axis_]) return text;
-  const std::string vector = variable(type, text, "wrapped", false);
+  std::string vector = variable(type, text, "wrapped", false);
   for (std::int64_t lane = 0; lane < lanes; ++lane) {
     if (is_inside(lane)) continue;
     const std::string value = element(access, lane);

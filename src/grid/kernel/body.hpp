@@ -33,6 +33,7 @@ class Body {
   std::vector<Term> compute(const std::vector<Expr>& roots);
   Term term_of(const Node& node, std::vector<Term> operands);
   Term operation(const Node& node, std::vector<Term> operands) const;
+  Term lane_by_lane(const Node& call, std::vector<Term> operands);
   Term constant(const Node& node) const;
   Term load(const Node& node, const std::vector<Term>& cell);
   std::string load_lanes(const Node& access);

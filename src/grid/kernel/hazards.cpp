@@ -43,6 +43,18 @@ std::vector<Expr> values_of(const Rule& rule) {
   return values;
 }
 
+Rule with_stored_targets(Rule rule) {
+  for (auto& [target, value] : rule) {
+    const Node& node = node_of(target);
+    if (node.op != Op::negate) continue;
+    const Node& stored = node_of(node.operands[0]);
+    if (stored.op != Op::access || !stored.field->format.flux) continue;
+    target = -target;
+    value = -value;
+  }
+  return rule;
+}
+
 void check_targets(const std::string& name, const Rule& rule) {
   std::set<std::tuple<const FieldState*, std::int64_t, Index>> seen;
   for (const Assignment& assignment : rule) {

@@ -9,6 +9,9 @@ namespace ringlet::grid::detail {
 std::vector<Expr> targets_of(const Rule& rule);
 std::vector<Expr> values_of(const Rule& rule);
 
+/// A flux that is assigned from its other end, -j = v, becomes j = -v.
+Rule with_stored_targets(Rule rule);
+
 /// Each target must be one value of an array, and differ from the others. `name` starts the error.
 void check_targets(const std::string& name, const Rule& rule);
 

@@ -14,7 +14,7 @@ struct Alarm {
 /// The kernel of a checked rule for a box that is not empty, whose size is compiled into it.
 class Sweep {
  public:
-  Sweep(const Grid& grid, const Interface& interface, const Rule& rule, const Box& box,
+  Sweep(const Grid& grid, const Interface& interface, const Rule& rule, const Box& given,
         bool watched, const std::string& name);
 
   void operator()(const compute::Queue& queue, const Interface::Bound& bound,

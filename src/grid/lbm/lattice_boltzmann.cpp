@@ -1,5 +1,7 @@
 #include "ringlet/grid/lattice_boltzmann.hpp"
 
+#include <algorithm>
+
 #include "grid/boundary/boundary_state.hpp"
 #include "grid/data/strided.hpp"
 #include "grid/kernel/update.hpp"
@@ -17,6 +19,7 @@ struct Fluid {
         boundaries(
             data, populations,
             {model.velocities().directions.begin() + 1, model.velocities().directions.end()}),
+        side_walls(wall_condition("wall", model, boundaries.is_flagged(), {})),
         rule(model.next(populations)),
         parameters(parameters_in(rule)) {}
 
@@ -45,6 +48,47 @@ struct Fluid {
     return *kernel;
   }
 
+  Rule equilibrium(const Exprs& velocity, const Expr& density) const {
+    Rule all;
+    for (const Expr& value : model.equilibrium({density - 1, model.vector("velocity", velocity)})) {
+      all.push_back({populations(all.size()), value});
+    }
+    return all;
+  }
+
+  /// Makes ready for steps, or for the boundaries alone.
+  void prepare(const Bindings& bindings) {
+    check(bindings);
+    check_sides();
+    if (awaits_force && Access::state(populations)->changes == 0) {
+      Update(Access::data(data), equilibrium({}, 1), {.name = "initialize"}).run(bindings);
+    }
+  }
+
+  std::vector<Side> sides() const {
+    std::vector<Side> all;
+    for (std::size_t axis = 0; axis < data.domain().shape.size(); ++axis) {
+      if (!data.domain().periodic[axis])
+        all.insert(all.end(), {{axis, Side::low}, {axis, Side::high}});
+    }
+    return all;
+  }
+
+  /// A ghost cell without a flag would stream in whatever it last held.
+  void check_sides() {
+    const FieldState& flags = *Access::state(Access::state(boundaries).flags);
+    if (checked_flags == flags.changes) return;
+    for (const Side side : sides()) {
+      const auto found = algo::download(
+          data.queue(),
+          algo::Array<std::uint8_t>(data.gather_on_device(flags.name, flags.grid->slice_of(side))));
+      if (std::ranges::count(found, 0) == 0) continue;
+      refuse("lattice Boltzmann: side {}{} has cells without a condition; set one there",
+             side.end == Side::low ? '-' : '+', "xyz"[side.axis]);
+    }
+    checked_flags = flags.changes;
+  }
+
   void check(const Bindings& bindings) const {
     std::set<std::string> known = Access::state(boundaries).parameters();
     known.insert(parameters.begin(), parameters.end());
@@ -56,8 +100,11 @@ struct Fluid {
   Field populations;
   Field next;
   BoundaryHandling boundaries;
+  Condition side_walls;
   Exprs rule;
   std::set<std::string> parameters;
+  std::size_t checked_flags = 0;
+  bool awaits_force = false;
   std::array<std::unique_ptr<Update>, 2> kernels;
   std::map<int, ListEvaluation>
       exchanges;  ///< By flag: the momentum that a link gives to its wall.
@@ -73,13 +120,15 @@ LatticeBoltzmann::LatticeBoltzmann(const DataHandling& data,
   const std::size_t before = fields.size();
   try {
     fluid_ = std::make_shared<detail::Fluid>(data, options);
-    const Condition sides = wall();
-    for (std::size_t axis = 0; axis < data.domain().shape.size(); ++axis) {
-      if (data.domain().periodic[axis]) continue;
-      for (const Side::End end : {Side::low, Side::high}) boundaries().set(sides, Side{axis, end});
-    }
-    // A force with parameters has no value yet.
-    if (!options.force.empty() && detail::parameters_in(options.force).empty()) initialize({});
+    for (const Side side : fluid_->sides()) boundaries().set(fluid_->side_walls, side);
+    bool is_known = true;
+    detail::for_each_node(options.force, [&](const detail::Node& node) {
+      is_known &= node.op != detail::Op::parameter && !node.field;
+    });
+    // Zeros are a fluid at rest only without a force. One that may yet change waits for the first
+    // step.
+    if (!options.force.empty() && is_known) initialize({});
+    fluid_->awaits_force = !is_known;
   } catch (...) {
     fields.resize(before);
     throw;
@@ -88,22 +137,17 @@ LatticeBoltzmann::LatticeBoltzmann(const DataHandling& data,
 
 void LatticeBoltzmann::initialize(const std::vector<Expr>& velocity, const Expr& density,
                                   const Bindings& bindings) const {
-  const detail::Model& model = fluid_->model;
-  Rule rule;
-  for (const Expr& value : model.equilibrium({density - 1, model.vector("velocity", velocity)})) {
-    rule.push_back({fluid_->populations(rule.size()), value});
-  }
-  fluid_->data.compile(rule, {.name = "initialize"})(bindings);
+  fluid_->data.compile(fluid_->equilibrium(velocity, density), {.name = "initialize"})(bindings);
 }
 
 void LatticeBoltzmann::run(std::size_t steps, const Bindings& bindings) const {
-  fluid_->check(bindings);
+  fluid_->prepare(bindings);
   detail::Data& data = *Access::data(fluid_->data);
   for (std::size_t step = 0; step < steps; ++step) {
     data.pace();
     Access::state(boundaries()).apply(bindings);
     fluid_->step().run(bindings, fluid_->populations.name());
-    Access::state(fluid_->populations)->swap(*Access::state(fluid_->next));
+    Access::state(fluid_->populations)->exchange_with(*Access::state(fluid_->next));
     ++data.step;
   }
 }
@@ -126,6 +170,10 @@ const BoundaryHandling& LatticeBoltzmann::boundaries() const {
   return fluid_->boundaries;
 }
 
+const Condition& LatticeBoltzmann::side_walls() const {
+  return fluid_->side_walls;
+}
+
 Condition LatticeBoltzmann::wall(const WallOptions& options) const {
   return wall_condition("wall", fluid_->model, boundaries().is_flagged(), options);
 }
@@ -141,7 +189,7 @@ Condition LatticeBoltzmann::outflow(Side side, const Expr& density) const {
 
 std::vector<double> LatticeBoltzmann::force_on(const Condition& condition,
                                                const Bindings& bindings) const {
-  fluid_->check(bindings);
+  fluid_->prepare(bindings);
   detail::BoundaryState& state = Access::state(boundaries());
   const detail::Grid& grid = *Access::data(fluid_->data)->grid;
   const int flag = state.flag_of(condition);

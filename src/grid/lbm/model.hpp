@@ -48,7 +48,7 @@ class Model {
   Exprs vector(const char* what, const Exprs& given) const;
 
  private:
-  Moments moments(const Exprs& populations, double force_share) const;
+  Moments moments(const Exprs& f, double force_share) const;
 
   /// The parts of the equilibrium that are even and odd in the direction.
   std::pair<Expr, Expr> equilibrium(const Moments& moments, std::size_t k) const;

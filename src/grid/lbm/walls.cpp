@@ -1,5 +1,6 @@
 #include "grid/lbm/walls.hpp"
 
+#include "grid/boundary/condition_parts.hpp"
 #include "grid/expression/node.hpp"
 
 namespace ringlet::grid::detail {
@@ -7,7 +8,7 @@ namespace {
 
 /// The share of the link that lies in the fluid.
 Expr wet_share(const Expr& distance, const Offset& direction) {
-  const Expr drop = distance - shift(distance, direction);
+  const Expr drop = distance - at_neighbour(distance, direction);
   return named("wet", where(drop > 0, minimum(maximum(distance / drop, 0), 1), 0.5));
 }
 
@@ -39,26 +40,28 @@ Condition wall_condition(const std::string& name, const Model& model, const Expr
 
 Condition outflow_condition(const Model& model, const Expr& is_flagged, Side side,
                             const Expr& density) {
-  return {
-      "outflow", [=](const Field& f, const Offset& direction) -> Rule {
-        const std::size_t k = model.velocities().place_of(direction);
-        const std::size_t back = model.velocities().place_of(opposite(direction));
-        const Expr target = f[direction](back);
-        if (direction[side.axis] != (side.end == Side::high ? 1 : -1)) return {{target, f(k)}};
+  const auto rule = [=](const Field& f, const Offset& direction) -> Rule {
+    const std::size_t k = model.velocities().place_of(direction);
+    const std::size_t back = model.velocities().place_of(opposite(direction));
+    const Expr target = f[direction](back);
+    if (direction[side.axis] != (side.end == Side::high ? 1 : -1)) return {};
 
-        Offset beside = direction;
-        beside[side.axis] = 0;
-        const Model::Moments inside = model.moments(f);
-        Offset outward(direction.size());
-        outward[side.axis] = direction[side.axis];
-        const Expr excess = shift(density, outward) - 1;
-        const Expr change = model.is_compressible()
-                                ? model.equilibrium({excess, inside.velocity})[back] -
-                                      model.equilibrium(inside)[back]
-                                : model.velocities().weights[back] * (excess - inside.excess);
-        // Beside a wall, the wall goes on.
-        return {{target, where(shift(is_flagged, beside), f(k), shift(f(back) + change, beside))}};
-      }};
+    Offset beside = direction;
+    beside[side.axis] = 0;
+    const Model::Moments inside = model.moments(f);
+    Offset outward(direction.size());
+    outward[side.axis] = direction[side.axis];
+    const Expr excess = shift(density, outward) - 1;
+    const Expr change =
+        model.is_compressible()
+            ? model.equilibrium({excess, inside.velocity})[back] - model.equilibrium(inside)[back]
+            : model.velocities().weights[back] * (excess - inside.excess);
+    // Beside a wall, the wall goes on.
+    return {{target, where(shift(is_flagged, beside), f(k), shift(f(back) + change, beside))}};
+  };
+  return condition_of({.name = "outflow",
+                       .rule = rule,
+                       .misplaced = "it has been set somewhere other than on its own side"});
 }
 
 }  // namespace ringlet::grid::detail
