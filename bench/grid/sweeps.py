@@ -2,8 +2,8 @@
 
 import argparse
 import os
-import statistics
 import sys
+import time
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -18,6 +18,7 @@ WORKS = [
     ("fluid", "float32", 192, 256, 38),
     ("fluid", "float64", 160, 256, 38),
 ]
+ROUNDS = 20
 
 
 def checked(solver: Solver, expected: Array, tolerance: float) -> Array:
@@ -36,29 +37,45 @@ def fastest(makers: Iterable[Callable[[], Solver]], answer: Array, budget: float
         solver = make()
         checked(solver, answer, 2e-5)
         for kind in ("step", "bare"):
-            seconds = seconds_each(getattr(solver, kind), solver.finish, budget)
+            seconds = min(
+                seconds_each(getattr(solver, kind), solver.finish, budget) for _ in range(4)
+            )
             print(f"  {solver.setting}, {kind}: {1e3 * seconds:.3g} ms", file=sys.stderr)
             if kind not in best or seconds < best[kind][0]:
                 best[kind] = seconds, solver
     return [solver for _, solver in best.values()]
 
 
+def best_times(solvers: list[Solver], budget: float) -> list[float]:
+    """Of the first one's `step`, the second's `bare`, and so on, in turns to share the noise."""
+    best = [float("inf")] * len(solvers)
+    for _ in range(ROUNDS):
+        for k, solver in enumerate(solvers):
+            time.sleep(0.02)  # until OpenMP's threads have stopped spinning
+            work = solver.bare if k % 2 else solver.step
+            best[k] = min(best[k], seconds_each(work, solver.finish, budget))
+    return best
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", help="cpu, gpu or opencl:N")
     parser.add_argument("--alone", action="store_true", help="without the peers, as on a GPU")
-    parser.add_argument("--seconds", type=float, default=0.3, help="of each timing")
+    parser.add_argument("--seconds", type=float, default=0.1, help="of each timing")
     options = parser.parse_args()
     # Left to the scheduler, PoCL's threads often share a core.
     os.environ.setdefault("POCL_AFFINITY", "1")
     algo.set_default_device(options.device)
     on_cores = algo.default_device().type == "cpu"
-    ceiling = with_ringlet.copy_speed(WORKS[0][2] if on_cores else WORKS[0][3])
+    copied = WORKS[0][2] if on_cores else WORKS[0][3]
+    copier = with_ringlet.copier(copied)
 
-    print(f"{algo.default_device().name} copies {ceiling / 1e9:.1f} GB/s.")
+    print(algo.default_device().name)
     print("Millions of cells a second; in brackets, without the update of the ghost layers.\n")
-    print("| Work | Cells | Ringlet | Of copy speed | Peer | Its setting | Times as fast |")
-    print("|---" * 7 + "|")
+    print(
+        "| Work | Cells | Ringlet | Copy speed | Share of it | Peer | Its setting | Times as fast |"
+    )
+    print("|---" * 8 + "|")
     for kind, dtype, on_cpu, on_gpu, numbers in WORKS:
         size = on_cpu if on_cores else on_gpu
         ours = getattr(with_ringlet, kind)(size, dtype)
@@ -70,26 +87,21 @@ def main() -> None:
             import with_pystencils
 
             solvers += fastest(getattr(with_pystencils, kind)(size, dtype), answer, options.seconds)
-        # They take turns, so that all meet the same noise.
-        rounds = [
-            [
-                seconds_each(one.bare if k % 2 else one.step, one.finish, options.seconds)
-                for k, one in enumerate(solvers)
-            ]
-            for _ in range(5)
-        ]
-        rates = [size**3 / statistics.median(times) for times in zip(*rounds, strict=True)]
+        *times, plain, generated = best_times([*solvers, copier, copier], options.seconds)
+        rates = [size**3 / seconds for seconds in times]
+        ceiling = 8 * copied**3 / min(plain, generated)
         shares = [rate * numbers * np.dtype(dtype).itemsize / ceiling for rate in rates]
         cells = [f"{'7 points' if kind == 'stencil' else 'D3Q19'}, {dtype}", f"{size}³"]
         cells += [
             f"{rates[0] / 1e6:,.0f} ({rates[1] / 1e6:,.0f})",
+            f"{ceiling / 1e9:,.0f} GB/s",
             f"{shares[0]:.0%} ({shares[1]:.0%})",
         ]
         if len(solvers) > 2:
             cells += [f"{rates[2] / 1e6:,.0f} ({rates[3] / 1e6:,.0f})"]
             cells += [f"{solvers[2].setting} ({solvers[3].setting})"]
             cells += [f"{rates[0] / rates[2]:.2f} ({rates[1] / rates[3]:.2f})"]
-        print(f"| {' | '.join(cells + [''] * (7 - len(cells)))} |", flush=True)
+        print(f"| {' | '.join(cells + [''] * (8 - len(cells)))} |", flush=True)
     print("\nAll answers agree.")
 
 

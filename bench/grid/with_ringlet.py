@@ -1,29 +1,31 @@
 """Ringlet's solvers, and a copy as their ceiling."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from ringlet import algo, grid
-from work import RATE, SPEED, VISCOSITY, Array, Solver, phases, seconds_each
+from work import RATE, SPEED, VISCOSITY, Array, Solver, phases
 
 
-def copy_speed(size: int) -> float:
-    """Bytes read and written in a second, by the faster of a plain kernel and a generated one."""
-    finish = algo.default_device().finish
-    x, y = algo.zeros((size**3 // 4, 4), np.float32), algo.zeros((size**3 // 4, 4), np.float32)
-    x.set(algo.random_uniform(size**3, seed=1).view((np.float32, 4)))
+def copier(size: int) -> Solver:
+    """Copies a cube of float32 twice: `step` by a plain kernel, and `bare` by a generated one."""
+    x = algo.random_uniform(size**3, seed=1).view((np.float32, 4))
+    y = x.copy()
     plain = algo.Elementwise("const float4* x, float4* y", "y[i] = x[i];")
     dh = grid.DataHandling(size**3, dtype=np.float32, ghost_layers=0)
     u, v = dh.add_array("u"), dh.add_array("v")
     dh.assign(u, x.view(np.float32))
-    times = []
-    copies: list[Callable[[], None]] = [lambda: plain(x, y), dh.compile([(v, u)])]
-    for copy in copies:
-        copy()
-        finish()
-        times += [2 * seconds_each(copy, finish, 0.1) for _ in range(3)]
-    return 8 * size**3 / min(times)
+    generated = dh.compile([(v, u)])
+
+    def step() -> None:
+        plain(x, y)
+        plain(y, x)
+
+    def bare() -> None:
+        generated()
+        generated(u=v, v=u)
+
+    return Solver("", step, bare, dh.device.finish, lambda: dh.gather(u))
 
 
 def _diagonal(dh: grid.DataHandling, value: grid.Expr) -> Array:
