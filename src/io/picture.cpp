@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "io/codec/big_endian.hpp"
 #include "io/formats/input_file.hpp"
 #include "io/plot/canvas.hpp"
 #include "ringlet/core/error.hpp"
@@ -29,15 +30,12 @@ Surface decode(const std::string& path) {
   if (head.size() < 24 || !head.starts_with("\x89PNG\r\n\x1a\n")) {
     throw FileError(path, "is not a PNG picture");
   }
-  const auto number_at = [&](std::size_t first) {
-    std::uint64_t value = 0;
-    for (const char byte : head.substr(first, 4))
-      value = value << 8U | static_cast<std::uint8_t>(byte);
-    return value;
-  };
-  if (number_at(16) * number_at(20) > most_pixels) {
-    throw FileError(path, fmt::format("has {} x {} pixels, and the limit is {} in all",
-                                      number_at(16), number_at(20), most_pixels));
+  const auto* header = reinterpret_cast<const std::byte*>(head.data());
+  const std::uint64_t width = load_big_endian<std::uint32_t>(header + 16);
+  const std::uint64_t height = load_big_endian<std::uint32_t>(header + 20);
+  if (width * height > most_pixels) {
+    throw FileError(path, fmt::format("has {} x {} pixels, and the limit is {} in all", width,
+                                      height, most_pixels));
   }
   const std::string bytes = content.text(0, content.size());
   std::string_view rest = bytes;

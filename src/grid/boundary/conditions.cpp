@@ -7,6 +7,7 @@ namespace {
 
 using detail::Access;
 using detail::refuse;
+using detail::times;
 
 /// One value of a flagged cell, which lies opposite `mirrored` on the line of a link.
 struct Place {
@@ -15,11 +16,6 @@ struct Place {
   Offset offset;
   double distance;  ///< Between the two.
 };
-
-Offset times(Offset offset, int factor) {
-  for (int& step : offset) step *= factor;
-  return offset;
-}
 
 /// One for each of so many components.
 std::vector<Expr> for_each(const std::string& name, const std::vector<Expr>& given,

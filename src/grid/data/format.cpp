@@ -11,10 +11,6 @@ namespace {
 constexpr std::size_t most_values_each = 4096;
 constexpr std::size_t most_ghost_layers = 64;
 
-std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
 }  // namespace
 
 Format::Format(const Grid& grid, const ArrayOptions& options)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algo/checks.hpp"
 #include "grid/data/grid.hpp"
 
 namespace ringlet::grid::detail {
@@ -13,7 +14,7 @@ struct Format {
     return origin + cell[0] * strides[0] + cell[1] * strides[1] + cell[2] * strides[2] +
            static_cast<std::int64_t>(component) * component_stride;
   }
-  bool is_float() const { return dtype == DType::float32 || dtype == DType::float64; }
+  bool is_float() const { return algo::detail::is_float({dtype}); }
   std::string type_name() const;
 
   /// "3 components of float32 with 1 ghost layer".

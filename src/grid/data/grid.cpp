@@ -87,10 +87,6 @@ Index Grid::index_of(const Offset& offset) const {
   return index;
 }
 
-Offset Grid::offset_of(const Index& index) const {
-  return {index.begin(), index.begin() + axes};
-}
-
 void Grid::check_axis(std::size_t axis) const {
   if (axis >= axes) refuse("there is no axis {} in {}", axis, describe());
 }
@@ -126,7 +122,7 @@ Box Grid::box_of(const Slice& slice) const {
         range.is_index ? begin + 1 : std::clamp(place(range.end.value_or(length)), begin, length);
     box.begin[axis] = begin - ghosts;
     box.step[axis] = std::min(range.step, length);
-    box.count[axis] = (end - begin + box.step[axis] - 1) / box.step[axis];
+    box.count[axis] = divide_up(end - begin, box.step[axis]);
   }
   return box;
 }
@@ -177,8 +173,8 @@ double Grid::length(const Index& offset) const {
   return std::hypot(step[0], step[1], step[2]);
 }
 
-Offset opposite(Offset offset) {
-  for (int& step : offset) step = -step;
+Offset times(Offset offset, int factor) {
+  for (int& step : offset) step *= factor;
   return offset;
 }
 

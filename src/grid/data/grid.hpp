@@ -28,7 +28,6 @@ struct Grid {
 
   /// Throws ArgumentError unless there is one number for each axis.
   Index index_of(const Offset& offset) const;
-  Offset offset_of(const Index& index) const;
   void check_axis(std::size_t axis) const;
 
   /// "[1, 0]".
@@ -78,7 +77,20 @@ inline std::int64_t floor_mod(std::int64_t a, std::int64_t b) {
   return (a % b + b) % b;
 }
 
-Offset opposite(Offset offset);
+/// core's two, for the signed numbers of an Index. Neither argument is negative.
+inline std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+inline std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+Offset times(Offset offset, int factor);
+
+inline Offset opposite(const Offset& offset) {
+  return times(offset, -1);
+}
 
 /// "3 x 4".
 std::string describe_shape(const std::vector<std::size_t>& shape);

@@ -57,16 +57,14 @@ std::size_t Strided::size() const {
 }
 
 Strided strided(const FieldState& field, const Slice& slice) {
-  return strided(field.format, field.box_of(slice), slice.component);
-}
-
-Strided strided(const Format& format, const Box& box, std::optional<std::size_t> component) {
-  Strided part{{format.dtype}, format.place(box.begin, component.value_or(0))};
+  const Format& format = field.format;
+  const Box box = field.box_of(slice);
+  Strided part{{format.dtype}, format.place(box.begin, slice.component.value_or(0))};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     part.counts.s[axis] = box.count[axis];
     part.strides.s[axis] = box.step[axis] * format.strides[axis];
   }
-  part.counts.s[3] = component ? 1 : static_cast<cl_long>(format.values_each);
+  part.counts.s[3] = slice.component ? 1 : static_cast<cl_long>(format.values_each);
   part.strides.s[3] = format.component_stride;
   return part;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "grid/data/field_state.hpp"
+#include "ringlet/algo/reduce.hpp"
 
 // Work on a slice of a buffer, by kernels that serve any slice.
 
@@ -18,7 +19,6 @@ struct Strided {
 };
 
 Strided strided(const FieldState& field, const Slice& slice);
-Strided strided(const Format& format, const Box& box, std::optional<std::size_t> component = {});
 
 /// One column of a whole array that has so many.
 Strided column_of(const algo::AnyArray& dense, std::size_t column = 0, std::size_t columns = 1);
@@ -32,7 +32,7 @@ void unpack(const compute::Queue& queue, const algo::AnyArray& dense,
 void fill(const compute::Queue& queue, const compute::Buffer<std::byte>& buffer,
           const Strided& part, cl_ulong bits);
 
-enum class Statistic { sum, min, max };
+using algo::detail::Statistic;
 double reduce(const compute::Queue& queue, Statistic statistic,
               const compute::Buffer<std::byte>& buffer, const Strided& part);
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/host_array.hpp"
+#include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "grid/data/data.hpp"
 #include "grid/data/strided.hpp"
@@ -48,8 +49,7 @@ std::vector<hsize_t> dimensions_of(const FieldState& field) {
 hdf5::Handle checked_storage(std::vector<hsize_t> sizes, DType dtype) {
   hsize_t room = chunk_bytes / size_of(dtype);
   for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
-    const hsize_t parts = (*size + room - 1) / room;
-    *size = (*size + parts - 1) / parts;
+    *size = divide_up(*size, divide_up(*size, room));
     room /= *size;
   }
   hdf5::Handle properties(H5Pcreate(H5P_DATASET_CREATE));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "algo/checks.hpp"
 #include "ringlet/compute/argument.hpp"
 
 namespace ringlet::grid::detail {
@@ -11,10 +12,6 @@ namespace {
 
 // Longer formulas get a variable, so that people can read them and compilers can nest them.
 constexpr std::size_t longest_formula = 72;
-
-bool is_float(DType dtype) {
-  return dtype == DType::float32 || dtype == DType::float64;
-}
 
 /// In PoCL's vector forms of these, a zero or a huge number in one lane spoils the others.
 bool mixes_lanes(const Node& node) {
@@ -61,7 +58,8 @@ std::string Body::of_results(const std::vector<Expr>& values, DType result) {
   std::vector<Expr> roots;
   roots.reserve(values.size());
   for (const Expr& value : values) {
-    roots.push_back(converted(value, is_float(result) ? Kind::real : Kind::integer));
+    roots.push_back(
+        converted(value, algo::detail::is_float({result}) ? Kind::real : Kind::integer));
   }
   const std::vector<Term> terms = compute(roots);
   for (std::size_t k = 0; k < terms.size(); ++k) {
@@ -308,7 +306,7 @@ Body::Term Body::in_lanes(const Term& term) const {
 std::string Body::as_type(const Term& term, DType dtype) const {
   if (term.kind != Kind::boolean && dtype_of(term.kind) == dtype) return term.formula.text;
   const std::string type = type_of(dtype, term.is_vector);
-  if (is_float(dtype) || term.kind == Kind::boolean) {
+  if (algo::detail::is_float({dtype}) || term.kind == Kind::boolean) {
     return fmt::format("convert_{}({})", type, term.formula.text);
   }
   if (term.kind == Kind::integer) return fmt::format("convert_{}_sat({})", type, term.formula.text);

@@ -65,7 +65,7 @@ Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, con
   const SweepTuning tuning =
       sweep_tuning(grid.queue.device(), workload_of(grid, interface, rule, box));
   const auto lanes = static_cast<std::int64_t>(tuning.lanes);
-  const std::int64_t start = (std::max<std::int64_t>(box.begin[2], 0) + lanes - 1) / lanes * lanes;
+  const std::int64_t start = round_up(std::max<std::int64_t>(box.begin[2], 0), lanes);
   const std::int64_t end = std::min(box.last(2) + 1, grid.size[grid.axes - 1]);
   const std::int64_t vectors = lanes > 1 ? std::max<std::int64_t>(end - start, 0) / lanes : 0;
   const std::int64_t singles = box.count[2] - vectors * lanes;
@@ -79,7 +79,7 @@ Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, con
     // A core that has a whole row takes its single cells too.
     const bool has_row = tuning.on_cores && axis == 2 && tuning.each[2] * lanes >= box.count[2];
     const std::int64_t each = has_row ? steps : tuning.each[axis];
-    const std::int64_t along = (steps - 1) / (tuning.group[axis] * each) + 1;
+    const std::int64_t along = divide_up(steps, tuning.group[axis] * each);
     defines += fmt::format(
         "#define BEGIN_{0} {1}\n#define STEP_{0} {2}\n#define COUNT_{0} {3}\n"
         "#define GROUP_{0} {4}\n#define GROUPS_{0} {5}\n#define EACH_{0} {6}\n",

@@ -10,10 +10,6 @@ bool has_cores(const compute::Device& device) {
   return device.type == compute::DeviceType::cpu;
 }
 
-std::int64_t divide_up(std::int64_t a, std::int64_t b) {
-  return (a + b - 1) / b;
-}
-
 SweepTuning on_cores(const compute::Device& device, const Workload& work) {
   constexpr std::int64_t own_cache = 512 << 10;
   constexpr std::int64_t least_task = 256 << 10;

@@ -25,7 +25,7 @@ struct Fluid {
 
   Field add_populations(const LatticeBoltzmannOptions& options, const std::string& suffix) const {
     const DType dtype = options.dtype.value_or(Access::data(data)->options.dtype);
-    if (dtype != DType::float32 && dtype != DType::float64) {
+    if (!algo::detail::is_float({dtype})) {
       refuse("populations are float32 or float64, not {}", to_string(dtype));
     }
     return data.add_array(options.name + suffix, {.components = {model.velocities().weights.size()},
