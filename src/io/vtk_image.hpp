@@ -2,25 +2,16 @@
 
 #include <array>
 #include <cstddef>
-#include <functional>
-#include <string>
 #include <vector>
 
 #include "io/output_file.hpp"
-#include "ringlet/core/dtype.hpp"
+#include "io/vtk_xml.hpp"
 
 namespace ringlet::io {
 
 /// Values on the cells of a regular grid. Axes that it lacks have 0 cells.
 struct VtkImage {
-  struct Array {
-    std::string name;  ///< Printable UTF-8.
-    DType dtype;
-    std::size_t components;
-
-    /// Called when it is this array's turn. Gives [axis 0][axis 1][axis 2][component].
-    std::function<std::vector<std::byte>()> values;
-  };
+  using Array = VtkArray;  ///< Its values are [axis 0][axis 1][axis 2][component].
 
   std::array<std::size_t, 3> cells{};
   std::array<double, 3> origin{};
