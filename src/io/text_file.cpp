@@ -8,7 +8,9 @@
 #include <optional>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
+#include "io/formats/input_file.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
@@ -33,39 +35,42 @@ std::string read_bytes(const std::string& path) {
   throw FileError(path, "cannot read: " + std::generic_category().message(errno));
 }
 
-std::u32string decode_utf16(std::string_view bytes, bool big_endian) {
-  std::u32string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const char32_t high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
-    const char32_t unit = high << 8U | static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
-    if ((unit & 0xfc00U) == 0xdc00 && !text.empty() && (text.back() & ~0x3ffU) == 0xd800) {
-      text.back() = 0x10000 + ((text.back() & 0x3ffU) << 10U | (unit & 0x3ffU));
-    } else {
-      text += unit;
-    }
-  }
-  return text;
+// Removes one character from at least two bytes.
+char32_t take_utf16(std::string_view& bytes, bool big_endian) {
+  const auto unit = [&](std::size_t at) {
+    const char32_t high = static_cast<unsigned char>(bytes[big_endian ? at : at + 1]);
+    return high << 8U | static_cast<unsigned char>(bytes[big_endian ? at + 1 : at]);
+  };
+  const bool is_pair =
+      bytes.size() >= 4 && (unit(0) & 0xfc00U) == 0xd800 && (unit(2) & 0xfc00U) == 0xdc00;
+  const char32_t code =
+      is_pair ? 0x10000 + ((unit(0) & 0x3ffU) << 10U | (unit(2) & 0x3ffU)) : unit(0);
+  bytes.remove_prefix(is_pair ? 4 : 2);
+  return code;
 }
 
-// Bytes that are not UTF-8 are taken as Latin-1.
-std::u32string decode_utf8(std::string_view bytes) {
-  std::u32string text;
-  while (!bytes.empty()) {
-    const auto lead = static_cast<unsigned char>(bytes.front());
-    const std::size_t length = lead < 0xc2 || lead > 0xf4 ? 1
-                               : lead < 0xe0              ? 2
-                               : lead < 0xf0              ? 3
-                                                          : 4;
-    char32_t code = lead & (0xffU >> (length + 1));
-    std::size_t taken = 1;
-    while (taken < std::min(length, bytes.size()) && (bytes[taken] & 0xc0) == 0x80) {
-      code = code << 6U | (static_cast<unsigned char>(bytes[taken++]) & 0x3fU);
-    }
-    const bool whole = length > 1 && taken == length;
-    text += whole ? code : char32_t{lead};
-    bytes.remove_prefix(whole ? length : 1);
+// Removes one character. Bytes that are not UTF-8 are taken as Latin-1.
+char32_t take_utf8(std::string_view& bytes) {
+  const auto lead = static_cast<unsigned char>(bytes.front());
+  const std::size_t length = lead < 0xc2 || lead > 0xf4 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  char32_t code = lead & (0xffU >> (length + 1));
+  std::size_t taken = 1;
+  while (taken < std::min(length, bytes.size()) && (bytes[taken] & 0xc0) == 0x80) {
+    code = code << 6U | (static_cast<unsigned char>(bytes[taken++]) & 0x3fU);
   }
-  return text;
+  const bool whole = length > 1 && taken == length;
+  bytes.remove_prefix(whole ? length : 1);
+  return whole ? code : char32_t{lead};
+}
+
+// Removes the leading bytes that need no decoding.
+std::string_view take_ascii(std::string_view& bytes) {
+  const auto end = std::ranges::find_if(bytes, [](unsigned char letter) {
+    return letter >= 0x80 || (letter < 0x20 && letter != '\t');
+  });
+  const std::string_view ascii(bytes.begin(), end);
+  bytes.remove_prefix(ascii.size());
+  return ascii;
 }
 
 // Whether UTF-16 text is big-endian. Without a mark, an ASCII first letter gives it away.
@@ -95,28 +100,62 @@ char32_t plain_form(char32_t code) {
 
 }  // namespace
 
-std::vector<std::string> read_text_lines(const std::string& path) {
-  const std::string bytes = read_bytes(path);
-  const std::optional<bool> big_endian = utf16_order(bytes);
-  std::u32string text = big_endian ? decode_utf16(bytes, *big_endian) : decode_utf8(bytes);
-  if (text.ends_with(U'\x1a')) text.pop_back();  // the end-of-file mark of DOS
+TextLines::TextLines(std::string path, const Content& content)
+    : path_(std::move(path)), content_(content), big_endian_(utf16_order(content.text(0, 2))) {}
 
-  std::vector<std::string> lines(1);
-  char32_t previous = 0;
-  for (const char32_t code : text) {
-    if (code == U'\r' || code == U'\n') {
-      if (code == U'\r' || previous != U'\r') lines.emplace_back();
-    } else if (code < 0x20 && code != U'\t' && code != U'\f' && code != U'\v') {
-      throw FileError(path, "holds binary data; a text file was expected");
-    } else if (code != 0xfeff && code != 0x200b) {
-      append_utf8(lines.back(), plain_form(code));
+std::optional<std::string_view> TextLines::next() {
+  std::size_t end = text_.find('\n', line_start_);
+  while (end == std::string::npos && decoded_bytes_ < content_.size()) {
+    text_.erase(0, std::exchange(line_start_, 0));
+    const std::size_t searched = text_.size();
+    decode_block();
+    end = text_.find('\n', searched);
+  }
+  if (line_start_ >= text_.size()) return std::nullopt;
+  end = std::min(end, text_.size());
+  const std::size_t start = std::exchange(line_start_, end + 1);
+  ++number_;
+  return std::string_view(text_).substr(start, end - start);
+}
+
+void TextLines::decode_block() {
+  const std::string block = content_.text(decoded_bytes_, std::size_t{1} << 16U);
+  const bool is_last = decoded_bytes_ + block.size() == content_.size();
+  // A character that the block's end may have cut waits for the next block.
+  const std::size_t held_back = is_last ? 0 : 3;
+  std::string_view bytes = block;
+  while (bytes.size() > held_back) {
+    if (big_endian_ && bytes.size() == 1) {
+      throw FileError(path_, "is truncated: its UTF-16 text ends in the middle of a character");
     }
-    previous = code;
+    if (const std::string_view ascii = big_endian_ ? "" : take_ascii(bytes); !ascii.empty()) {
+      text_ += ascii;
+      after_return_ = false;
+      continue;
+    }
+    const char32_t code = big_endian_ ? take_utf16(bytes, *big_endian_) : take_utf8(bytes);
+    const bool is_dos_end_mark = code == U'\x1a' && is_last && bytes.empty();
+    if (!is_dos_end_mark) append(code);
   }
-  if (big_endian && bytes.size() % 2 != 0) {
-    throw FileError(path, "is truncated: its UTF-16 text ends in the middle of a character");
+  decoded_bytes_ += block.size() - bytes.size();
+}
+
+void TextLines::append(char32_t code) {
+  if (code == U'\r' || code == U'\n') {
+    if (code == U'\r' || !after_return_) text_ += '\n';
+  } else if (code < 0x20 && code != U'\t' && code != U'\f' && code != U'\v') {
+    throw FileError(path_, "holds binary data; a text file was expected");
+  } else if (code != 0xfeff && code != 0x200b) {
+    append_utf8(text_, plain_form(code));
   }
-  if (lines.back().empty()) lines.pop_back();
+  after_return_ = code == U'\r';
+}
+
+std::vector<std::string> read_text_lines(const std::string& path) {
+  const Content content(path, read_bytes(path));
+  TextLines text(path, content);
+  std::vector<std::string> lines;
+  while (const auto line = text.next()) lines.emplace_back(*line);
   return lines;
 }
 

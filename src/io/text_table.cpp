@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "core/text.hpp"
+#include "io/tables/cells.hpp"
 #include "io/text_file.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -71,13 +72,9 @@ bool stands_for_number(std::string_view title) {
   return parse_number(last_word).has_value();
 }
 
-// A spreadsheet's "#N/A" or "#DIV/0!" is a failed cell and not a comment.
 std::string_view without_comment(std::string_view line) {
   const std::size_t mark = line.find('#');
-  for (const char* failure : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}) {
-    if (mark != none && line.substr(mark).starts_with(failure)) return line;
-  }
-  return line.substr(0, mark);
+  return mark != none && starts_with_failed_cell(line.substr(mark)) ? line : line.substr(0, mark);
 }
 
 // In a row, commas separate unless something else already does.
@@ -103,14 +100,6 @@ std::vector<Field> split(const Field& row, bool at_commas) {
   return fields;
 }
 
-// "1,250" may be 1.25 or 1250.
-bool could_be_thousands(std::string_view text) {
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  const std::size_t comma = text.find(',');
-  return comma >= 1 && comma <= 3 && text.front() != '0' && text.size() == comma + 4 &&
-         std::ranges::all_of(text.substr(comma + 1), is_digit);
-}
-
 // Lines "1,2", "2,4", "4,8" may be the two ends of each bin.
 bool could_be_pairs(const std::vector<Field>& fields) {
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -132,7 +121,7 @@ void refuse_ambiguous_commas(const std::string& path, const std::vector<Field>& 
     with_point = with_point || field.text.find('.') != none;
     if (field.text.find(',') == none) continue;
     if (with_comma == nullptr) with_comma = &field;
-    thousands = thousands && could_be_thousands(field.text);
+    thousands = thousands && could_be_thousands(field.text, ',');
   }
   if (with_comma != nullptr && (with_point || thousands || two_titles || could_be_pairs(fields))) {
     throw field_error(path, *with_comma,

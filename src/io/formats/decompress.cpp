@@ -2,6 +2,7 @@
 
 #include <bzlib.h>
 #include <fmt/core.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -17,15 +18,15 @@ namespace {
 enum class Progress { more, end, damaged };
 
 // Both decoders move the starts of `in` and `out` past what they have used.
-class GzipStream {
+template <int WindowBits>
+class ZlibStream {
  public:
-  GzipStream() {
-    constexpr int gzip_or_zlib = 32;
-    if (inflateInit2(&stream_, MAX_WBITS + gzip_or_zlib) != Z_OK) throw std::bad_alloc();
+  ZlibStream() {
+    if (inflateInit2(&stream_, WindowBits) != Z_OK) throw std::bad_alloc();
   }
-  ~GzipStream() { inflateEnd(&stream_); }
-  GzipStream(const GzipStream&) = delete;
-  GzipStream& operator=(const GzipStream&) = delete;
+  ~ZlibStream() { inflateEnd(&stream_); }
+  ZlibStream(const ZlibStream&) = delete;
+  ZlibStream& operator=(const ZlibStream&) = delete;
 
   Progress step(std::span<char>& in, std::span<char>& out) {
     stream_.next_in = reinterpret_cast<Bytef*>(in.data());
@@ -42,6 +43,9 @@ class GzipStream {
  private:
   z_stream stream_{};
 };
+
+using GzipStream = ZlibStream<MAX_WBITS + 32>;  // with either header, gzip or zlib
+using DeflateStream = ZlibStream<-MAX_WBITS>;
 
 class Bzip2Stream {
  public:
@@ -109,11 +113,18 @@ Packing packing_of(std::string_view head) {
 }
 
 std::string to_string(Packing packing) {
+  if (packing == Packing::deflate) return "deflate";
   return packing == Packing::gzip ? "gzip" : packing == Packing::bzip2 ? "bzip2" : "";
+}
+
+// A growing buffer needs up to three times its content.
+std::size_t largest_unpacked_size() {
+  return static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) / 4 * ::sysconf(_SC_PAGESIZE));
 }
 
 std::string decompress(const std::string& path, Packing packing,
                        const std::function<std::span<char>()>& next_input, std::size_t limit) {
+  if (packing == Packing::deflate) return run<DeflateStream>(path, "deflate", next_input, limit);
   return packing == Packing::bzip2 ? run<Bzip2Stream>(path, "bzip2", next_input, limit)
                                    : run<GzipStream>(path, "gzip", next_input, limit);
 }

@@ -8,17 +8,21 @@
 
 namespace ringlet::io {
 
-enum class Packing { none, gzip, bzip2 };
+/// `deflate` is the bare stream in a ZIP archive, which has no signature and no checksum.
+enum class Packing { none, gzip, bzip2, deflate };
 
 /// The packing of a file that starts with `head`.
 Packing packing_of(std::string_view head);
 
-/// "gzip", "bzip2" or "".
+/// The name of a packing, or "" for none.
 std::string to_string(Packing packing);
 
-/// Unpacks gzip, zlib or bzip2 streams that follow one another. `next_input` gives the packed
-/// bytes piece by piece, then nothing. Stops early, with the checksum unseen, once `limit` bytes
-/// are out. Truncation and damage are FileError about `path`.
+/// The most bytes that may be unpacked into memory.
+std::size_t largest_unpacked_size();
+
+/// Unpacks gzip, zlib, bzip2 or deflate streams that follow one another. `next_input` gives the
+/// packed bytes piece by piece, then nothing. Stops early, with the checksum unseen, once `limit`
+/// bytes are out. Truncation and damage are FileError about `path`.
 std::string decompress(const std::string& path, Packing packing,
                        const std::function<std::span<char>()>& next_input, std::size_t limit);
 

@@ -54,11 +54,6 @@ class RecentContents {
   std::vector<std::shared_ptr<const Content>> contents_;
 };
 
-// A growing buffer needs up to three times its content.
-std::size_t largest_unpacked_size() {
-  return static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) / 4 * ::sysconf(_SC_PAGESIZE));
-}
-
 }  // namespace
 
 Content::Content(std::string path) : path_(std::move(path)) {
@@ -72,7 +67,7 @@ Content::Content(std::string path) : path_(std::move(path)) {
     ::close(descriptor_);
     throw FileError(path_, S_ISDIR(status.st_mode)
                                ? "is a folder; name a file in it"
-                               : "is a pipe or a device; save the frames to a file first");
+                               : "is a pipe or a device; save its content to a file first");
   }
   size_ = static_cast<std::size_t>(status.st_size);
   stamp_ = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};

@@ -1,0 +1,41 @@
+#include "io/table.hpp"
+
+#include <fmt/core.h>
+
+#include "io/formats/detect.hpp"
+#include "io/tables/delimited_text.hpp"
+#include "io/tables/numpy_table.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+Table read_by_content(const std::string& path, const ColumnTest& is_numeric) {
+  const InputFile file(path);
+  const Detection detection = detect(file);
+  if (detection.kind == FileKind::empty) throw FileError(path, "is empty");
+  const auto content = file.open();
+  if (detection.kind == FileKind::npy) return read_npy_table(path, *content, is_numeric);
+  if (content->text(0, 4) == "PK\3\4" || content->text(0, 4) == "PK\5\6") {
+    return read_npz_table(path, *content, is_numeric);
+  }
+  if (!detection.name.empty() && detection.name != "text") {
+    throw FileError(path,
+                    fmt::format("is {}; save the table as CSV, .npy or .npz", detection.name));
+  }
+  return read_delimited_text(path, *content, is_numeric);
+}
+
+}  // namespace
+
+Table read_table(const std::string& path, const ColumnTest& is_numeric) {
+  Table table = read_by_content(path, is_numeric);
+  if (table.rows == 0) throw FileError(path, "holds no rows");
+  return table;
+}
+
+NumberArray read_number_array(const std::string& path) {
+  return read_npy_array(path, *InputFile(path).open());
+}
+
+}  // namespace ringlet::io

@@ -1,0 +1,191 @@
+#include "io/tables/text_header.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "core/text.hpp"
+#include "io/tables/cells.hpp"
+#include "io/text_file.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::io {
+namespace {
+
+constexpr std::string_view usual_separators = ";\t,| ";
+constexpr std::size_t most_title_rows = 1000;
+
+// A line that may be the header.
+struct Candidate {
+  TextHeader header;
+  std::size_t known_names = 0;
+  bool commented = false;
+  std::string row_above;
+
+  // "# x is in metres" must lose against "# x y z m".
+  auto rank() const { return std::tuple(known_names, !commented); }
+};
+
+std::string name_of(std::string_view cell) {
+  // What pandas calls its index after a round trip through a file.
+  if (cell == "Unnamed: 0") return "";
+  std::string name;
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    name += cell[i];
+    if (cell.substr(i).starts_with("\"\"")) ++i;
+  }
+  return name;
+}
+
+std::optional<Candidate> split_names(std::string_view text, char separator,
+                                     const ColumnTest& is_numeric) {
+  std::vector<std::string_view> cells;
+  if (!split_cells(text, separator, cells)) return std::nullopt;
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  Candidate candidate;
+  candidate.header.separator = separator;
+  std::set<std::string> known;
+  std::size_t numbers = 0;
+  for (const std::string_view cell : cells) {
+    const std::string& name = candidate.header.names.emplace_back(name_of(cell));
+    candidate.header.numeric.push_back(!name.empty() && is_numeric(name));
+    if (candidate.header.numeric.back()) known.insert(name);
+    if (parse_cell(cell)) ++numbers;
+  }
+  candidate.known_names = known.size();
+  // "mass = 5" states a value.
+  if (known.size() <= numbers || std::ranges::count(cells, "=") > 0) return std::nullopt;
+  return candidate;
+}
+
+std::optional<Candidate> as_candidate(std::string_view text, std::string_view separators,
+                                      const ColumnTest& is_numeric) {
+  std::optional<Candidate> best;
+  for (const char separator : separators) {
+    // A single name is tried once, with the last separator.
+    if (text.find(separator) == std::string_view::npos && separator != separators.back()) continue;
+    if (separator == blanks && text.find_first_of(",;") != std::string_view::npos) continue;
+    std::optional<Candidate> candidate = split_names(text, separator, is_numeric);
+    if (candidate && (!best || candidate->known_names > best->known_names)) {
+      best = std::move(candidate);
+    }
+  }
+  return best;
+}
+
+// How many of the numeric columns have a number in `row`; 0 if it has the wrong length.
+std::size_t count_numbers(const TextHeader& header, std::string_view row, char separator) {
+  std::vector<std::string_view> cells;
+  if (!split_cells(row, separator, cells) || !header.fits(cells)) return 0;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < header.names.size(); ++i) {
+    if (header.numeric[i] && parse_cell(cells[i])) ++count;
+  }
+  return count;
+}
+
+// The separator with which `row` fits the candidate best, if it fits at all.
+std::optional<char> row_separator(const Candidate& candidate, std::string_view row) {
+  std::string separators(1, candidate.header.separator);
+  // numpy.savetxt takes the header as one string, whatever the delimiter is.
+  if (candidate.commented) separators += usual_separators;
+  if (candidate.header.separator == '\t') separators += blanks;
+  std::optional<char> best;
+  std::size_t most = 0;
+  for (const char separator : separators) {
+    const std::size_t count = count_numbers(candidate.header, row, separator);
+    if (count > most) best = separator;
+    most = std::max(most, count);
+  }
+  return best;
+}
+
+// Excel's first line "sep=;".
+std::optional<char> declared_separator(std::string_view line) {
+  if (line.starts_with('"')) line.remove_prefix(1);
+  if (line.size() < 5 || lower_case(line.substr(0, 4)) != "sep=") return std::nullopt;
+  return line[4];
+}
+
+TextHeader choose(const std::string& path, const std::vector<Candidate>& candidates) {
+  const Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::rank);
+  const TextHeader& header = best.header;
+  for (const Candidate& other : candidates) {
+    if (best.commented && other.rank() == best.rank() && other.header.names != header.names) {
+      throw FileError(path, fmt::format("lines {} and {} could both be the header; remove the # "
+                                        "from the one that is",
+                                        header.line, other.header.line));
+    }
+  }
+  const auto numeric = static_cast<std::size_t>(std::ranges::count(header.numeric, true));
+  if (numeric > 1 && count_numbers(header, best.row_above, header.separator) == numeric) {
+    throw FileError(path, fmt::format("line {}: the header has a row of numbers above it; move it "
+                                      "to the top",
+                                      header.line));
+  }
+  std::set<std::string_view> seen;
+  for (const std::string& name : header.names) {
+    if (name.empty() || seen.insert(name).second) continue;
+    throw FileError(
+        path, fmt::format("line {}: two columns are named \"{}\"", header.line, printable(name)));
+  }
+  return header;
+}
+
+}  // namespace
+
+bool TextHeader::fits(const std::vector<std::string_view>& cells) const {
+  return cells.size() >= names.size() &&
+         std::ranges::all_of(std::span(cells).subspan(names.size()), &std::string_view::empty);
+}
+
+TextHeader find_text_header(const std::string& path, const Content& content,
+                            const ColumnTest& is_numeric) {
+  TextLines lines(path, content);
+  std::string separators(usual_separators);
+  std::vector<Candidate> candidates;
+  std::string row_above;
+  for (std::size_t rows = 0; rows < most_title_rows;) {
+    const std::optional<std::string_view> line = lines.next();
+    if (!line) break;
+    if (trim(*line).empty()) continue;
+    if (const std::optional<char> declared = declared_separator(*line)) {
+      if (separators.find(*declared) == std::string::npos) separators.insert(0, 1, *declared);
+      continue;
+    }
+    const std::optional<std::string_view> comment = comment_of(*line);
+    if (!comment) {
+      std::vector<Candidate> fitting;
+      for (const Candidate& candidate : candidates) {
+        if (const std::optional<char> separator = row_separator(candidate, *line)) {
+          fitting.emplace_back(candidate).header.separator = *separator;
+        }
+      }
+      if (!fitting.empty()) return choose(path, fitting);
+      ++rows;
+    }
+    if (auto candidate = as_candidate(comment.value_or(*line), separators, is_numeric)) {
+      candidate->header.line = lines.number();
+      candidate->commented = comment.has_value();
+      candidate->row_above = row_above;
+      candidates.push_back(std::move(*candidate));
+    }
+    if (!comment) row_above = *line;
+  }
+  // One known word in a sentence is no reason to blame the rows.
+  std::erase_if(candidates, [](const Candidate& candidate) {
+    return candidate.known_names == 1 && candidate.header.names.size() > 1 &&
+           candidate.header.separator == blanks;
+  });
+  if (!candidates.empty()) return choose(path, candidates);
+  throw FileError(path,
+                  "has no header with a known column name; put a line of names above the numbers, "
+                  "separated as they are");
+}
+
+}  // namespace ringlet::io
