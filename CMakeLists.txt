@@ -4,6 +4,8 @@ project(ringlet VERSION 0.1.0 LANGUAGES C CXX
 
 option(RINGLET_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
 option(RINGLET_BUILD_PYTHON "Build the Python package" OFF)
+set(RINGLET_BUILD_VIEW AUTO CACHE STRING
+  "Build the view layer: ON, OFF, or AUTO for wherever its libraries are found")
 option(RINGLET_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -24,6 +26,9 @@ add_subdirectory(src/algo)
 add_subdirectory(src/io)
 add_subdirectory(src/xray)
 add_subdirectory(src/grid)
+if(RINGLET_HAS_VIEW)
+  add_subdirectory(src/view)
+endif()
 add_subdirectory(cli)
 if(RINGLET_BUILD_PYTHON)
   add_subdirectory(python)

@@ -20,6 +20,9 @@ ringlet_dependency(PkgConfig::HWY libhwy-dev PKG_CONFIG libhwy)
 ringlet_dependency(PkgConfig::LZ4 liblz4-dev PKG_CONFIG liblz4)
 ringlet_dependency(PkgConfig::ZSTD libzstd-dev PKG_CONFIG libzstd)
 ringlet_dependency(PkgConfig::CAIRO libcairo2-dev PKG_CONFIG cairo)
+ringlet_dependency(glfw libglfw3-dev glfw3 3.3)
+ringlet_dependency(PkgConfig::EPOXY libepoxy-dev PKG_CONFIG epoxy)
+ringlet_dependency(glm::glm libglm-dev glm)
 
 # Imports the given targets, and sets `result` to the Debian packages of those that are absent.
 function(ringlet_find_dependencies result)

@@ -11,11 +11,12 @@ build_packages=(
   libhdf5-dev zlib1g-dev libbz2-dev liblz4-dev libzstd-dev libtiff-dev
   libcairo2-dev fonts-dejavu-core
   ocl-icd-opencl-dev pocl-opencl-icd
+  libglfw3-dev libepoxy-dev libglm-dev libgl1 libegl1 libgl1-mesa-dri
 )
 check_packages=(
   libgtest-dev librapidcheck-dev libbenchmark-dev libboost-dev oclgrind:oclgrind
   clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck python3-venv python3-dev
-  dpkg-dev:dpkg-shlibdeps file:file
+  dpkg-dev:dpkg-shlibdeps file:file xvfb:Xvfb libxtst-dev
 )
 
 is_present() {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "io/codec/big_endian.hpp"
 #include "io/formats/input_file.hpp"
@@ -75,6 +76,25 @@ Frames read_picture(const std::string& path) {
     values[k] = (299 * (rgb >> 16U & 255U) + 587 * (rgb >> 8U & 255U) + 114 * (rgb & 255U)) / 1000;
   }
   return grey;
+}
+
+void write_picture(OutputFile& file, Shape shape, std::span<const std::uint8_t> rgb) {
+  std::vector<std::uint32_t> pixels(shape.rows * shape.columns);
+  for (std::size_t k = 0; k < pixels.size(); ++k) {
+    pixels[k] = rgb[3 * k] << 16U | rgb[3 * k + 1] << 8U | rgb[3 * k + 2];
+  }
+  const auto width = static_cast<int>(shape.columns);
+  const Surface picture(cairo_image_surface_create_for_data(
+                            reinterpret_cast<unsigned char*>(pixels.data()), CAIRO_FORMAT_RGB24,
+                            width, static_cast<int>(shape.rows), 4 * width),
+                        cairo_surface_destroy);
+  std::string bytes;
+  const cairo_status_t status =
+      cairo_surface_write_to_png_stream(picture.get(), append_to_string, &bytes);
+  if (status != CAIRO_STATUS_SUCCESS) {
+    throw FileError(file.path(), fmt::format("cannot encode: {}", cairo_status_to_string(status)));
+  }
+  file.write(bytes);
 }
 
 }  // namespace ringlet::io

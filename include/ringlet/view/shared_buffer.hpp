@@ -11,7 +11,7 @@
 namespace ringlet::view {
 
 namespace detail {
-class BufferState;
+struct BufferState;
 }
 
 /// An OpenGL vertex buffer that kernels use inside a Scope. Its elements are numbers, or vectors of

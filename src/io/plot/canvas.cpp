@@ -26,7 +26,14 @@ constexpr double gap = 4;
 constexpr double ink = 0.1;
 constexpr int vertical_ticks = 6;
 
-cairo_status_t append(void* bytes, const unsigned char* data, unsigned length) {
+// Onto the pixel grid, for sharp lines.
+double snap(double position) {
+  return std::round(position * Canvas::pixels_per_point) / Canvas::pixels_per_point;
+}
+
+}  // namespace
+
+cairo_status_t append_to_string(void* bytes, const unsigned char* data, unsigned length) {
   try {
     static_cast<std::string*>(bytes)->append(reinterpret_cast<const char*>(data), length);
   } catch (const std::bad_alloc&) {  // must not unwind through C
@@ -35,12 +42,16 @@ cairo_status_t append(void* bytes, const unsigned char* data, unsigned length) {
   return CAIRO_STATUS_SUCCESS;
 }
 
-// Onto the pixel grid, for sharp lines.
-double snap(double position) {
-  return std::round(position * Canvas::pixels_per_point) / Canvas::pixels_per_point;
+void select_font(cairo_t* context) {
+  // Cairo's plain text calls use one font, and this one has Greek and superscripts.
+  cairo_select_font_face(context, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
+  cairo_font_options_t* options = cairo_font_options_create();
+  cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
+  cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_NONE);
+  cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
+  cairo_set_font_options(context, options);
+  cairo_font_options_destroy(options);
 }
-
-}  // namespace
 
 void check_plot_path(const std::string& path) {
   const std::string name = lower_case(path);
@@ -51,7 +62,8 @@ void check_plot_path(const std::string& path) {
 Canvas::Canvas(OutputFile& file) : file_(file), svg_(lower_case(file.path()).ends_with(".svg")) {
   check_plot_path(file.path());
   if (svg_) {
-    surface_.reset(cairo_svg_surface_create_for_stream(append, &bytes_, page_width, page_height));
+    surface_.reset(
+        cairo_svg_surface_create_for_stream(append_to_string, &bytes_, page_width, page_height));
   } else {
     surface_.reset(cairo_image_surface_create(CAIRO_FORMAT_RGB24,
                                               static_cast<int>(page_width * pixels_per_point),
@@ -61,15 +73,7 @@ Canvas::Canvas(OutputFile& file) : file_(file), svg_(lower_case(file.path()).end
   if (!svg_) cairo_scale(context(), pixels_per_point, pixels_per_point);
   cairo_set_source_rgb(context(), 1, 1, 1);
   cairo_paint(context());
-  // Cairo's plain text calls use one font, and this one has Greek and superscripts.
-  cairo_select_font_face(context(), "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL,
-                         CAIRO_FONT_WEIGHT_NORMAL);
-  cairo_font_options_t* options = cairo_font_options_create();
-  cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
-  cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_NONE);
-  cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
-  cairo_set_font_options(context(), options);
-  cairo_font_options_destroy(options);
+  select_font(context());
 }
 
 Box Canvas::data_box(const std::string& title, const Scale& y, double extra) const {
@@ -175,7 +179,7 @@ void Canvas::draw_text(const std::string& text, double size, double x, double y,
 void Canvas::finish() {
   cairo_status_t status = cairo_status(context());
   if (status == CAIRO_STATUS_SUCCESS && !svg_) {
-    status = cairo_surface_write_to_png_stream(surface_.get(), append, &bytes_);
+    status = cairo_surface_write_to_png_stream(surface_.get(), append_to_string, &bytes_);
   }
   cairo_surface_finish(surface_.get());
   if (status == CAIRO_STATUS_SUCCESS) status = cairo_surface_status(surface_.get());

@@ -13,6 +13,12 @@ namespace ringlet::io {
 
 using Surface = std::unique_ptr<cairo_surface_t, void (*)(cairo_surface_t*)>;
 
+/// A Cairo stream that writes to the std::string `bytes`.
+cairo_status_t append_to_string(void* bytes, const unsigned char* data, unsigned length);
+
+/// Chooses the font of all Ringlet's pictures.
+void select_font(cairo_t* context);
+
 /// A rectangle on the page, in points from its top left corner.
 struct Box {
   double left = 0;
