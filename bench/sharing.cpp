@@ -77,7 +77,7 @@ view::Picture measure(view::Viewer& viewer, const view::Interop& interop, std::s
 int main(int argc, char** argv) try {
   const std::size_t count = argc > 1 ? std::stoull(argv[1]) : 10'000'000;
   view::Viewer viewer({.headless = true, .interop = {.device = argc > 2 ? argv[2] : "auto"}});
-  viewer.camera() = {.span = 1.7, .elevation = 40};
+  viewer.camera() = {.span = 2.1, .elevation = 40};
   fmt::print("{} particles of 16 bytes, 1280 x 720 pixels\n", count);
   const view::Picture first = measure(viewer, viewer.interop(), count);
   if (argc > 3) viewer.save_png(argv[3], true);

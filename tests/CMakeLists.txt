@@ -17,6 +17,11 @@ function(ringlet_add_tests layer)
   # Tests spend their time in the library; optimising them only slows the build.
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_link_libraries(${layer}_tests PRIVATE ringlet::${layer} test_support ${ARGN})
+  # These share one X server, which would otherwise start again for each.
+  if(layer STREQUAL view)
+    add_test(NAME view COMMAND view_tests)
+    return()
+  endif()
   # These build many programs, and PoCL would compile each again for the size of its work-groups.
   # The Python tests and the self-test run them that way.
   if(layer MATCHES "algo|grid")
@@ -35,6 +40,10 @@ ringlet_add_tests(io HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB BZip2::BZip2 PkgConfig::LZ
   PkgConfig::HWY)
 ringlet_add_tests(xray nlohmann_json::nlohmann_json rapidcheck PkgConfig::HWY)
 target_compile_definitions(xray_tests PRIVATE RINGLET_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+if(RINGLET_HAS_VIEW)
+  find_package(X11 REQUIRED COMPONENTS Xtst)
+  ringlet_add_tests(view ringlet::algo PkgConfig::EPOXY X11::X11 X11::Xtst)
+endif()
 
 # Oclgrind simulates a device and reports stray accesses, data races and uninitialised values. It
 # is slow, so only a few small tests run on it. Optimised code would give it false alarms.

@@ -11,6 +11,8 @@ namespace {
 
 using Buffers = std::vector<std::shared_ptr<detail::BufferState>>;
 
+constexpr std::string_view releasing = "release a buffer";
+
 std::vector<cl_mem> handles_of(const Buffers& buffers) {
   std::vector<cl_mem> handles;
   for (const auto& buffer : buffers) {
@@ -31,15 +33,26 @@ void take(const Buffers& buffers) {
   }
 }
 
+void release_shared(const detail::InteropState& interop, std::span<const cl_mem> handles) {
+  // Without the context the call is wrong on either path, but the buffers must not stay acquired.
+  try {
+    detail::release_to_gl(interop.queue, handles);
+  } catch (const compute::DeviceError&) {
+    interop.gl->require_current(releasing);
+    throw;
+  }
+  interop.gl->require_current(releasing);
+}
+
 void give_back(const Buffers& buffers, Access access) {
   if (buffers.empty()) return;
   const detail::InteropState& interop = *buffers.front()->interop;
   for (const auto& buffer : buffers) buffer->acquired = false;
-  if (interop.shared) return detail::release_to_gl(interop.queue, handles_of(buffers));
+  if (interop.shared) return release_shared(interop, handles_of(buffers));
   interop.queue.finish();
-  if (access == Access::read) return;
   for (const auto& buffer : buffers) {
-    buffer->require_ready("release a buffer");
+    buffer->require_ready(releasing);
+    if (access == Access::read) continue;
     detail::write_gl_buffer(buffer->id, buffer->bytes(), [&](std::span<std::byte> mapped) {
       interop.queue.read(buffer->memory, mapped);
     });
