@@ -25,4 +25,8 @@ void bind_expressions(nb::module_& module);
 void bind_data_handling(nb::module_& module);
 void bind_boundaries(nb::module_& module);
 
+// These make ringlet.view._native, in a build that has that layer.
+void bind_shared_buffers(nb::module_& module);
+void bind_viewer(nb::module_& module);
+
 }  // namespace ringlet::python

@@ -31,4 +31,9 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_expressions(grid);
   bind_data_handling(grid);
   bind_boundaries(grid);
+#ifdef RINGLET_HAS_VIEW
+  nb::module_ view = submodule("ringlet.view._native");
+  bind_shared_buffers(view);
+  bind_viewer(view);
+#endif
 }

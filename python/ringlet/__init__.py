@@ -4,6 +4,9 @@ ai = ringlet.load("geometry.poni")
 q, intensity = ai.integrate1d(frame, 1000)
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ringlet import (
     algo,
     azimuthalIntegrator,
@@ -25,6 +28,17 @@ from ringlet.detectors import detector_factory
 from ringlet.integrator.azimuthal import AzimuthalIntegrator, load
 
 __version__ = version
+
+if TYPE_CHECKING:
+    from ringlet import view as view
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports `view` at its first use, since a build may lack it."""
+        if name == "view":
+            return importlib.import_module("ringlet.view")
+        raise AttributeError(f"module 'ringlet' has no attribute {name!r}")
+
 
 # `open` is left out, so that a star import does not hide the built-in.
 __all__ = [

@@ -111,7 +111,7 @@ class DeviceArray:
         """The same bytes as numbers of another type, or as vectors: `view((np.float32, 4))`."""
         element = element_of("dtype", dtype)
         native = self._native.reinterpret(element.code)
-        return DeviceArray(self._device, native, element, self._owner)
+        return type(self)(self._device, native, element, self._owner)
 
     def resize(self, size: int) -> None:
         """Moves to new memory, with zeros at the end. Earlier slices stay with the old memory."""
@@ -142,7 +142,7 @@ class DeviceArray:
                 raise IndexError(f"index {index} is outside an array of {len(self)}") from None
             end = begin + 1
         native = self._native.slice(begin, max(begin, end))
-        return DeviceArray(self._device, native, self._element, self._owner)
+        return type(self)(self._device, native, self._element, self._owner)
 
     def __getitem__(self, index: int | slice) -> Any:
         """A slice shares the elements. One element is fetched from the device."""

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "ringlet/view/error.hpp"
+#include "view/gl/surface.hpp"
 
 namespace ringlet::view::detail {
 
@@ -51,6 +52,11 @@ GlContext::~GlContext() {
   if (!is_current()) return;
   delete_disposed();
   glDeleteShader(mark_);
+}
+
+std::string GlContext::route() const {
+  if (!owner_ || owner_->detour.empty()) return api_name(native_);
+  return fmt::format("{} ({})", api_name(native_), owner_->detour);
 }
 
 bool GlContext::is_current() const {

@@ -33,6 +33,9 @@ class GlContext {
   /// The name of the card, or of the software, that draws.
   const std::string& renderer() const { return renderer_; }
 
+  /// "GLX" or "EGL", and why if that was the second choice.
+  std::string route() const;
+
   bool is_current() const;
 
   /// Throws "cannot <action>: ..." unless it is current.

@@ -44,7 +44,9 @@ std::unique_ptr<Surface> open_headless(const ViewerOptions& options) {
     return open_window(options);
   } catch (const GraphicsError& with_glx) {
     try {
-      return open_egl_surface();
+      auto surface = open_egl_surface();
+      surface->detour = with_glx.what();
+      return surface;
     } catch (const GraphicsError& with_egl) {
       throw GraphicsError(fmt::format("{}; and {}", with_glx.what(), with_egl.what()));
     }

@@ -44,6 +44,9 @@ class Surface {
   virtual void swap_buffers() {}
   virtual void hide() {}
 
+  /// Why it is not of the kind that was tried first; empty if it is.
+  std::string detour;
+
   bool on_its_thread() const { return thread_ == std::this_thread::get_id(); }
 
  private:

@@ -19,7 +19,7 @@ constexpr std::string_view turned_off = "sharing is turned off";
 
 std::string name_both(const compute::Device& device, const GlContext& gl) {
   return fmt::format("opencl:{} ({}) and OpenGL on {} through {}", device.index,
-                     printable(device.name), gl.renderer(), api_name(gl.native()));
+                     printable(device.name), gl.renderer(), gl.route());
 }
 
 std::shared_ptr<InteropState> with_sharing(const std::shared_ptr<GlContext>& gl,

@@ -1,0 +1,180 @@
+"""The viewer, its camera and its controls."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringlet._errors import ArgumentError
+from ringlet._values import PathName, encode_path
+from ringlet.algo._device import Device
+from ringlet.algo._types import count_of
+from ringlet.view import _native
+from ringlet.view._arguments import (
+    Box,
+    Sharing,
+    corners,
+    instance,
+    number,
+    point,
+    rgba,
+    sharing_code,
+)
+from ringlet.view._buffers import Interop
+from ringlet.view._drawables import Drawable, drawable_of
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Camera:
+    """Looks at `target` with z up; `span` is the picture's height there, in the data's units.
+
+    Angles are in degrees. A flat camera shows x to the right and y up, whatever z and the angles.
+    """
+
+    target: Sequence[float] = (0.0, 0.0, 0.0)
+    span: float = 2.0
+    azimuth: float = -60.0
+    elevation: float = 20.0
+    field_of_view: float = 30.0
+    flat: bool = False
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What the user has asked for. `step` and `reset` are reported once for each press."""
+
+    closed: bool
+    paused: bool
+    step: bool
+    reset: bool
+
+
+class Viewer:
+    """Draws shared buffers, in a window or headless. Only the thread that made it may use it.
+
+    It has an OpenGL context of its own, which it makes current. `device` and `sharing` are those of
+    its Interop.
+    """
+
+    __module__ = "ringlet.view"
+
+    def __init__(
+        self,
+        width: int = 1280,
+        height: int = 720,
+        *,
+        title: str = "Ringlet",
+        headless: bool = False,
+        background: Sequence[float] = (0.04, 0.045, 0.06),
+        device: str = "auto",
+        sharing: Sharing = "automatic",
+    ) -> None:
+        if isinstance(device, Device):
+            raise TypeError("a Viewer takes a device's name; draw an open one's by Interop(device)")
+        self._open: _native.Viewer | None = _native.Viewer.open(
+            count_of("width", width),
+            count_of("height", height),
+            instance("title", title, str),
+            bool(headless),
+            rgba("background", background),
+            instance("device", device, str),
+            sharing_code(sharing),
+        )
+        self._interop: Interop | None = object.__new__(Interop)._take(self._native.interop())
+
+    @property
+    def _native(self) -> _native.Viewer:
+        return unless_closed(self._open)
+
+    @property
+    def interop(self) -> Interop:
+        return unless_closed(self._interop)
+
+    @property
+    def device(self) -> Device:
+        """That of its Interop."""
+        return self.interop.device
+
+    @property
+    def camera(self) -> Camera:
+        """As the mouse has left it. Assign another to change it."""
+        target, span, azimuth, elevation, field_of_view, flat = self._native.camera()
+        return Camera(
+            target=tuple(target),
+            span=span,
+            azimuth=azimuth,
+            elevation=elevation,
+            field_of_view=field_of_view,
+            flat=flat,
+        )
+
+    @camera.setter
+    def camera(self, camera: Camera) -> None:
+        instance("camera", camera, Camera)
+        self._native.set_camera(
+            (
+                point("target", camera.target),
+                number("span", camera.span),
+                number("azimuth", camera.azimuth),
+                number("elevation", camera.elevation),
+                number("field_of_view", camera.field_of_view),
+                bool(camera.flat),
+            )
+        )
+
+    def make_current(self) -> None:
+        """For acquiring buffers after another OpenGL context has been current."""
+        self._native.make_current()
+
+    def fit(self, box: Box) -> None:
+        """Sets the camera's target and span so that the box (low, high) fills the picture."""
+        self._native.fit(corners(box))
+
+    def draw(
+        self, drawables: Iterable[Drawable], *, box: Box | None = None, caption: str = ""
+    ) -> None:
+        """Draws one frame and shows it, with the edges of a box (low, high) and a line of text."""
+        self._native.draw(
+            [drawable_of(each) for each in drawables],
+            None if box is None else corners(box),
+            instance("caption", caption, str),
+        )
+
+    def poll(self) -> Controls:
+        """Handles the mouse and the keys. While paused, it waits a moment for them."""
+        return Controls(*self._native.poll())
+
+    def set_paused(self, paused: bool) -> None:
+        self._native.set_paused(bool(paused))
+
+    def pixels(self) -> NDArray[np.uint8]:
+        """The last frame as [row, column, RGB], with the top row first and no frame rate."""
+        return self._native.pixels()
+
+    def save_png(self, path: PathName, *, overwrite: bool = False) -> None:
+        self._native.save_png(encode_path(path), bool(overwrite))
+
+    def close(self) -> None:
+        """Closes the window. The OpenGL context lives until its last buffer is gone."""
+        self._open = self._interop = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def unless_closed(part: T | None) -> T:
+    if part is None:
+        raise ArgumentError("the viewer is closed")
+    return part
+
+
+def numbered_path(path: PathName, number: int) -> str:
+    """The name of one picture of a sequence: "x.png" and 7 give "x_0007.png"."""
+    return _native.numbered_path(encode_path(path), count_of("number", number))
