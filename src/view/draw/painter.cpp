@@ -169,6 +169,7 @@ const Shader& Painter::use_segments(Element positions, double width, bool round_
   shader.set("width", width * samples);
   shader.set("round_ends", round_ends ? 1 : 0);
   shader.set("fade", 1, 1);
+  shader.set("part", 0, 1);
   shader.set("max_jump", 0.0);
   return shader;
 }
@@ -209,7 +210,14 @@ void Painter::paint(const LineStrip& strip) {
   attach_positions(first_end, positions.id, positions.element);
   attach_positions(second_end, positions.id, positions.element, 1);
   attach_colouring(shader, checks, strip.colour, count, 1);
-  draw_elements(std::max<std::size_t>(count, 1) - 1);
+  const std::size_t segments = std::max<std::size_t>(count, 1) - 1;
+  // A soft edge that wrote its depth would cut a notch into the next segment.
+  constexpr double solid = 0.99;
+  shader.set("part", solid, 1);
+  draw_elements(segments);
+  glDepthMask(GL_FALSE);
+  shader.set("part", 0, solid);
+  draw_elements(segments);
 }
 
 void Painter::paint(const Trails& trails) {

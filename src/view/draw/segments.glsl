@@ -82,6 +82,7 @@ void main() {
 #endif
 #ifdef FRAGMENT
 
+uniform vec2 part;  // Draws the samples that are covered more than x, and at most y.
 in vec4 colour;
 in vec2 place;
 flat in float extent;
@@ -90,7 +91,7 @@ out vec4 result;
 void main() {
   float away = length(vec2(place.x - clamp(place.x, 0.0, extent), place.y));
   float covered = min(width / 2.0 + 0.5 - away, min(width, 1.0));
-  if (covered <= 0.0) discard;
+  if (covered <= part.x || covered > part.y) discard;
   result = vec4(colour.rgb, colour.a * covered);
 }
 
