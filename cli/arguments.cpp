@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -12,6 +12,7 @@ namespace ringlet::cli {
 namespace {
 
 using Words = std::vector<std::string>;
+using Numbers = std::vector<double>;
 
 // CLI11's own conversions read 010 as octal and let "nan" through.
 double to_number(const std::string& flag, const std::string& text) {
@@ -56,7 +57,8 @@ class Flags {
         ->option_text(type);
   }
 
-  CLI::Option* count(const std::string& flag, std::size_t& target, const std::string& help) {
+  template <class Count>
+  CLI::Option* count(const std::string& flag, Count& target, const std::string& help) {
     return word(flag, "N", help,
                 [flag, &target](const std::string& given) { target = to_count(flag, given); });
   }
@@ -67,12 +69,24 @@ class Flags {
                 [flag, take](const std::string& given) { take(to_number(flag, given)); });
   }
 
-  CLI::Option* range(const std::string& flag, std::optional<xray::Range>& target,
-                     const std::string& help) {
+  /// From `least` to `most` numbers.
+  CLI::Option* numbers(const std::string& flag, const std::string& type, int least, int most,
+                       const std::string& help, const std::function<void(const Numbers&)>& take) {
+    const auto convert = [flag, take](const Words& given) {
+      Numbers values;
+      for (const std::string& word : given) values.push_back(to_number(flag, word));
+      take(values);
+    };
+    return words(flag, type, help, convert)->expected(least, most)->allow_extra_args(most > least);
+  }
+
+  template <class Pair>
+  CLI::Option* range(const std::string& flag, std::optional<Pair>& target, const std::string& help,
+                     const std::string& type = "LO HI") {
     const auto take = [flag, &target](const Words& given) {
       target = {to_number(flag, given[0]), to_number(flag, given[1])};
     };
-    return words(flag, "LO HI", help, take)->type_size(2);
+    return words(flag, type, help, take)->type_size(2);
   }
 
   /// A flag that is known from elsewhere, and better refused by name.
@@ -218,6 +232,97 @@ void declare_simulate(CLI::App* app, SimulateCommand& command, Sample& sample) {
   flags.on("-q,--quiet", command.quiet, "No closing line");
 }
 
+void declare_options(Flags& flags, const particles::detail::Options& options,
+                     particles::Settings& settings) {
+  using particles::detail::Kind;
+  for (const particles::detail::Option& option : options) {
+    if (option.help.empty()) continue;
+    std::string flag = "--" + option.name;
+    std::ranges::replace(flag, '_', '-');
+    const auto take = [&settings, name = option.name](const auto& given) {
+      settings[name] = given;
+    };
+    if (option.kind == Kind::word) {
+      flags.word(flag, option.usage, option.help, take);
+    } else if (option.kind == Kind::rows) {
+      flags.numbers(flag, option.usage, 1, -1, option.help, take)->allow_extra_args()->take_all();
+    } else {
+      const bool is_list = option.kind == Kind::vector || option.kind == Kind::box;
+      flags.numbers(flag, option.usage, 1, is_list ? 6 : 1, option.help, take);
+    }
+  }
+}
+
+void declare_drawing(Flags& flags, ParticlesCommand& command) {
+  Drawing& drawing = command.drawing;
+  flags.on("--window", command.window, "Watch it: drag, scroll, space, right arrow, R, Esc");
+  flags.text("--png", "FILE", drawing.png, "Draw the last step; no display is needed");
+  flags.heading("Drawing");
+  flags.count("--png-every", drawing.png_every, "Draw every Nth step as FILE_0000.png, ...");
+  flags.count("--width", drawing.width, "In pixels [1280]");
+  flags.count("--height", drawing.height, "[720]");
+  flags.text("--style", "WORD", drawing.style, "points, spheres or line");
+  flags.number("--size", "S", "In pixels, or a sphere's diameter",
+               [&drawing](double size) { drawing.size = size; });
+  flags.text("--colour-by", "NAME", drawing.colour_by, "An attribute, or none");
+  flags.range("--colour-range", drawing.colour_range, "The ends of the legend");
+  flags.count("--trails", drawing.trails, "Their length in frames, or 0");
+  flags.count("--steps-per-frame", drawing.steps_per_frame, "Of the window and the trails");
+  flags.range("--angles", drawing.angles, "The camera's, in degrees", "AZIMUTH ELEVATION");
+}
+
+void declare_model(CLI::App* app, const particles::detail::ModelType& model,
+                   ParticlesCommand& command) {
+  command.model = &model;
+  Flags flags(app);
+  flags.heading("Start");
+  flags.text("--input", "FILE", command.request.input,
+             "CSV, NumPy or H5MD; a trajectory of this model is continued");
+  declare_options(flags, particles::detail::start_options(model), command.request.settings);
+  flags.heading("Model");
+  declare_options(flags, model.options, command.request.settings);
+
+  particles::RunOptions& run = command.run;
+  flags.heading("Run");
+  CLI::Option* steps = flags.count("--steps", run.steps, "[1000; in a window, no end]");
+  flags.number("--time", "T", "Run for so long", [&run](double time) { run.time = time; })
+      ->excludes(steps);
+  flags.text("--device", "DEVICE", command.device, "auto, cpu, gpu or opencl:N [auto]");
+  flags.heading("Output");
+  CLI::Option* output = flags.text("-o,--output", "FILE", run.output,
+                                   ".h5 or .h5md; for VTK .pvd, or .vtp with the last step alone");
+  flags.count("--every", run.every, "Steps between its frames [a hundredth of the run]")
+      ->needs(output);
+  flags.list("--attributes", "NAME...", run.attributes, "Beside position and id [all]")
+      ->needs(output);
+  flags.on("--overwrite", run.overwrite, "Replace existing output");
+  flags.on("-q,--quiet", command.quiet, "No progress bar, table or closing line");
+  declare_drawing(flags, command);
+  app->callback([app, &command] {
+    if (command.window || !command.drawing.png.empty()) return;
+    for (const CLI::Option* option : app->parse_order()) {
+      if (option->get_group() != "Drawing") continue;
+      throw ArgumentError(fmt::format("{} needs --window or --png", option->get_name()));
+    }
+  });
+}
+
+/// Only the model that `words` name gets its flags.
+CLI::App* declare_particles(CLI::App& parent, const Words& words, ParticlesCommand& command) {
+  CLI::App* app = parent.add_subcommand("particles", "Simulate particles, and draw them");
+  app->require_subcommand(1);
+  Words names;
+  for (const particles::detail::ModelType& model : particles::detail::model_types()) {
+    CLI::App* model_app = app->add_subcommand(model.name, model.summary)->group("Models");
+    if (words.size() > 1 && words[1] == model.name) declare_model(model_app, model, command);
+    names.push_back(model.name);
+  }
+  const bool asks_help = words.size() > 1 && (words[1] == "-h" || words[1] == "--help");
+  if (words[0] != "particles" || command.model != nullptr || asks_help) return app;
+  throw ArgumentError(fmt::format("particles needs one of the models {}{}", fmt::join(names, ", "),
+                                  words.size() > 1 ? fmt::format(", not '{}'", words[1]) : ""));
+}
+
 // The words as a shell would take them back.
 std::string quote(const Words& words) {
   constexpr std::string_view plain =
@@ -237,10 +342,10 @@ std::string quote(const Words& words) {
 Command parse_arguments(int count, const char* const* arguments) {
   const Words words(arguments + std::min(count, 1), arguments + count);
   if (words.empty() || !words[0].starts_with('-')) {
-    const Words known{"devices", "info", "simulate", "integrate"};
+    const Words known{"devices", "info", "simulate", "integrate", "particles"};
     if (words.empty() || std::ranges::count(known, words[0]) == 0) {
       throw ArgumentError(fmt::format(
-          "{}; use devices, info, simulate or integrate, or see 'ringlet --help'",
+          "{}; use devices, info, simulate, integrate or particles, or see 'ringlet --help'",
           words.empty() ? "a command is needed" : "there is no command '" + words[0] + "'"));
     }
   }
@@ -267,6 +372,9 @@ Command parse_arguments(int count, const char* const* arguments) {
   IntegrateCommand integrate;
   declare_integrate(app.add_subcommand("integrate", "Integrate frames azimuthally"), integrate);
 
+  ParticlesCommand particles;
+  const CLI::App* particles_app = declare_particles(app, words, particles);
+
   try {
     app.parse(Words(words.rbegin(), words.rend()));
   } catch (const CLI::CallForVersion& call) {
@@ -274,12 +382,14 @@ Command parse_arguments(int count, const char* const* arguments) {
   } catch (const CLI::Success&) {
     return PrintCommand{app.help()};
   } catch (const CLI::ParseError& error) {
-    const std::string command = words[0].starts_with('-') ? "" : words[0] + " ";
+    std::string command = words[0].starts_with('-') ? "" : words[0] + " ";
+    if (particles.model != nullptr) command += particles.model->name + " ";
     throw ArgumentError(fmt::format("{}; see 'ringlet {}--help'", error.what(), command));
   }
 
   if (devices_app->parsed()) return devices;
   if (info_app->parsed()) return info;
+  if (particles_app->parsed()) return particles;
   if (simulate_app->parsed()) {
     simulate.scan.experiment = xray::calibrant_experiment(xray::find_detector(sample.detector),
                                                           xray::find_calibrant(sample.calibrant));

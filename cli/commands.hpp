@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "particles/run/model.hpp"
+#include "ringlet/particles/files.hpp"
 #include "xray/job/options.hpp"
 #include "xray/simulate/scan.hpp"
 
@@ -33,8 +36,33 @@ struct IntegrateCommand {
   bool quiet = false;
 };
 
-using Command =
-    std::variant<PrintCommand, DevicesCommand, InfoCommand, SimulateCommand, IntegrateCommand>;
+/// The options of the scenes layer, which a build may lack.
+struct Drawing {
+  std::string png;
+  std::optional<std::size_t> png_every;
+  std::size_t width = 1280;
+  std::size_t height = 720;
+  std::string style;
+  std::optional<double> size;
+  std::string colour_by;
+  std::optional<std::pair<double, double>> colour_range;
+  std::optional<std::size_t> trails;
+  std::optional<std::size_t> steps_per_frame;
+  std::optional<std::pair<double, double>> angles;
+};
+
+struct ParticlesCommand {
+  const particles::detail::ModelType* model = nullptr;
+  particles::detail::Request request;
+  particles::RunOptions run;
+  std::string device = "auto";
+  bool window = false;
+  Drawing drawing;
+  bool quiet = false;
+};
+
+using Command = std::variant<PrintCommand, DevicesCommand, InfoCommand, SimulateCommand,
+                             IntegrateCommand, ParticlesCommand>;
 
 /// Throws ArgumentError for a wrong call.
 Command parse_arguments(int count, const char* const* arguments);
@@ -45,5 +73,6 @@ void run(const DevicesCommand& command);
 void run(const InfoCommand& command);
 void run(SimulateCommand command);
 void run(IntegrateCommand command);
+void run(const ParticlesCommand& command);
 
 }  // namespace ringlet::cli

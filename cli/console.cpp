@@ -86,7 +86,16 @@ ProgressBar::~ProgressBar() {
   if (visible_) std::fputs("\r\x1b[K", stderr);
 }
 
-void ProgressBar::update(std::size_t done, std::size_t total) {
+void ProgressBar::update(std::size_t frames, std::size_t total) {
+  draw(frames, static_cast<double>(total), fmt::format("{}/{}", frames, total), "frames");
+}
+
+void ProgressBar::update_steps(std::size_t steps, double share) {
+  if (share > 0) draw(steps, static_cast<double>(steps) / share, counted(steps, "step"), "steps");
+}
+
+void ProgressBar::draw(std::size_t done, double total, std::string_view count,
+                       std::string_view unit) {
   const Clock::time_point now = Clock::now();
   if (!done_at_start_) {
     done_at_start_ = done;
@@ -97,10 +106,10 @@ void ProgressBar::update(std::size_t done, std::size_t total) {
   const double rate = static_cast<double>(done - *done_at_start_) /
                       std::chrono::duration<double>(now - start_).count();
   constexpr std::size_t width = 24;
-  const std::size_t filled = done * width / total;
-  std::string line = fmt::format("[{}{}] {}/{}  {:.0f} frames/s  {} left", std::string(filled, '#'),
-                                 std::string(width - filled, '.'), done, total, rate,
-                                 clock_text(static_cast<double>(total - done) / rate));
+  const auto filled = static_cast<std::size_t>(static_cast<double>(done * width) / total);
+  std::string line = fmt::format("[{}{}] {}  {:.0f} {}/s  {} left", std::string(filled, '#'),
+                                 std::string(width - filled, '.'), count, rate, unit,
+                                 clock_text((total - static_cast<double>(done)) / rate));
   // A line that wraps cannot be redrawn.
   line.resize(std::min(line.size(), terminal_columns() - 1));
   std::fputs(fmt::format("\r{}\x1b[K", line).c_str(), stderr);

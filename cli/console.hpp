@@ -39,10 +39,15 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
-  void update(std::size_t done, std::size_t total);
+  void update(std::size_t frames, std::size_t total);
+
+  /// `share` of the run is done, from 0 to 1.
+  void update_steps(std::size_t steps, double share);
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  void draw(std::size_t done, double total, std::string_view count, std::string_view unit);
 
   std::optional<std::size_t> done_at_start_;
   Clock::time_point start_;

@@ -97,6 +97,10 @@ const Interop& Viewer::interop() const {
   return state().interop;
 }
 
+bool Viewer::is_headless() const {
+  return state().headless;
+}
+
 void Viewer::make_current() const {
   state().require_thread();
   detail::make_current(state().surface->native());

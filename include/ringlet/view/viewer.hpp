@@ -52,6 +52,7 @@ class Viewer {
   ~Viewer();
 
   const Interop& interop() const;
+  bool is_headless() const;
 
   /// For acquiring buffers after another context has been current.
   void make_current() const;

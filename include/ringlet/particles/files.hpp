@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ringlet/particles/simulation.hpp"
+
+namespace ringlet::particles {
+
+namespace detail {
+class FrameWriter;
+}
+
+/// The particles of a CSV or NumPy file, or of the last frame of an H5MD file.
+Snapshot read_particles(const std::string& path);
+
+struct TrajectoryOptions {
+  std::vector<std::string> attributes;  ///< Beside `position` and `id`. By default all.
+  bool overwrite = false;
+};
+
+/// Frames on their way into a file, which appears on close(). The name decides the format:
+///  - .h5 or .h5md: H5MD, with the observables. It can be the `input` that continues the run.
+///  - .pvd: VTK's list of frames, beside x_0000.vtp, x_0001.vtp, ...
+///  - .vtp: VTK, the last frame alone.
+class Trajectory {
+ public:
+  Trajectory(const Simulation& simulation, const std::string& path,
+             const TrajectoryOptions& options = {});
+  Trajectory(Trajectory&&) noexcept;
+  Trajectory& operator=(Trajectory&&) noexcept;
+  ~Trajectory();
+
+  /// Adds the present step, unless it is the last one added.
+  void append();
+
+  /// Appends, and gives the file its name.
+  void close();
+
+ private:
+  friend struct detail::Access;
+  detail::FrameWriter& writer() const;
+
+  Simulation simulation_;
+  std::unique_ptr<detail::FrameWriter> writer_;
+  std::optional<std::int64_t> last_step_;
+};
+
+/// The length of a run, and what is kept of it.
+struct RunOptions {
+  std::optional<std::size_t> steps;
+  std::optional<double> time;        ///< A duration, in place of `steps`.
+  std::optional<std::size_t> every;  ///< Steps between frames. By default there are 100 intervals.
+  std::string output;                ///< For a Trajectory, which gets the first and last step too.
+  std::vector<std::string> attributes;
+  bool overwrite = false;
+};
+
+/// Runs, and writes the frames. After a blow-up, those of an H5MD file are kept in OUTPUT.partial.
+void record(const Simulation& simulation, const RunOptions& options);
+
+}  // namespace ringlet::particles

@@ -1,0 +1,3 @@
+ringlet_add_layer(particles USES core compute algo io LIBRARIES HDF5::HDF5)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cl)
+ringlet_embed_kernels(ringlet_particles ${kernels})

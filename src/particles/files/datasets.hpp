@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "io/hdf5/node.hpp"
+
+namespace ringlet::particles::detail {
+
+/// The numbers of a dataset as `dtype`: all of them, or one row of its first axis. The caller holds
+/// the lock. Throws FileError.
+std::vector<std::byte> read_dataset(const io::hdf5::Node& dataset, DType dtype,
+                                    std::optional<hsize_t> row = {});
+
+}  // namespace ringlet::particles::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "particles/set/saved_state.hpp"
+
+namespace ringlet::particles::detail {
+
+/// A SampledField on the host.
+struct StoredField {
+  DType dtype;
+  std::vector<std::size_t> shape;  ///< With the components last.
+  std::vector<std::byte> bytes;
+};
+
+/// All that it takes to go on from the end of a run.
+struct Restart {
+  Settings settings;
+  SavedState state;
+  std::map<std::string, StoredField> fields;
+};
+
+/// Particles from a file or from the caller. Unless it is empty, it has positions, and as many
+/// values of every other attribute.
+struct Input {
+  Snapshot snapshot;
+  std::string path;
+  std::vector<std::size_t> lines;  ///< Of each particle in a text file.
+  std::vector<std::string> notes;
+  std::optional<Box> box;
+  std::optional<Restart> restart;
+
+  std::size_t count() const;
+
+  /// A FileError, or an ArgumentError if there is no file.
+  [[noreturn]] void refuse(const std::string& cause) const;
+  [[noreturn]] void refuse_row(std::size_t row, const std::string& cause) const;
+  void note(const std::string& text);
+
+  /// Takes a column of any name, as one that an attribute can have.
+  void add(std::string name, Values values);
+};
+
+/// The result is a restart if `model` has written the file.
+Input read_input(const std::string& path, const std::string& model);
+
+Input checked_input(const Snapshot& snapshot);
+
+}  // namespace ringlet::particles::detail

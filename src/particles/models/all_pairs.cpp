@@ -1,0 +1,88 @@
+#include "particles/models/all_pairs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "compute/vendor.hpp"
+#include "core/parallel.hpp"
+#include "ringlet/compute/program.hpp"
+
+namespace ringlet::particles::detail {
+namespace {
+
+constexpr std::string_view source =
+#include "all_pairs.cl.inc"
+    ;
+
+constexpr std::size_t most_slices = 64;
+
+}  // namespace
+
+AllPairs::Tuning AllPairs::tuning_for(const ParticleSet& particles) {
+  const compute::Device& device = particles.queue().device();
+  if (device.type == compute::DeviceType::cpu) {
+    return {1, 64 / size_of(particles.dtype()), 256, 2, 8 * device.compute_units};
+  }
+  const std::size_t group = std::bit_floor(std::min<std::size_t>(128, device.max_work_group));
+  return {group, particles.dtype() == DType::float32 ? 4U : 2U, 128, 16,
+          128 * device.compute_units};
+}
+
+AllPairs::AllPairs(const ParticleSet& particles, double softening)
+    : particles_(particles),
+      softening_(softening),
+      tuning_(tuning_for(particles)),
+      bodies_(particles.queue().context(), {particles.dtype(), 4}, particles.capacity()),
+      sums_(particles.queue().context(), bodies_.type(),
+            std::min(most_slices * particles.capacity(),
+                     particles.capacity() + tuning_.groups * tuning_.group * tuning_.lanes)) {}
+
+compute::Kernel AllPairs::compile(Quantity quantity) const {
+  const compute::Context& context = particles_.queue().context();
+  const bool is_single = particles_.dtype() == DType::float32;
+  // NVIDIA's is as exact as rsqrt, and a single instruction once denormals are out of the way.
+  const bool has_native_root = is_single && compute::detail::takes_ptx(context.device());
+  std::vector<std::size_t> places(tuning_.lanes);
+  for (std::size_t lane = 0; lane < places.size(); ++lane) places[lane] = lane * tuning_.group;
+  const std::string text =
+      fmt::format("{0}typedef {1} real;\ntypedef {1}4 real4;\ntypedef {1}{2} Lanes;\n{3}",
+                  is_single ? "" : "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+                  compute::opencl_name(particles_.dtype()), tuning_.lanes, source);
+  const compute::Program program(
+      context, text,
+      {.defines = {{"GROUP", std::to_string(tuning_.group)},
+                   {"LANES", std::to_string(tuning_.lanes)},
+                   {"TILE", std::to_string(tuning_.tile)},
+                   {"UNROLL", std::to_string(tuning_.unroll)},
+                   {"LANE_PLACES", fmt::format("(Lanes)({})", fmt::join(places, ", "))},
+                   {"INVERSE_ROOT", has_native_root ? "native_rsqrt" : "rsqrt"},
+                   {"POTENTIAL", quantity == potential ? "1" : "0"}},
+       .flags = has_native_root ? "-w -cl-denorms-are-zero" : "-w"});
+  return program.kernel("all_pairs");
+}
+
+std::int64_t AllPairs::sum(Quantity quantity) {
+  const std::size_t count = particles_.size();
+  if (count == 0) return 0;
+  const std::size_t blocks = divide_up(count, tuning_.group * tuning_.lanes);
+  const std::size_t wanted = std::min(divide_up(tuning_.groups, blocks), most_slices);
+  const std::size_t slice_size = round_up(divide_up(count, wanted), tuning_.tile);
+  const std::size_t slices = divide_up(count, slice_size);
+
+  std::optional<compute::Kernel>& kernel = kernels_.at(quantity);
+  if (!kernel) kernel = compile(quantity);
+  const auto launch = [&](auto softening_squared) {
+    (*kernel)(
+        particles_.queue(),
+        {.global = {blocks * tuning_.group, slices}, .group = {tuning_.group, 1}, .event = false},
+        bodies_.buffer(), sums_.buffer(), static_cast<cl_uint>(count),
+        static_cast<cl_uint>(slice_size), softening_squared);
+  };
+  const double squared = softening_ * softening_;
+  particles_.dtype() == DType::float32 ? launch(static_cast<float>(squared)) : launch(squared);
+  return static_cast<std::int64_t>(slices);
+}
+
+}  // namespace ringlet::particles::detail

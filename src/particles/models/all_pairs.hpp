@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "ringlet/compute/kernel.hpp"
+#include "ringlet/particles/set.hpp"
+
+namespace ringlet::particles::detail {
+
+/// Sums the pull of all bodies on each, with G = 1. The order of the sums depends on the device and
+/// the count alone.
+class AllPairs {
+ public:
+  enum Quantity { acceleration, potential };
+
+  AllPairs(const ParticleSet& particles, double softening);
+
+  /// For the caller to fill with x, y, z and mass.
+  const algo::AnyArray& bodies() const { return bodies_; }
+
+  /// [slice][body]. The potential is in x, without its minus sign.
+  const algo::AnyArray& sums() const { return sums_; }
+
+  /// Enqueues the sums, and gives the number of slices that the caller has to add up.
+  std::int64_t sum(Quantity quantity);
+
+ private:
+  struct Tuning {
+    std::size_t group;
+    std::size_t lanes;
+    std::size_t tile;
+    std::size_t unroll;
+    std::size_t groups;  ///< So many fill the device evenly.
+  };
+
+  static Tuning tuning_for(const ParticleSet& particles);
+  compute::Kernel compile(Quantity quantity) const;
+
+  ParticleSet particles_;
+  double softening_;
+  Tuning tuning_;
+  algo::AnyArray bodies_;
+  algo::AnyArray sums_;
+  std::array<std::optional<compute::Kernel>, 2> kernels_;
+};
+
+}  // namespace ringlet::particles::detail

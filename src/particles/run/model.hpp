@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "particles/run/options.hpp"
+#include "ringlet/particles/field.hpp"
+
+namespace ringlet::particles::detail {
+
+class Start;
+
+/// The physics of a running simulation. It keeps no state beside the particles and their clock, so
+/// that those are all that a restart needs.
+struct Model {
+  ParticleSet particles;
+  Box box;
+  std::function<double()> begin_step;  ///< Gives the step's length, which may yet be cut.
+  std::function<void()> finish_step;   ///< With that length in the clock.
+  std::function<Observables()> observe;
+};
+
+inline std::function<double()> fixed_step(double dt) {
+  return [dt] { return dt; };
+}
+
+struct ModelType {
+  std::string name;
+  std::string summary;
+  std::vector<std::string> scenes;  ///< The first is the default.
+  Options options;                  ///< Its own, beside those of Setup.
+  Model (*make)(Start&);
+};
+
+/// Those of Setup, with the model's scenes in their help.
+Options start_options(const ModelType& type);
+
+/// All that have a command, in the manual's order.
+std::span<const ModelType> model_types();
+
+/// Also knows "custom". Throws ArgumentError.
+const ModelType& model_type(std::string_view name);
+
+using Fields = std::map<std::string, SampledField>;
+
+/// What a caller asks for, in any language.
+struct Request {
+  Settings settings;
+  std::string input;
+  const Snapshot* data = nullptr;
+  Fields fields;
+};
+
+Simulation make_simulation(const compute::Queue& queue, const ModelType& type,
+                           const Request& request);
+
+/// The same from C++'s option structs.
+Simulation make_simulation(const compute::Queue& queue, const ModelType& type, const Setup& setup,
+                           const Options& options, const Fields& fields = {});
+
+/// The block `PER_PARTICLE(name) { ... }` of a model's .cl file. All before the first such block is
+/// its preamble.
+KernelCode kernel_in(std::string_view source, const std::string& name, Parameters parameters = {});
+
+}  // namespace ringlet::particles::detail

@@ -1,0 +1,127 @@
+#include "particles/run/options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "particles/set/box.hpp"
+#include "particles/set/set_state.hpp"
+
+namespace ringlet::particles::detail {
+namespace {
+
+using Numbers = std::vector<double>;
+
+/// What the option must be, if `setting` is not that.
+std::string_view demand(Kind kind, const Setting& setting) {
+  const auto* numbers = std::get_if<Numbers>(&setting);
+  if (kind == Kind::word) return numbers == nullptr ? "" : "a word";
+  if (numbers == nullptr) return "given in numbers";
+  if (!std::ranges::all_of(*numbers, [](double x) { return std::isfinite(x); })) return "finite";
+  const std::size_t size = numbers->size();
+  if (kind == Kind::vector) return size == 2 || size == 3 ? "" : "a number for each axis";
+  if (kind == Kind::box) return size == 4 || size == 6 ? "" : "the two ends of each axis";
+  if (kind == Kind::rows) return size > 0 ? "" : "some numbers";
+  if (size != 1) return "one number";
+  const double x = numbers->front();
+  switch (kind) {
+    case Kind::positive:
+      return x > 0 ? "" : "above 0";
+    case Kind::not_negative:
+      return x >= 0 ? "" : "0 or more";
+    case Kind::fraction:
+      return x >= 0 && x <= 1 ? "" : "from 0 to 1";
+    case Kind::count:
+      return x >= 1 && x <= most_particles && x == std::trunc(x)
+                 ? ""
+                 : "a whole number from 1 to 2000000000";
+    default:
+      return "";
+  }
+}
+
+std::string precision_of(const std::optional<DType>& dtype) {
+  if (!dtype) return {};
+  if (dtype == DType::float32) return "single";
+  return std::string(dtype == DType::float64 ? "double" : to_string(*dtype));
+}
+
+}  // namespace
+
+std::optional<Setting> setting(const std::optional<double>& number) {
+  return setting(number ? Numbers{*number} : Numbers());
+}
+
+std::optional<Setting> setting(const std::optional<std::size_t>& count) {
+  return setting(count ? Numbers{static_cast<double>(*count)} : Numbers());
+}
+
+std::optional<Setting> setting(const std::optional<Vector>& vector) {
+  return setting(vector ? Numbers(vector->begin(), vector->end()) : Numbers());
+}
+
+std::optional<Setting> setting(const std::optional<Box>& box) {
+  Numbers ends;
+  for (std::size_t axis = 0; box && axis < 3; ++axis) {
+    ends.push_back(box->low.at(axis));
+    ends.push_back(box->high.at(axis));
+  }
+  return setting(ends);
+}
+
+std::optional<Setting> setting(const std::string& word) {
+  return word.empty() ? std::nullopt : std::optional<Setting>(word);
+}
+
+std::optional<Setting> setting(const Numbers& numbers) {
+  return numbers.empty() ? std::nullopt : std::optional<Setting>(numbers);
+}
+
+Options options_of(const Setup& setup) {
+  return {
+      {"scene", Kind::word, "NAME", "", setting(setup.scene)},
+      {"count", Kind::count, "N", "The particles of a scene", setting(setup.count)},
+      {"capacity", Kind::count, "N", "", setting(setup.capacity)},
+      {"dimensions", Kind::count, "2|3", "Of a scene", setting(setup.dimensions)},
+      // A word, since a double cannot hold every seed.
+      {"seed", Kind::word, "N", "Of all random numbers [0]",
+       setting(setup.seed ? std::to_string(*setup.seed) : "")},
+      {"dt", Kind::positive, "T", "The time step", setting(setup.dt)},
+      {"precision", Kind::word, "WORD", "single or double [single]",
+       setting(precision_of(setup.dtype))},
+      {"box", Kind::box, "X0 X1 Y0 Y1 [Z0 Z1]", "The ends of each axis", setting(setup.box)},
+      {"periodic", Kind::word, "AXES", "The box's periodic axes, such as xy, or all or none",
+       setting(setup.box ? periodic_axes(*setup.box) : "")},
+  };
+}
+
+Settings settings_of(const Options& options) {
+  Settings settings;
+  for (const Option& option : options) {
+    if (option.value) settings[option.name] = *option.value;
+  }
+  return settings;
+}
+
+void check_settings(std::string_view model, const Options& options, const Settings& settings) {
+  for (const auto& [name, value] : settings) {
+    const auto option = std::ranges::find(options, name, &Option::name);
+    if (option == options.end()) {
+      throw ArgumentError(fmt::format("{} has no option '{}'", model, printable(name)));
+    }
+    if (const std::string_view wanted = demand(option->kind, value); !wanted.empty()) {
+      throw ArgumentError(fmt::format("{} must be {}, not {}", name, wanted, to_text(value)));
+    }
+  }
+}
+
+std::string to_text(const Setting& setting) {
+  if (const auto* word = std::get_if<std::string>(&setting)) {
+    return fmt::format("'{}'", printable(*word));
+  }
+  return fmt::format("{}", fmt::join(std::get<Numbers>(setting), " "));
+}
+
+}  // namespace ringlet::particles::detail

@@ -1,0 +1,103 @@
+#include "particles/run/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "core/parallel.hpp"
+#include "core/text.hpp"
+#include "particles/files/frame_writer.hpp"
+
+namespace ringlet::particles {
+namespace detail {
+namespace {
+
+constexpr std::size_t usual_intervals = 100;
+constexpr std::chrono::milliseconds moment{40};
+
+}  // namespace
+
+Session::Session(const Simulation& simulation, const RunOptions& options)
+    : simulation_(simulation), options_(options), start_time_(simulation.time()) {
+  if (options.steps && options.time) throw ArgumentError("give steps or a time, not both");
+  if (options.every == 0) throw ArgumentError("every must be 1 or more");
+  if (options.time) end_time_ = end_after(Access::state(simulation).clock(), *options.time);
+  if (options.output.empty()) {
+    if (!options.attributes.empty()) throw ArgumentError("attributes need an output");
+    if (options.every) throw ArgumentError("every needs an output");
+    return;
+  }
+  if (!options.every && !options.time) {
+    const std::size_t steps = options.steps.value_or(usual_intervals * usual_intervals);
+    options_.every = steps / usual_intervals + (steps % usual_intervals != 0);
+  }
+  trajectory_.emplace(simulation, options.output,
+                      TrajectoryOptions{options.attributes, options.overwrite});
+  trajectory_->append();
+}
+
+bool Session::is_finished() const {
+  return done_ == options_.steps || simulation_.time() >= end_time_;
+}
+
+double Session::progress() const {
+  if (is_finished()) return 1;
+  if (options_.steps) return static_cast<double>(done_) / static_cast<double>(*options_.steps);
+  return (simulation_.time() - start_time_) / (end_time_ - start_time_);
+}
+
+Limits Session::to_next_frame() const {
+  Limits limits{.end_time = end_time_};
+  if (options_.every > 0U) {
+    limits.steps = *options_.every - done_ % *options_.every;
+  } else if (trajectory_ && options_.time) {
+    // A step that ends on a mark, but for rounding, counts as there.
+    const double passed = std::floor(progress() * usual_intervals + 1e-6);
+    limits.pause_time = start_time_ + (passed + 1 - 1e-7) / usual_intervals * *options_.time;
+  }
+  if (options_.steps) limits.steps = std::min(limits.steps, *options_.steps - done_);
+  return limits;
+}
+
+void Session::advance(std::size_t most_steps) {
+  if (is_finished()) return;
+  const Limits frame = to_next_frame();
+  const Limits limits{std::min({frame.steps, stretch_, most_steps}), frame.pause_time, end_time_};
+  const auto start = std::chrono::steady_clock::now();
+  std::size_t steps = 0;
+  try {
+    steps = Access::state(simulation_).run(limits);
+  } catch (const BlowUpError& error) {
+    const std::string kept = trajectory_ ? Access::writer(*trajectory_).salvage() : "";
+    if (kept.empty()) throw;
+    throw BlowUpError(fmt::format("{}; the frames before it are in {}", error.what(), kept),
+                      error.step(), error.particle());
+  }
+  done_ += steps;
+  const auto taken = std::chrono::steady_clock::now() - start;
+  if (taken < moment && steps == stretch_) stretch_ *= 2;
+  if (taken > 4 * moment) stretch_ = divide_up(stretch_, 2);
+
+  const bool is_frame =
+      steps == frame.steps || simulation_.time() >= frame.pause_time || is_finished();
+  if (is_frame && trajectory_) trajectory_->append();
+}
+
+void Session::close() {
+  if (trajectory_) trajectory_->close();
+  trajectory_.reset();
+}
+
+}  // namespace detail
+
+void record(const Simulation& simulation, const RunOptions& options) {
+  if (!options.steps && !options.time) throw ArgumentError("record needs steps or a time");
+  if (options.output.empty()) throw ArgumentError("record needs an output");
+  detail::Session session(simulation, options);
+  while (!session.is_finished()) session.advance();
+  session.close();
+}
+
+}  // namespace ringlet::particles

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "particles/run/simulation_state.hpp"
+
+namespace ringlet::particles::detail {
+
+/// One run and its output, in short stretches, between which the caller can draw or stop. Without
+/// steps or a time it has no end.
+class Session {
+ public:
+  /// Writes the first frame.
+  Session(const Simulation& simulation, const RunOptions& options);
+
+  bool is_finished() const;
+
+  /// From 0 to 1.
+  double progress() const;
+  std::size_t steps_done() const { return done_; }
+
+  /// Runs for a moment, at most to the next frame.
+  void advance(std::size_t most_steps = std::numeric_limits<std::size_t>::max());
+
+  /// Ends the output with the present step.
+  void close();
+
+ private:
+  Limits to_next_frame() const;
+
+  Simulation simulation_;
+  RunOptions options_;
+  double start_time_;
+  double end_time_ = never;
+  std::optional<Trajectory> trajectory_;
+  std::size_t done_ = 0;
+  std::size_t stretch_ = 1;
+};
+
+}  // namespace ringlet::particles::detail

@@ -1,0 +1,160 @@
+#include "ringlet/particles/simulation.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "particles/run/simulation_state.hpp"
+#include "particles/run/start.hpp"
+#include "particles/set/binding.hpp"
+#include "particles/set/cells.hpp"
+
+namespace ringlet::particles {
+namespace detail {
+
+void SimulationState::check_alarm(std::int64_t last_step) const {
+  const SetState& set = state_of(model.particles);
+  const std::vector<cl_uint> alarm = algo::download(set.queue, set.alarm);
+  if (alarm[0] == CL_UINT_MAX) return;
+  algo::fill(set.queue, set.alarm, CL_UINT_MAX);
+  const std::int64_t failed = last_step / watched_steps * watched_steps + alarm[0] + 1;
+  throw BlowUpError(
+      fmt::format("{} blew up in step {}, at particle {} (counted from 0); try a smaller dt{}",
+                  name, failed, alarm[1],
+                  settings.contains("softening") ? " or more softening" : ""),
+      failed, alarm[1]);
+}
+
+void SimulationState::step(double end_time) {
+  Clock& now = clock();
+  const double wanted = model.begin_step();
+  if (!(now.time + wanted > now.time)) {
+    check_alarm(now.step);
+    throw Error(fmt::format("{} cannot go on at time {}: its step {} has a length of {}", name,
+                            now.time, now.step + 1, wanted));
+  }
+  // The rounding of many added steps must neither add a sliver of a step nor change the last one.
+  const double rest = end_time - now.time;
+  const bool is_last = rest < wanted * (1 + 1e-6);
+  now.dt = rest < wanted * (1 - 1e-6) ? rest : wanted;
+  model.finish_step();
+  const auto count_step = [&] {
+    is_in_action = false;
+    now.time = is_last ? end_time : now.time + now.dt;
+    ++now.step;
+  };
+  try {
+    is_in_action = true;
+    for (const auto& action : actions) action();
+    if (watch_actions) (*watch_actions)();
+  } catch (...) {
+    count_step();  // The particles have moved.
+    throw;
+  }
+  count_step();
+}
+
+void SimulationState::refuse_in_action(std::string_view what) const {
+  if (is_in_action) throw ArgumentError(fmt::format("an action of each_step cannot {}", what));
+}
+
+std::size_t SimulationState::run(const Limits& limits) {
+  refuse_in_action("run its own simulation");
+  const Clock& now = clock();
+  std::size_t done = 0;
+  for (; done < limits.steps && now.time < std::min(limits.pause_time, limits.end_time); ++done) {
+    step(limits.end_time);
+    if (now.step % watched_steps == 0) check_alarm(now.step - 1);
+  }
+  if (done > 0) check_alarm(now.step - 1);
+  return done;
+}
+
+double end_after(const Clock& clock, double duration) {
+  if (duration >= 0 && std::isfinite(duration)) return clock.time + duration;
+  throw ArgumentError(fmt::format("a run cannot last for a time of {}", duration));
+}
+
+Simulation make_simulation(const compute::Queue& queue, const ModelType& type,
+                           const Request& request) {
+  Start start(queue, type, request);
+  Model model = type.make(start);
+  start.finish();
+  return Access::simulation(std::make_shared<SimulationState>(SimulationState{
+      type.name, std::move(model), start.settings(), start.notes(), start.fields()}));
+}
+
+Simulation make_simulation(const compute::Queue& queue, const ModelType& type, const Setup& setup,
+                           const Options& options, const Fields& fields) {
+  Request request{settings_of(options), setup.input, &setup.data, fields};
+  request.settings.merge(settings_of(options_of(setup)));
+  return make_simulation(queue, type, request);
+}
+
+}  // namespace detail
+
+const std::string& Simulation::model() const {
+  return state_->name;
+}
+
+const ParticleSet& Simulation::particles() const {
+  return state_->model.particles;
+}
+
+const Box& Simulation::box() const {
+  return state_->model.box;
+}
+
+const Settings& Simulation::settings() const {
+  return state_->settings;
+}
+
+const std::vector<std::string>& Simulation::notes() const {
+  return state_->notes;
+}
+
+std::int64_t Simulation::step() const {
+  return state_->clock().step;
+}
+
+double Simulation::time() const {
+  return state_->clock().time;
+}
+
+void Simulation::run(std::size_t steps) const {
+  state_->run({.steps = steps});
+}
+
+void Simulation::run_for(double duration) const {
+  state_->run({.end_time = detail::end_after(state_->clock(), duration)});
+}
+
+Observables Simulation::observe() const {
+  return state_->model.observe();
+}
+
+void Simulation::each_step(const Kernel& kernel) const {
+  const detail::Binding& binding = detail::Access::state(kernel).binding;
+  if (&detail::state_of(binding.particles()) != &detail::state_of(particles())) {
+    throw ArgumentError("each_step: the kernel was made for other particles");
+  }
+  each_step(std::function<void()>([kernel, cells = binding.cells()] {
+    if (cells != nullptr) cells->update();
+    kernel();
+  }));
+}
+
+void Simulation::each_step(std::function<void()> action) const {
+  if (!action) throw ArgumentError("each_step: the function is empty");
+  state_->refuse_in_action("add another");
+  if (!state_->watch_actions) {
+    const bool moves = particles().has("velocity");
+    state_->watch_actions.emplace(
+        particles(),
+        KernelCode{.body = moves ? "watch(position[i]) watch(velocity[i])" : "watch(position[i])",
+                   .name = "watch"});
+  }
+  state_->actions.push_back(std::move(action));
+}
+
+}  // namespace ringlet::particles

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <limits>
+
+#include "particles/run/model.hpp"
+#include "particles/set/set_state.hpp"
+
+namespace ringlet::particles::detail {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+/// Where a stretch of steps ends, whichever comes first.
+struct Limits {
+  std::size_t steps = std::numeric_limits<std::size_t>::max();
+  double pause_time = never;  ///< The step that reaches it is the last.
+  double end_time = never;    ///< Likewise, and it is cut to end there.
+};
+
+struct SimulationState {
+  std::string name;
+  Model model;
+  Settings settings;
+  std::vector<std::string> notes;
+  Fields fields;
+  std::vector<std::function<void()>> actions;
+  std::optional<Kernel> watch_actions;
+  bool is_in_action = false;
+
+  Clock& clock() const { return state_of(model.particles).clock; }
+
+  /// Waits for the device, and gives the number of steps. Throws BlowUpError.
+  std::size_t run(const Limits& limits);
+  void refuse_in_action(std::string_view what) const;
+
+ private:
+  void step(double end_time);
+  void check_alarm(std::int64_t last_step) const;
+};
+
+/// The time at which a run of this length ends. Throws ArgumentError.
+double end_after(const Clock& clock, double duration);
+
+}  // namespace ringlet::particles::detail

@@ -1,0 +1,285 @@
+#include "particles/run/start.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <charconv>
+#include <cmath>
+#include <numbers>
+
+#include "core/text.hpp"
+#include "particles/files/fields.hpp"
+#include "particles/set/box.hpp"
+#include "particles/set/transfer.hpp"
+
+namespace ringlet::particles::detail {
+namespace {
+
+using Numbers = std::vector<double>;
+
+std::uint64_t parse_seed(const std::string& text) {
+  std::uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (error == std::errc() && end == text.data() + text.size()) return seed;
+  throw ArgumentError(
+      fmt::format("seed must be a whole number from 0 to 2^64 - 1, not '{}'", printable(text)));
+}
+
+DType parse_precision(const std::string& word) {
+  if (word == "single") return DType::float32;
+  if (word == "double") return DType::float64;
+  throw ArgumentError(fmt::format("precision must be single or double, not '{}'", printable(word)));
+}
+
+Input input_of(const ModelType& type, const Request& request) {
+  const bool has_data = request.data != nullptr && !request.data->empty();
+  if (has_data && !request.input.empty()) throw ArgumentError("give an input or data, not both");
+  if (has_data) return checked_input(*request.data);
+  return request.input.empty() ? Input() : read_input(request.input, type.name);
+}
+
+}  // namespace
+
+Start::Start(const compute::Queue& queue, const ModelType& type, const Request& request)
+    : queue_(queue), type_(type), request_(request) {
+  Options options = options_of(Setup());
+  options.insert(options.end(), type.options.begin(), type.options.end());
+  check_settings(type.name, options, request.settings);
+  input_ = input_of(type, request);
+  if (is_restart()) adopt_restart(options);
+
+  seed_ = parse_seed(word("seed", "0"));
+  random_.seed(seed_);
+  dtype_ = parse_precision(word("precision", "single"));
+  if (is_restart() && dtype_ != input_.restart->state.attributes.at("position").dtype) {
+    throw ArgumentError(
+        fmt::format("{0} was run in another precision; to start anew from its last frame, give "
+                    "{0}::/particles/all",
+                    request.input));
+  }
+  is_given_ = !particles().empty();
+  if (is_given_) {
+    dimensions_ = particles().at("position").components;
+    count_ = input_.count();
+  }
+}
+
+std::string Start::chosen_scene() {
+  std::string scene = word("scene", type_.scenes.front());
+  if (std::ranges::count(type_.scenes, scene) > 0) return scene;
+  throw ArgumentError(fmt::format("{} has no scene '{}'; use {}", type_.name, printable(scene),
+                                  fmt::join(type_.scenes, ", ")));
+}
+
+void Start::adopt_restart(const Options& options) {
+  in_use_ = input_.restart->settings;
+  try {
+    check_settings(type_.name, options, in_use_);
+  } catch (const ArgumentError& error) {
+    refuse(fmt::format("is damaged: {}", error.what()));
+  }
+}
+
+const Setting& Start::resolve(const std::string& name, Setting fallback) {
+  asked_.insert(name);
+  const auto given = request_.settings.find(name);
+  if (given != request_.settings.end()) return in_use_[name] = given->second;
+  return in_use_.try_emplace(name, std::move(fallback)).first->second;
+}
+
+bool Start::has(const std::string& name) const {
+  return request_.settings.contains(name) || in_use_.contains(name);
+}
+
+double Start::number(const std::string& name, double fallback) {
+  return numbers(name, {fallback}).front();
+}
+
+std::optional<double> Start::number(const std::string& name) {
+  return has(name) ? std::optional(number(name, 0)) : std::nullopt;
+}
+
+std::string Start::word(const std::string& name, const std::string& fallback) {
+  return std::get<std::string>(resolve(name, fallback));
+}
+
+Numbers Start::numbers(const std::string& name, const Numbers& fallback) {
+  return std::get<Numbers>(resolve(name, fallback));
+}
+
+std::size_t Start::dimensions(std::size_t fallback) {
+  if (dimensions_ != 0) return dimensions_;
+  const auto box = request_.settings.find("box");
+  if (box != request_.settings.end() && std::get<Numbers>(box->second).size() == 4) fallback = 2;
+  dimensions_ = static_cast<std::size_t>(number("dimensions", static_cast<double>(fallback)));
+  if (dimensions_ == 2 || dimensions_ == 3) return dimensions_;
+  throw ArgumentError(fmt::format("dimensions must be 2 or 3, not {}", dimensions_));
+}
+
+std::size_t Start::count(std::size_t fallback) {
+  if (!is_given_ && (fallback > 0 || has("count"))) {
+    count_ = static_cast<std::size_t>(number("count", static_cast<double>(fallback)));
+  }
+  return count_;
+}
+
+Vector Start::vector(const std::string& name, const Vector& fallback) {
+  Numbers given = numbers(name, Numbers(fallback.data(), fallback.data() + dimensions_));
+  if (given.size() < dimensions_ || (given.size() > dimensions_ && given.back() != 0)) {
+    throw ArgumentError(fmt::format("{} must have {} numbers, like the positions, not {}", name,
+                                    dimensions_, to_text(given)));
+  }
+  given.resize(3);
+  return {given[0], given[1], given[2]};
+}
+
+Box Start::region(const std::string& name, const Box& fallback) {
+  Numbers ends = std::get<Numbers>(*setting(fallback));
+  ends.resize(2 * dimensions_);
+  ends = numbers(name, ends);
+  if (ends.size() < 2 * dimensions_) throw ArgumentError(fmt::format("{} lacks the z axis", name));
+  ends.resize(6);
+  return checked_box({{ends[0], ends[2], ends[4]}, {ends[1], ends[3], ends[5]}}, dimensions_);
+}
+
+Box Start::box(const Box& fallback) {
+  const Box& usual = input_.box ? *input_.box : fallback;
+  Box box = region("box", usual);
+  std::string axes = word("periodic", periodic_axes(checked_box(usual, dimensions_)));
+  if (axes == "all") axes.assign("xyz", dimensions_);
+  for (const char letter : axes == "none" ? "" : axes) {
+    const std::size_t axis = std::string_view("xyz").substr(0, dimensions_).find(letter);
+    if (axis == std::string_view::npos) {
+      throw ArgumentError(
+          fmt::format("periodic must be some of the letters {}, all or none, not '{}'",
+                      dimensions_ == 2 ? "xy" : "xyz", printable(axes)));
+    }
+    box.periodic.at(axis) = true;
+  }
+  return box;
+}
+
+Box Start::extent(const Box& fallback) {
+  if (word("periodic", "none") != "none") {
+    throw ArgumentError(fmt::format("{} has no periodic axes", type_.name));
+  }
+  return region("box", fallback);
+}
+
+std::optional<SampledField> Start::field(const std::string& name, std::size_t components) {
+  asked_.insert(name);
+  const auto given = request_.fields.find(name);
+  SampledField field = given == request_.fields.end() ? SampledField() : given->second;
+  if (const auto file = request_.settings.find(name); file != request_.settings.end()) {
+    field.file = std::get<std::string>(file->second);
+  }
+  if (field.file.empty() && field.values.empty() && field.shape.empty()) {
+    if (!is_restart() || !input_.restart->fields.contains(name)) return {};
+    field = upload_field(queue_, input_.restart->fields.at(name));
+  }
+  return fields_[name] = checked_field(queue_, name, field, dtype_, components);
+}
+
+double Start::uniform() {
+  return static_cast<double>(random_() >> 11U) * 0x1p-53;
+}
+
+double Start::normal() {
+  const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+  return radius * std::cos(2 * std::numbers::pi * uniform());
+}
+
+Vector Start::random_direction(double length) {
+  const double height = dimensions_ == 2 ? 0 : 2 * uniform() - 1;
+  const double angle = 2 * std::numbers::pi * uniform();
+  const double radius = length * std::sqrt(1 - height * height);
+  return {radius * std::cos(angle), radius * std::sin(angle), length * height};
+}
+
+void Start::require(const std::string& attribute, std::string_view demand,
+                    const std::function<bool(std::size_t, double)>& holds) const {
+  const auto found = input_.snapshot.find(attribute);
+  if (found == input_.snapshot.end()) return;
+  const auto& [components, numbers] = found->second;
+  for (std::size_t k = 0; k < numbers.size(); ++k) {
+    if (holds(k % components, numbers[k])) continue;
+    input_.refuse_row(k / components, fmt::format("{} must {}, and has {}", printable(attribute),
+                                                  demand, numbers[k]));
+  }
+}
+
+void Start::require_inside(const Box& box) const {
+  // Rounding to float32 may have put a stored particle just beyond a wall.
+  require("position", "lie in the box", [&](std::size_t axis, double x) {
+    const double slack = 1e-7 * std::abs(x);
+    return box.periodic.at(axis) ||
+           (x + slack >= box.low.at(axis) && x - slack <= box.high.at(axis));
+  });
+}
+
+void Start::place(const ParticleSet& set, const std::string& name) {
+  const Values& values = particles().at(name);
+  if (values.components != set.components(name)) {
+    refuse(fmt::format("{} has {} components, and must have {}", name, values.components,
+                       set.components(name)));
+  }
+  const DType dtype = set[name].type().dtype;
+  // A vector may have a negligible component, but a mass must not vanish.
+  const bool may_vanish = dtype != DType::float32 || values.components > 1;
+  require(name, fmt::format("fit in {}", to_string(dtype)), [&](std::size_t, double x) {
+    return holds(dtype, x) && (may_vanish || x == 0 || std::abs(x) >= FLT_MIN);
+  });
+  set.assign(name, values.numbers);
+}
+
+ParticleSet Start::make_set(const std::vector<Needed>& needed) {
+  if (!particles().empty()) count_ = input_.count();
+  const auto capacity = static_cast<std::size_t>(number("capacity").value_or(0));
+  const ParticleSet set(queue_, std::max({capacity, count_, std::size_t{1}}),
+                        {dimensions_, dtype_});
+  for (const Needed& attribute : needed) set.add(attribute.name, attribute.options);
+  if (is_restart()) {
+    try {
+      restore(set, input_.restart->state);
+    } catch (const ArgumentError& error) {
+      refuse(fmt::format("is damaged: {}", error.what()));
+    }
+    state_of(set).clock.seed = seed_;
+    return set;
+  }
+
+  state_of(set).clock.seed = seed_;
+  set.emit(count_);
+  for (const auto& [name, options, fallback] : needed) {
+    require(name, "be finite", [](std::size_t, double x) { return std::isfinite(x); });
+    if (particles().contains(name) || fallback == 0) continue;
+    set.assign(name, Numbers(count_ * options.components, fallback));
+    if (is_given_) note(fmt::format("has no {}; every particle gets {:g}", name, fallback));
+  }
+  std::vector<std::string> unused;
+  for (const auto& [name, values] : particles()) {
+    if (!set.has(name)) {
+      const bool is_wide = queue_.device().fp64 && type_.name != "custom";
+      set.add(name, {values.components, is_wide ? DType::float64 : dtype_});
+      unused.push_back(name);
+    }
+    place(set, name);
+  }
+  if (!unused.empty() && type_.name != "custom") {
+    note(fmt::format("{} does not use {}, and only carries it along", type_.name,
+                     fmt::join(unused, ", ")));
+  }
+  return set;
+}
+
+void Start::finish() const {
+  for (const auto& [name, value] : request_.settings) {
+    const auto stored = in_use_.find(name);
+    if (asked_.contains(name) || (stored != in_use_.end() && stored->second == value)) continue;
+    throw ArgumentError(fmt::format("{} has no effect on {} with {} and these options", name,
+                                    type_.name, is_given_ ? "given particles" : "this scene"));
+  }
+}
+
+}  // namespace ringlet::particles::detail

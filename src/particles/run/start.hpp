@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <random>
+#include <set>
+
+#include "particles/files/input.hpp"
+#include "particles/run/model.hpp"
+
+namespace ringlet::particles::detail {
+
+/// An attribute that a model needs, and its value where the start has none.
+struct Needed {
+  std::string name;
+  AttributeOptions options;
+  double fallback = 0;
+};
+
+/// What a model is made from. It asks for each option with its default, and so leaves a record of
+/// all that are in use. A restart file's options come before the defaults.
+class Start {
+ public:
+  Start(const compute::Queue& queue, const ModelType& type, const Request& request);
+
+  const compute::Queue& queue() const { return queue_; }
+
+  DType dtype() const { return dtype_; }
+
+  /// Whether the particles come from an input or from data. Then scene() is empty.
+  bool is_given() const { return is_given_; }
+  std::string scene() { return is_given_ ? "" : chosen_scene(); }
+  std::string chosen_scene();
+  bool is_restart() const { return input_.restart.has_value(); }
+
+  /// Those of given particles, or else the option. Vectors and boxes can be asked for afterwards.
+  std::size_t dimensions(std::size_t fallback);
+  std::size_t count(std::size_t fallback);
+
+  bool has(const std::string& name) const;
+  double number(const std::string& name, double fallback);
+  std::optional<double> number(const std::string& name);
+  std::string word(const std::string& name, const std::string& fallback);
+  std::vector<double> numbers(const std::string& name, const std::vector<double>& fallback);
+  Vector vector(const std::string& name, const Vector& fallback);
+  Box region(const std::string& name, const Box& fallback);
+
+  /// With its periodic axes. An input's own box comes before the fallback.
+  Box box(const Box& fallback);
+
+  /// For a model without walls: where the particles start.
+  Box extent(const Box& fallback);
+
+  /// With `components` for each cell, or by default one for each axis.
+  std::optional<SampledField> field(const std::string& name, std::size_t components = 0);
+
+  /// Stores what a scene has worked out, for a restart to find.
+  void record(const std::string& name, double value) { in_use_[name] = std::vector{value}; }
+  void keep_field(const std::string& name, const SampledField& field) { fields_[name] = field; }
+
+  /// The given particles, or those that a scene puts here.
+  Snapshot& particles() { return input_.snapshot; }
+
+  /// For scenes: from 0 up to 1, and normal. The same on every machine.
+  double uniform();
+  double normal();
+  Vector random_direction(double length);
+
+  /// Refuses the first particle for which `holds(axis, value)` fails, by its line or row.
+  void require(const std::string& attribute, std::string_view demand,
+               const std::function<bool(std::size_t, double)>& holds) const;
+  void require_inside(const Box& box) const;
+  [[noreturn]] void refuse(const std::string& cause) const { input_.refuse(cause); }
+  void note(const std::string& text) { input_.note(text); }
+
+  /// Moves the particles to the device, with all the attributes that they came with.
+  ParticleSet make_set(const std::vector<Needed>& needed);
+
+  /// Throws ArgumentError for an option that was given and never asked for.
+  void finish() const;
+
+  const Settings& settings() const { return in_use_; }
+  const std::vector<std::string>& notes() const { return input_.notes; }
+  const Fields& fields() const { return fields_; }
+
+ private:
+  const Setting& resolve(const std::string& name, Setting fallback);
+  void adopt_restart(const Options& options);
+  void place(const ParticleSet& set, const std::string& name);
+
+  compute::Queue queue_;
+  const ModelType& type_;
+  const Request& request_;
+  Input input_;
+  Settings in_use_;
+  std::set<std::string> asked_;
+  Fields fields_;
+  bool is_given_ = false;
+  std::size_t dimensions_ = 0;
+  std::size_t count_ = 0;
+  std::uint64_t seed_ = 0;
+  DType dtype_ = DType::float32;
+  std::mt19937_64 random_;
+};
+
+}  // namespace ringlet::particles::detail

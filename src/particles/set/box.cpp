@@ -1,0 +1,72 @@
+#include "particles/set/box.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::particles::detail {
+
+Box checked_box(Box box, std::size_t dimensions) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const double length = box.high.at(axis) - box.low.at(axis);
+    if (axis >= dimensions) {
+      box.low.at(axis) = box.high.at(axis) = 0;
+      box.periodic.at(axis) = false;
+    } else if (!(length > 0) || !std::isfinite(length)) {
+      throw ArgumentError(fmt::format("a box cannot reach from {} to {} along {}", box.low.at(axis),
+                                      box.high.at(axis), "xyz"[axis]));
+    }
+  }
+  return box;
+}
+
+Parameters parameters_of(const Box& box) {
+  Vector periodic{};
+  std::ranges::copy(box.periodic, periodic.begin());
+  return {{"low", box.low}, {"high", box.high}, {"periodic", periodic}};
+}
+
+Box bounds_of(const Values& positions, double margin) {
+  Box box{{}, {}};
+  for (std::size_t k = 0; k < positions.numbers.size(); ++k) {
+    const std::size_t axis = k % positions.components;
+    const double x = positions.numbers[k];
+    box.low.at(axis) = k == axis ? x - margin : std::min(box.low.at(axis), x - margin);
+    box.high.at(axis) = k == axis ? x + margin : std::max(box.high.at(axis), x + margin);
+  }
+  return box;
+}
+
+Box frame_of(const Values& positions) {
+  if (positions.numbers.empty()) return {};
+  const Box tight = bounds_of(positions);
+  const double size = std::max(norm(lengths_of(tight)), 1e-6 * norm(tight.high));
+  return bounds_of(positions, size > 0 ? size / 20 : 1);
+}
+
+Vector downward(double length, std::size_t dimensions) {
+  Vector vector{};
+  vector.at(dimensions - 1) = -length;
+  return vector;
+}
+
+std::string periodic_axes(const Box& box) {
+  std::string axes;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (box.periodic.at(axis)) axes += "xyz"[axis];
+  }
+  return axes.empty() ? "none" : axes;
+}
+
+Vector lengths_of(const Box& box) {
+  return {box.high[0] - box.low[0], box.high[1] - box.low[1], box.high[2] - box.low[2]};
+}
+
+double norm(const Vector& vector) {
+  return std::hypot(vector[0], vector[1], vector[2]);
+}
+
+}  // namespace ringlet::particles::detail

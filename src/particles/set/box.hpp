@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "ringlet/particles/values.hpp"
+
+namespace ringlet::particles::detail {
+
+/// `box` with the axes beyond `dimensions` flat. Throws ArgumentError unless the others have a
+/// finite length above 0.
+Box checked_box(Box box, std::size_t dimensions);
+
+/// `low`, `high` and `periodic`, as wrapped4() takes them.
+Parameters parameters_of(const Box& box);
+
+/// The smallest box round the positions, widened by `margin` on each side.
+Box bounds_of(const Values& positions, double margin = 0);
+
+/// The same, with a margin that also gives a flat or single point some room.
+Box frame_of(const Values& positions);
+
+/// So long, against the last axis.
+Vector downward(double length, std::size_t dimensions);
+
+/// "xz", or "none".
+std::string periodic_axes(const Box& box);
+
+Vector lengths_of(const Box& box);
+double norm(const Vector& vector);
+
+}  // namespace ringlet::particles::detail

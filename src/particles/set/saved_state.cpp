@@ -1,0 +1,41 @@
+#include "particles/set/saved_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "particles/set/transfer.hpp"
+
+namespace ringlet::particles::detail {
+
+SavedState save(const ParticleSet& particles) {
+  const SetState& set = state_of(particles);
+  SavedState saved{set.clock, set.size, set.next_id};
+  for (const Attribute& attribute : set.attributes) {
+    saved.attributes[attribute.name] = {attribute.present.type().dtype, attribute.components,
+                                        read_bytes(set.queue, particles[attribute.name])};
+  }
+  return saved;
+}
+
+void restore(const ParticleSet& particles, const SavedState& saved) {
+  SetState& set = state_of(particles);
+  for (const auto& [name, array] : saved.attributes) {
+    if (!particles.has(name)) particles.add(name, {array.components, array.dtype});
+    const Attribute& attribute = set.at(name);
+    if (attribute.components != array.components || attribute.present.type().dtype != array.dtype) {
+      throw ArgumentError(fmt::format("'{}' is stored with another type", name));
+    }
+  }
+  set.size = 0;
+  particles.emit(saved.size);
+  for (const auto& [name, array] : saved.attributes) {
+    algo::detail::write(set.queue, particles[name], array.bytes);
+  }
+  set.clock = saved.clock;
+  set.next_id = saved.next_id;
+  set.in_id_order =
+      std::ranges::is_sorted(to_doubles(DType::int64, saved.attributes.at("id").bytes));
+}
+
+}  // namespace ringlet::particles::detail

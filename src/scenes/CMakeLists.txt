@@ -1,0 +1,1 @@
+ringlet_add_layer(scenes USES particles view)

@@ -1,0 +1,128 @@
+#include "scenes/player.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "io/output_file.hpp"
+
+namespace ringlet::scenes {
+namespace detail {
+namespace {
+
+/// Refuses now what would fail only at the end of a long run.
+PlayOptions checked(PlayOptions options, bool has_window) {
+  if (!has_window && !options.run.steps && !options.run.time) {
+    throw ArgumentError("without a window, give steps or a time");
+  }
+  if (options.png_every == 0) throw ArgumentError("png_every must be 1 or more");
+  if (options.png.empty()) {
+    if (options.png_every) throw ArgumentError("png_every needs a png");
+    return options;
+  }
+  if (!lower_case(options.png).ends_with(".png")) {
+    throw ArgumentError(
+        fmt::format("{}: the name of a picture must end in .png", printable(options.png)));
+  }
+  const io::OutputFile trial(options.png_every ? view::numbered_path(options.png, 0) : options.png,
+                             options.run.overwrite);
+  return options;
+}
+
+std::size_t to_next_multiple(std::size_t done, std::size_t interval) {
+  return interval - done % interval;
+}
+
+}  // namespace
+
+Player::Player(view::Viewer& viewer, const particles::Simulation& simulation, PlayOptions options)
+    : viewer_(viewer),
+      simulation_(simulation),
+      options_(checked(std::move(options), !viewer.is_headless())),
+      stage_(viewer, simulation, style_of(simulation, options_.look)) {
+  if (!options_.keep_camera) {
+    viewer.camera() = stage_.style().camera;
+    viewer.fit({simulation.box().low, simulation.box().high});
+  }
+  if (!viewer.is_headless()) start_ = particles::detail::save(simulation.particles());
+  begin();
+}
+
+void Player::begin() {
+  stage_.open();
+  session_.emplace(simulation_, options_.run);
+  stage_.extend_trails();
+  pictures_ = 0;
+  if (options_.png_every) save_picture();
+}
+
+void Player::save_picture() {
+  stage_.show();
+  viewer_.save_png(options_.png_every ? view::numbered_path(options_.png, pictures_) : options_.png,
+                   options_.run.overwrite || pictures_ < own_pictures_);
+  own_pictures_ = std::max(own_pictures_, ++pictures_);
+  pictured_step_ = steps_done();
+}
+
+void Player::take_steps(std::size_t most) {
+  const Style& style = stage_.style();
+  const std::size_t done = steps_done();
+  // Trails need only the frames that a picture will show.
+  std::size_t unseen = 0;
+  if (viewer_.is_headless() && options_.run.steps) {
+    const std::size_t left = *options_.run.steps - done;
+    const std::size_t to_picture =
+        options_.png_every ? std::min(left, to_next_multiple(done, *options_.png_every)) : left;
+    unseen = to_picture - std::min(to_picture, style.trails * style.steps_per_frame);
+  }
+  const bool is_paced = style.trails > 0 || !viewer_.is_headless();
+  if (is_paced)
+    most = std::min(most, std::max(unseen, to_next_multiple(done, style.steps_per_frame)));
+  if (options_.png_every) most = std::min(most, to_next_multiple(done, *options_.png_every));
+
+  stage_.open();
+  session_->advance(most);
+  if (steps_done() - done >= unseen &&
+      (steps_done() % style.steps_per_frame == 0 || is_finished())) {
+    stage_.extend_trails();
+  }
+  if (options_.png_every && steps_done() % *options_.png_every == 0) save_picture();
+}
+
+void Player::advance() {
+  const view::Controls keys = viewer_.poll();
+  is_closed_ = keys.closed;
+  if (is_finished()) return;
+  if (keys.reset) {
+    stage_.open();
+    session_.reset();
+    particles::detail::restore(simulation_.particles(), *start_);
+    stage_.clear();
+    begin();
+  } else if (keys.step) {
+    take_steps(1);
+  } else if (!keys.paused || viewer_.is_headless()) {
+    take_steps(SIZE_MAX);
+  }
+  if (!viewer_.is_headless()) stage_.show();
+}
+
+void Player::close() {
+  stage_.open();
+  session_->close();
+  if (options_.png.empty() || pictured_step_ == steps_done()) return stage_.show();
+  save_picture();
+}
+
+}  // namespace detail
+
+std::string play(view::Viewer& viewer, const particles::Simulation& simulation,
+                 const PlayOptions& options) {
+  detail::Player player(viewer, simulation, options);
+  while (!player.is_finished()) player.advance();
+  player.close();
+  return player.sharing();
+}
+
+}  // namespace ringlet::scenes

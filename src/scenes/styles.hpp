@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "ringlet/scenes/play.hpp"
+
+namespace ringlet::scenes::detail {
+
+enum class Mark { points, spheres, line };
+
+/// How a simulation is drawn, with nothing left open.
+struct Style {
+  Mark mark = Mark::points;
+  double pixels = 3;    ///< The size of a point or line.
+  double diameter = 0;  ///< Of a sphere.
+  bool glows = false;   ///< Points add their light.
+  float alpha = 1;
+  std::string colour_by;  ///< Empty for one colour.
+  std::string label;      ///< Of the legend.
+  std::optional<std::pair<double, double>> range;
+  std::string grey_where;  ///< A condition on particle i.
+  std::size_t trails = 0;
+  std::size_t steps_per_frame = 1;
+  bool shows_box = true;
+  view::Camera camera;
+};
+
+/// The model's own style, with what `look` changes. Throws ArgumentError.
+Style style_of(const particles::Simulation& simulation, const Look& look);
+
+}  // namespace ringlet::scenes::detail
