@@ -223,7 +223,7 @@ TEST(Interop, SaysWhichPathItTakesAndWhy) {
     const compute::Queue plain(device);
     EXPECT_FALSE(Interop(plain).shared());
     EXPECT_TRUE(throws<GraphicsError>([&] { Interop(plain, Sharing::required); }, {"required"}));
-    if (device.has_extension("cl_khr_gl_sharing")) continue;
+    if (device.has_extension("cl_khr_gl_sharing") || device.vendor.starts_with("NVIDIA")) continue;
     const std::string name = "opencl:" + std::to_string(device.index);
     EXPECT_TRUE(says(Interop({.device = name}), "lacks cl_khr_gl_sharing"));
     EXPECT_TRUE(throws<GraphicsError>(

@@ -21,9 +21,11 @@ namespace {
 using compute::detail::check;
 using compute::detail::create;
 
-// PoCL accepts a context for sharing, and then ends the process in clCreateFromGLBuffer.
-void require_extension(const compute::Device& device) {
-  if (!device.has_extension("cl_khr_gl_sharing")) {
+// PoCL accepts a context for sharing, and then ends the process in clCreateFromGLBuffer. NVIDIA's
+// data-centre cards share without listing the extension.
+void require_extension(const compute::Device& device, const GlContext& gl) {
+  const bool unlisted = device.vendor.starts_with("NVIDIA") && is_named_as_renderer(device, gl);
+  if (!unlisted && !device.has_extension("cl_khr_gl_sharing")) {
     throw GraphicsError("the device lacks cl_khr_gl_sharing");
   }
 }
@@ -45,8 +47,12 @@ bool is_made_for(const compute::Context& context, const GlContext& gl) {
 
 }  // namespace
 
+bool is_named_as_renderer(const compute::Device& device, const GlContext& gl) {
+  return gl.renderer().find(device.name) != std::string::npos;
+}
+
 compute::Context open_sharing_context(const compute::Device& device, const GlContext& gl) {
-  require_extension(device);
+  require_extension(device, gl);
   const auto platform =
       compute::detail::query<cl_platform_id>(clGetDeviceInfo, device.handle, CL_DEVICE_PLATFORM);
   const auto properties = sharing_properties(gl.native(), platform);
@@ -58,7 +64,7 @@ compute::Context open_sharing_context(const compute::Device& device, const GlCon
   if (ask != nullptr &&
       ask(properties.data(), CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, sizeof(cl_device_id), &driving,
           nullptr) == CL_SUCCESS &&
-      driving != device.handle) {
+      driving != nullptr && driving != device.handle) {
     throw GraphicsError("the device does not drive this OpenGL context");
   }
   const auto context =
@@ -68,7 +74,7 @@ compute::Context open_sharing_context(const compute::Device& device, const GlCon
 }
 
 void prove_sharing(const compute::Queue& queue, const std::shared_ptr<GlContext>& gl) {
-  require_extension(queue.device());
+  require_extension(queue.device(), *gl);
   if (!is_made_for(queue.context(), *gl)) {
     throw GraphicsError("the queue's context was not made for this OpenGL context");
   }

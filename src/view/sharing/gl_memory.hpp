@@ -9,6 +9,9 @@
 
 namespace ringlet::view::detail {
 
+/// Whether `gl` is drawn by a card of this device's model.
+bool is_named_as_renderer(const compute::Device& device, const GlContext& gl);
+
 /// A context on `device` that is made to share with `gl`. Throws DeviceError with the obstacle.
 compute::Context open_sharing_context(const compute::Device& device, const GlContext& gl);
 

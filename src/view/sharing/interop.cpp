@@ -49,7 +49,7 @@ std::vector<compute::Device> candidates(const std::string& choice, const GlConte
   std::vector<compute::Device> devices = compute::list_devices();
   const std::size_t best = compute::select_among(devices, "best").index;
   std::ranges::stable_sort(devices, std::greater(), [&](const compute::Device& device) {
-    return std::pair(gl.renderer().find(device.name) != std::string::npos, device.index == best);
+    return std::pair(is_named_as_renderer(device, gl), device.index == best);
   });
   return devices;
 }
