@@ -171,6 +171,13 @@ def test_a_machine_without_opengl_is_told_so(broken, advice, tmp_path):
     assert advice in script(REFUSAL.format(before=""), LD_LIBRARY_PATH=str(tmp_path), DISPLAY="")
 
 
+def test_without_glfw_it_draws_headless_and_says_why(tmp_path):
+    Path("libglfw.so.3").touch()
+    source = "from ringlet import view; print(view.Viewer(8, 8, headless=True).interop)"
+    text = script(source, LD_LIBRARY_PATH=str(tmp_path), DISPLAY="none")
+    assert "through EGL (a window needs libglfw.so.3" in text
+
+
 def test_a_build_without_the_layer_says_so():
     before = "del sys.modules['ringlet.view._native']"
     assert "built without ringlet.view" in script(REFUSAL.format(before=before))

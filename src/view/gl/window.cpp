@@ -1,5 +1,3 @@
-#define GLFW_INCLUDE_NONE
-#include <GLFW/glfw3.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "view/gl/glfw.hpp"
 #include "view/gl/surface.hpp"
 
 namespace ringlet::view::detail {
@@ -18,7 +17,7 @@ std::mutex glfw_mutex;
 
 [[noreturn]] void fail(std::string_view action) {
   const char* cause = nullptr;
-  glfwGetError(&cause);
+  glfw().GetError(&cause);
   throw GraphicsError(
       fmt::format("cannot {}: {}", action, printable(cause != nullptr ? cause : "unknown cause")));
 }
@@ -28,24 +27,24 @@ class Window final : public Surface {
   explicit Window(const ViewerOptions& options) {
     const std::lock_guard lock(glfw_mutex);
     // GLFW is never terminated, since the program may have windows of its own.
-    if (glfwInit() == GLFW_FALSE) fail("open the display");
-    glfwDefaultWindowHints();
-    glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
-    glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
-    glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
-    glfwWindowHint(GLFW_VISIBLE, options.headless ? GLFW_FALSE : GLFW_TRUE);
+    if (glfw().Init() == GLFW_FALSE) fail("open the display");
+    glfw().DefaultWindowHints();
+    glfw().WindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
+    glfw().WindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
+    glfw().WindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
+    glfw().WindowHint(GLFW_VISIBLE, options.headless ? GLFW_FALSE : GLFW_TRUE);
     const auto side = [&](std::size_t size) {
       return options.headless ? 1 : static_cast<int>(size);
     };
-    window_ = glfwCreateWindow(side(options.width), side(options.height),
-                               printable(options.title).c_str(), nullptr, nullptr);
-    glfwDefaultWindowHints();
+    window_ = glfw().CreateWindow(side(options.width), side(options.height),
+                                  printable(options.title).c_str(), nullptr, nullptr);
+    glfw().DefaultWindowHints();
     if (window_ == nullptr) fail("open a window with OpenGL 3.3");
-    glfwMakeContextCurrent(window_);
-    glfwSwapInterval(1);
+    glfw().MakeContextCurrent(window_);
+    glfw().SwapInterval(1);
     native_ = current_native_context();
     // Were GLFW to remember this context, closing the window would release whichever is current.
-    glfwMakeContextCurrent(nullptr);
+    glfw().MakeContextCurrent(nullptr);
     make_current(native_);
     listen();
   }
@@ -53,55 +52,58 @@ class Window final : public Surface {
   ~Window() override {
     const std::lock_guard lock(glfw_mutex);
     if (current_native_context().context == native_.context) make_current({});
-    glfwDestroyWindow(window_);
+    glfw().DestroyWindow(window_);
   }
 
   NativeContext native() const override { return native_; }
 
   Input take_input(double seconds) override {
     const std::lock_guard lock(glfw_mutex);
-    seconds > 0 ? glfwWaitEventsTimeout(seconds) : glfwPollEvents();
+    seconds > 0 ? glfw().WaitEventsTimeout(seconds) : glfw().PollEvents();
     return std::exchange(input_, {});
   }
 
   Size window_size() const override {
     const std::lock_guard lock(glfw_mutex);
     Size size;
-    glfwGetFramebufferSize(window_, &size.width, &size.height);
+    glfw().GetFramebufferSize(window_, &size.width, &size.height);
     return {std::max(size.width, 1), std::max(size.height, 1)};
   }
 
-  void swap_buffers() override { glfwSwapBuffers(window_); }
+  void swap_buffers() override { glfw().SwapBuffers(window_); }
 
   void hide() override {
     const std::lock_guard lock(glfw_mutex);
-    glfwHideWindow(window_);
+    glfw().HideWindow(window_);
   }
 
  private:
   static Window& of(GLFWwindow* window) {
-    return *static_cast<Window*>(glfwGetWindowUserPointer(window));
+    return *static_cast<Window*>(glfw().GetWindowUserPointer(window));
   }
 
   void listen() {
-    glfwSetWindowUserPointer(window_, this);
-    glfwGetCursorPos(window_, &cursor_[0], &cursor_[1]);
-    glfwSetWindowCloseCallback(window_, [](GLFWwindow* window) { of(window).input_.close = true; });
-    glfwSetScrollCallback(
+    glfw().SetWindowUserPointer(window_, this);
+    glfw().GetCursorPos(window_, &cursor_[0], &cursor_[1]);
+    glfw().SetWindowCloseCallback(window_,
+                                  [](GLFWwindow* window) { of(window).input_.close = true; });
+    glfw().SetScrollCallback(
         window_, [](GLFWwindow* window, double, double y) { of(window).input_.wheel += y; });
-    glfwSetCursorPosCallback(window_,
-                             [](GLFWwindow* window, double x, double y) { of(window).move(x, y); });
-    glfwSetKeyCallback(window_, [](GLFWwindow* window, int key, int, int action, int) {
+    glfw().SetCursorPosCallback(
+        window_, [](GLFWwindow* window, double x, double y) { of(window).move(x, y); });
+    glfw().SetKeyCallback(window_, [](GLFWwindow* window, int key, int, int action, int) {
       if (action != GLFW_RELEASE) of(window).press(key, action == GLFW_REPEAT);
     });
   }
 
   void move(double x, double y) {
-    const auto held = [&](int button) { return glfwGetMouseButton(window_, button) == GLFW_PRESS; };
+    const auto held = [&](int button) {
+      return glfw().GetMouseButton(window_, button) == GLFW_PRESS;
+    };
     const auto [last_x, last_y] = std::exchange(cursor_, {x, y});
     if (!held(GLFW_MOUSE_BUTTON_LEFT) && !held(GLFW_MOUSE_BUTTON_RIGHT)) return;
     int height = 0;
-    glfwGetWindowSize(window_, nullptr, &height);
+    glfw().GetWindowSize(window_, nullptr, &height);
     auto& drag = held(GLFW_MOUSE_BUTTON_RIGHT) ? input_.right_drag : input_.left_drag;
     drag[0] += (x - last_x) / std::max(height, 1);
     drag[1] += (y - last_y) / std::max(height, 1);
@@ -109,7 +111,7 @@ class Window final : public Surface {
 
   void press(int key, bool repeated) {
     // A key's code is its place on an American keyboard, and its name is what it types.
-    const char* name = key == GLFW_KEY_UNKNOWN ? nullptr : glfwGetKeyName(key, 0);
+    const char* name = key == GLFW_KEY_UNKNOWN ? nullptr : glfw().GetKeyName(key, 0);
     const std::string_view letter = name != nullptr ? name : "";
     if (key == GLFW_KEY_RIGHT) input_.step = true;
     if (repeated) return;
