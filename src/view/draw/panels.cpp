@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "io/plot/canvas.hpp"
 #include "view/draw/palette.hpp"
+#include "view/gl/texture.hpp"
 
 namespace ringlet::view::detail {
 namespace {
@@ -55,12 +56,7 @@ class Pen {
 
   Panel finish() {
     cairo_surface_finish(surface_.get());
-    const auto row = [&](std::ptrdiff_t y) {
-      return panel_.pixels.begin() + y * panel_.size.width;
-    };
-    for (int y = 0; y < panel_.size.height / 2; ++y) {
-      std::swap_ranges(row(y), row(y + 1), row(panel_.size.height - 1 - y));
-    }
+    flip_rows(panel_.pixels, panel_.size.height);
     return std::move(panel_);
   }
 

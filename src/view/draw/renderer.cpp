@@ -3,7 +3,6 @@
 #include <epoxy/gl.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 namespace ringlet::view::detail {
@@ -142,10 +141,7 @@ Picture Renderer::read() const {
   glPixelStorei(GL_PACK_ALIGNMENT, 1);
   glPixelStorei(GL_PACK_ROW_LENGTH, 0);
   glReadPixels(0, 0, width, height, GL_RGB, GL_UNSIGNED_BYTE, picture.rgb.data());
-  const auto row = [&](std::size_t y) { return picture.rgb.data() + 3 * picture.width * y; };
-  for (std::size_t y = 0; y < picture.height / 2; ++y) {
-    std::swap_ranges(row(y), row(y + 1), row(picture.height - 1 - y));
-  }
+  flip_rows(picture.rgb, picture.height);
   return picture;
 }
 
