@@ -140,6 +140,21 @@ def test_another_thread_may_collect_everything(viewer):
     assert viewer.pixels()[50, 100].tolist() == [255] * 3
 
 
+def test_buffers_outlive_a_terminated_display():
+    """vispy ends so, with its context still current."""
+    source = """
+        import ctypes, pytest, ringlet
+        viewer = ringlet.view.Viewer(8, 8, headless=True)
+        buffer = ringlet.view.SharedBuffer(viewer.interop, 1)
+        egl = ctypes.CDLL("libEGL.so.1")
+        egl.eglGetCurrentDisplay.restype = ctypes.c_void_p
+        assert egl.eglTerminate(ctypes.c_void_p(egl.eglGetCurrentDisplay()))
+        with pytest.raises(ringlet.DeviceError, match="no OpenGL context"), buffer.acquire():
+            pass
+    """
+    script(source, DISPLAY="")
+
+
 def test_the_example_draws_a_sine(monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.setattr("sys.argv", ["wave.py", "wave.png"])

@@ -13,7 +13,7 @@ namespace ringlet::view::detail {
 
 std::shared_ptr<GlContext> GlContext::current(std::shared_ptr<Surface> owner) {
   const NativeContext native = current_native_context();
-  if (native.context == nullptr) {
+  if (!is_alive(native)) {
     throw GraphicsError(
         "no OpenGL context is current on this thread; make one current, or open a Viewer");
   }
@@ -60,7 +60,8 @@ std::string GlContext::route() const {
 }
 
 bool GlContext::is_current() const {
-  if (current_native_context().context != native_.context) return false;
+  const NativeContext now = current_native_context();
+  if (now.context != native_.context || !is_alive(now)) return false;
   if (owner_) return true;
   if (glIsShader(mark_) == GL_FALSE) return false;
   std::string text(mark_text_.size() + 2, '\0');
@@ -73,8 +74,7 @@ void GlContext::require_current(std::string_view action) {
   if (is_current()) return delete_disposed();
   throw GraphicsError(fmt::format(
       "cannot {}: {} is current on this thread; make the Interop's context current first", action,
-      current_native_context().context == nullptr ? "no OpenGL context"
-                                                  : "another OpenGL context"));
+      is_alive(current_native_context()) ? "another OpenGL context" : "no OpenGL context"));
 }
 
 void GlContext::dispose(Delete remove, unsigned id) {

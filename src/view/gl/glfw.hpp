@@ -11,8 +11,10 @@ class Glfw {
   static void* find(const char* name);
 
  public:
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
 #define RINGLET_GLFW(name) \
   decltype(&glfw##name) name = reinterpret_cast<decltype(&glfw##name)>(find("glfw" #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   RINGLET_GLFW(CreateWindow);
   RINGLET_GLFW(DefaultWindowHints);
   RINGLET_GLFW(DestroyWindow);

@@ -61,6 +61,14 @@ NativeContext current_native_context() {
   return {};
 }
 
+bool is_alive(const NativeContext& native) {
+  if (native.api != Api::egl) return native.api != Api::none;
+  constexpr int egl_context_client_type = 0x3097;
+  int type = 0;
+  return egl.call<unsigned>("eglQueryContext", native.display, native.context,
+                            egl_context_client_type, &type) != 0;
+}
+
 void make_current(const NativeContext& native) {
   const NativeContext before = current_native_context();
   if (before.context == native.context) return;

@@ -21,6 +21,10 @@ struct NativeContext {
 /// The calling thread's context. It loads no library, so it is safe where there is no OpenGL.
 NativeContext current_native_context();
 
+/// False for no context, and for one that is current although it was destroyed, as eglTerminate
+/// leaves it. libepoxy would end the process in such a one.
+bool is_alive(const NativeContext& native);
+
 /// Releases the thread's context, of whichever Api, and makes `native` current unless it is none.
 void make_current(const NativeContext& native);
 
