@@ -11,10 +11,16 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME ringlet)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION
-  "The ringlet command turns X-ray detector frames into diffraction patterns.")
+  "The ringlet command integrates X-ray detector frames and simulates particles.")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS fonts-dejavu-core)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS opencl-icd)
+if(RINGLET_HAS_VIEW)
+  # These are loaded at their first use, where dpkg-shlibdeps cannot see them.
+  set(for_drawing "libglfw3, libgl1, libegl1")
+  string(APPEND CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS ", ${for_drawing}")
+  set(CPACK_DEBIAN_LIBRARY_PACKAGE_RECOMMENDS ${for_drawing})
+endif()
 
 # The layers are static, so their users link what they link.
 set(packages pkg-config)

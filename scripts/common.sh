@@ -16,7 +16,7 @@ build_packages=(
 check_packages=(
   libgtest-dev librapidcheck-dev libbenchmark-dev libboost-dev oclgrind:oclgrind
   clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck python3-venv python3-dev
-  dpkg-dev:dpkg-shlibdeps file:file xvfb:Xvfb libxtst-dev
+  dpkg-dev:dpkg-shlibdeps file:file xvfb:Xvfb xauth:xauth libxtst-dev
 )
 
 is_present() {

@@ -12,6 +12,8 @@ COMPILED_IN = {
     "CLI11": Path("/usr/include/CLI/CLI.hpp"),
     "nlohmann-json": Path("/usr/include/nlohmann/json.hpp"),
 }
+# The optional viewer's, which a build uses wherever it is installed.
+COMPILED_IN_IF_PRESENT = {"GLM": Path("/usr/include/glm/glm.hpp")}
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 
@@ -62,6 +64,7 @@ def write_licences(libraries: dict[str, Path], folder: Path) -> None:
     """Fills a folder with licence texts and an index. `libraries` gives each copy's original."""
     (folder / "common-licenses").mkdir(parents=True)
     parts = libraries | COMPILED_IN
+    parts |= {name: file for name, file in COMPILED_IN_IF_PRESENT.items() if file.is_file()}
     packages = owners(list(parts.values()))
     rows = ["part\tsource package\tlicence", copy_nanobind_licence(folder)]
     for part, file in sorted(parts.items()):

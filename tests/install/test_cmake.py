@@ -1,5 +1,6 @@
 """`cmake --install`, and projects outside the tree that find the result."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -16,13 +17,17 @@ from installing import (
 
 ONE_LAYER = ROOT / "tests/install/layer"
 WITHOUT_OPENCL = "-DCMAKE_DISABLE_FIND_PACKAGE_OpenCL=ON"
+FOR_DRAWING = {"ringlet::view", "PkgConfig::EPOXY"}
 NOT_NEEDED = {
     "core": {"ringlet::compute", "ringlet::io", "OpenCL::OpenCL", "HDF5::HDF5", "PkgConfig::HWY"},
     "compute": {"ringlet::io", "ringlet::xray", "HDF5::HDF5", "PkgConfig::CAIRO"},
     "algo": {"ringlet::io", "ringlet::xray", "HDF5::HDF5", "PkgConfig::CAIRO"},
     "io": {"ringlet::compute", "ringlet::xray", "OpenCL::OpenCL"},
-    "grid": {"ringlet::xray"},
-    "xray": {"nlohmann_json::nlohmann_json", "CLI11::CLI11"},
+    "grid": {"ringlet::xray", *FOR_DRAWING},
+    "xray": {"nlohmann_json::nlohmann_json", "CLI11::CLI11", *FOR_DRAWING},
+    "particles": {"ringlet::grid", "ringlet::xray", *FOR_DRAWING},
+    "view": {"ringlet::algo", "ringlet::particles", "glm::glm"},
+    "scenes": {"ringlet::xray"},
 }
 
 
@@ -89,3 +94,12 @@ def test_the_build_names_all_missing_packages_at_once() -> None:
     text = refusal("cmake", "-GNinja", "-S", ROOT, "-Bout", *absent, PKG_CONFIG_LIBDIR=".")
     assert "apt-get install libtbb-dev libhdf5-dev libhwy-dev liblz4-dev" in text
     assert text.count("CMake Error") == 1
+
+
+def test_a_build_without_the_viewers_libraries_has_every_other_layer() -> None:
+    words = ["cmake", "-GNinja", "-S", str(ROOT), "-Bout", "-DCMAKE_DISABLE_FIND_PACKAGE_glfw3=ON"]
+    assert "without its viewer, which needs: libglfw3-dev" in run(*words)
+    package = Path("out/package/ringlet-config.cmake").read_text()
+    (layers,) = re.findall(r'set\(ringlet_LAYERS "(.*)"', package)
+    assert set(layers.split(";")) == set(LAYERS) - {"view", "scenes"}
+    assert "apt-get install libglfw3-dev" in refusal(*words, "-DRINGLET_BUILD_VIEW=ON")

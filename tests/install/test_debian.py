@@ -37,6 +37,8 @@ def test_the_program(packages: dict[str, Path]) -> None:
     for library in ("libhdf5", "libtbb", "libcairo", "libtiff", "ocl-icd-libopencl"):
         assert any(name.startswith(library) for name in names), library
     assert not any(name.endswith("-dev") for name in names)
+    assert not names & {"libgl1", "libegl1", "libglx0"}
+    assert "libglfw3, libgl1, libegl1" in field(package, "Recommends")
 
     run("dpkg-deb", "--extract", package, "root")
     assert sorted(path.name for path in Path("root/usr").iterdir()) == ["bin", "share"]
@@ -47,8 +49,14 @@ def test_the_program(packages: dict[str, Path]) -> None:
 def test_the_library(packages: dict[str, Path]) -> None:
     package = packages["libringlet-dev"]
     names = dependencies(package)
-    assert {"libhdf5-dev", "libtbb-dev", "libfmt-dev", "ocl-icd-opencl-dev"} <= names
-    assert not names & {"libcli11-dev", "nlohmann-json3-dev"}
+    assert {
+        "libhdf5-dev",
+        "libtbb-dev",
+        "libfmt-dev",
+        "libepoxy-dev",
+        "ocl-icd-opencl-dev",
+    } <= names
+    assert not names & {"libcli11-dev", "nlohmann-json3-dev", "libglm-dev"}
 
     run("dpkg-deb", "--extract", package, "root")
     assert run_the_manuals_project(Path("root/usr").resolve()) == pytest.approx([25] * 5)

@@ -12,8 +12,24 @@ import pytest
 from environments import PIP_VARIABLES, Environment
 from installing import BUILD, ROOT, VERSION, call, run
 
-SYSTEM_RUNTIME = {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
+SYSTEM_RUNTIME = {"libc", "libdl", "libm", "libresolv", "libgcc_s", "libstdc++"}
 NEIGHBOURS = ["h5py", "hdf5plugin", "pyopencl"]
+GRAPHICS = [
+    "libGL.so.1",
+    "libGLX.so.0",
+    "libEGL.so.1",
+    "libOpenGL.so.0",
+    "libGLdispatch.so.0",
+    "libglfw.so.3",
+]
+
+WITHOUT_OPENGL = """
+import ringlet.view
+try:
+    ringlet.view.Viewer(headless=True)
+except ringlet.DeviceError as error:
+    print(error)
+"""
 
 WITHOUT_A_DRIVER = """
 import ringlet
@@ -75,7 +91,7 @@ def test_every_bundled_library_has_its_licence(alone: Environment) -> None:
     texts = {part: (folder / file).read_text() for part, _, file in rows}
     libraries = [file.name for file in folder.parent.glob("lib*")]
     assert any(name.startswith("libhdf5") for name in libraries)
-    for part in [*libraries, "nanobind", "CLI11", "nlohmann-json"]:
+    for part in [*libraries, "nanobind", "CLI11", "nlohmann-json", "GLM"]:
         assert "copyright" in texts[part].lower(), part
 
 
@@ -98,6 +114,25 @@ def test_the_main_job_needs_no_opencl_driver(alone: Environment, tmp_path: Path)
     no_driver = {"OCL_ICD_VENDORS": str(tmp_path / "vendors")}
     alone.check_main_job(**no_driver)
     assert "no OpenCL device" in alone.python(WITHOUT_A_DRIVER, **no_driver)
+
+
+def test_opengl_comes_from_the_system_and_only_for_drawing(alone: Environment) -> None:
+    bundled = {file.name.split("-ringlet")[0] for file in alone.packages.glob("ringlet.libs/lib*")}
+    assert not bundled & {name.split(".")[0] for name in GRAPHICS}
+    # The loader takes the first file of a name, and fails on an empty one.
+    for name in GRAPHICS:
+        Path(name).touch()
+    broken = {"LD_LIBRARY_PATH": str(Path.cwd())}
+    alone.simulate(**broken)
+    assert "install libgl1" in alone.python(WITHOUT_OPENGL, **broken)
+
+
+def test_it_draws_with_and_without_a_display(alone: Environment) -> None:
+    wave = [alone.interpreter, ROOT / "examples/wave.py"]
+    assert "through EGL" in run(*wave, "egl.png", DISPLAY="")
+    # The system's OpenGL must not be handed a connection of the wheel's own Xlib.
+    assert "through GLX" in run("xvfb-run", "--auto-servernum", *wave, "glx.png")
+    assert Path("egl.png").stat().st_size > 5000 < Path("glx.png").stat().st_size
 
 
 def test_the_command_keeps_the_programs_exit_status(alone: Environment) -> None:
