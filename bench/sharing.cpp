@@ -1,9 +1,9 @@
 // Moves particles with a kernel and draws them, through shared buffers and through mapped copies.
-// Usage: bench_sharing [PARTICLES [DEVICE [PICTURE.png]]]
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 
 #include "measure.hpp"
 #include "ringlet/view/viewer.hpp"
@@ -42,11 +42,14 @@ view::Picture measure(view::Viewer& viewer, const view::Interop& interop, std::s
   });
   first.release();
 
-  // Reading the picture waits until OpenGL has really taken the positions and drawn them.
-  const auto frame = [&](std::size_t drawn) {
+  const auto step = [&] {
     view::Scope scope({positions});
     turn(queue, {.global = count}, scope[positions]);
     scope.release();
+  };
+  // Reading the picture waits until OpenGL has really taken the positions and drawn them.
+  const auto frame = [&](std::size_t drawn) {
+    step();
     const float alpha = std::min(1.0F, 2e5F / static_cast<float>(count));
     viewer.draw({view::Points{.positions = positions,
                               .count = drawn,
@@ -55,11 +58,7 @@ view::Picture measure(view::Viewer& viewer, const view::Interop& interop, std::s
                               .additive = true}});
     return viewer.pixels();
   };
-  const double hand_over = bench::median_seconds(frames, [&] {
-    view::Scope scope({positions});
-    turn(queue, {.global = count}, scope[positions]);
-    scope.release();
-  });
+  const double hand_over = bench::median_seconds(frames, step);
   const double one_drawn = bench::median_seconds(frames, [&] { frame(1); });
   const double all_drawn = bench::median_seconds(frames, [&] { frame(count); });
   fmt::print("{}\n", interop.description());
@@ -75,6 +74,10 @@ view::Picture measure(view::Viewer& viewer, const view::Interop& interop, std::s
 }  // namespace
 
 int main(int argc, char** argv) try {
+  if (argc > 1 && argv[1][0] == '-') {
+    fmt::print("Usage: bench_sharing [PARTICLES [DEVICE [PICTURE.png]]]\n");
+    return std::string_view(argv[1]) == "--help" ? 0 : 2;
+  }
   const std::size_t count = argc > 1 ? std::stoull(argv[1]) : 10'000'000;
   view::Viewer viewer({.headless = true, .interop = {.device = argc > 2 ? argv[2] : "auto"}});
   viewer.camera() = {.span = 2.1, .elevation = 40};
