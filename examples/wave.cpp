@@ -6,16 +6,17 @@
 
 using namespace ringlet;
 
+constexpr const char* source = R"(
+    __kernel void wave(__global float2* point, float time) {
+      const float x = 12.0f * get_global_id(0) / (get_global_size(0) - 1);
+      point[get_global_id(0)] = (float2)(x, sin(2 * x - time));
+    })";
+
 int main(int argc, char** argv) try {
   view::Viewer viewer({.width = 900, .height = 360, .headless = argc > 1});
   const compute::Queue& queue = viewer.interop().queue();
   std::cout << viewer.interop().description() << '\n';
-  const compute::Kernel wave = compute::Program(queue.context(), R"(
-      __kernel void wave(__global float2* point, float time) {
-        const float x = 12.0f * get_global_id(0) / (get_global_size(0) - 1);
-        point[get_global_id(0)] = (float2)(x, sin(2 * x - time));
-      })")
-                                   .kernel("wave");
+  const compute::Kernel wave = compute::Program(queue.context(), source).kernel("wave");
   const view::SharedBuffer<cl_float2> line(viewer.interop(), 1000);
   viewer.camera() = {.target = {6, 0, 0}, .span = 5.2, .flat = true};
 
