@@ -36,6 +36,10 @@ add_executable(bench_ceilings ceilings.cpp)
 ringlet_configure_target(bench_ceilings)
 target_link_libraries(bench_ceilings PRIVATE ringlet::compute)
 
+add_executable(bench_particles particles.cpp)
+ringlet_configure_target(bench_particles)
+target_link_libraries(bench_particles PRIVATE ringlet::particles)
+
 if(RINGLET_HAS_VIEW)
   add_executable(bench_sharing sharing.cpp)
   ringlet_configure_target(bench_sharing)

@@ -7,7 +7,7 @@ foreach(source ${sources})
   endif()
   add_executable(example_${name} ${source})
   ringlet_configure_target(example_${name})
-  target_link_libraries(example_${name} PRIVATE ringlet::grid ringlet::xray)
+  target_link_libraries(example_${name} PRIVATE ringlet::grid ringlet::particles ringlet::xray)
   add_test(NAME example.${name} COMMAND example_${name})
   set_tests_properties(example.${name} PROPERTIES
     ENVIRONMENT RINGLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)

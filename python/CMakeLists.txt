@@ -11,12 +11,12 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
 if(NOT RINGLET_HAS_VIEW)
-  list(FILTER sources EXCLUDE REGEX "/native/view/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/native/(view|scenes)/[^/]*$")
 endif()
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN ringlet ${sources})
 ringlet_configure_target(_native)
-target_link_libraries(_native PRIVATE ringlet::grid ringlet::xray
-  $<TARGET_NAME_IF_EXISTS:ringlet::view>)
+target_link_libraries(_native PRIVATE ringlet::grid ringlet::xray ringlet::particles
+  $<TARGET_NAME_IF_EXISTS:ringlet::scenes>)
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(_native PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

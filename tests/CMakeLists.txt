@@ -24,7 +24,7 @@ function(ringlet_add_tests layer)
   endif()
   # These build many programs, and PoCL would compile each again for the size of its work-groups.
   # The Python tests and the self-test run them that way.
-  if(layer MATCHES "algo|grid")
+  if(layer MATCHES "algo|grid|particles")
     set(properties PROPERTIES ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
   endif()
   gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST
@@ -36,6 +36,7 @@ ringlet_add_tests(core)
 ringlet_add_tests(compute)
 ringlet_add_tests(algo)
 ringlet_add_tests(grid)
+ringlet_add_tests(particles)
 ringlet_add_tests(io HDF5::HDF5 TIFF::TIFF ZLIB::ZLIB BZip2::BZip2 PkgConfig::LZ4 PkgConfig::CAIRO
   PkgConfig::HWY)
 ringlet_add_tests(xray nlohmann_json::nlohmann_json rapidcheck PkgConfig::HWY)
@@ -74,6 +75,7 @@ if(OCLGRIND)
     ringlet_add_oclgrind_test(algo algo_values.${sample} Sample.${sample}/opencl0_wide)
   endforeach()
   ringlet_add_oclgrind_test(grid grid ANY_VALUES Sample.*)
+  ringlet_add_oclgrind_test(particles particles ANY_VALUES Sample.*_as_gpu)
   ringlet_add_oclgrind_test(xray decode Decoder.HandlesASample* Decoder.ReportsEachBrokenRule*)
   ringlet_add_oclgrind_test(xray integrate
     *.TheTopOfAnUnsignedType*/opencl0 *.NanAndInfinity*/opencl0 *.UnusableCorrections*/opencl0

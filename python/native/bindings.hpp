@@ -25,8 +25,13 @@ void bind_expressions(nb::module_& module);
 void bind_data_handling(nb::module_& module);
 void bind_boundaries(nb::module_& module);
 
-// These make ringlet.view._native, in a build that has that layer.
+// These make ringlet.particles._native.
+void bind_particle_sets(nb::module_& module);
+void bind_simulations(nb::module_& module);
+
+// These make ringlet.view._native and ringlet.scenes._native, in a build that has those layers.
 void bind_shared_buffers(nb::module_& module);
 void bind_viewer(nb::module_& module);
+void bind_players(nb::module_& module);
 
 }  // namespace ringlet::python

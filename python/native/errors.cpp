@@ -6,15 +6,20 @@
 #include "convert.hpp"
 #include "ringlet/compute/error.hpp"
 #include "ringlet/grid/error.hpp"
+#include "ringlet/particles/error.hpp"
 
 namespace ringlet::python {
 namespace {
 
-void set_error(const char* kind, const Error& error, const std::string* path = nullptr) {
-  const nb::object exception =
-      nb::module_::import_("ringlet._errors")
-          .attr("from_native")(kind, to_text(error.what()), path ? to_text(*path) : nb::none());
+/// Raises what the function `maker` of ringlet._errors gives.
+template <class... Details>
+void raise_from(const char* maker, const Details&... details) {
+  const nb::object exception = nb::module_::import_("ringlet._errors").attr(maker)(details...);
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
+void set_error(const char* kind, const Error& error, const std::string* path = nullptr) {
+  raise_from("from_native", kind, to_text(error.what()), path ? to_text(*path) : nb::none());
 }
 
 }  // namespace
@@ -30,10 +35,9 @@ void translate_errors() {
     } catch (const compute::DeviceError& error) {
       set_error("device", error);
     } catch (const grid::NotFiniteError& error) {
-      const nb::object exception =
-          nb::module_::import_("ringlet._errors")
-              .attr("not_finite")(error.what(), error.array(), error.step());
-      PyErr_SetObject(exception.type().ptr(), exception.ptr());
+      raise_from("not_finite", error.what(), error.array(), error.step());
+    } catch (const particles::BlowUpError& error) {
+      raise_from("blown_up", to_text(error.what()), error.step(), error.particle());
     } catch (const Error& error) {
       set_error("other", error);
     }

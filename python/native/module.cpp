@@ -31,9 +31,14 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_expressions(grid);
   bind_data_handling(grid);
   bind_boundaries(grid);
+  nb::module_ particles = submodule("ringlet.particles._native");
+  bind_particle_sets(particles);
+  bind_simulations(particles);
 #ifdef RINGLET_HAS_VIEW
   nb::module_ view = submodule("ringlet.view._native");
   bind_shared_buffers(view);
   bind_viewer(view);
+  nb::module_ scenes = submodule("ringlet.scenes._native");
+  bind_players(scenes);
 #endif
 }

@@ -15,6 +15,7 @@ from ringlet import (
     geometry,
     grid,
     integrator,
+    particles,
     units,
 )
 from ringlet._cache import CacheInfo, cache_info, set_cache_limit
@@ -30,13 +31,14 @@ from ringlet.integrator.azimuthal import AzimuthalIntegrator, load
 __version__ = version
 
 if TYPE_CHECKING:
+    from ringlet import scenes as scenes
     from ringlet import view as view
 else:
 
     def __getattr__(name: str) -> object:
-        """Imports `view` at its first use, since a build may lack it."""
-        if name == "view":
-            return importlib.import_module("ringlet.view")
+        """Imports `view` and `scenes` at their first use, since a build may lack them."""
+        if name in ("view", "scenes"):
+            return importlib.import_module(f"ringlet.{name}")
         raise AttributeError(f"module 'ringlet' has no attribute {name!r}")
 
 
@@ -63,6 +65,7 @@ __all__ = [
     "integrate_files",
     "integrator",
     "load",
+    "particles",
     "set_cache_limit",
     "units",
     "version",

@@ -48,6 +48,14 @@ class NotFiniteError(Error, FloatingPointError):
     step: int = 0
 
 
+class BlowUpError(Error, FloatingPointError):
+    """A simulation has stopped being finite: first in `step`, and there at the id `particle`."""
+
+    __module__ = "ringlet.particles"
+    step: int = 0
+    particle: int = 0
+
+
 class MissingFileError(FileError, FileNotFoundError):
     errno = errno.ENOENT
 
@@ -109,6 +117,12 @@ def file_error(path: str, cause: str) -> FileError:
 def not_finite(message: str, array: str, step: int) -> NotFiniteError:
     error = NotFiniteError(message)
     error.array, error.step = array, step
+    return error
+
+
+def blown_up(message: str, step: int, particle: int) -> BlowUpError:
+    error = BlowUpError(message)
+    error.step, error.particle = step, particle
     return error
 
 

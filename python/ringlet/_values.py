@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ringlet._errors import ArgumentError
 
 PathName: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Shape: TypeAlias = tuple[int, int]
+T = TypeVar("T")
 
 
 def is_path(value: object) -> bool:
@@ -22,6 +23,12 @@ def encode_path(path: PathName) -> bytes:
     if not name or b"\0" in name:
         raise ArgumentError(f"{path!r} is not the name of a file")
     return name
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {value!r:.80}")
+    return value
 
 
 def number(name: str, value: Any) -> float:

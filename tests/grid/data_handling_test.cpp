@@ -3,8 +3,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "grid/devices.hpp"
 #include "ringlet/grid/boundaries.hpp"
+#include "ringlet/grid/data_handling.hpp"
+#include "support/both_kinds.hpp"
 
 namespace ringlet::grid {
 namespace {
@@ -13,7 +14,7 @@ using testing::throws;
 
 static_assert(!std::is_assignable_v<Expr, Expr>, "v[{0}] = u[{1}] would do nothing");
 
-class Grids : public testing::GridTest {};
+class Grids : public testing::QueueTest {};
 AS_BOTH_KINDS(Grids);
 
 TEST_P(Grids, DiffuseThroughStaggeredFluxesAsPublished) {
@@ -122,7 +123,7 @@ TEST_P(Grids, NameADeviceWithoutDoubles) {
 }
 
 /// Every kind of kernel, on inputs that are small enough for Oclgrind.
-class Sample : public testing::GridTest {};
+class Sample : public testing::QueueTest {};
 AS_BOTH_KINDS(Sample);
 
 TEST_P(Sample, SweepsLinksAndImages) {

@@ -4,7 +4,8 @@
 #include <functional>
 #include <random>
 
-#include "grid/devices.hpp"
+#include "ringlet/grid/data_handling.hpp"
+#include "support/both_kinds.hpp"
 
 namespace ringlet::grid {
 namespace {
@@ -259,7 +260,7 @@ class Trial {
   std::vector<std::int16_t> integers_;
 };
 
-class RandomRules : public testing::GridTest {};
+class RandomRules : public testing::QueueTest {};
 AS_BOTH_KINDS(RandomRules);
 
 TEST_P(RandomRules, AgreeWithTheHostOnTheWholeDomain) {
@@ -271,7 +272,7 @@ TEST_P(RandomRules, AgreeWithTheHostOnSlicesAndLists) {
     Trial(queue, seed).check(std::array{1, 3, 1, 2}[seed % 4]);
 }
 
-class SlowRandomRules : public testing::GridTest {};
+class SlowRandomRules : public testing::QueueTest {};
 AS_BOTH_KINDS(SlowRandomRules);
 
 TEST_P(SlowRandomRules, AgreeWithTheHost) {

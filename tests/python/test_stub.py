@@ -52,7 +52,10 @@ def bound(scope):
     return members
 
 
-@pytest.mark.parametrize("package", [ringlet, ringlet.algo, ringlet.grid, ringlet.view])
+@pytest.mark.parametrize(
+    "package",
+    [ringlet, ringlet.algo, ringlet.grid, ringlet.particles, ringlet.view, ringlet.scenes],
+)
 def test_the_stub_has_the_extension_s_names_and_parameters(package):
     stub = Path(package.__file__).with_name("_native.pyi")
     module = sys.modules[f"{package.__name__}._native"]

@@ -13,11 +13,13 @@ struct SphOptions {
   std::optional<double> density;    ///< At rest.
   std::optional<double> sound_speed;
   std::optional<Vector> gravity;
-  std::optional<double> viscosity;  ///< Kinematic. With one, the fluid sticks to the walls.
+  std::optional<double> viscosity;             ///< Kinematic.
   std::optional<double> artificial_viscosity;  ///< Monaghan's alpha.
-  std::optional<double> density_diffusion;     ///< delta.
-  std::optional<double> xsph;                  ///< epsilon.
-  std::optional<double> cfl;                   ///< Of the adaptive step, which a `dt` turns off.
+  std::optional<double> slip;  ///< From 0 for walls that hold the fluid, to 1 for smooth ones.
+  std::optional<double> drag;  ///< The rate at which all motion is slowed, to let a fluid settle.
+  std::optional<double> density_diffusion;  ///< delta.
+  std::optional<double> xsph;               ///< epsilon.
+  std::optional<double> cfl;                ///< Of the adaptive step, which a `dt` turns off.
 };
 
 /// A weakly compressible fluid in a box. The scenes are dam-break, pillar and column. The

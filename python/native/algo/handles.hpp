@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "../bindings.hpp"
 #include "../fork_guard.hpp"
@@ -32,6 +33,19 @@ class Held {
     }
   };
   std::unique_ptr<T, LeakIfLost> object_;
+};
+
+/// Like Held, for an object that its calls change.
+template <class T>
+class HeldMutable {
+ public:
+  HeldMutable(T object) : held_(std::make_unique<T>(std::move(object))) {}
+
+  T& operator*() const { return **held_; }
+  T* operator->() const { return held_->get(); }
+
+ private:
+  Held<std::unique_ptr<T>> held_;
 };
 
 using HeldQueue = Held<compute::Queue>;
@@ -63,6 +77,23 @@ Handle to_handle(Address address) {
 /// Host memory, which the Python side has given the right size.
 using Readable = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 using Writable = nb::ndarray<nb::c_contig, nb::device::cpu>;
+
+/// A NumPy array of one axis that owns the numbers.
+template <class T>
+nb::ndarray<nb::numpy, T> to_numpy(std::vector<T> values) {
+  auto* kept = new std::vector<T>(std::move(values));
+  const nb::capsule owner(
+      kept, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  return {kept->data(), {kept->size()}, owner};
+}
+
+template <class T>
+using Numbers = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+std::vector<T> to_vector(const Numbers<T>& values) {
+  return {values.data(), values.data() + values.size()};
+}
 
 /// The bytes of the one element that `work` gets from a device.
 template <class Work>

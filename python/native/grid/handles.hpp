@@ -45,21 +45,4 @@ std::vector<grid::Expr> to_exprs(const nb::list& exprs);
 grid::Rule to_rule(const nb::list& pairs);
 grid::Bindings to_bindings(const nb::dict& values);
 
-/// A NumPy array of one axis that owns the numbers.
-template <class T>
-nb::ndarray<nb::numpy, T> to_numpy(std::vector<T> values) {
-  auto* kept = new std::vector<T>(std::move(values));
-  const nb::capsule owner(
-      kept, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
-  return {kept->data(), {kept->size()}, owner};
-}
-
-template <class T>
-using Numbers = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
-
-template <class T>
-std::vector<T> to_vector(const Numbers<T>& values) {
-  return {values.data(), values.data() + values.size()};
-}
-
 }  // namespace ringlet::python

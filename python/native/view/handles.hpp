@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <utility>
-
 #include "../algo/handles.hpp"
 #include "ringlet/view/viewer.hpp"
 
@@ -13,19 +10,6 @@ namespace ringlet::python {
 using HeldInterop = Held<view::Interop>;
 using HeldSharedBuffer = Held<view::AnySharedBuffer>;
 using HeldHistory = Held<view::TrailHistory>;
-
-/// Like Held, for an object that its calls change.
-template <class T>
-class HeldMutable {
- public:
-  HeldMutable(T object) : held_(std::make_unique<T>(std::move(object))) {}
-
-  T& operator*() const { return **held_; }
-  T* operator->() const { return held_->get(); }
-
- private:
-  Held<std::unique_ptr<T>> held_;
-};
 
 using HeldViewer = HeldMutable<view::Viewer>;
 

@@ -97,6 +97,10 @@ def count_of(name: str, value: Any, bits: int = 63) -> int:
     return count
 
 
+def optional_count(name: str, value: Any) -> int | None:
+    return None if value is None else count_of(name, value)
+
+
 def on_host(name: str, values: ArrayLike) -> HostArray:
     if isinstance(values, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array; pass its compressed() or filled() values")
@@ -104,6 +108,14 @@ def on_host(name: str, values: ArrayLike) -> HostArray:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {values!r:.80}")
     return array
+
+
+def padded(name: str, values: ArrayLike, size: int, last: float) -> list[float]:
+    """`size` numbers, of which the last may be left out."""
+    given = on_host(name, values)
+    if given.shape not in ((size - 1,), (size,)):
+        raise ArgumentError(f"{name} must be {size - 1} or {size} numbers, not {values!r:.80}")
+    return [*map(float, given), last][:size]
 
 
 def exactly(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> HostArray:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ringlet._errors import ArgumentError
+from ringlet._values import instance
 from ringlet.algo import _native as algo_native
 from ringlet.algo._array import DeviceArray
 from ringlet.algo._device import Device, _device_of
 from ringlet.algo._types import ShapeLike, count_of, element_of, sized
 from ringlet.view import _native
-from ringlet.view._arguments import Sharing, instance, sharing_code
+from ringlet.view._arguments import Sharing, sharing_code
 
 T = TypeVar("T")
 

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
-from ringlet.algo._types import count_of
+from ringlet._values import instance, number
+from ringlet.algo._types import count_of, optional_count
 from ringlet.view import _native
-from ringlet.view._arguments import instance, number, optional_count, rgba
+from ringlet.view._arguments import rgba
 from ringlet.view._buffers import SharedBuffer
 
 WHITE = (1.0, 1.0, 1.0)
@@ -96,7 +97,9 @@ class TrailHistory:
     ) -> None:
         """A trail is broken where its float32 in `ages` has fallen since the last push."""
         native_ages = None if ages is None else buffer_of("ages", ages)
-        self._native.push(buffer_of("positions", positions), optional_count(count), native_ages)
+        self._native.push(
+            buffer_of("positions", positions), optional_count("count", count), native_ages
+        )
 
     def clear(self) -> None:
         self._native.clear()
@@ -120,7 +123,7 @@ Drawable: TypeAlias = Points | Spheres | LineStrip | Trails
 def drawable_of(each: Drawable) -> _native.Drawable:
     if not isinstance(each, Drawable):
         raise TypeError(f"a viewer draws Points, Spheres, LineStrip and Trails, not {each!r:.80}")
-    count, colour = optional_count(each.count), colouring_of(each.colour)
+    count, colour = optional_count("count", each.count), colouring_of(each.colour)
     if isinstance(each, Trails):
         history = instance("history", each.history, TrailHistory)._native
         width, jump = number("width", each.width), number("max_jump", each.max_jump)

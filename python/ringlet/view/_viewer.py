@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringlet._errors import ArgumentError
-from ringlet._values import PathName, encode_path
+from ringlet._values import PathName, encode_path, instance, number
 from ringlet.algo._device import Device
 from ringlet.algo._types import count_of
 from ringlet.view import _native
@@ -16,8 +16,6 @@ from ringlet.view._arguments import (
     Box,
     Sharing,
     corners,
-    instance,
-    number,
     point,
     rgba,
     sharing_code,

@@ -17,9 +17,13 @@ void write_frame(io::OutputFile& file, const WriterOptions& options) {
     // VTK's vectors have three components, also in a plane.
     const std::size_t lanes =
         attribute.components == set.options.dimensions ? 3 : attribute.components;
-    (name == "position" ? points.positions : points.arrays.emplace_back()) = {
-        name, attribute.present.type().dtype, lanes,
-        [&set, &attribute, lanes] { return download(set, attribute, lanes); }};
+    const io::VtkArray array{name, attribute.present.type().dtype, lanes,
+                             [&set, &attribute, lanes] { return download(set, attribute, lanes); }};
+    if (name == "position") {
+      points.positions = array;
+    } else {
+      points.arrays.push_back(array);
+    }
   }
   io::write_vtk(file, points);
 }

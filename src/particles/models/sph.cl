@@ -39,18 +39,18 @@ static inline real4 to_image(const Walls* walls, real4 flip, real4 offset) {
   return flip * offset + (1 - flip) * walls->gap;
 }
 
-// The force on a unit of volume. The physical viscosity sees `slip`, and all else `approach`.
-static inline real4 pair_force(const rl_Parameters* p, real4 offset, real4 approach, real4 slip,
-                               real pressures, real volume) {
+// The force on a unit of volume.
+static inline real4 pair_force(const rl_Parameters* p, real4 offset, real4 approach, real pressures,
+                               real volume) {
   const real distance_squared = dot3(offset, offset);
   const real t = nearness(p, distance_squared);
   const real weight = p->slope * volume * (t * t * t);
   const real closing = fmin(dot3(approach, offset), (real)0) / (distance_squared + p->core_squared);
-  return weight * (p->damping * closing - pressures) * offset + weight * p->friction * slip;
+  return weight * (p->damping * closing - pressures) * offset + weight * p->friction * approach;
 }
 
-// A wall lets the fluid slide as far as pressure goes, and holds it by the physical viscosity. It
-// carries the weight of the images, and never pulls.
+// A wall carries the weight of the images, and never pulls. Viscosity sees them move along with the
+// fluid, or against it, as far as the wall lets it slip.
 static inline real4 image_forces(const rl_Parameters* p, const Walls* walls, real4 offset,
                                  real4 own, real4 other, real pressures) {
   real4 force = 0;
@@ -58,8 +58,8 @@ static inline real4 image_forces(const rl_Parameters* p, const Walls* walls, rea
     const real4 flip = flip_of(axes);
     const real4 mirrored = to_image(walls, flip, offset);
     const real weighed = pressures + dot3(p->weight, offset - mirrored);
-    force += pair_force(p, mirrored, own - flip * other, own - flip.x * flip.y * flip.z * other,
-                        fmax(weighed, (real)0), fabs(other.w));
+    const real4 image = p->slip * flip * other + (1 - p->slip) * flip.x * flip.y * flip.z * other;
+    force += pair_force(p, mirrored, own - image, fmax(weighed, (real)0), fabs(other.w));
   }
   return force;
 }
@@ -103,7 +103,7 @@ PER_PARTICLE(sph_forces) {
   for_neighbours(other) {
     const real4 theirs = motion[other.index];
     const real pressures = own_pressure + pressure[other.index];
-    force += pair_force(&p, other.offset, own - theirs, own - theirs, pressures, fabs(theirs.w));
+    force += pair_force(&p, other.offset, own - theirs, pressures, fabs(theirs.w));
     force += image_forces(&p, &walls, other.offset, own, theirs, pressures);
   }
   real4 a = own.w < 0 ? 0 : p.gravity + force / density[i];
@@ -115,7 +115,8 @@ PER_PARTICLE(sph_forces) {
 }
 
 PER_PARTICLE(sph_kick) {
-  motion[i].xyz += p.kick * acceleration[i].xyz;
+  const real slowing = motion[i].w < 0 ? 1 : 1 + p.kick * p.drag;
+  motion[i].xyz = (motion[i].xyz + p.kick * acceleration[i].xyz) / slowing;
 }
 
 PER_PARTICLE(sph_drift) {

@@ -34,17 +34,6 @@ struct Fluid {
   double stiffness() const { return density * sound_speed * sound_speed / 7; }
 };
 
-/// The work of `gravity` on a unit of mass at each position, counted from the highest.
-std::vector<double> depths_of(const Values& positions, const Vector& gravity) {
-  std::vector<double> depths(positions.numbers.size() / positions.components);
-  for (std::size_t k = 0; k < positions.numbers.size(); ++k) {
-    depths[k / positions.components] += gravity.at(k % positions.components) * positions.numbers[k];
-  }
-  const double top = depths.empty() ? 0 : std::ranges::min(depths);
-  for (double& depth : depths) depth -= top;
-  return depths;
-}
-
 /// Ten times the greatest speed to expect, which keeps the density within about 1%.
 double usual_sound_speed(const Snapshot& particles, const Fluid& fluid) {
   const Box around = bounds_of(particles.at("position"), fluid.tank.spacing / 2);
@@ -84,19 +73,14 @@ Fluid fluid_of(Start& start) {
   return fluid;
 }
 
-/// A scene starts under its own weight. Given particles may have a pressure for their density.
+/// Without a density, particles get it from their pressure, and that from the weight on them.
 void derive_density(Start& start, const Fluid& fluid) {
   Snapshot& particles = start.particles();
-  if (!start.is_given()) {
-    std::vector<double> pressures = depths_of(particles.at("position"), fluid.held);
-    for (std::size_t k = 0; k < pressures.size(); ++k) {
-      const double surface = norm(fluid.held) * fluid.tank.spacing / 2;
-      pressures[k] =
-          particles.at("solid").numbers[k] != 0 ? 0 : fluid.density * (pressures[k] + surface);
-    }
-    particles["pressure"] = {1, std::move(pressures)};
+  if (particles.contains("density")) return;
+  if (!particles.contains("pressure")) {
+    Values& pressures = particles["pressure"] = {1, depths_in(fluid.tank, particles, fluid.held)};
+    for (double& pressure : pressures.numbers) pressure *= fluid.density * norm(fluid.held);
   }
-  if (particles.contains("density") || !particles.contains("pressure")) return;
   start.require("pressure", fmt::format("be above {:g}", -fluid.stiffness()),
                 [&](std::size_t, double pressure) { return pressure > -fluid.stiffness(); });
   Values& densities = particles["density"] = particles.at("pressure");
@@ -115,10 +99,13 @@ Options own_options(const SphOptions& options) {
       {"sound_speed", Kind::positive, "C", "[10 times the speed of a fall to the floor]",
        setting(options.sound_speed)},
       {"gravity", Kind::vector, "X Y [Z]", "[9.81 down the last axis]", setting(options.gravity)},
-      {"viscosity", Kind::not_negative, "NU", "Kinematic; it sticks to the walls [0]",
-       setting(options.viscosity)},
-      {"artificial_viscosity", Kind::not_negative, "ALPHA", "Monaghan's [0.02]",
+      {"viscosity", Kind::not_negative, "NU", "Kinematic [0]", setting(options.viscosity)},
+      {"artificial_viscosity", Kind::not_negative, "ALPHA", "Monaghan's [0.1]",
        setting(options.artificial_viscosity)},
+      {"slip", Kind::fraction, "F", "0 for walls that hold the fluid, 1 for smooth ones [0]",
+       setting(options.slip)},
+      {"drag", Kind::not_negative, "RATE", "Slows all motion, to let a fluid settle [0]",
+       setting(options.drag)},
       {"density_diffusion", Kind::fraction, "DELTA", "[0.1]", setting(options.density_diffusion)},
       {"xsph", Kind::fraction, "EPSILON", "How far particles move with their neighbours [0.1]",
        setting(options.xsph)},
@@ -139,7 +126,7 @@ Model make_sph(Start& start) {
                       {"pressure"},
                       {"solid", {1, DType::uint8}}});
   const double viscosity = start.number("viscosity", 0);
-  const double alpha = start.number("artificial_viscosity", 0.02);
+  const double alpha = start.number("artificial_viscosity", 0.1);
   const double delta = start.number("density_diffusion", 0.1);
   const std::optional<double> dt = start.number("dt");
   const double cfl = dt ? 1 : start.number("cfl", 0.5);
@@ -165,6 +152,8 @@ Model make_sph(Start& start) {
             {"damping", alpha * c * h * fluid.density},
             {"friction", 2 * viscosity * fluid.density},
             {"diffusion", 2 * delta * h / (c * fluid.density)},
+            {"slip", start.number("slip", 0)},
+            {"drag", start.number("drag", 0)},
             {"xsph", start.number("xsph", 0.1)},
             {"sound_rate", 1 / (cfl * h)},
             {"force_rate_squared", 4 / (cfl * cfl * h)},

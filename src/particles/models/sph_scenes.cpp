@@ -87,4 +87,46 @@ Tank tank_of_given(Start& start, double density) {
   return {box, spacing};
 }
 
+std::vector<double> depths_in(const Tank& tank, const Snapshot& particles, const Vector& gravity) {
+  const auto& [axes, x] = particles.at("position");
+  std::vector<double> depths(x.size() / axes);
+  if (std::ranges::count(gravity, 0) != 2) return depths;
+  const auto up =
+      static_cast<std::size_t>(std::ranges::find_if(gravity, std::identity()) - gravity.begin());
+  const double floor = gravity.at(up) < 0 ? tank.box.low.at(up) : tank.box.high.at(up);
+
+  // Columns two spacings wide, each from the floor upwards.
+  std::vector<std::tuple<double, double, std::size_t>> sorted(depths.size());
+  for (std::size_t k = 0; k < sorted.size(); ++k) {
+    double column = 0;
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      const double across = (x[k * axes + axis] - tank.box.low.at(axis)) / tank.spacing;
+      if (axis != up) column = 0x1p24 * column + std::floor(across / 2 + 0.1);
+    }
+    sorted[k] = {column, std::abs(x[k * axes + up] - floor), k};
+  }
+  std::ranges::sort(sorted);
+
+  const auto solid = particles.find("solid");
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const double column = std::get<0>(*first);
+    const auto end =
+        std::find_if(first, sorted.end(), [&](auto row) { return std::get<0>(row) != column; });
+    double reached = 0;
+    double surface = 0;
+    for (const auto& [same, height, k] : std::span(first, end)) {
+      if (height > reached + 1.6 * tank.spacing) break;
+      reached = height;
+      if (solid == particles.end() || solid->second.numbers.at(k) == 0) {
+        surface = height + tank.spacing / 2;
+      }
+    }
+    for (const auto& [same, height, k] : std::span(first, end)) {
+      depths[k] = std::max(surface - height, 0.0);
+    }
+    first = end;
+  }
+  return depths;
+}
+
 }  // namespace ringlet::particles::detail

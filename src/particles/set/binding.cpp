@@ -25,13 +25,16 @@ constexpr std::string_view prologue =
 constexpr std::array<std::string_view, 4> kinds{"a real number", "an integer", "a vector",
                                                 "an array"};
 
+/// Whether the code has `name[`, and no array of its own with that name.
 bool uses(const Tokens& tokens, std::string_view name) {
+  bool is_used = false;
   for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-    if (tokens[at] == name && tokens[at + 1] == "[" && (at == 0 || tokens[at - 1] != ".")) {
-      return !algo::detail::declares(tokens, name, algo::detail::Depth::any);
-    }
+    const std::string_view before = at == 0 ? ";" : tokens[at - 1];
+    if (tokens[at] != name || tokens[at + 1] != "[" || before == ".") continue;
+    if (algo::detail::is_word(before) && before != "return" && before != "else") return false;
+    is_used = true;
   }
-  return false;
+  return is_used;
 }
 
 bool calls(const Tokens& tokens, std::string_view name) {

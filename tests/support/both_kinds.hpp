@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "ringlet/grid/data_handling.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
 
@@ -23,7 +22,7 @@ inline std::vector<compute::Device> devices_of_both_kinds() {
   return all;
 }
 
-class GridTest : public ::testing::TestWithParam<compute::Device> {
+class QueueTest : public ::testing::TestWithParam<compute::Device> {
  protected:
   compute::Queue queue{GetParam()};
 };

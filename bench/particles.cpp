@@ -1,0 +1,162 @@
+// The time of a step of each particle model, beside the device's ceilings.
+// Usage: bench_particles [DEVICE [MODEL [COUNT [profile] [OPTION=VALUE...]]]]
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "core/text.hpp"
+#include "measure.hpp"
+#include "particles/run/model.hpp"
+#include "ringlet/compute/profiler.hpp"
+
+namespace {
+
+using namespace ringlet;
+using particles::Settings;
+using particles::Simulation;
+using Numbers = std::vector<double>;
+
+/// What a step cannot do without, for each particle.
+struct Work {
+  double bytes = 0;
+  double operations = 0;  ///< Of floats; a multiply-add is two.
+  std::string remark;
+};
+
+struct Case {
+  std::string model;
+  Settings settings;
+  Numbers on_gpu;
+  Numbers on_cpu;
+  double lead_time;  ///< Run first, so that the start's lattice or queue is not what is timed.
+  Work (*work)(const Simulation&, double seconds);
+};
+
+double count_of(const Simulation& simulation) {
+  return static_cast<double>(simulation.particles().size());
+}
+
+Work all_pairs(const Simulation& simulation, double seconds) {
+  const double count = count_of(simulation);
+  return {.operations = 20 * count,
+          .remark = fmt::format("{:.3g} pairs/s", count * count / seconds)};
+}
+
+/// Two passes sift 27 cells at 8 operations a candidate, and work on each neighbour.
+template <int passes, int each>
+Work searching(const Simulation& simulation, double /*seconds*/) {
+  const double neighbours = simulation.observe().at("neighbours").front();
+  return {.operations = neighbours * (passes * 8 * 27 / 4.19 + each),
+          .remark = fmt::format("{:.1f} neighbours", neighbours)};
+}
+
+template <int bytes>
+Work streaming(const Simulation& /*simulation*/, double /*seconds*/) {
+  return {.bytes = bytes};
+}
+
+std::vector<Case> cases() {
+  return {
+      {"nbody", {}, {16384, 65536, 262144, 1048576}, {16384}, 0, all_pairs},
+      {"nbody", {{"precision", "double"}}, {262144}, {16384}, 0, all_pairs},
+      {"sph", {}, {1024000, 2e6, 4e6, 1e7}, {54000}, 0.3, searching<2, 85>},
+      {"fountain", {}, {1e6, 2e6, 4e6, 1e7}, {1e6, 1e7}, 2, streaming<80>},
+      {"tracers", {{"scene", "abc"}}, {1e6, 1e7}, {1e6}, 0, streaming<56>},
+  };
+}
+
+/// The peak of float32 multiply-adds.
+double operations_per_second(const compute::Queue& queue) {
+  const compute::Program program(queue.context(), R"(
+      __kernel void spin(__global float* result, float a, float b) {
+        const float8 lanes = (float8)(0, 1, 2, 3, 4, 5, 6, 7) + get_global_id(0);
+        float16 x[4];
+        for (int k = 0; k < 4; ++k) x[k] = (float16)(lanes, lanes + 8) + 16 * k;
+        #pragma unroll 4
+        for (int turn = 0; turn < 1024; ++turn) {
+          x[0] = x[0] * a + b, x[1] = x[1] * a + b, x[2] = x[2] * a + b, x[3] = x[3] * a + b;
+        }
+        const float16 all = x[0] + x[1] + x[2] + x[3];
+        const float4 sum = all.lo.lo + all.lo.hi + all.hi.lo + all.hi.hi;
+        result[get_global_id(0)] = sum.x + sum.y + sum.z + sum.w;
+      })",
+                                 {.flags = "-w"});
+  const compute::Kernel spin = program.kernel("spin");
+  const compute::Buffer<float> result(queue.context(), 16384 * queue.device().compute_units);
+  return 2.0 * 64 * 1024 * static_cast<double>(result.size()) / bench::median_seconds(5, [&] {
+           spin(queue, {.global = result.size()}, result, 0.999F, 0.5F);
+           queue.finish();
+         });
+}
+
+struct Ceilings {
+  double bytes;
+  double operations;
+};
+
+void measure(const compute::Queue& queue, const Case& which, Settings settings, double count,
+             const Ceilings& ceilings, bool profiles) {
+  settings.insert(which.settings.begin(), which.settings.end());
+  settings["count"] = Numbers{count};
+  const Simulation simulation =
+      make_simulation(queue, particles::detail::model_type(which.model), {settings});
+  const double once = bench::median_seconds(1, [&] { simulation.run(1); });
+  // A large run is not led for longer than a few seconds.
+  for (double spent = 0; simulation.time() < which.lead_time && spent < 3; spent += 10 * once) {
+    simulation.run(10);
+  }
+  const auto steps = static_cast<std::size_t>(std::clamp(0.05 / once, 1.0, 1000.0));
+  const double seconds =
+      bench::median_seconds(5, [&] { simulation.run(steps); }) / static_cast<double>(steps);
+
+  const Work work = which.work(simulation, seconds);
+  const double rate = count_of(simulation) / seconds;
+  const bool is_double = simulation.particles().dtype() == DType::float64;
+  fmt::print("{:17}{:10}{:12.4f}{:12.3g}{:6.0f}% of {:11}{}\n",
+             which.model + (is_double ? ", double" : ""), simulation.particles().size(),
+             1e3 * seconds, rate,
+             100 * rate * (work.bytes / ceilings.bytes + work.operations / ceilings.operations),
+             work.bytes > 0 ? "bandwidth" : "arithmetic", work.remark);
+  if (!profiles) return;
+  compute::Profiler profiler;
+  queue.set_profiler(&profiler);
+  simulation.run(10);
+  queue.set_profiler(nullptr);
+  fmt::print("Ten steps:\n{}\n", profiler.table());
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const bool profiles = std::ranges::count(words, "profile") > 0;
+  const compute::Queue queue(compute::Context(compute::select_device(argc > 1 ? words[0] : "best")),
+                             {.timing = profiles});
+  Settings settings;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) continue;
+    const std::string value = word.substr(equals + 1);
+    const std::optional<double> number = parse_number(value);
+    settings[word.substr(0, equals)] = number ? particles::Setting(Numbers{*number}) : value;
+  }
+
+  const Ceilings ceilings{bench::copy_bytes_per_second(queue), operations_per_second(queue)};
+  fmt::print("{}: {:.0f} GB/s, {:.4g} GFLOP/s in float32\n{:17}{:>10}{:>12}{:>12}\n",
+             queue.device().name, ceilings.bytes / 1e9, ceilings.operations / 1e9, "", "particles",
+             "ms a step", "a second");
+  for (const Case& which : cases()) {
+    if (argc > 2 && words[1] != which.model) continue;
+    const bool is_cpu = queue.device().type == compute::DeviceType::cpu;
+    for (const double count : argc > 3 ? Numbers{std::stod(words[2])}
+                              : is_cpu ? which.on_cpu
+                                       : which.on_gpu) {
+      measure(queue, which, settings, count, ceilings, profiles);
+    }
+  }
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}

@@ -1,0 +1,32 @@
+"""Particle simulations on an OpenCL device, and the sets, searches and kernels behind them.
+
+stars = ringlet.particles.nbody(count=4096)
+stars.run(1000, output="stars.h5")
+energy = stars.observe()["total_energy"]
+"""
+
+from ringlet._errors import BlowUpError
+from ringlet.particles._files import Trajectory, read_particles
+from ringlet.particles._kernels import Kernel, Neighbours
+from ringlet.particles._models import Emitter, custom, fountain, nbody, sph, tracers
+from ringlet.particles._set import ParticleSet
+from ringlet.particles._simulation import Simulation
+from ringlet.particles._start import Field, Setup
+
+__all__ = [
+    "BlowUpError",
+    "Emitter",
+    "Field",
+    "Kernel",
+    "Neighbours",
+    "ParticleSet",
+    "Setup",
+    "Simulation",
+    "Trajectory",
+    "custom",
+    "fountain",
+    "nbody",
+    "read_particles",
+    "sph",
+    "tracers",
+]

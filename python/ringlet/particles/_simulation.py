@@ -1,0 +1,146 @@
+"""A running simulation."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+import numpy as np
+
+from ringlet._errors import ArgumentError, say
+from ringlet._values import PathName, encode_path, number, switch
+from ringlet.algo._device import Device
+from ringlet.algo._types import HostArray, optional_count
+from ringlet.particles import _native
+from ringlet.particles._arguments import names_of
+from ringlet.particles._kernels import Kernel
+from ringlet.particles._set import ParticleSet
+
+
+class Simulation:
+    """Particles, the model that moves them, and a clock. A model's function makes one."""
+
+    __module__ = "ringlet.particles"
+
+    def __init__(self, native: _native.Simulation, device: Device) -> None:
+        self._native = native
+        self._particles = ParticleSet._of(native.particles(), device)
+        self._actions: list[Callable[[], object]] = []  # which the extension only borrows
+        for note in native.notes():
+            say(note)
+
+    @property
+    def model(self) -> str:
+        return self._native.model()
+
+    @property
+    def particles(self) -> ParticleSet:
+        return self._particles
+
+    @property
+    def box(self) -> tuple[HostArray, HostArray]:
+        """(low, high): the walls or the period, or else the region where the model starts."""
+        low, high, _ = self._native.box()
+        axes = self._particles.dimensions
+        return np.array(low[:axes]), np.array(high[:axes])
+
+    @property
+    def periodic(self) -> str:
+        """The letters of the periodic axes."""
+        return "".join(
+            axis for axis, wraps in zip("xyz", self._native.box()[2], strict=True) if wraps
+        )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options in use, defaults included, as a trajectory's /parameters holds them."""
+        return {
+            name: value if isinstance(value, str) else plain(value)
+            for name, value in self._native.settings().items()
+        }
+
+    @property
+    def step(self) -> int:
+        return self._native.step()
+
+    @property
+    def time(self) -> float:
+        return self._native.time()
+
+    def run(
+        self,
+        steps: int | None = None,
+        *,
+        time: float | None = None,
+        output: PathName | None = None,
+        every: int | None = None,
+        attributes: Iterable[str] | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Goes on for so many steps, or for a time. Raises BlowUpError.
+
+        `output` is a Trajectory's file. It gets the first step, the last, and one in `every`
+        between them; by default there are 100 intervals. Ctrl-C leaves it whole.
+        """
+        if steps is None and time is None:
+            raise ArgumentError("give steps or a time")
+        options = run_options(steps, time, every, output, attributes, overwrite)
+        drive(_native.Session.start(self._native, options))
+
+    def observe(self) -> dict[str, Any]:
+        """Quantities of the whole system, such as its energy: floats, and arrays for vectors."""
+        return {name: plain(values) for name, values in self._native.observe().items()}
+
+    def each_step(self, action: Kernel | Callable[[], object]) -> None:
+        """Runs after the model's part of every step. A kernel's Neighbours are updated first."""
+        if isinstance(action, Kernel):
+            self._native.each_step_run(action._native)
+        elif callable(action):
+            self._actions.append(action)
+            self._native.each_step_call(action)
+        else:
+            raise TypeError(f"each_step takes a Kernel or a function, not {action!r:.80}")
+
+    def __repr__(self) -> str:
+        count = len(self._particles)
+        return f"<ringlet.particles.Simulation {self.model} of {count}, at step {self.step}>"
+
+
+def plain(values: list[float]) -> Any:
+    return values[0] if len(values) == 1 else np.array(values)
+
+
+def run_options(
+    steps: int | None,
+    time: float | None,
+    every: int | None,
+    output: PathName | None,
+    attributes: Iterable[str] | None,
+    overwrite: bool,
+) -> "_native._Run":
+    return (
+        optional_count("steps", steps),
+        None if time is None else number("time", time),
+        optional_count("every", every),
+        b"" if output is None else encode_path(output),
+        names_of(attributes),
+        switch("overwrite", overwrite),
+    )
+
+
+class Run(Protocol):
+    def is_finished(self) -> bool: ...
+    def advance(self) -> None: ...
+    def close(self) -> None: ...
+    def drop(self) -> None: ...
+
+
+def drive(run: Run) -> None:
+    try:
+        while not run.is_finished():
+            run.advance()
+    except KeyboardInterrupt:
+        run.close()
+        raise
+    else:
+        run.close()
+    finally:
+        run.drop()

@@ -1,0 +1,58 @@
+"""Running a simulation while it is drawn."""
+
+from collections.abc import Iterable
+
+from ringlet._values import PathName, encode_path, instance, number, pair, switch
+from ringlet.algo._types import optional_count
+from ringlet.particles._simulation import Simulation, drive, run_options
+from ringlet.scenes import _native
+from ringlet.view import Viewer
+
+
+def play(
+    viewer: Viewer,
+    simulation: Simulation,
+    steps: int | None = None,
+    *,
+    time: float | None = None,
+    output: PathName | None = None,
+    every: int | None = None,
+    attributes: Iterable[str] | None = None,
+    overwrite: bool = False,
+    png: PathName | None = None,
+    png_every: int | None = None,
+    style: str | None = None,
+    size: float | None = None,
+    colour_by: str | None = None,
+    colour_range: tuple[float, float] | None = None,
+    trails: int | None = None,
+    steps_per_frame: int | None = None,
+    angles: tuple[float, float] | None = None,
+    keep_camera: bool = False,
+) -> str:
+    """Simulation.run(), drawn. Without steps or a time, it goes on until the window is closed.
+
+    `png` gets the last picture, or with `png_every` a numbered sequence. The keywords after those
+    change the model's own look. Make the simulation on `viewer.device`, so that its positions can
+    live in the vertex buffer; the result is one line that says whether they did.
+    """
+    player = _native.Player.start(
+        instance("viewer", viewer, Viewer)._native,
+        instance("simulation", simulation, Simulation)._native,
+        run_options(steps, time, every, output, attributes, overwrite),
+        b"" if png is None else encode_path(png),
+        optional_count("png_every", png_every),
+        (
+            instance("style", style or "", str),
+            None if size is None else number("size", size),
+            instance("colour_by", colour_by or "", str),
+            None if colour_range is None else pair("colour_range", colour_range),
+            optional_count("trails", trails),
+            optional_count("steps_per_frame", steps_per_frame),
+            None if angles is None else pair("angles", angles),
+        ),
+        switch("keep_camera", keep_camera),
+    )
+    sharing = player.sharing()
+    drive(player)
+    return sharing

@@ -1,0 +1,117 @@
+// The physics is tested from Python. Here are the C++ interface, and each kernel in the shapes of
+// both kinds of device.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "ringlet/particles/files.hpp"
+#include "ringlet/particles/fountain.hpp"
+#include "ringlet/particles/nbody.hpp"
+#include "ringlet/particles/sph.hpp"
+#include "ringlet/particles/tracers.hpp"
+#include "support/both_kinds.hpp"
+
+namespace ringlet::particles {
+namespace {
+
+using testing::throws;
+
+Values scattered(std::size_t count) {
+  std::mt19937 random(1);
+  Values positions{3, std::vector<double>(3 * count)};
+  for (double& x : positions.numbers) x = static_cast<double>(random() % 1024) / 1024;
+  return positions;
+}
+
+/// These are small enough for Oclgrind.
+class Sample : public testing::QueueTest {};
+AS_BOTH_KINDS(Sample);
+
+void expect_pull_of_all_pairs(const compute::Queue& queue, std::size_t count) {
+  const Values positions = scattered(count);
+  const Simulation bodies =
+      nbody(queue, {.data = {{"position", positions}}, .dt = 1}, {.G = 2, .softening = 0.5});
+  bodies.run(1);
+  const std::vector<double> found = bodies.particles().gather("velocity");
+  const std::vector<double>& x = positions.numbers;
+  for (std::size_t k = 0; k < x.size(); ++k) {
+    const std::size_t own = k - k % 3;
+    double pull = 0;
+    for (std::size_t other = 0; other < x.size(); other += 3) {
+      const double distance =
+          std::hypot(x[other] - x[own], x[other + 1] - x[own + 1], x[other + 2] - x[own + 2]);
+      pull += 2 * (x[other + k % 3] - x[k]) / std::pow(distance * distance + 0.25, 1.5);
+    }
+    ASSERT_NEAR(found[k], pull, 2e-6 * static_cast<double>(count)) << k;
+  }
+}
+
+TEST_P(Sample, Gravity) {
+  expect_pull_of_all_pairs(queue, 131);
+}
+
+TEST_P(Sample, Fluid) {
+  const Simulation fluid = sph(queue, {.scene = "column", .count = 72, .dimensions = 2});
+  fluid.run(2);
+  EXPECT_LT(fluid.observe().at("density_error")[0], 0.01);
+  EXPECT_GT(fluid.observe().at("neighbours")[0], 15);
+}
+
+TEST_P(Sample, Fountain) {
+  const Simulation spray = fountain(queue, {.count = 10, .dt = 0.5},
+                                    {.emitters = {{.velocity = {3, 0, 0}}}, .lifetime = 1});
+  spray.run(3);
+  const std::vector<double> age = spray.particles().gather("age");
+  const std::vector<double> x = spray.particles().gather("position");
+  for (std::size_t k = 0; k < age.size(); ++k) EXPECT_NEAR(x[3 * k], 3 * age[k], 1e-5);
+}
+
+TEST_P(Sample, Tracers) {
+  const algo::AnyArray wind = algo::upload(queue, std::vector<float>{1, 2, 1, 2, 1, 2, 1, 2});
+  const Simulation smoke = tracers(
+      queue,
+      {.data = {{"position", {2, {0.5, 0.5}}}}, .dt = 0.25, .box = Box{{}, {2, 2}, {true, true}}},
+      {.field = {wind, {2, 2}}});
+  smoke.run(4);
+  EXPECT_NEAR(smoke.particles().gather("position")[0], 1.5, 1e-6);
+  EXPECT_NEAR(smoke.particles().gather("position")[1], 0.5, 1e-6);
+}
+
+class Particles : public testing::QueueTest {};
+AS_BOTH_KINDS(Particles);
+
+TEST_P(Particles, GravityOverManyTiles) {
+  expect_pull_of_all_pairs(queue, 1100);
+}
+
+TEST_P(Particles, AnAttributeCanLiveInTheCallersMemory) {
+  const ParticleSet set(queue, 4, {.dimensions = 2});
+  set.emit(2);
+  set.assign("position", std::vector<double>{1, 2, 3, 4});
+  const algo::Array<cl_float4> memory(queue.context(), 4);
+  set.store_in("position", memory);
+  Kernel(set, {"position[i] *= p.factor;", {{"factor", 10.0}}})();
+  EXPECT_EQ(algo::download(queue, memory)[1].s[1], 40);
+  set.reclaim("position");
+  algo::fill(queue, memory, {});
+  EXPECT_EQ(set.gather("position"), (std::vector<double>{10, 20, 30, 40}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { set.store_in("position", memory.slice(0, 2)); },
+                                    {"capacity of 4"}));
+}
+
+TEST_P(Particles, ARecordedRunGoesOn) {
+  const testing::ScratchFolder folder;
+  const Simulation first = nbody(queue, {.count = 50, .seed = 3}, {.softening = 0.2});
+  record(first, {.steps = 7, .output = folder / "a.h5"});
+  EXPECT_EQ(read_particles(folder / "a.h5").at("velocity").numbers,
+            first.particles().gather("velocity"));
+  const Simulation second = nbody(queue, {.input = folder / "a.h5"});
+  first.run_for(0.1);
+  second.run(10);
+  EXPECT_EQ(second.step(), 17);
+  EXPECT_EQ(second.observe(), first.observe());
+}
+
+}  // namespace
+}  // namespace ringlet::particles
