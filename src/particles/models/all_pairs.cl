@@ -6,7 +6,20 @@ typedef struct {
 } Vectors;
 
 static inline Lanes inverse_root(Lanes x) {
-  return INVERSE_ROOT(x);
+#if HAS_PTX
+  // As exact as rsqrt, and a single instruction, since it takes a denormal for 0.
+  union {
+    Lanes all;
+    float each[LANES];
+  } roots = {x};
+#pragma unroll
+  for (int lane = 0; lane < LANES; ++lane) {
+    __asm__("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(roots.each[lane]));
+  }
+  return roots.all;
+#else
+  return rsqrt(x);
+#endif
 }
 
 // `self` is the other body's place, counted from this work-item's first.

@@ -42,8 +42,7 @@ AllPairs::AllPairs(const ParticleSet& particles, double softening)
 compute::Kernel AllPairs::compile(Quantity quantity) const {
   const compute::Context& context = particles_.queue().context();
   const bool is_single = particles_.dtype() == DType::float32;
-  // NVIDIA's is as exact as rsqrt, and a single instruction once denormals are out of the way.
-  const bool has_native_root = is_single && compute::detail::takes_ptx(context.device());
+  const bool has_ptx = is_single && compute::detail::takes_ptx(context.device());
   std::vector<std::size_t> places(tuning_.lanes);
   for (std::size_t lane = 0; lane < places.size(); ++lane) places[lane] = lane * tuning_.group;
   const std::string text =
@@ -57,9 +56,9 @@ compute::Kernel AllPairs::compile(Quantity quantity) const {
                    {"TILE", std::to_string(tuning_.tile)},
                    {"UNROLL", std::to_string(tuning_.unroll)},
                    {"LANE_PLACES", fmt::format("(Lanes)({})", fmt::join(places, ", "))},
-                   {"INVERSE_ROOT", has_native_root ? "native_rsqrt" : "rsqrt"},
+                   {"HAS_PTX", has_ptx ? "1" : "0"},
                    {"POTENTIAL", quantity == potential ? "1" : "0"}},
-       .flags = has_native_root ? "-w -cl-denorms-are-zero" : "-w"});
+       .flags = "-w"});
   return program.kernel("all_pairs");
 }
 
