@@ -92,7 +92,8 @@ bool may_hold_frames(const std::string& path) {
   }
 }
 
-std::vector<std::string> list_folder(const std::string& folder) {
+std::vector<std::string> list_folder(const std::string& folder,
+                                     bool (*is_wanted)(const std::string&)) {
   std::vector<std::string> files;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
@@ -103,7 +104,7 @@ std::vector<std::string> list_folder(const std::string& folder) {
   }
   if (error) throw FileError(folder, "cannot list the folder: " + error.message());
   parallel_for(files.size(), [&](std::size_t i) {
-    if (!may_hold_frames(files[i])) files[i].clear();
+    if (!is_wanted(files[i])) files[i].clear();
   });
   std::erase(files, "");
   std::ranges::sort(files, naturally_before);
@@ -136,13 +137,40 @@ std::vector<std::string> frames_in_folder(const std::string& folder,
   std::set<std::optional<FileIdentity>> unwanted;
   for (const std::string& path : left_out) unwanted.insert(identity_of(path));
   unwanted.erase(std::nullopt);
-  std::vector<std::string> files = list_folder(folder);
+  std::vector<std::string> files = list_folder(folder, may_hold_frames);
   drop_linked_data_files(files);  // first, so that those of a dark's master go too
   std::erase_if(files, [&](const std::string& file) {
     return (!unwanted.empty() && unwanted.contains(identity_of(file))) ||
            (has_extension(file, {".nxs", ".h5"}) && holds_patterns(file));
   });
   if (files.empty()) throw FileError(folder, "holds no frame files (subfolders are not searched)");
+  return files;
+}
+
+std::vector<std::string> images_in_folder(const std::string& folder) {
+  std::vector<std::string> files = list_folder(folder, [](const std::string& path) {
+    return has_extension(path, {".png", ".jpg", ".jpeg"}) || may_hold_frames(path);
+  });
+  if (files.empty()) throw FileError(folder, "holds no images (subfolders are not searched)");
+  return files;
+}
+
+template <class List>
+std::vector<std::string> expand(std::vector<std::string> inputs, const List& list) {
+  // A shell sorts "10" before "2".
+  if (std::ranges::adjacent_find(inputs, std::not_equal_to(), pattern_of) == inputs.end()) {
+    std::ranges::sort(inputs, naturally_before);
+  }
+  std::vector<std::string> files;
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (fs::is_directory(input, ignored)) {
+      const std::vector<std::string> listed = list(input);
+      files.insert(files.end(), listed.begin(), listed.end());
+    } else {
+      files.push_back(input);
+    }
+  }
   return files;
 }
 
@@ -154,23 +182,14 @@ std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs) {
 
 std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs,
                                        const std::vector<std::string>& left_out) {
-  // A shell sorts "10" before "2".
-  std::vector<std::string> ordered = inputs;
-  drop_linked_data_files(ordered);
-  if (std::ranges::adjacent_find(ordered, std::not_equal_to(), pattern_of) == ordered.end()) {
-    std::ranges::sort(ordered, naturally_before);
-  }
-  std::vector<std::string> files;
-  for (const std::string& input : ordered) {
-    std::error_code ignored;
-    if (fs::is_directory(input, ignored)) {
-      const std::vector<std::string> listed = frames_in_folder(input, left_out);
-      files.insert(files.end(), listed.begin(), listed.end());
-    } else {
-      files.push_back(input);
-    }
-  }
-  return files;
+  std::vector<std::string> named = inputs;
+  drop_linked_data_files(named);
+  return expand(named,
+                [&](const std::string& folder) { return frames_in_folder(folder, left_out); });
+}
+
+std::vector<std::string> expand_images(const std::vector<std::string>& inputs) {
+  return expand(inputs, images_in_folder);
 }
 
 }  // namespace ringlet::io

@@ -9,4 +9,7 @@ namespace ringlet::io {
 std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs,
                                        const std::vector<std::string>& left_out);
 
+/// As expand_inputs(inputs), but a folder yields its PNG and JPEG files too.
+std::vector<std::string> expand_images(const std::vector<std::string>& inputs);
+
 }  // namespace ringlet::io

@@ -188,4 +188,10 @@ void OutputFile::copy_to_stream() const {
   if (code != 0 || !staged.eof()) throw write_error(path_, code != 0 ? code : EIO);
 }
 
+std::string numbered_path(const std::string& path, std::size_t number) {
+  const std::string extension = std::filesystem::path(path).extension().string();
+  return fmt::format("{}_{:04}{}", path.substr(0, path.size() - extension.size()), number,
+                     extension);
+}
+
 }  // namespace ringlet::io

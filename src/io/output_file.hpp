@@ -48,4 +48,7 @@ class OutputFile {
   bool failed_ = false;
 };
 
+/// The name of one file of a sequence: "x.png" and 7 give "x_0007.png".
+std::string numbered_path(const std::string& path, std::size_t number);
+
 }  // namespace ringlet::io

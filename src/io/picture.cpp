@@ -3,77 +3,54 @@
 #include <fmt/core.h>
 
 #include <cstdint>
-#include <cstring>
 #include <vector>
 
-#include "io/codec/big_endian.hpp"
-#include "io/formats/input_file.hpp"
+#include "io/formats/detect.hpp"
+#include "io/pictures/decoders.hpp"
 #include "io/plot/canvas.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
 namespace {
 
-// Cairo's limit on a side, squared, would be 4 GB from a file of a few kilobytes.
-constexpr std::uint64_t most_pixels = std::uint64_t{1} << 28U;
+constexpr std::uint64_t most_pixels = std::uint64_t{1} << 27U;
 
-cairo_status_t take(void* rest, unsigned char* data, unsigned length) {
-  auto& bytes = *static_cast<std::string_view*>(rest);
-  if (length > bytes.size()) return CAIRO_STATUS_READ_ERROR;
-  std::memcpy(data, bytes.data(), length);
-  bytes.remove_prefix(length);
-  return CAIRO_STATUS_SUCCESS;
-}
-
-Surface decode(const std::string& path) {
-  const Content content(path);
-  const std::string head = content.text(0, 24);
-  if (head.size() < 24 || !head.starts_with("\x89PNG\r\n\x1a\n")) {
-    throw FileError(path, "is not a PNG picture");
-  }
-  const auto* header = reinterpret_cast<const std::byte*>(head.data());
-  const std::uint64_t width = load_big_endian<std::uint32_t>(header + 16);
-  const std::uint64_t height = load_big_endian<std::uint32_t>(header + 20);
-  if (width * height > most_pixels) {
-    throw FileError(path, fmt::format("has {} x {} pixels, and the limit is {} in all", width,
-                                      height, most_pixels));
-  }
-  const std::string bytes = content.text(0, content.size());
-  std::string_view rest = bytes;
-  Surface picture(cairo_image_surface_create_from_png_stream(take, &rest), cairo_surface_destroy);
-  if (cairo_surface_status(picture.get()) != CAIRO_STATUS_SUCCESS) {
-    throw FileError(path, "is a PNG picture that is damaged, cut short or too large");
-  }
-  return picture;
+std::string bytes_of(const InputFile& file) {
+  const auto content = file.open();
+  return content->text(0, content->size());
 }
 
 }  // namespace
 
-Frames read_picture(const std::string& path) {
-  const Surface picture = decode(path);
-  const int width = cairo_image_surface_get_width(picture.get());
-  const int height = cairo_image_surface_get_height(picture.get());
-  // Painting brings every depth, palette and transparency to one form.
-  const Surface flat(cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height),
-                     cairo_surface_destroy);
-  cairo_t* context = cairo_create(flat.get());
-  cairo_set_source_rgb(context, 1, 1, 1);
-  cairo_paint(context);
-  cairo_set_source_surface(context, picture.get(), 0, 0);
-  cairo_paint(context);
-  cairo_destroy(context);
-  cairo_surface_flush(flat.get());
-  const unsigned char* rows = cairo_image_surface_get_data(flat.get());
-  if (rows == nullptr) throw FileError(path, "is too large for the memory");
+Shape checked_picture_shape(const std::string& path, std::size_t width, std::size_t height) {
+  if (width * height > 0 && width * height <= most_pixels) return {height, width};
+  throw FileError(path, fmt::format("has {} x {} pixels, and the limit is {} in all", width, height,
+                                    most_pixels));
+}
 
-  const Shape shape{static_cast<std::size_t>(height), static_cast<std::size_t>(width)};
-  const auto stride = static_cast<std::size_t>(cairo_image_surface_get_stride(flat.get()));
-  Frames grey(DType::uint8, shape);
+bool is_png(const std::string& path) {
+  return InputFile(path).head(4) == "\x89PNG";
+}
+
+Frames read_png_values(const std::string& path) {
+  return decode_png_values(path, bytes_of(InputFile(path)));
+}
+
+Frames read_colours(const std::string& path) {
+  const InputFile file(path);
+  if (is_png(path)) return decode_png_colours(path, bytes_of(file));
+  if (file.head(2) == "\xff\xd8") return decode_jpeg_colours(path, bytes_of(file));
+  if (detect(file).kind == FileKind::tiff) return decode_tiff_colours(file);
+  throw FileError(path, "is not a PNG, JPEG or TIFF picture");
+}
+
+Frames read_picture(const std::string& path) {
+  const Frames colours = decode_png_colours(path, bytes_of(InputFile(path)));
+  const std::span<const std::uint8_t> rgb = colours.values<std::uint8_t>();
+  Frames grey(DType::uint8, {colours.shape().rows, colours.shape().columns / 3});
   const std::span<std::uint8_t> values = grey.values<std::uint8_t>();
   for (std::size_t k = 0; k < values.size(); ++k) {
-    std::uint32_t rgb = 0;
-    std::memcpy(&rgb, rows + k / shape.columns * stride + k % shape.columns * 4, 4);
-    values[k] = (299 * (rgb >> 16U & 255U) + 587 * (rgb >> 8U & 255U) + 114 * (rgb & 255U)) / 1000;
+    values[k] = (299 * rgb[3 * k] + 587 * rgb[3 * k + 1] + 114 * rgb[3 * k + 2]) / 1000;
   }
   return grey;
 }

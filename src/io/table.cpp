@@ -10,7 +10,7 @@
 namespace ringlet::io {
 namespace {
 
-Table read_by_content(const std::string& path, const ColumnTest& is_numeric) {
+Table read_by_content(const std::string& path, const ColumnTest& is_numeric, Unnamed unnamed) {
   const InputFile file(path);
   const Detection detection = detect(file);
   if (detection.kind == FileKind::empty) throw FileError(path, "is empty");
@@ -23,13 +23,13 @@ Table read_by_content(const std::string& path, const ColumnTest& is_numeric) {
     throw FileError(path,
                     fmt::format("is {}; save the table as CSV, .npy or .npz", detection.name));
   }
-  return read_delimited_text(path, *content, is_numeric);
+  return read_delimited_text(path, *content, is_numeric, unnamed);
 }
 
 }  // namespace
 
-Table read_table(const std::string& path, const ColumnTest& is_numeric) {
-  Table table = read_by_content(path, is_numeric);
+Table read_table(const std::string& path, const ColumnTest& is_numeric, Unnamed unnamed) {
+  Table table = read_by_content(path, is_numeric, unnamed);
   if (table.rows == 0) throw FileError(path, "holds no rows");
   return table;
 }

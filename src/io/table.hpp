@@ -28,11 +28,15 @@ struct Table {
 
 using ColumnTest = std::function<bool(std::string_view)>;
 
+/// What becomes of text that starts with a row of numbers: `count` names its columns 1, 2, ...
+enum class Unnamed { refuse, count };
+
 /// Reads delimited text with a header, a .npy or a .npz file, as the content says.
 /// `is_numeric(name)` says that a column must hold numbers; it is also how the header is recognised
 /// among title rows. Numbers from text are finite, others need not be. A plain .npy array is one
 /// column with an empty name. Failures, such as repeated names or no rows, are FileError.
-Table read_table(const std::string& path, const ColumnTest& is_numeric);
+Table read_table(const std::string& path, const ColumnTest& is_numeric,
+                 Unnamed unnamed = Unnamed::refuse);
 
 /// Reads a .npy file with any number of axes. Failures are FileError.
 NumberArray read_number_array(const std::string& path);

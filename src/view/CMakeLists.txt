@@ -1,6 +1,9 @@
-# libepoxy and GLFW load OpenGL when it is first used, so a program starts where there is none.
+# libepoxy loads OpenGL when it is first used, so a program starts where there is none.
 ringlet_add_layer(view USES core compute io
-  LIBRARIES glfw PkgConfig::EPOXY PkgConfig::CAIRO $<BUILD_INTERFACE:glm::glm>)
+  LIBRARIES PkgConfig::EPOXY PkgConfig::CAIRO $<BUILD_INTERFACE:glm::glm>)
+# GLFW is loaded by name, so only its header is needed.
+target_include_directories(ringlet_view SYSTEM PRIVATE
+  $<TARGET_PROPERTY:glfw,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(ringlet_view INTERFACE RINGLET_HAS_VIEW)
 file(GLOB shaders CONFIGURE_DEPENDS draw/*.glsl)
 ringlet_embed_kernels(ringlet_view ${shaders})

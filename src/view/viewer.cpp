@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <filesystem>
 
 #include "core/text.hpp"
 #include "io/output_file.hpp"
@@ -161,9 +160,7 @@ void Viewer::save_png(const std::string& path, bool overwrite) const {
 }
 
 std::string numbered_path(const std::string& path, std::size_t number) {
-  const std::string extension = std::filesystem::path(path).extension().string();
-  return fmt::format("{}_{:04}{}", path.substr(0, path.size() - extension.size()), number,
-                     extension);
+  return io::numbered_path(path, number);
 }
 
 }  // namespace ringlet::view

@@ -164,8 +164,8 @@ class RowReader {
 }  // namespace
 
 Table read_delimited_text(const std::string& path, const Content& content,
-                          const ColumnTest& is_numeric) {
-  const TextHeader header = find_text_header(path, content, is_numeric);
+                          const ColumnTest& is_numeric, Unnamed unnamed) {
+  const TextHeader header = find_text_header(path, content, is_numeric, unnamed);
   RowReader rows(path, header);
   TextLines lines(path, content);
   while (const std::optional<std::string_view> line = lines.next()) {

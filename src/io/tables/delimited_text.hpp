@@ -9,6 +9,6 @@ namespace ringlet::io {
 
 /// Reads the rows under the header of a text table. Failures are FileError about `path`.
 Table read_delimited_text(const std::string& path, const Content& content,
-                          const ColumnTest& is_numeric);
+                          const ColumnTest& is_numeric, Unnamed unnamed);
 
 }  // namespace ringlet::io

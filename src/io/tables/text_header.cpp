@@ -112,6 +112,33 @@ std::optional<char> declared_separator(std::string_view line) {
   return line[4];
 }
 
+// Names for a first row that holds nothing but numbers.
+std::optional<TextHeader> counted_columns(const std::string& path, std::string_view row,
+                                          std::size_t line) {
+  std::optional<TextHeader> best;
+  std::vector<std::string_view> cells;
+  for (const char separator : usual_separators) {
+    if (row.find(separator) == std::string_view::npos && separator != blanks) continue;
+    if (!split_cells(row, separator, cells)) continue;
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    if (cells.empty() ||
+        !std::ranges::all_of(cells, [](auto cell) { return parse_cell(cell).has_value(); }))
+      continue;
+    if (best && best->separator == ',' && best->names.size() != cells.size()) {
+      throw FileError(path, fmt::format("line {}: a comma may be a decimal mark or part two "
+                                        "columns; put a line of names above the numbers",
+                                        line));
+    }
+    if (best) continue;
+    best.emplace();
+    best->separator = separator;
+    best->line = line - 1;
+    best->numeric.assign(cells.size(), true);
+    for (std::size_t k = 1; k <= cells.size(); ++k) best->names.push_back(std::to_string(k));
+  }
+  return best;
+}
+
 TextHeader choose(const std::string& path, const std::vector<Candidate>& candidates) {
   const Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::rank);
   const TextHeader& header = best.header;
@@ -145,7 +172,7 @@ bool TextHeader::fits(const std::vector<std::string_view>& cells) const {
 }
 
 TextHeader find_text_header(const std::string& path, const Content& content,
-                            const ColumnTest& is_numeric) {
+                            const ColumnTest& is_numeric, Unnamed unnamed) {
   TextLines lines(path, content);
   std::string separators(usual_separators);
   std::vector<Candidate> candidates;
@@ -167,7 +194,9 @@ TextHeader find_text_header(const std::string& path, const Content& content,
         }
       }
       if (!fitting.empty()) return choose(path, fitting);
-      ++rows;
+      if (rows++ == 0 && unnamed == Unnamed::count) {
+        if (auto header = counted_columns(path, *line, lines.number())) return *header;
+      }
     }
     if (auto candidate = as_candidate(comment.value_or(*line), separators, is_numeric)) {
       candidate->header.line = lines.number();

@@ -23,6 +23,6 @@ struct TextHeader {
 /// Finds the line of column names among titles and comments. If no such line fits the rows, gives
 /// the likeliest, so that reading them says what is wrong. Failures are FileError about `path`.
 TextHeader find_text_header(const std::string& path, const Content& content,
-                            const ColumnTest& is_numeric);
+                            const ColumnTest& is_numeric, Unnamed unnamed);
 
 }  // namespace ringlet::io
