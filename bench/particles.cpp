@@ -44,7 +44,7 @@ Work all_pairs(const Simulation& simulation, double seconds) {
           .remark = fmt::format("{:.3g} pairs/s", count * count / seconds)};
 }
 
-/// Two passes sift 27 cells at 8 operations a candidate, and work on each neighbour.
+/// Each pass sifts 27 cells at 8 operations a candidate. `each` is the work on one neighbour.
 template <int passes, int each>
 Work searching(const Simulation& simulation, double /*seconds*/) {
   const double neighbours = simulation.observe().at("neighbours").front();
@@ -57,6 +57,11 @@ Work streaming(const Simulation& /*simulation*/, double /*seconds*/) {
   return {.bytes = bytes};
 }
 
+template <int operations>
+Work computing(const Simulation& /*simulation*/, double /*seconds*/) {
+  return {.operations = operations};
+}
+
 std::vector<Case> cases() {
   return {
       {"nbody", {}, {16384, 65536, 262144, 1048576}, {16384}, 0, all_pairs},
@@ -64,6 +69,19 @@ std::vector<Case> cases() {
       {"sph", {}, {1024000, 2e6, 4e6, 1e7}, {54000}, 0.3, searching<2, 85>},
       {"fountain", {}, {1e6, 2e6, 4e6, 1e7}, {1e6, 1e7}, 2, streaming<80>},
       {"tracers", {{"scene", "abc"}}, {1e6, 1e7}, {1e6}, 0, streaming<56>},
+      {"gas",
+       {{"packing", Numbers{0.3}}},
+       {125000, 250000, 500000, 1e6, 4e6},
+       {16000, 64000},
+       0.5,
+       streaming<64>},
+      {"gas", {{"packing", Numbers{0.1}}}, {1e6}, {}, 1, streaming<64>},
+      {"boids", {}, {1e6, 1e7}, {1e5}, 30, searching<1, 20>},
+      {"macrospin", {}, {1e4, 1e6, 1e7}, {1e4}, 0, computing<245>},
+      {"charged", {}, {1e7}, {1e6}, 20, streaming<88>},
+      {"charged", {{"scene", "solar-wind"}}, {1e7}, {1e6}, 1, streaming<88>},
+      {"depth", {}, {307200, 2073600}, {307200}, 0, streaming<33>},
+      {"curve", {}, {1e7}, {1e6}, 0, streaming<24>},
   };
 }
 
@@ -102,20 +120,21 @@ void measure(const compute::Queue& queue, const Case& which, Settings settings, 
   settings["count"] = Numbers{count};
   const Simulation simulation =
       make_simulation(queue, particles::detail::model_type(which.model), {settings});
-  const double once = bench::median_seconds(1, [&] { simulation.run(1); });
+  const double once = bench::median_seconds(1, [&] { simulation.run(4); }) / 4;
   // A large run is not led for longer than a few seconds.
   for (double spent = 0; simulation.time() < which.lead_time && spent < 3; spent += 10 * once) {
     simulation.run(10);
   }
-  const auto steps = static_cast<std::size_t>(std::clamp(0.05 / once, 1.0, 1000.0));
+  const auto steps = static_cast<std::size_t>(std::clamp(0.1 / once, 1.0, 2048.0));
   const double seconds =
       bench::median_seconds(5, [&] { simulation.run(steps); }) / static_cast<double>(steps);
 
   const Work work = which.work(simulation, seconds);
   const double rate = count_of(simulation) / seconds;
-  const bool is_double = simulation.particles().dtype() == DType::float64;
-  fmt::print("{:17}{:10}{:12.4f}{:12.3g}{:6.0f}% of {:11}{}\n",
-             which.model + (is_double ? ", double" : ""), simulation.particles().size(),
+  std::string name = which.model;
+  for (const auto& [option, value] : which.settings)
+    name += ' ' + particles::detail::to_text(value);
+  fmt::print("{:22}{:10}{:12.4f}{:12.3g}{:6.1f}% of {:11}{}\n", name, simulation.particles().size(),
              1e3 * seconds, rate,
              100 * rate * (work.bytes / ceilings.bytes + work.operations / ceilings.operations),
              work.bytes > 0 ? "bandwidth" : "arithmetic", work.remark);
@@ -144,7 +163,7 @@ int main(int argc, char** argv) try {
   }
 
   const Ceilings ceilings{bench::copy_bytes_per_second(queue), operations_per_second(queue)};
-  fmt::print("{}: {:.0f} GB/s, {:.4g} GFLOP/s in float32\n{:17}{:>10}{:>12}{:>12}\n",
+  fmt::print("{}: {:.0f} GB/s, {:.4g} GFLOP/s in float32\n{:22}{:>10}{:>12}{:>12}\n",
              queue.device().name, ceilings.bytes / 1e9, ceilings.operations / 1e9, "", "particles",
              "ms a step", "a second");
   for (const Case& which : cases()) {

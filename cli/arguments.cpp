@@ -233,21 +233,24 @@ void declare_simulate(CLI::App* app, SimulateCommand& command, Sample& sample) {
 }
 
 void declare_options(Flags& flags, const particles::detail::Options& options,
-                     particles::Settings& settings) {
+                     particles::detail::Request& request) {
   using particles::detail::Kind;
   for (const particles::detail::Option& option : options) {
     if (option.help.empty()) continue;
     std::string flag = "--" + option.name;
     std::ranges::replace(flag, '_', '-');
-    const auto take = [&settings, name = option.name](const auto& given) {
-      settings[name] = given;
+    const auto take = [&request, name = option.name](const auto& given) {
+      request.settings[name] = given;
     };
     if (option.kind == Kind::word) {
       flags.word(flag, option.usage, option.help, take);
+    } else if (option.kind == Kind::images) {
+      flags.list(flag, option.usage, request.images[option.name].files, option.help);
     } else if (option.kind == Kind::rows) {
       flags.numbers(flag, option.usage, 1, -1, option.help, take)->allow_extra_args()->take_all();
     } else {
-      const bool is_list = option.kind == Kind::vector || option.kind == Kind::box;
+      const bool is_list =
+          option.kind == Kind::vector || option.kind == Kind::box || option.kind == Kind::range;
       flags.numbers(flag, option.usage, 1, is_list ? 6 : 1, option.help, take);
     }
   }
@@ -264,7 +267,7 @@ void declare_drawing(Flags& flags, ParticlesCommand& command) {
   flags.text("--style", "WORD", drawing.style, "points, spheres or line");
   flags.number("--size", "S", "In pixels, or a sphere's diameter",
                [&drawing](double size) { drawing.size = size; });
-  flags.text("--colour-by", "NAME", drawing.colour_by, "An attribute, or none");
+  flags.text("--colour-by", "NAME", drawing.colour_by, "An attribute, x, y, z or none");
   flags.range("--colour-range", drawing.colour_range, "The ends of the legend");
   flags.count("--trails", drawing.trails, "Their length in frames, or 0");
   flags.count("--steps-per-frame", drawing.steps_per_frame, "Of the window and the trails");
@@ -276,25 +279,32 @@ void declare_model(CLI::App* app, const particles::detail::ModelType& model,
   command.model = &model;
   Flags flags(app);
   flags.heading("Start");
-  flags.text("--input", "FILE", command.request.input,
-             "CSV, NumPy or H5MD; a trajectory of this model is continued");
-  declare_options(flags, particles::detail::start_options(model), command.request.settings);
+  if (std::ranges::count(model.options, "input", &particles::detail::Option::name) == 0) {
+    flags.text("--input", "FILE", command.request.input,
+               "CSV, NumPy or H5MD; a trajectory of this model is continued");
+  }
+  declare_options(flags, particles::detail::start_options(model), command.request);
   flags.heading("Model");
-  declare_options(flags, model.options, command.request.settings);
+  declare_options(flags, model.options, command.request);
 
   particles::RunOptions& run = command.run;
   flags.heading("Run");
-  CLI::Option* steps = flags.count("--steps", run.steps, "[1000; in a window, no end]");
+  CLI::Option* steps =
+      flags.count("--steps", run.steps, "[to the model's end, or 1000; in a window, no end]");
   flags.number("--time", "T", "Run for so long", [&run](double time) { run.time = time; })
       ->excludes(steps);
   flags.text("--device", "DEVICE", command.device, "auto, cpu, gpu or opencl:N [auto]");
   flags.heading("Output");
-  CLI::Option* output = flags.text("-o,--output", "FILE", run.output,
-                                   ".h5 or .h5md; for VTK .pvd, or .vtp with the last step alone");
+  CLI::Option* output =
+      flags.text("-o,--output", "FILE", run.output,
+                 ".h5, .h5md or .ply; for VTK .pvd, or .vtp with the last step alone");
   flags.count("--every", run.every, "Steps between its frames [a hundredth of the run]")
       ->needs(output);
   flags.list("--attributes", "NAME...", run.attributes, "Beside position and id [all]")
       ->needs(output);
+  flags
+      .list("--diagram", "FILE...", command.diagrams, "Of a gas or a sweep, as .csv, .png or .svg")
+      ->take_all();
   flags.on("--overwrite", run.overwrite, "Replace existing output");
   flags.on("-q,--quiet", command.quiet, "No progress bar, table or closing line");
   declare_drawing(flags, command);

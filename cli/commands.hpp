@@ -55,6 +55,7 @@ struct ParticlesCommand {
   const particles::detail::ModelType* model = nullptr;
   particles::detail::Request request;
   particles::RunOptions run;
+  std::vector<std::string> diagrams;
   std::string device = "auto";
   bool window = false;
   Drawing drawing;

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "particles/files/diagram.hpp"
 #include "particles/run/session.hpp"
 
 #ifdef RINGLET_HAS_VIEW
@@ -74,8 +75,13 @@ void simulate(const compute::Queue& queue, const ParticlesCommand& command, cons
       particles::detail::make_simulation(queue, *command.model, command.request);
   for (const std::string& note : simulation.notes()) say(note);
   particles::RunOptions options = command.run;
-  if (!options.steps && !options.time && !command.window) options.steps = usual_steps;
-  const bool has_end = options.steps || options.time;
+  const bool has_end = options.steps || options.time || !command.window;
+  if (has_end && !options.steps && !options.time && !simulation.end_time())
+    options.steps = usual_steps;
+  std::vector<particles::detail::DiagramFile> diagrams;
+  diagrams.reserve(command.diagrams.size());
+  for (const std::string& path : command.diagrams)
+    diagrams.emplace_back(simulation, path, options.overwrite);
 
   const Observables first = command.quiet ? Observables() : state_of(simulation);
   const Outcome outcome =
@@ -85,6 +91,7 @@ void simulate(const compute::Queue& queue, const ParticlesCommand& command, cons
         "stopped after step {}{}", simulation.step(),
         options.output.empty() ? "" : fmt::format(", with which {} ends", options.output)));
   }
+  for (particles::detail::DiagramFile& diagram : diagrams) diagram.write();
   if (command.quiet) return;
   print(table_of(first, state_of(simulation)));
   say(fmt::format("{} of {} in {:.2f} s on {}", counted(outcome.steps, "step"),

@@ -12,10 +12,7 @@ namespace detail {
 namespace {
 
 /// Refuses now what would fail only at the end of a long run.
-PlayOptions checked(PlayOptions options, bool has_window) {
-  if (!has_window && !options.run.steps && !options.run.time) {
-    throw ArgumentError("without a window, give steps or a time");
-  }
+PlayOptions checked(PlayOptions options) {
   if (options.png_every == 0) throw ArgumentError("png_every must be 1 or more");
   if (options.png.empty()) {
     if (options.png_every) throw ArgumentError("png_every needs a png");
@@ -39,11 +36,13 @@ std::size_t to_next_multiple(std::size_t done, std::size_t interval) {
 Player::Player(view::Viewer& viewer, const particles::Simulation& simulation, PlayOptions options)
     : viewer_(viewer),
       simulation_(simulation),
-      options_(checked(std::move(options), !viewer.is_headless())),
+      options_(checked(std::move(options))),
       stage_(viewer, simulation, style_of(simulation, options_.look)) {
   if (!options_.keep_camera) {
     viewer.camera() = stage_.style().camera;
-    viewer.fit({simulation.box().low, simulation.box().high});
+    viewer.fit(box_of(simulation, stage_.style()));
+    // Nothing is lost with the corners of a box that is not drawn.
+    if (!stage_.style().shows_box && !viewer.camera().flat) viewer.camera().span *= 0.75;
   }
   if (!viewer.is_headless()) start_ = particles::detail::save(simulation.particles());
   begin();
@@ -51,7 +50,7 @@ Player::Player(view::Viewer& viewer, const particles::Simulation& simulation, Pl
 
 void Player::begin() {
   stage_.open();
-  session_.emplace(simulation_, options_.run);
+  session_.emplace(simulation_, options_.run, !viewer_.is_headless());
   stage_.extend_trails();
   pictures_ = 0;
   if (options_.png_every) save_picture();

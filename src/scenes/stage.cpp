@@ -45,17 +45,34 @@ Stage::Stage(view::Viewer& viewer, const particles::Simulation& simulation, Styl
       interop_(interop_for(viewer, simulation.particles().queue())) {
   const ParticleSet& set = simulation.particles();
   positions_ = buffer_for(interop_, set, set["position"].type());
+  if (const auto& rows = style_.placement) {
+    place_.emplace(set,
+                   particles::KernelCode{.body = "shown[i] = (real4)(dot3(p.x, values[i]), "
+                                                 "dot3(p.y, values[i]), dot3(p.z, values[i]), 0);",
+                                         .parameters = {{"values", set["position"]},
+                                                        {"shown", set["position"]},
+                                                        {"x", (*rows)[0]},
+                                                        {"y", (*rows)[1]},
+                                                        {"z", (*rows)[2]}},
+                                         .name = "placement"});
+  }
+  if (!style_.guide.empty()) {
+    guide_.emplace(interop_, style_.guide.size());
+    const view::Scope scope({*guide_});
+    algo::write(set.queue(), algo::Array(scope[*guide_]), style_.guide);
+  }
   if (!style_.label.empty()) {
     colours_ = buffer_for(interop_, set, {DType::float32});
     const algo::AnyArray values = set[style_.colour_by];
+    const std::string value = style_.colour_axis ? fmt::format("values[i].s{}", *style_.colour_axis)
+                              : values.type().lanes == 1 ? "values[i]"
+                                                         : "length(convert_float4(values[i]))";
     measure_.emplace(
-        set,
-        particles::KernelCode{
-            .body = fmt::format(
-                "shown[i] = {} ? NAN : {};", style_.grey_where.empty() ? "0" : style_.grey_where,
-                values.type().lanes == 1 ? "values[i]" : "length(convert_float4(values[i]))"),
-            .parameters = {{"values", values}, {"shown", algo::Array<float>()}},
-            .name = "colours"});
+        set, particles::KernelCode{
+                 .body = fmt::format("shown[i] = {} ? NAN : {};",
+                                     style_.grey_where.empty() ? "0" : style_.grey_where, value),
+                 .parameters = {{"values", values}, {"shown", algo::Array<float>()}},
+                 .name = "colours"});
   } else if (!style_.colour_by.empty()) {
     const bool has_bytes = set["colour"].type().dtype == DType::uint8;
     colours_ = buffer_for(interop_, set, {has_bytes ? DType::uint8 : DType::float32, 4});
@@ -90,31 +107,41 @@ void Stage::open() {
   scope_.emplace(buffers);
 }
 
+// A trail or a line joins places in the buffer, which a neighbour search would shuffle.
+bool Stage::needs_order() const {
+  return !particles::detail::state_of(simulation_.particles()).in_id_order &&
+         (history_ || style_.mark == Mark::line);
+}
+
 void Stage::publish(const std::string& name, const view::AnySharedBuffer& buffer) {
   const ParticleSet& set = simulation_.particles();
   particles::detail::SetState& state = particles::detail::state_of(set);
   const algo::AnyArray target = array_in(buffer);
-  // A trail or a line joins places in the buffer, which a neighbour search would shuffle.
-  const bool needs_order = !state.in_id_order && (history_ || style_.mark == Mark::line);
-  if (!needs_order && name != "age" && set[name].type() == target.type()) {
+  if (!needs_order() && name != "age" && set[name].type() == target.type()) {
     return set.store_in(name, target);
   }
   if (name != "age") set.reclaim(name);
   algo::copy(set.queue(),
-             needs_order ? particles::detail::in_id_order(state, set[name]) : set[name],
+             needs_order() ? particles::detail::in_id_order(state, set[name]) : set[name],
              target.slice(0, set.size()));
 }
 
-void Stage::measure_colours() {
+algo::AnyArray Stage::compute(const particles::Kernel& kernel, const std::string& name,
+                              const view::AnySharedBuffer& buffer) {
   const ParticleSet& set = simulation_.particles();
-  particles::detail::SetState& state = particles::detail::state_of(set);
-  const algo::AnyArray shown = array_in(*colours_).slice(0, set.size());
-  (*measure_)({{"values", set[style_.colour_by]}, {"shown", shown}});
-  if (!state.in_id_order && (history_ || style_.mark == Mark::line)) {
-    algo::copy(set.queue(), particles::detail::in_id_order(state, shown), shown);
+  algo::AnyArray shown = array_in(buffer).slice(0, set.size());
+  kernel({{"values", set[name]}, {"shown", shown}});
+  if (needs_order()) {
+    algo::copy(set.queue(), particles::detail::in_id_order(particles::detail::state_of(set), shown),
+               shown);
   }
+  return shown;
+}
+
+void Stage::measure_colours() {
+  const algo::AnyArray shown = compute(*measure_, style_.colour_by, *colours_);
   if (style_.range) return;
-  const auto [low, high] = finite_range(set.queue(), shown).s;
+  const auto [low, high] = finite_range(simulation_.particles().queue(), shown).s;
   if (low > high) return;
   seen_ = {std::min<double>(low, seen_ ? seen_->first : low),
            std::max<double>(high, seen_ ? seen_->second : high)};
@@ -122,7 +149,11 @@ void Stage::measure_colours() {
 
 void Stage::close() {
   if (!scope_) return;
-  publish("position", positions_);
+  if (place_) {
+    compute(*place_, "position", positions_);
+  } else {
+    publish("position", positions_);
+  }
   if (measure_) {
     measure_colours();
   } else if (colours_) {
@@ -162,6 +193,8 @@ void Stage::show() {
   const std::size_t count = simulation_.particles().size();
   const particles::Box& box = simulation_.box();
   std::vector<view::Drawable> drawables;
+  if (guide_)
+    drawables.emplace_back(view::LineStrip{*guide_, {}, view::Colour{0.3F, 0.32F, 0.37F}, 1});
   if (style_.mark == Mark::points) {
     drawables.emplace_back(
         view::Points{positions_, count, colouring(), style_.pixels, style_.glows});
@@ -179,9 +212,9 @@ void Stage::show() {
     drawables.emplace_back(trails);
   }
   view::DrawOptions options{.caption =
-                                fmt::format("{}    step {}    time {:.4g}", simulation_.model(),
-                                            simulation_.step(), simulation_.time())};
-  if (style_.shows_box) options.box = {box.low, box.high};
+                                fmt::format("{}    step {}    time {:.4g}{}", simulation_.model(),
+                                            simulation_.step(), simulation_.time(), style_.remark)};
+  if (style_.shows_box) options.box = box_of(simulation_, style_);
   viewer_.draw(drawables, options);
 }
 

@@ -31,7 +31,10 @@ class Stage {
  private:
   void close();
   void publish(const std::string& name, const view::AnySharedBuffer& buffer);
+  algo::AnyArray compute(const particles::Kernel& kernel, const std::string& name,
+                         const view::AnySharedBuffer& buffer);
   void measure_colours();
+  bool needs_order() const;
   algo::AnyArray array_in(const view::AnySharedBuffer& buffer) const;
   view::Colouring colouring() const;
 
@@ -42,7 +45,9 @@ class Stage {
   view::AnySharedBuffer positions_;
   std::optional<view::AnySharedBuffer> colours_;  // RGBA, or the numbers behind a legend.
   std::optional<view::AnySharedBuffer> ages_;
+  std::optional<view::SharedBuffer<cl_float4>> guide_;
   std::optional<view::TrailHistory> history_;
+  std::optional<particles::Kernel> place_;
   std::optional<particles::Kernel> measure_;
   std::optional<std::pair<double, double>> seen_;
   std::optional<view::Scope> scope_;

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import time
@@ -7,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from support import command_line, refused, run
+from support import ROOT, command_line, refused, run
 
 
 def table(*words):
@@ -75,6 +76,9 @@ def test_a_stopped_run_can_be_continued():
         (2, "nbody --count 5 -o a.txt", ".h5"),
         (2, "sph --gravity 1", "a number for each axis"),
         (2, "sph --box 0 1 0 1", "must hold the scene"),
+        (2, "nbody --count 5 --diagram a.png", "only a gas and a sweep"),
+        (2, "gas --count 50 --diagram a.txt", ".csv, .png or .svg"),
+        (2, "curve --formula sin(q)", "at 'q)'"),
         (1, "nbody --input none.csv", "none.csv"),
         (1, "nbody --input bad.csv -o a.h5", "bad.csv: line 3"),
         (1, "nbody --count 5 -o bad.csv/a.h5", "bad.csv/a.h5"),
@@ -86,8 +90,37 @@ def test_a_wrong_call_gets_one_line(status, line, message):
     assert message in refused(status, "particles", line)
 
 
+def test_the_manual_names_every_flag_of_every_model():
+    shared = (ROOT / "docs/particles.md").read_text() + "--help"
+    _, *sections, _ = (ROOT / "docs/particle-models.md").read_text().split("\n## ")
+    assert len(sections) == len(
+        run("particles --help").stdout.split("Models:")[1].strip().splitlines()
+    )
+    for section in sections:
+        flags = re.findall(r"--[a-zA-Z-]+", run("particles", section.split()[0], "--help").stdout)
+        assert set(flags) <= set(re.findall(r"--[a-zA-Z-]+", shared + section))
+
+
 def test_help_lists_the_models_and_their_flags():
     assert "tracers" in run("particles --help").stdout
     text = run("particles sph --help").stdout
     assert "--artificial-viscosity" in text
     assert "dam-break, pillar, column" in text
+
+
+def test_one_command_sweeps_currents_against_pulses():
+    line = "macrospin --damping 0.2 --currents 0 9e11 2 --pulses 0 1e-9 3 --realisations 9"
+    assert table(line, "--diagram a.csv a.png")["time"][1] > 1e-9
+    rows = np.genfromtxt("a.csv", delimiter=",", names=True)
+    assert rows["pulse"].tolist() == [0, 5e-10, 1e-9] * 2
+    assert rows["probability"].tolist() == [0, 0, 0, 0, 1, 1]
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+    assert "a.csv: already exists" in refused(1, "particles", line, "--diagram a.csv")
+
+
+def test_depth_images_run_to_the_last():
+    for k in (1, 2, 10):
+        np.save(f"{k}.npy", np.full((2, 3), 1000 * k, np.uint16))
+    report = table("depth --input 1.npy 10.npy 2.npy --intrinsics 1 1 -1 0 --limits 0 20 -o a.h5")
+    assert report["points"] == (6, 6)
+    assert frames("a.h5")[:, -1].tolist() == [[3, 1, 1], [6, 2, 2], [30, 10, 10]]

@@ -5,8 +5,14 @@
 #include <cmath>
 #include <random>
 
+#include "ringlet/particles/boids.hpp"
+#include "ringlet/particles/charged.hpp"
+#include "ringlet/particles/curve.hpp"
+#include "ringlet/particles/depth.hpp"
 #include "ringlet/particles/files.hpp"
 #include "ringlet/particles/fountain.hpp"
+#include "ringlet/particles/gas.hpp"
+#include "ringlet/particles/macrospin.hpp"
 #include "ringlet/particles/nbody.hpp"
 #include "ringlet/particles/sph.hpp"
 #include "ringlet/particles/tracers.hpp"
@@ -76,6 +82,77 @@ TEST_P(Sample, Tracers) {
   smoke.run(4);
   EXPECT_NEAR(smoke.particles().gather("position")[0], 1.5, 1e-6);
   EXPECT_NEAR(smoke.particles().gather("position")[1], 0.5, 1e-6);
+}
+
+TEST_P(Sample, Gas) {
+  const Simulation discs =
+      gas(queue,
+          {.data = {{"position", {2, {1, 2, 3, 2}}}, {"velocity", {2, {1, 0, -3, 0}}}},
+           .dt = 0.75,
+           .box = Box{{}, {4, 4}}},
+          {.diameter = 1});
+  discs.run(1);
+  // They meet at 0.25, and the first is back from the wall at 0.5.
+  EXPECT_NEAR(discs.particles().gather("position")[0], 1.25, 1e-5);
+  EXPECT_NEAR(discs.particles().gather("position")[2], 2.75, 1e-5);
+  EXPECT_EQ(discs.observe().at("collisions")[0], 1);
+}
+
+TEST_P(Sample, Boids) {
+  const Simulation pair =
+      boids(queue,
+            {.data = {{"position", {2, {5, 5, 5, 5.75}}}, {"velocity", {2, {0.6, 0, 0.8, 0}}}},
+             .dt = 0.5,
+             .box = Box{{}, {10, 10}}},
+            {.alignment = 1, .cohesion = 0});
+  pair.run(1);
+  EXPECT_NEAR(pair.particles().gather("velocity")[0], 0.7, 1e-6);
+}
+
+TEST_P(Sample, Macrospin) {
+  const Simulation spins = macrospin(queue, {.dt = 1e-13},
+                                     {.damping = 0,
+                                      .gyromagnetic_ratio = 1e11,
+                                      .field = Vector{0, 0, 1},
+                                      .anisotropy = 0,
+                                      .direction = Vector{1, 0, -0.001},
+                                      .currents = Sweep{0, 1},
+                                      .realisations = 2});
+  spins.run(30);
+  EXPECT_NEAR(spins.observe().at("magnetisation")[1], std::sin(0.3), 1e-4);
+  EXPECT_EQ(spins.diagram().at("realisations"), (std::vector<double>{2, 2}));
+}
+
+TEST_P(Sample, Charged) {
+  const algo::AnyArray grid = algo::upload(queue, std::vector<float>(24, 1));
+  const Simulation beam =
+      charged(queue, {.count = 4, .dt = 0.125, .box = Box{{-1, -1, -1}, {1, 1, 1}}},
+              {.electric = {.formula = "1, -1, -1", .grid = {grid, {2, 2, 2}}},
+               .emitters = {Emitter()},
+               .lifetime = 0.5});
+  beam.run(6);
+  const std::vector<double> age = beam.particles().gather("age");
+  const std::vector<double> x = beam.particles().gather("position");
+  for (std::size_t k = 0; k < age.size(); ++k) EXPECT_NEAR(x[3 * k], age[k] * age[k], 1e-6);
+}
+
+TEST_P(Sample, Depth) {
+  const std::vector<std::uint16_t> depths{0, 4};
+  const std::vector<std::uint8_t> colours{1, 2, 3, 4, 5, 6};
+  const Simulation cloud = depth(queue, {},
+                                 {.depths = {.frames = {depths, {1, 2}}},
+                                  .colours = {.frames = {colours, {1, 6}}},
+                                  .intrinsics = {2, 2, 0, 1},
+                                  .scale = 0.5});
+  EXPECT_EQ(cloud.particles().gather("position"), (std::vector<double>{1, -1, 2}));
+  EXPECT_EQ(cloud.particles().gather("colour"), (std::vector<double>{4, 5, 6, 255}));
+}
+
+TEST_P(Sample, Curve) {
+  const Simulation line =
+      curve(queue, {.count = 2, .dt = 3}, {.formula = "x * t", .range = {{1, 2}}});
+  line.run(1);
+  EXPECT_EQ(line.particles().gather("position"), (std::vector<double>{1, 3, 2, 6}));
 }
 
 class Particles : public testing::QueueTest {};

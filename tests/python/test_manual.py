@@ -32,3 +32,11 @@ def test_the_examples_in_the_manual_run(page):
 def test_the_example_programs_draw_their_pictures(name, low, high):
     assert low < float(script((ROOT / f"examples/{name}.py").read_text()).split()[0]) < high
     assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_streaks_behind_a_cylinder_spread():
+    """In a steady flow they would close up behind it."""
+    program = (ROOT / "examples/streaks.py").read_text()
+    spread = script(f"import sys; sys.argv[1:] = ['streaks.png']\n{program}")
+    assert 0.05 < float(spread.split()[0]) < 0.1
+    assert Path("streaks.png").read_bytes().startswith(b"\x89PNG")

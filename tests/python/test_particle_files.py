@@ -16,6 +16,11 @@ STARTS = {
     "nbody": dict(count=300),
     "sph": dict(dimensions=2, count=200),
     "tracers": dict(count=300, lifetime=1),
+    "gas": dict(count=300),
+    "boids": dict(count=300),
+    "macrospin": dict(currents=(0, 1e11, 3), pulse=5e-11, delay=1e-11, realisations=9),
+    "charged": dict(scene="solar-wind", count=300, lifetime=0.1),
+    "curve": dict(scene="knot"),
 }
 
 
@@ -38,7 +43,7 @@ def test_a_restart_equals_an_unbroken_run_and_a_seed_repeats(opencl, model):
 
     other = make(**STARTS[model], seed=1)
     other.run(150)
-    assert (state(other) == state(unbroken)) == (model == "sph")
+    assert (state(other) == state(unbroken)) == (model in ("sph", "curve"))
 
 
 def test_a_trajectory_is_h5md_in_the_input_s_order(opencl):

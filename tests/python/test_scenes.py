@@ -55,7 +55,21 @@ def test_a_trail_follows_its_particle_through_a_sort(viewer):
     assert np.ptp(np.nonzero(picture[..., 0])[1]) < 6
 
 
-@pytest.mark.parametrize("model", ["fountain", "nbody", "sph", "tracers"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "fountain",
+        "nbody",
+        "sph",
+        "tracers",
+        "gas",
+        "boids",
+        "macrospin",
+        "charged",
+        "depth",
+        "curve",
+    ],
+)
 def test_drawing_changes_no_number(viewer, model):
     start = dict(count=200, device=viewer.device) | ({"dimensions": 2} if model == "sph" else {})
     drawn, unseen = (getattr(particles, model)(**start) for _ in range(2))

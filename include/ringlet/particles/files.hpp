@@ -26,6 +26,7 @@ struct TrajectoryOptions {
 ///  - .h5 or .h5md: H5MD, with the observables. It can be the `input` that continues the run.
 ///  - .pvd: VTK's list of frames, beside x_0000.vtp, x_0001.vtp, ...
 ///  - .vtp: VTK, the last frame alone.
+///  - .ply: one frame under that name, or several as x_0000.ply, x_0001.ply, ...
 class Trajectory {
  public:
   Trajectory(const Simulation& simulation, const std::string& path,
@@ -49,7 +50,7 @@ class Trajectory {
   std::optional<std::int64_t> last_step_;
 };
 
-/// The length of a run, and what is kept of it.
+/// The length of a run, by default up to the model's end_time(), and what is kept of it.
 struct RunOptions {
   std::optional<std::size_t> steps;
   std::optional<double> time;        ///< A duration, in place of `steps`.
@@ -61,5 +62,8 @@ struct RunOptions {
 
 /// Runs, and writes the frames. After a blow-up, those of an H5MD file are kept in OUTPUT.partial.
 void record(const Simulation& simulation, const RunOptions& options);
+
+/// Writes Simulation::diagram() as .csv, or draws it as .png or .svg.
+void save_diagram(const Simulation& simulation, const std::string& path, bool overwrite = false);
 
 }  // namespace ringlet::particles

@@ -1,19 +1,12 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
+#include "ringlet/particles/emitter.hpp"
 #include "ringlet/particles/simulation.hpp"
 
 namespace ringlet::particles {
-
-struct Emitter {
-  Vector position{};
-  Vector velocity{};
-  double spread = 0;  ///< Directions fill a cone of this half-angle evenly. In degrees, up to 180.
-  std::array<double, 3> colour{1, 1, 1};  ///< Red, green and blue, from 0 to 1.
-};
 
 struct FountainOptions {
   std::vector<Emitter> emitters;  ///< They take equal shares of the particles.

@@ -44,7 +44,7 @@ struct Setup {
 using Setting = std::variant<std::vector<double>, std::string>;
 using Settings = std::map<std::string, Setting>;
 
-/// Quantities of the whole system, each of one number or one for each axis.
+/// Quantities of the whole system, each of one number, or one for each axis or bin.
 using Observables = std::map<std::string, std::vector<double>>;
 
 /// Particles, the model that moves them, and a clock. A model's function makes one. Copies share
@@ -66,11 +66,17 @@ class Simulation {
   std::int64_t step() const;
   double time() const;
 
+  /// When the model has done its work, if it has an end: after a pulse, or at the last image.
+  std::optional<double> end_time() const;
+
   /// These wait for the device, and throw BlowUpError. The second shortens its last step to fit.
   void run(std::size_t steps) const;
   void run_for(double duration) const;
 
   Observables observe() const;
+
+  /// The columns of a gas's histogram or a sweep's probabilities. Other models have none.
+  Observables diagram() const;
 
   /// Runs after the model's part of every step. A kernel's neighbour search is updated first.
   void each_step(const Kernel& kernel) const;

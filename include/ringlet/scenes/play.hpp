@@ -15,7 +15,7 @@ struct Look {
   std::string style;           ///< points, spheres or line.
   std::optional<double> size;  ///< In pixels, or a sphere's diameter in the data's units.
 
-  /// An attribute, or "none". A vector gives its length, and `colour` is red, green, blue, alpha.
+  /// An attribute, x, y, z or "none". A vector gives its length, and `colour` is RGBA.
   std::string colour_by;
   std::optional<std::pair<double, double>> colour_range;  ///< By default all values so far.
 
@@ -25,7 +25,7 @@ struct Look {
 };
 
 struct PlayOptions {
-  particles::RunOptions run;             ///< Without steps or a time, until the window is closed.
+  particles::RunOptions run;             ///< In a window, by default until it is closed.
   std::string png;                       ///< For the last picture. `run.overwrite` covers it.
   std::optional<std::size_t> png_every;  ///< Steps between x_0000.png, x_0001.png, ... instead.
   Look look;

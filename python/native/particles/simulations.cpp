@@ -12,6 +12,7 @@ using particles::Trajectory;
 using particles::detail::Session;
 using DataCode = std::map<std::string, std::pair<std::size_t, Numbers<double>>>;
 using FieldCodes = std::map<std::string, std::pair<const HeldArray*, std::vector<std::size_t>>>;
+using ImageCodes = std::map<std::string, std::pair<std::vector<nb::bytes>, std::optional<Array>>>;
 
 particles::Settings to_settings(const nb::dict& values) {
   particles::Settings settings;
@@ -27,11 +28,17 @@ particles::Settings to_settings(const nb::dict& values) {
 }
 
 HeldSimulation make(const HeldQueue& queue, const std::string& model, const nb::dict& settings,
-                    const nb::bytes& input, const DataCode& data, const FieldCodes& fields) {
+                    const nb::bytes& input, const DataCode& data, const FieldCodes& fields,
+                    const ImageCodes& images) {
   particles::Snapshot snapshot;
   for (const auto& [name, values] : data) snapshot[name] = {values.first, to_vector(values.second)};
   particles::detail::Request request{to_settings(settings), from_bytes(input), &snapshot};
   for (const auto& [name, field] : fields) request.fields[name] = {**field.first, field.second};
+  for (const auto& [name, given] : images) {
+    for (const nb::bytes& path : given.first)
+      request.images[name].files.push_back(from_bytes(path));
+    if (given.second) request.images[name].frames = view_of(*given.second);
+  }
   return on_device(
       [&] { return make_simulation(*queue, particles::detail::model_type(model), request); });
 }
@@ -107,7 +114,8 @@ void bind_outputs(nb::module_& module) {
 
 void bind_simulations(nb::module_& module) {
   nb::class_<HeldSimulation>(module, "Simulation")
-      .def_static("make", make, "queue"_a, "model"_a, "settings"_a, "input"_a, "data"_a, "fields"_a)
+      .def_static("make", make, "queue"_a, "model"_a, "settings"_a, "input"_a, "data"_a, "fields"_a,
+                  "images"_a)
       .def("model", locked(&Simulation::model))
       .def("particles",
            [](const HeldSimulation& simulation) { return HeldSet(simulation->particles()); })
@@ -120,7 +128,17 @@ void bind_simulations(nb::module_& module) {
       .def("notes", notes_of)
       .def("step", locked(&Simulation::step))
       .def("time", locked(&Simulation::time))
+      .def("end_time", locked(&Simulation::end_time))
       .def("observe", locked(&Simulation::observe))
+      .def("diagram", locked(&Simulation::diagram))
+      .def(
+          "save_diagram",
+          [](const HeldSimulation& simulation, const nb::bytes& path, bool overwrite) {
+            const std::string name = from_bytes(path);
+            on_particles(simulation->particles(),
+                         [&] { save_diagram(*simulation, name, overwrite); });
+          },
+          "path"_a, "overwrite"_a)
       .def(
           "each_step_run",
           [](const HeldSimulation& simulation, const HeldParticleKernel& kernel) {

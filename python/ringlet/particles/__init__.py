@@ -6,9 +6,22 @@ energy = stars.observe()["total_energy"]
 """
 
 from ringlet._errors import BlowUpError
+from ringlet.particles._emitters import Emitter
 from ringlet.particles._files import Trajectory, read_particles
 from ringlet.particles._kernels import Kernel, Neighbours
-from ringlet.particles._models import Emitter, custom, fountain, nbody, sph, tracers
+from ringlet.particles._models import (
+    boids,
+    charged,
+    curve,
+    custom,
+    depth,
+    fountain,
+    gas,
+    macrospin,
+    nbody,
+    sph,
+    tracers,
+)
 from ringlet.particles._set import ParticleSet
 from ringlet.particles._simulation import Simulation
 from ringlet.particles._start import Field, Setup
@@ -23,6 +36,12 @@ __all__ = [
     "Setup",
     "Simulation",
     "Trajectory",
+    "boids",
+    "charged",
+    "curve",
+    "depth",
+    "gas",
+    "macrospin",
     "custom",
     "fountain",
     "nbody",

@@ -22,8 +22,8 @@ def read_particles(path: PathName) -> dict[str, HostArray]:
 class Trajectory:
     """Frames on their way into a file, which appears on close(), or when a `with` block succeeds.
 
-    The name decides the format: .h5 or .h5md for H5MD, .pvd for a VTK series, and .vtp for the last
-    frame alone. `attributes` go beside `position` and `id`, and are by default all.
+    The name decides the format: .h5 or .h5md for H5MD, .pvd for a VTK series, .vtp for the last
+    frame alone, or .ply. `attributes` go beside `position` and `id`, and are by default all.
     """
 
     __module__ = "ringlet.particles"

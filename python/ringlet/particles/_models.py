@@ -3,44 +3,22 @@
 What is None has a default that suits the particles; docs/particle-models.md lists them.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ringlet._values import instance
-from ringlet.algo._types import padded
-from ringlet.particles._arguments import Box
+from ringlet._errors import ArgumentError
+from ringlet.particles._arguments import Box, doubles
+from ringlet.particles._emitters import Emitter, rows_of
 from ringlet.particles._simulation import Simulation
-from ringlet.particles._start import FieldLike, Input, Setup, make
+from ringlet.particles._start import FieldLike, Images, Input, Setup, make
 
 
 def custom(input: Input = None, **setup: Unpack[Setup]) -> Simulation:
     """A simulation that only runs what each_step() is given. `dt` is 1 by default."""
     return make("custom", input, setup)
-
-
-@dataclass(frozen=True)
-class Emitter:
-    """Directions fill a cone of the half-angle `spread`, in degrees. `colour` is from 0 to 1."""
-
-    __module__ = "ringlet.particles"
-    position: Sequence[float]
-    velocity: Sequence[float]
-    spread: float = 0.0
-    colour: Sequence[float] = (1.0, 1.0, 1.0)
-
-
-def numbers_of(emitter: Emitter) -> list[float]:
-    instance("each of emitters", emitter, Emitter)
-    position = padded("position", emitter.position, 3, 0.0)
-    return [
-        *position,
-        *padded("velocity", emitter.velocity, 3, 0.0),
-        emitter.spread,
-        *emitter.colour,
-    ]
 
 
 def fountain(
@@ -56,9 +34,14 @@ def fountain(
 
     `bounce` adds a floor at height 0, which returns this share of a fall.
     """
-    rows = None if emitters is None else [x for each in emitters for x in numbers_of(each)]
     return make(
-        "fountain", input, setup, emitters=rows, gravity=gravity, lifetime=lifetime, bounce=bounce
+        "fountain",
+        input,
+        setup,
+        emitters=rows_of(emitters),
+        gravity=gravity,
+        lifetime=lifetime,
+        bounce=bounce,
     )
 
 
@@ -124,3 +107,202 @@ def tracers(
     tracer that grows too old, leaves the box or meets a solid is seeded again in `source`.
     """
     return make("tracers", input, setup, {"field": field}, lifetime=lifetime, source=source)
+
+
+def gas(
+    input: Input = None,
+    *,
+    packing: float | None = None,
+    diameter: float | None = None,
+    temperature: float | None = None,
+    bins: int | None = None,
+    **setup: Unpack[Setup],
+) -> Simulation:
+    """Elastic hard spheres or discs, by default in a periodic box. `temperature` is kT."""
+    return make(
+        "gas", input, setup, packing=packing, diameter=diameter, temperature=temperature, bins=bins
+    )
+
+
+def boids(
+    input: Input = None,
+    *,
+    radius: float | None = None,
+    separation_radius: float | None = None,
+    separation: float | None = None,
+    alignment: float | None = None,
+    cohesion: float | None = None,
+    steering: float | None = None,
+    speed: float | None = None,
+    min_speed: float | None = None,
+    **setup: Unpack[Setup],
+) -> Simulation:
+    """A flock. The three weights and their bound, `steering`, are in speed**2 / radius."""
+    return make(
+        "boids",
+        input,
+        setup,
+        radius=radius,
+        separation_radius=separation_radius,
+        separation=separation,
+        alignment=alignment,
+        cohesion=cohesion,
+        steering=steering,
+        speed=speed,
+        min_speed=min_speed,
+    )
+
+
+def macrospin(
+    input: Input = None,
+    *,
+    saturation: float | None = None,
+    thickness: float | None = None,
+    area: float | None = None,
+    damping: float | None = None,
+    gyromagnetic_ratio: float | None = None,
+    field: ArrayLike | None = None,
+    anisotropy: float | None = None,
+    easy_axis: ArrayLike | None = None,
+    demagnetisation: ArrayLike | None = None,
+    polarizer: ArrayLike | None = None,
+    polarization: float | None = None,
+    asymmetry: float | None = None,
+    field_like: float | None = None,
+    temperature: float | None = None,
+    direction: ArrayLike | None = None,
+    current: float | None = None,
+    pulse: float | None = None,
+    currents: tuple[float, float, int] | None = None,
+    pulses: tuple[float, float, int] | None = None,
+    realisations: int | None = None,
+    delay: float | None = None,
+    rise: float | None = None,
+    fall: float | None = None,
+    settle: float | None = None,
+    **setup: Unpack[Setup],
+) -> Simulation:
+    """Magnets under spin torque and thermal noise. Scenes: perpendicular, in-plane.
+
+    Units are SI, with fields in tesla. A `position` is the magnetisation's direction. `currents`
+    and `pulses` are sweeps of (first, last, count), whose result is the simulation's diagram().
+    """
+    return make(
+        "macrospin",
+        input,
+        setup,
+        saturation=saturation,
+        thickness=thickness,
+        area=area,
+        damping=damping,
+        gyromagnetic_ratio=gyromagnetic_ratio,
+        field=field,
+        anisotropy=anisotropy,
+        easy_axis=easy_axis,
+        demagnetisation=demagnetisation,
+        polarizer=polarizer,
+        polarization=polarization,
+        asymmetry=asymmetry,
+        field_like=field_like,
+        temperature=temperature,
+        direction=direction,
+        current=current,
+        pulse=pulse,
+        currents=currents,
+        pulses=pulses,
+        realisations=realisations,
+        delay=delay,
+        rise=rise,
+        fall=fall,
+        settle=settle,
+    )
+
+
+def charged(
+    input: Input = None,
+    *,
+    electric: ArrayLike | None = None,
+    electric_formula: str | None = None,
+    electric_grid: FieldLike | None = None,
+    magnetic: ArrayLike | None = None,
+    magnetic_formula: str | None = None,
+    magnetic_grid: FieldLike | None = None,
+    charge: float | None = None,
+    mass: float | None = None,
+    emitters: Iterable[Emitter] | None = None,
+    lifetime: float | None = None,
+    **setup: Unpack[Setup],
+) -> Simulation:
+    """Test particles under the Lorentz force, by Boris steps. Scenes: helix, solar-wind.
+
+    A field is the sum of its vector, its formula in x, y, z, r and t, such as "0, 0, 1 + x/10", and
+    its grid, which is given as the field of tracers() is.
+    """
+    return make(
+        "charged",
+        input,
+        setup,
+        {"electric_grid": electric_grid, "magnetic_grid": magnetic_grid},
+        electric=electric,
+        electric_formula=electric_formula,
+        magnetic=magnetic,
+        magnetic_formula=magnetic_formula,
+        charge=charge,
+        mass=mass,
+        emitters=rows_of(emitters),
+        lifetime=lifetime,
+    )
+
+
+def depth(
+    input: Images | None = None,
+    *,
+    colours: Images | None = None,
+    intrinsics: ArrayLike | None = None,
+    scale: float | None = None,
+    unprojection: ArrayLike | None = None,
+    colour_projection: ArrayLike | None = None,
+    poses: ArrayLike | None = None,
+    limits: tuple[float, float] | None = None,
+    **setup: Unpack[Setup],
+) -> Simulation:
+    """A cloud of points for each depth image; step k shows image k. Scene: ball.
+
+    `input` is files, a folder, or uint16 as [image][row][column]; `colours` likewise, or uint8 with
+    a last axis of red, green and blue. `intrinsics` is (fx, fy, cx, cy) or the camera's matrix.
+    """
+    return make(
+        "depth",
+        None,
+        setup,
+        images={"input": input, "colours": colours},
+        intrinsics=intrinsics,
+        scale=scale,
+        unprojection=unprojection,
+        colour_projection=colour_projection,
+        poses=poses,
+        limits=limits,
+    )
+
+
+def curve(
+    input: Input = None,
+    *,
+    signal: ArrayLike | None = None,
+    formula: str | None = None,
+    range: tuple[float, float] | None = None,
+    column: str | None = None,
+    samples: int | None = None,
+    **setup: Unpack[Setup],
+) -> Simulation:
+    """A line that moves with time. Scenes: wave, knot.
+
+    `formula` is in x and t: a graph, or two or three coordinates with commas between them. A file,
+    or a `signal` of values or of (time, value) pairs, scrolls past instead.
+    """
+    if signal is not None:
+        if input is not None:
+            raise ArgumentError("give an input or a signal, not both")
+        values = doubles("signal", signal)
+        input = {"position": np.c_[np.arange(len(values)), values] if values.ndim == 1 else values}
+    return make("curve", input, setup, formula=formula, range=range, column=column, samples=samples)

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ringlet._errors import ArgumentError, say
+from ringlet._errors import say
 from ringlet._values import PathName, encode_path, number, switch
 from ringlet.algo._device import Device
 from ringlet.algo._types import HostArray, optional_count
@@ -65,6 +65,11 @@ class Simulation:
     def time(self) -> float:
         return self._native.time()
 
+    @property
+    def end_time(self) -> float | None:
+        """When the model has done its work, if it has an end: after a pulse, or the last image."""
+        return self._native.end_time()
+
     def run(
         self,
         steps: int | None = None,
@@ -75,19 +80,25 @@ class Simulation:
         attributes: Iterable[str] | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Goes on for so many steps, or for a time. Raises BlowUpError.
+        """Goes on for so many steps, for a time, or else to `end_time`. Raises BlowUpError.
 
         `output` is a Trajectory's file. It gets the first step, the last, and one in `every`
         between them; by default there are 100 intervals. Ctrl-C leaves it whole.
         """
-        if steps is None and time is None:
-            raise ArgumentError("give steps or a time")
         options = run_options(steps, time, every, output, attributes, overwrite)
         drive(_native.Session.start(self._native, options))
 
     def observe(self) -> dict[str, Any]:
         """Quantities of the whole system, such as its energy: floats, and arrays for vectors."""
         return {name: plain(values) for name, values in self._native.observe().items()}
+
+    def diagram(self) -> dict[str, HostArray]:
+        """The columns of a gas's histogram or a sweep's probabilities. Other models have none."""
+        return {name: np.array(values) for name, values in self._native.diagram().items()}
+
+    def save_diagram(self, path: PathName, *, overwrite: bool = False) -> None:
+        """Writes them as .csv, or draws them as .png or .svg."""
+        self._native.save_diagram(encode_path(path), switch("overwrite", overwrite))
 
     def each_step(self, action: Kernel | Callable[[], object]) -> None:
         """Runs after the model's part of every step. A kernel's Neighbours are updated first."""

@@ -64,6 +64,24 @@ def field_of(
     return parameter(name, on_device, device), [count_of("shape", cells) for cells in given.shape]
 
 
+Images: TypeAlias = PathName | Sequence[PathName] | ArrayLike
+
+
+def images_of(name: str, given: Images) -> tuple[list[bytes], NDArray[Any] | None]:
+    """Files, or else frames in which a pixel's colours are columns."""
+    paths = [given] if is_path(given) else given
+    if isinstance(paths, Sequence) and paths and all(is_path(path) for path in paths):
+        return [encode_path(path) for path in paths], None  # type: ignore[arg-type]
+    frames = on_host(name, given)  # type: ignore[arg-type]
+    if name == "colours":
+        if frames.ndim not in (3, 4) or frames.shape[-1] != 3:
+            raise ArgumentError(f"colours must be [image][row][column][3], not {frames.shape}")
+        frames = frames.reshape(*frames.shape[:-2], -1)
+    if frames.ndim not in (2, 3) or frames.size == 0:
+        raise ArgumentError(f"{name} must be an image or a stack of them, not {frames.shape}")
+    return [], np.require(frames, frames.dtype.newbyteorder("="), ["C", "A"])
+
+
 def columns_of(data: Mapping[str, ArrayLike]) -> dict[str, tuple[int, NDArray[np.float64]]]:
     columns = {}
     for name, values in data.items():
@@ -91,6 +109,7 @@ def make(
     input: Input,
     setup: Setup,
     fields: Mapping[str, FieldLike | None] | None = None,
+    images: Mapping[str, Images | None] | None = None,
     **options: Any,
 ) -> Simulation:
     if unknown := [name for name in setup if name not in Setup.__annotations__]:
@@ -123,5 +142,6 @@ def make(
         b"" if input is None or isinstance(input, Mapping) else encode_path(input),
         columns_of(input) if isinstance(input, Mapping) else {},
         sampled,
+        {name: images_of(name, each) for name, each in (images or {}).items() if each is not None},
     )
     return Simulation(native, device)

@@ -30,7 +30,7 @@ def play(
     angles: tuple[float, float] | None = None,
     keep_camera: bool = False,
 ) -> str:
-    """Simulation.run(), drawn. Without steps or a time, it goes on until the window is closed.
+    """Simulation.run(), drawn. Without steps or a time, a window lasts until it is closed.
 
     `png` gets the last picture, or with `png_every` a numbered sequence. The keywords after those
     change the model's own look. Make the simulation on `viewer.device`, so that its positions can

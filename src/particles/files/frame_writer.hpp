@@ -28,6 +28,7 @@ struct WriterOptions {
 };
 
 std::unique_ptr<FrameWriter> h5md_writer(const WriterOptions& options);
+std::unique_ptr<FrameWriter> ply_writer(const WriterOptions& options);
 std::unique_ptr<FrameWriter> vtk_series_writer(const WriterOptions& options);
 std::unique_ptr<FrameWriter> vtk_last_frame_writer(const WriterOptions& options);
 

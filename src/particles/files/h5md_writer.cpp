@@ -125,6 +125,7 @@ class H5mdWriter final : public FrameWriter {
   }
 
   void close() override {
+    write_diagram(options_.simulation.diagram());
     write_restart(root_, options_.path, options_.simulation);
     close_file();
     file_.sync();
@@ -141,6 +142,15 @@ class H5mdWriter final : public FrameWriter {
   }
 
  private:
+  void write_diagram(const Observables& columns) const {
+    if (columns.empty()) return;
+    const hdf5::Lock lock;
+    const Writable group = root_.group("diagram", "");
+    for (const auto& [name, values] : columns) {
+      group.array(name, DType::float64, Sizes{values.size()}, values.data());
+    }
+  }
+
   void close_file() {
     const hdf5::Lock lock;
     for (Series& series : attributes_) series.close();

@@ -15,6 +15,10 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
+std::size_t group_mark(const std::string& path) {
+  return std::filesystem::exists(path) ? std::string::npos : path.rfind("::");
+}
+
 void check(const Input& input) {
   const auto position = input.snapshot.find("position");
   if (position == input.snapshot.end()) input.refuse("has no position");
@@ -30,7 +34,7 @@ void check(const Input& input) {
   }
   const std::vector<double>& numbers = position->second.numbers;
   const auto bad = std::ranges::find_if(numbers, [](double x) { return !std::isfinite(x); });
-  if (bad != numbers.end()) {
+  if (bad != numbers.end() && !input.restart) {
     input.refuse_row(static_cast<std::size_t>(bad - numbers.begin()) / axes,
                      fmt::format("position must be finite, and has {}", *bad));
   }
@@ -54,7 +58,8 @@ void Input::refuse_row(std::size_t row, const std::string& cause) const {
 }
 
 void Input::note(const std::string& text) {
-  notes.push_back(fmt::format("{}: {}", path.empty() ? "data" : path, text));
+  const std::string about = !path.empty() ? path + ": " : is_data ? "data: " : "";
+  notes.push_back(about + text);
 }
 
 void Input::add(std::string name, Values values) {
@@ -76,10 +81,14 @@ void Input::add(std::string name, Values values) {
   }
 }
 
+bool is_hdf5_input(const std::string& path) {
+  return io::detect(io::InputFile(path.substr(0, group_mark(path)))).kind == io::FileKind::hdf5;
+}
+
 Input read_input(const std::string& path, const std::string& model) {
-  const std::size_t mark = std::filesystem::exists(path) ? std::string::npos : path.rfind("::");
+  const std::size_t mark = group_mark(path);
   const std::string file = path.substr(0, mark);
-  const bool is_hdf5 = io::detect(io::InputFile(file)).kind == io::FileKind::hdf5;
+  const bool is_hdf5 = is_hdf5_input(path);
   const std::string group = mark == std::string::npos ? "" : path.substr(mark + 2);
   if (!is_hdf5 && !group.empty()) throw FileError(file, "is not an HDF5 file, and has no groups");
   Input input = is_hdf5 ? read_h5md(file, group, model) : read_columns(file);
@@ -88,7 +97,7 @@ Input read_input(const std::string& path, const std::string& model) {
 }
 
 Input checked_input(const Snapshot& snapshot) {
-  Input input;
+  Input input{.is_data = true};
   for (const auto& [name, values] : snapshot) input.add(name, values);
   check(input);
   return input;

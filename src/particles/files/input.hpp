@@ -27,6 +27,7 @@ struct Restart {
 struct Input {
   Snapshot snapshot;
   std::string path;
+  bool is_data = false;            ///< From the caller, and not from a scene.
   std::vector<std::size_t> lines;  ///< Of each particle in a text file.
   std::vector<std::string> notes;
   std::optional<Box> box;
@@ -42,6 +43,8 @@ struct Input {
   /// Takes a column of any name, as one that an attribute can have.
   void add(std::string name, Values values);
 };
+
+bool is_hdf5_input(const std::string& path);
 
 /// The result is a restart if `model` has written the file.
 Input read_input(const std::string& path, const std::string& model);

@@ -26,9 +26,12 @@ Trajectory::Trajectory(const Simulation& simulation, const std::string& path,
     writer_ = detail::vtk_series_writer(wanted);
   } else if (extension == ".vtp") {
     writer_ = detail::vtk_last_frame_writer(wanted);
+  } else if (extension == ".ply") {
+    writer_ = detail::ply_writer(wanted);
   } else {
     throw ArgumentError(fmt::format(
-        "{}: particles are written to .h5 or .h5md, to .pvd for a VTK series, or to .vtp", path));
+        "{}: particles are written to .h5 or .h5md, to .pvd for a VTK series, to .vtp or to .ply",
+        path));
   }
 }
 

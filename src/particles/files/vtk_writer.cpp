@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <filesystem>
 
 #include "io/vtk_points.hpp"
@@ -51,9 +49,8 @@ class SeriesWriter final : public FrameWriter {
       : options_(options), list_(options.path, options.overwrite) {}
 
   void append() override {
-    const std::filesystem::path path = fmt::format(
-        "{}_{:04}.vtp", std::filesystem::path(options_.path).replace_extension().string(),
-        frames_.size());
+    const std::filesystem::path path = io::numbered_path(
+        std::filesystem::path(options_.path).replace_extension(".vtp"), frames_.size());
     io::OutputFile& file = frames_.emplace_back(path, options_.overwrite);
     write_frame(file, options_);
     file.close();

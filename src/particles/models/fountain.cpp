@@ -1,16 +1,12 @@
 #include "ringlet/particles/fountain.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
+#include "particles/models/emitters.hpp"
 #include "particles/models/models.hpp"
-#include "particles/run/measures.hpp"
-#include "particles/run/start.hpp"
+#include "particles/set/binding.hpp"
 #include "particles/set/box.hpp"
-#include "particles/set/transfer.hpp"
 
 namespace ringlet::particles {
 namespace detail {
@@ -19,38 +15,6 @@ namespace {
 constexpr std::string_view source =
 #include "fountain.cl.inc"
     ;
-
-constexpr std::size_t emitter_numbers = 10;
-constexpr double degree = std::numbers::pi / 180;
-
-std::vector<double> flattened(const std::vector<Emitter>& emitters) {
-  std::vector<double> numbers;
-  for (const auto& [x, v, spread, rgb] : emitters) {
-    numbers.insert(numbers.end(),
-                   {x[0], x[1], x[2], v[0], v[1], v[2], spread, rgb[0], rgb[1], rgb[2]});
-  }
-  return numbers;
-}
-
-std::vector<Emitter> emitters_in(const std::vector<double>& numbers, std::size_t dimensions) {
-  if (numbers.size() % emitter_numbers != 0) {
-    throw ArgumentError(fmt::format(
-        "an emitter has 10 numbers, X Y Z VX VY VZ SPREAD R G B, not {}", numbers.size()));
-  }
-  std::vector<Emitter> emitters;
-  for (std::size_t first = 0; first < numbers.size(); first += emitter_numbers) {
-    const double* n = &numbers[first];
-    if (n[6] < 0 || n[6] > 180 || std::min({n[7], n[8], n[9]}) < 0 ||
-        std::max({n[7], n[8], n[9]}) > 1) {
-      throw ArgumentError("an emitter's spread must be from 0 to 180, and its colour from 0 to 1");
-    }
-    if (dimensions == 2 && (n[2] != 0 || n[5] != 0)) {
-      throw ArgumentError("in two dimensions, an emitter's z and vz must be 0");
-    }
-    emitters.push_back({{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, n[6], {n[7], n[8], n[9]}});
-  }
-  return emitters;
-}
 
 std::vector<Emitter> scene_emitters(const std::string& scene, std::size_t dimensions) {
   const auto upright = [&](double x, double y, double height) {
@@ -91,8 +55,7 @@ Values flights_of(const std::vector<Emitter>& emitters, const Vector& gravity, d
 
 Options own_options(const FountainOptions& options) {
   return {
-      {"emitters", Kind::rows, "X Y Z VX VY VZ SPREAD R G B",
-       "One or more, with the cone's half-angle in degrees", setting(flattened(options.emitters))},
+      emitters_option(options.emitters),
       {"gravity", Kind::vector, "X Y [Z]", "[9.81 down the last axis]", setting(options.gravity)},
       {"lifetime", Kind::positive, "T", "Until a particle is emitted again [1.8]",
        setting(options.lifetime)},
@@ -104,8 +67,7 @@ Model make_fountain(Start& start) {
   const std::size_t dimensions = start.dimensions(3);
   const std::string scene = start.scene();
   start.count(100'000);
-  const std::vector<Emitter> emitters = emitters_in(
-      start.numbers("emitters", flattened(scene_emitters(scene, dimensions))), dimensions);
+  const std::vector<Emitter> emitters = emitters_of(start, scene_emitters(scene, dimensions));
   const Vector gravity = start.vector("gravity", downward(9.81, dimensions));
   const double lifetime = start.number("lifetime", 1.8);
   const std::optional<double> bounce =
@@ -116,30 +78,13 @@ Model make_fountain(Start& start) {
     shown.numbers.insert(shown.numbers.end(), given.begin(), given.end());
   }
 
-  const ParticleSet particles = start.make_set({{"velocity", {dimensions}},
-                                                {"age"},
-                                                {"generation", {1, DType::uint32}},
-                                                {"colour", {4, DType::uint8}}});
-  std::vector<double> table;
-  for (const auto& [x, v, spread, rgb] : emitters) {
-    table.insert(table.end(), {x[0], x[1], x[2], 0, v[0], v[1], v[2], 0, rgb[0], rgb[1], rgb[2],
-                               1 - std::cos(spread * degree)});
-  }
-  const Parameters parameters{
-      {"emitters", upload_new(start.queue(), {particles.dtype(), 4}, table)},
-      {"emitter_count", std::ssize(emitters)},
-      {"lifetime", lifetime},
-      {"gravity", gravity},
-      {"up", downward(-1, dimensions)},
-      {"bounce", bounce.value_or(-1)},
-      {"waiting", start.is_given() ? 0 : 1}};
-  if (!start.particles().contains("colour")) {
-    Kernel(particles, kernel_in(source, "fountain_start", parameters))();
-  }
+  const ParticleSet particles = start.make_set(with_ages({{"velocity", {dimensions}}}));
+  const Parameters parameters = with(
+      start_emitting(start, particles, emitters, lifetime),
+      {{"gravity", gravity}, {"up", downward(-1, dimensions)}, {"bounce", bounce.value_or(-1)}});
   return {particles, start.extent(frame_of(shown)), fixed_step(start.number("dt", 1.0 / 60)),
-          Kernel(particles, kernel_in(source, "fountain", parameters)),
-          Measures(particles, {{"in_flight", Measure::sum, "(wide)(age[i] >= 0)"},
-                               {"emitted", Measure::sum, "(wide)generation[i]"}})};
+          Kernel(particles, kernel_in(emitter_source().append(source), "fountain", parameters)),
+          Measures(particles, emission_measures())};
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ Model make_nbody(Start& start) {
   measures.push_back(
       {"potential_energy", Measure::sum, "(wide)mass[i] * total_of(&sums[i], p.slices, n).x"});
   const Measures sums(particles, measures, {{"sums", pairs->sums()}, {"slices", 1}},
-                      kernel_in(source, "nbody_kick").preamble);
+                      preamble_of(source));
   const auto observe = [=] {
     drift({{"share", 0.0}});
     Observables all = sums({{"slices", pairs->sum(AllPairs::potential)}});

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "particles/set/box.hpp"
+
 namespace ringlet::particles::detail {
 namespace {
 
@@ -42,10 +44,6 @@ void add_plummer_sphere(Start& start, std::size_t count, const Vector& centre,
   }
   move_mean(bodies["position"].numbers, first, centre);
   move_mean(bodies["velocity"].numbers, first, drift);
-}
-
-Box cube(double half) {
-  return {{-half, -half, -half}, {half, half, half}};
 }
 
 /// With G = 1.

@@ -135,29 +135,27 @@ Model make_sph(Start& start) {
   const double longest_step = h * h / (8 * diffusivity);
 
   const algo::AnyArray accelerations = scratch_for(particles, {particles.dtype(), 4});
-  const auto& [gx, gy, gz] = fluid.held;
   const Parameters parameters =
-      with(parameters_of(fluid.tank.box),
-           {{"motion", scratch_for(particles, accelerations.type())},
-            {"acceleration", accelerations},
-            {"density", fluid.density},
-            {"stiffness", fluid.stiffness()},
-            {"sound_speed", c},
-            {"gravity", fluid.gravity},
-            {"weight", Vector{fluid.density * gx, fluid.density * gy, fluid.density * gz}},
-            {"inverse_reach", 1 / (2 * h)},
-            {"core_squared", 0.01 * h * h},
-            {"peak", peak},
-            {"slope", -5 * peak / (h * h)},
-            {"damping", alpha * c * h * fluid.density},
-            {"friction", 2 * viscosity * fluid.density},
-            {"diffusion", 2 * delta * h / (c * fluid.density)},
-            {"slip", start.number("slip", 0)},
-            {"drag", start.number("drag", 0)},
-            {"xsph", start.number("xsph", 0.1)},
-            {"sound_rate", 1 / (cfl * h)},
-            {"force_rate_squared", 4 / (cfl * cfl * h)},
-            {"kick", 0.0}});
+      with(parameters_of(fluid.tank.box), {{"motion", scratch_for(particles, accelerations.type())},
+                                           {"acceleration", accelerations},
+                                           {"density", fluid.density},
+                                           {"stiffness", fluid.stiffness()},
+                                           {"sound_speed", c},
+                                           {"gravity", fluid.gravity},
+                                           {"weight", scaled(fluid.held, fluid.density)},
+                                           {"inverse_reach", 1 / (2 * h)},
+                                           {"core_squared", 0.01 * h * h},
+                                           {"peak", peak},
+                                           {"slope", -5 * peak / (h * h)},
+                                           {"damping", alpha * c * h * fluid.density},
+                                           {"friction", 2 * viscosity * fluid.density},
+                                           {"diffusion", 2 * delta * h / (c * fluid.density)},
+                                           {"slip", start.number("slip", 0)},
+                                           {"drag", start.number("drag", 0)},
+                                           {"xsph", start.number("xsph", 0.1)},
+                                           {"sound_rate", 1 / (cfl * h)},
+                                           {"force_rate_squared", 4 / (cfl * cfl * h)},
+                                           {"kick", 0.0}});
   const Neighbours neighbours(particles, fluid.tank.box, 2 * h);
   const auto kernel = [=](const char* name) {
     return Kernel(neighbours, kernel_in(source, name, parameters));

@@ -42,15 +42,9 @@ struct Flow {
   double lifetime;
 };
 
-std::size_t require_dimensions(Start& start, std::size_t of_field) {
-  if (start.dimensions(of_field) == of_field) return of_field;
-  throw ArgumentError(fmt::format("the field has {} dimensions, and the tracers {}", of_field,
-                                  start.dimensions(of_field)));
-}
-
 Flow scene_flow(Start& start) {
   const bool is_vortex = start.chosen_scene() == "vortex";
-  const std::size_t dimensions = require_dimensions(start, is_vortex ? 2 : 3);
+  const std::size_t dimensions = start.require_dimensions(is_vortex ? 2 : 3, "the field");
   constexpr double turn = 2 * std::numbers::pi;
   const Box box = start.box(is_vortex ? Box{{-1, -1, 0}, {1, 1, 0}}
                                       : Box{{}, {turn, turn, turn}, {true, true, true}});
@@ -61,7 +55,7 @@ Flow scene_flow(Start& start) {
 }
 
 Flow given_flow(Start& start, const SampledField& field) {
-  require_dimensions(start, field.shape.size());
+  start.require_dimensions(field.shape.size(), "the field");
   if (!start.has("dt")) throw ArgumentError("tracers in a field of your own need a dt");
   return {field, start.box({{}, cells_of(field)}), 0, 0};
 }
@@ -121,7 +115,7 @@ const ModelType& tracers_type() {
 
 Simulation tracers(const compute::Queue& queue, const Setup& setup, const TracerOptions& options) {
   return detail::make_simulation(queue, detail::tracers_type(), setup, detail::own_options(options),
-                                 {{"field", options.field}});
+                                 {.fields = {{"field", options.field}}});
 }
 
 }  // namespace ringlet::particles

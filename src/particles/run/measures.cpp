@@ -42,8 +42,7 @@ Measures::Measures(const ParticleSet& particles, std::vector<Measure> measures,
     code.body += fmt::format("p.which == {} ? (wide4)({}) : ", k, measures[k].term);
   }
   code.body += "(wide4)0";
-  const compute::Context& context = particles.queue().context();
-  const algo::AnyArray sums(context, {context.device().fp64 ? DType::float64 : DType::float32, 4},
+  const algo::AnyArray sums(particles.queue().context(), {wide_dtype(particles.queue()), 4},
                             measures.size());
   state_ = std::make_shared<State>(State{std::move(measures), {particles, nullptr, code}, sums});
 }

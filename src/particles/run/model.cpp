@@ -19,7 +19,9 @@ Options start_options(const ModelType& type) {
 }
 
 std::span<const ModelType> model_types() {
-  static const std::vector all{fountain_type(), nbody_type(), sph_type(), tracers_type()};
+  static const std::vector all{fountain_type(), nbody_type(), sph_type(),       tracers_type(),
+                               gas_type(),      boids_type(), macrospin_type(), charged_type(),
+                               depth_type(),    curve_type()};
   return all;
 }
 
@@ -34,6 +36,10 @@ const ModelType& model_type(std::string_view name) {
       fmt::format("there is no model '{}'; use {}", printable(name), fmt::join(names, ", ")));
 }
 
+std::string preamble_of(std::string_view source) {
+  return std::string(source.substr(0, source.find("\nPER_PARTICLE("))) + '\n';
+}
+
 KernelCode kernel_in(std::string_view source, const std::string& name, Parameters parameters) {
   const std::string head = fmt::format("\nPER_PARTICLE({}) {{\n", name);
   const std::size_t start = source.find(head);
@@ -41,7 +47,7 @@ KernelCode kernel_in(std::string_view source, const std::string& name, Parameter
   const std::string_view rest = source.substr(start + head.size());
   return {.body = std::string(rest.substr(0, rest.find("\n}\n"))),
           .parameters = std::move(parameters),
-          .preamble = std::string(source.substr(0, source.find("\nPER_PARTICLE("))),
+          .preamble = preamble_of(source),
           .name = name};
 }
 

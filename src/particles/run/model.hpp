@@ -8,10 +8,14 @@
 
 #include "particles/run/options.hpp"
 #include "ringlet/particles/field.hpp"
+#include "ringlet/particles/images.hpp"
 
 namespace ringlet::particles::detail {
 
 class Start;
+struct Diagram;
+struct Input;
+struct Request;
 
 /// The physics of a running simulation. It keeps no state beside the particles and their clock, so
 /// that those are all that a restart needs.
@@ -21,6 +25,12 @@ struct Model {
   std::function<double()> begin_step;  ///< Gives the step's length, which may yet be cut.
   std::function<void()> finish_step;   ///< With that length in the clock.
   std::function<Observables()> observe;
+
+  // A model may leave out the rest.
+  std::function<Diagram()> diagram;
+  std::function<void()> catch_up;  ///< Takes the steps that it has put off, at most watched_steps.
+  std::optional<double> end_time;
+  bool keeps_every_step = false;  ///< In the output, unless `every` is given.
 };
 
 inline std::function<double()> fixed_step(double dt) {
@@ -33,6 +43,7 @@ struct ModelType {
   std::vector<std::string> scenes;  ///< The first is the default.
   Options options;                  ///< Its own, beside those of Setup.
   Model (*make)(Start&);
+  Input (*read)(const Request&) = nullptr;  ///< For an input that is no table of particles.
 };
 
 /// Those of Setup, with the model's scenes in their help.
@@ -52,17 +63,19 @@ struct Request {
   std::string input;
   const Snapshot* data = nullptr;
   Fields fields;
+  std::map<std::string, Images> images;  ///< For the options of Kind::images.
 };
 
 Simulation make_simulation(const compute::Queue& queue, const ModelType& type,
                            const Request& request);
 
-/// The same from C++'s option structs.
+/// The same from C++'s option structs. `rest` has the fields and images.
 Simulation make_simulation(const compute::Queue& queue, const ModelType& type, const Setup& setup,
-                           const Options& options, const Fields& fields = {});
+                           const Options& options, Request rest = {});
 
 /// The block `PER_PARTICLE(name) { ... }` of a model's .cl file. All before the first such block is
 /// its preamble.
 KernelCode kernel_in(std::string_view source, const std::string& name, Parameters parameters = {});
+std::string preamble_of(std::string_view source);
 
 }  // namespace ringlet::particles::detail

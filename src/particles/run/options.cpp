@@ -17,12 +17,15 @@ using Numbers = std::vector<double>;
 /// What the option must be, if `setting` is not that.
 std::string_view demand(Kind kind, const Setting& setting) {
   const auto* numbers = std::get_if<Numbers>(&setting);
+  if (kind == Kind::images) return "images";
   if (kind == Kind::word) return numbers == nullptr ? "" : "a word";
   if (numbers == nullptr) return "given in numbers";
   if (!std::ranges::all_of(*numbers, [](double x) { return std::isfinite(x); })) return "finite";
   const std::size_t size = numbers->size();
   if (kind == Kind::vector) return size == 2 || size == 3 ? "" : "a number for each axis";
   if (kind == Kind::box) return size == 4 || size == 6 ? "" : "the two ends of each axis";
+  if (kind == Kind::range)
+    return size == 2 && numbers->front() < numbers->back() ? "" : "two rising numbers";
   if (kind == Kind::rows) return size > 0 ? "" : "some numbers";
   if (size != 1) return "one number";
   const double x = numbers->front();
@@ -69,6 +72,10 @@ std::optional<Setting> setting(const std::optional<Box>& box) {
     ends.push_back(box->high.at(axis));
   }
   return setting(ends);
+}
+
+std::optional<Setting> setting(const std::optional<std::pair<double, double>>& range) {
+  return setting(range ? Numbers{range->first, range->second} : Numbers());
 }
 
 std::optional<Setting> setting(const std::string& word) {

@@ -18,9 +18,11 @@ enum class Kind {
   fraction,  ///< From 0 to 1.
   count,     ///< A whole number from 1.
   vector,
-  box,   ///< The two ends of each axis.
-  rows,  ///< Any number of groups of numbers.
+  range,  ///< Two rising numbers.
+  box,    ///< The two ends of each axis.
+  rows,   ///< Any number of groups of numbers.
   word,
+  images,  ///< Never a setting.
 };
 
 struct Option {
@@ -37,6 +39,7 @@ std::optional<Setting> setting(const std::optional<double>& number);
 std::optional<Setting> setting(const std::optional<std::size_t>& count);
 std::optional<Setting> setting(const std::optional<Vector>& vector);
 std::optional<Setting> setting(const std::optional<Box>& box);
+std::optional<Setting> setting(const std::optional<std::pair<double, double>>& range);
 /// Empty ones are unset.
 std::optional<Setting> setting(const std::string& word);
 std::optional<Setting> setting(const std::vector<double>& numbers);

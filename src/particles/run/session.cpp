@@ -19,17 +19,25 @@ constexpr std::chrono::milliseconds moment{40};
 
 }  // namespace
 
-Session::Session(const Simulation& simulation, const RunOptions& options)
+Session::Session(const Simulation& simulation, const RunOptions& options, bool is_watched)
     : simulation_(simulation), options_(options), start_time_(simulation.time()) {
   if (options.steps && options.time) throw ArgumentError("give steps or a time, not both");
   if (options.every == 0) throw ArgumentError("every must be 1 or more");
-  if (options.time) end_time_ = end_after(Access::state(simulation).clock(), *options.time);
+  const SimulationState& state = Access::state(simulation);
+  if (options.time) end_time_ = end_after(state.clock(), *options.time);
+  if (!options.steps && !options.time && !is_watched) {
+    if (!state.model.end_time) throw ArgumentError("give steps or a time");
+    end_time_ = std::max(*state.model.end_time, start_time_);
+    options_.time = end_time_ - start_time_;
+  }
   if (options.output.empty()) {
     if (!options.attributes.empty()) throw ArgumentError("attributes need an output");
     if (options.every) throw ArgumentError("every needs an output");
     return;
   }
-  if (!options.every && !options.time) {
+  if (!options.every && state.model.keeps_every_step) {
+    options_.every = 1;
+  } else if (!options.every && !options_.time) {
     const std::size_t steps = options.steps.value_or(usual_intervals * usual_intervals);
     options_.every = steps / usual_intervals + (steps % usual_intervals != 0);
   }
@@ -93,7 +101,6 @@ void Session::close() {
 }  // namespace detail
 
 void record(const Simulation& simulation, const RunOptions& options) {
-  if (!options.steps && !options.time) throw ArgumentError("record needs steps or a time");
   if (options.output.empty()) throw ArgumentError("record needs an output");
   detail::Session session(simulation, options);
   while (!session.is_finished()) session.advance();

@@ -7,12 +7,11 @@
 
 namespace ringlet::particles::detail {
 
-/// One run and its output, in short stretches, between which the caller can draw or stop. Without
-/// steps or a time it has no end.
+/// One run and its output, in short stretches, between which the caller can draw or stop.
 class Session {
  public:
-  /// Writes the first frame.
-  Session(const Simulation& simulation, const RunOptions& options);
+  /// Writes the first frame. Without steps or a time, a run that `is_watched` has no end.
+  Session(const Simulation& simulation, const RunOptions& options, bool is_watched = false);
 
   bool is_finished() const;
 

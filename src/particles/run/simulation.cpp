@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "particles/files/diagram.hpp"
 #include "particles/run/simulation_state.hpp"
 #include "particles/run/start.hpp"
 #include "particles/set/binding.hpp"
@@ -13,6 +14,7 @@ namespace ringlet::particles {
 namespace detail {
 
 void SimulationState::check_alarm(std::int64_t last_step) const {
+  if (model.catch_up) model.catch_up();
   const SetState& set = state_of(model.particles);
   const std::vector<cl_uint> alarm = algo::download(set.queue, set.alarm);
   if (alarm[0] == CL_UINT_MAX) return;
@@ -38,6 +40,7 @@ void SimulationState::step(double end_time) {
   const bool is_last = rest < wanted * (1 + 1e-6);
   now.dt = rest < wanted * (1 - 1e-6) ? rest : wanted;
   model.finish_step();
+  if (model.catch_up && !actions.empty()) model.catch_up();
   const auto count_step = [&] {
     is_in_action = false;
     now.time = is_last ? end_time : now.time + now.dt;
@@ -85,8 +88,9 @@ Simulation make_simulation(const compute::Queue& queue, const ModelType& type,
 }
 
 Simulation make_simulation(const compute::Queue& queue, const ModelType& type, const Setup& setup,
-                           const Options& options, const Fields& fields) {
-  Request request{settings_of(options), setup.input, &setup.data, fields};
+                           const Options& options, Request rest) {
+  Request request{settings_of(options), setup.input, &setup.data, std::move(rest.fields),
+                  std::move(rest.images)};
   request.settings.merge(settings_of(options_of(setup)));
   return make_simulation(queue, type, request);
 }
@@ -121,6 +125,10 @@ double Simulation::time() const {
   return state_->clock().time;
 }
 
+std::optional<double> Simulation::end_time() const {
+  return state_->model.end_time;
+}
+
 void Simulation::run(std::size_t steps) const {
   state_->run({.steps = steps});
 }
@@ -131,6 +139,15 @@ void Simulation::run_for(double duration) const {
 
 Observables Simulation::observe() const {
   return state_->model.observe();
+}
+
+Observables Simulation::diagram() const {
+  Observables columns;
+  if (!state_->model.diagram) return columns;
+  for (detail::Diagram::Column& column : state_->model.diagram().columns) {
+    columns[column.name] = std::move(column.values);
+  }
+  return columns;
 }
 
 void Simulation::each_step(const Kernel& kernel) const {

@@ -36,6 +36,7 @@ Input input_of(const ModelType& type, const Request& request) {
   const bool has_data = request.data != nullptr && !request.data->empty();
   if (has_data && !request.input.empty()) throw ArgumentError("give an input or data, not both");
   if (has_data) return checked_input(*request.data);
+  if (type.read != nullptr) return type.read(request);
   return request.input.empty() ? Input() : read_input(request.input, type.name);
 }
 
@@ -117,6 +118,12 @@ std::size_t Start::dimensions(std::size_t fallback) {
   throw ArgumentError(fmt::format("dimensions must be 2 or 3, not {}", dimensions_));
 }
 
+std::size_t Start::require_dimensions(std::size_t wanted, std::string_view whose) {
+  if (dimensions(wanted) == wanted) return wanted;
+  throw ArgumentError(
+      fmt::format("{} has {} dimensions, and the particles {}", whose, wanted, dimensions_));
+}
+
 std::size_t Start::count(std::size_t fallback) {
   if (!is_given_ && (fallback > 0 || has("count"))) {
     count_ = static_cast<std::size_t>(number("count", static_cast<double>(fallback)));
@@ -175,10 +182,27 @@ std::optional<SampledField> Start::field(const std::string& name, std::size_t co
     field.file = std::get<std::string>(file->second);
   }
   if (field.file.empty() && field.values.empty() && field.shape.empty()) {
-    if (!is_restart() || !input_.restart->fields.contains(name)) return {};
-    field = upload_field(queue_, input_.restart->fields.at(name));
+    const std::optional<SampledField> stored = stored_field(name);
+    if (!stored) return {};
+    field = *stored;
   }
   return fields_[name] = checked_field(queue_, name, field, dtype_, components);
+}
+
+std::optional<SampledField> Start::stored_field(const std::string& name) {
+  if (!is_restart() || !input_.restart->fields.contains(name)) return {};
+  return upload_field(queue_, input_.restart->fields.at(name));
+}
+
+Images Start::images(const std::string& name) const {
+  const auto given = request_.images.find(name);
+  Images images = given == request_.images.end() ? Images() : given->second;
+  if (name == "input" && !request_.input.empty()) images.files.push_back(request_.input);
+  return images;
+}
+
+double Start::record(const std::string& name, double value) {
+  return std::get<Numbers>(in_use_.try_emplace(name, Numbers{value}).first->second).front();
 }
 
 double Start::uniform() {
@@ -233,10 +257,10 @@ void Start::place(const ParticleSet& set, const std::string& name) {
   set.assign(name, values.numbers);
 }
 
-ParticleSet Start::make_set(const std::vector<Needed>& needed) {
+ParticleSet Start::make_set(const std::vector<Needed>& needed, std::size_t least_capacity) {
   if (!particles().empty()) count_ = input_.count();
   const auto capacity = static_cast<std::size_t>(number("capacity").value_or(0));
-  const ParticleSet set(queue_, std::max({capacity, count_, std::size_t{1}}),
+  const ParticleSet set(queue_, std::max({capacity, count_, least_capacity}),
                         {dimensions_, dtype_});
   for (const Needed& attribute : needed) set.add(attribute.name, attribute.options);
   if (is_restart()) {

@@ -35,6 +35,7 @@ class Start {
 
   /// Those of given particles, or else the option. Vectors and boxes can be asked for afterwards.
   std::size_t dimensions(std::size_t fallback);
+  std::size_t require_dimensions(std::size_t wanted, std::string_view whose);
   std::size_t count(std::size_t fallback);
 
   bool has(const std::string& name) const;
@@ -54,9 +55,14 @@ class Start {
   /// With `components` for each cell, or by default one for each axis.
   std::optional<SampledField> field(const std::string& name, std::size_t components = 0);
 
-  /// Stores what a scene has worked out, for a restart to find.
-  void record(const std::string& name, double value) { in_use_[name] = std::vector{value}; }
+  /// A field that a restart has brought, in whatever shape.
+  std::optional<SampledField> stored_field(const std::string& name);
   void keep_field(const std::string& name, const SampledField& field) { fields_[name] = field; }
+
+  Images images(const std::string& name) const;
+
+  /// Stores what a model has worked out, and gives it. After a restart it gives what was stored.
+  double record(const std::string& name, double value);
 
   /// The given particles, or those that a scene puts here.
   Snapshot& particles() { return input_.snapshot; }
@@ -71,10 +77,13 @@ class Start {
                const std::function<bool(std::size_t, double)>& holds) const;
   void require_inside(const Box& box) const;
   [[noreturn]] void refuse(const std::string& cause) const { input_.refuse(cause); }
+  [[noreturn]] void refuse_row(std::size_t row, const std::string& cause) const {
+    input_.refuse_row(row, cause);
+  }
   void note(const std::string& text) { input_.note(text); }
 
   /// Moves the particles to the device, with all the attributes that they came with.
-  ParticleSet make_set(const std::vector<Needed>& needed);
+  ParticleSet make_set(const std::vector<Needed>& needed, std::size_t least_capacity = 1);
 
   /// Throws ArgumentError for an option that was given and never asked for.
   void finish() const;

@@ -107,7 +107,7 @@ Binding::Binding(ParticleSet particles, std::shared_ptr<Cells> cells, const Kern
   code_.preamble = fmt::format(
       "typedef {0} real;\ntypedef {0}4 real4;\ntypedef {1} wide;\ntypedef {1}4 wide4;\n"
       "#define DIMENSIONS {2}\n#define RL_WATCHED_STEPS {3}\n{4}{5}{6}\n#line 1 \"preamble\"\n{7}",
-      compute::opencl_name(set.options.dtype), set.queue.device().fp64 ? "double" : "float",
+      compute::opencl_name(set.options.dtype), compute::opencl_name(wide_dtype(set.queue)),
       set.options.dimensions, watched_steps, declare_record(), prologue,
       searches ? cells_->source() : "", code.preamble);
 }

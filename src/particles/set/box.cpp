@@ -47,6 +47,17 @@ Box frame_of(const Values& positions) {
   return bounds_of(positions, size > 0 ? size / 20 : 1);
 }
 
+Box snug_frame_of(const Values& positions) {
+  Box box = bounds_of(positions);
+  for (std::size_t axis = 0; axis < positions.components; ++axis) {
+    const double length = lengths_of(box).at(axis);
+    const double margin = length > 0 ? length / 20 : std::max(std::abs(box.low.at(axis)), 1.0);
+    box.low.at(axis) -= margin;
+    box.high.at(axis) += margin;
+  }
+  return box;
+}
+
 Vector downward(double length, std::size_t dimensions) {
   Vector vector{};
   vector.at(dimensions - 1) = -length;
@@ -67,6 +78,18 @@ Vector lengths_of(const Box& box) {
 
 double norm(const Vector& vector) {
   return std::hypot(vector[0], vector[1], vector[2]);
+}
+
+double dot(const Vector& a, const Vector& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+Vector scaled(const Vector& vector, double factor) {
+  return {factor * vector[0], factor * vector[1], factor * vector[2]};
+}
+
+Box cube(double half) {
+  return {{-half, -half, -half}, {half, half, half}};
 }
 
 }  // namespace ringlet::particles::detail

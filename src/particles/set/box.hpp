@@ -19,6 +19,9 @@ Box bounds_of(const Values& positions, double margin = 0);
 /// The same, with a margin that also gives a flat or single point some room.
 Box frame_of(const Values& positions);
 
+/// The same, with a margin for each axis by itself.
+Box snug_frame_of(const Values& positions);
+
 /// So long, against the last axis.
 Vector downward(double length, std::size_t dimensions);
 
@@ -27,5 +30,10 @@ std::string periodic_axes(const Box& box);
 
 Vector lengths_of(const Box& box);
 double norm(const Vector& vector);
+double dot(const Vector& a, const Vector& b);
+Vector scaled(const Vector& vector, double factor);
+
+/// From -half to half along each axis.
+Box cube(double half);
 
 }  // namespace ringlet::particles::detail

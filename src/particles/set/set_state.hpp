@@ -61,6 +61,11 @@ inline SetState& state_of(const ParticleSet& particles) {
   return Access::state(particles);
 }
 
+/// That of `wide` in kernels.
+inline DType wide_dtype(const compute::Queue& queue) {
+  return queue.device().fp64 ? DType::float64 : DType::float32;
+}
+
 /// An element for each particle that there is room for.
 algo::AnyArray scratch_for(const ParticleSet& particles, algo::Type type);
 

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/ply.hpp"
+#include "particles/files/frame_writer.hpp"
+#include "particles/set/transfer.hpp"
+
+namespace ringlet::particles::detail {
+namespace {
+
+std::vector<std::string> names_of(const Attribute& attribute) {
+  if (attribute.name == "position") return {"x", "y", "z"};
+  if (attribute.components == 1) return {attribute.name};
+  std::vector<std::string> names{"red", "green", "blue", "alpha"};
+  for (std::size_t lane = 0; attribute.name != "colour" && lane < names.size(); ++lane) {
+    names[lane] = fmt::format("{}_{}", attribute.name, "xyzw"[lane]);
+  }
+  names.resize(attribute.components);
+  return names;
+}
+
+template <class T>
+void store_as(io::PlyArray& array, const std::vector<double>& numbers) {
+  const std::vector<T> converted(numbers.begin(), numbers.end());
+  const auto bytes = std::as_bytes(std::span(converted));
+  array = {array.names, dtype_of<T>(), {bytes.begin(), bytes.end()}};
+}
+
+io::PlyArray array_of(SetState& set, const Attribute& attribute) {
+  io::PlyArray array{names_of(attribute), attribute.present.type().dtype};
+  array.values = download(set, attribute, array.names.size());
+  if (array.dtype != DType::int64 && array.dtype != DType::uint64) return array;
+  const std::vector<double> numbers = to_doubles(array.dtype, array.values);
+  const bool fit = std::ranges::all_of(numbers, [](double x) { return holds(DType::int32, x); });
+  (fit ? store_as<std::int32_t> : store_as<double>)(array, numbers);
+  return array;
+}
+
+/// A frame waits for the next, since only that shows whether it needs a number.
+class PlyWriter final : public FrameWriter {
+ public:
+  explicit PlyWriter(const WriterOptions& options)
+      : options_(options), alone_(options.path, options.overwrite) {
+    std::swap(options_.attributes[0], options_.attributes[1]);  // Readers expect x, y and z first.
+  }
+
+  void append() override {
+    if (!waiting_.empty()) write_numbered();
+    SetState& set = state_of(options_.simulation.particles());
+    count_ = set.size;
+    waiting_.clear();
+    for (const std::string& name : options_.attributes)
+      waiting_.push_back(array_of(set, set.at(name)));
+  }
+
+  void close() override {
+    if (numbered_.empty()) {
+      io::write_ply(alone_, count_, waiting_);
+      return alone_.commit();
+    }
+    write_numbered();
+    for (io::OutputFile& file : numbered_) file.commit();
+  }
+
+ private:
+  void write_numbered() {
+    io::OutputFile& file = numbered_.emplace_back(
+        io::numbered_path(options_.path, numbered_.size()), options_.overwrite);
+    io::write_ply(file, count_, waiting_);
+    file.close();
+  }
+
+  WriterOptions options_;
+  io::OutputFile alone_;
+  std::vector<io::OutputFile> numbered_;
+  std::vector<io::PlyArray> waiting_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameWriter> ply_writer(const WriterOptions& options) {
+  return std::make_unique<PlyWriter>(options);
+}
+
+}  // namespace ringlet::particles::detail

@@ -1,0 +1,214 @@
+#include "ringlet/particles/charged.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "particles/models/emitters.hpp"
+#include "particles/models/formula.hpp"
+#include "particles/models/models.hpp"
+#include "particles/models/sampled_field.hpp"
+#include "particles/set/binding.hpp"
+#include "particles/set/box.hpp"
+
+namespace ringlet::particles {
+namespace detail {
+namespace {
+
+constexpr std::string_view source =
+#include "charged.cl.inc"
+    ;
+
+struct Scene {
+  Vector uniform_magnetic{};
+  std::string electric;
+  std::string magnetic;
+  std::vector<Emitter> emitters;
+  double lifetime = 20;
+  std::optional<double> dt;
+  Box box;
+};
+
+Scene helix() {
+  return {.uniform_magnetic = {0, 0, 1},
+          .emitters = {{{0, 0, 0}, {0, 1, 0.3}, 12, {0.35, 0.65, 1}}},
+          .box = {{-1, -2, 0}, {3, 2, 8}}};
+}
+
+/// Parker's spiral, in astronomical units and with a wind and a sun's rotation of 1. The wind
+/// carries the field, so E = -u × B. Fast particles leave the sun along it.
+Scene solar_wind() {
+  Scene scene{.electric = "-80*z*x/r^3, -80*z*y/r^3, 80*(x^2 + y^2)/r^3",
+              .magnetic = "80*(x + r*y)/r^3, 80*(y - r*x)/r^3, 80*z/r^3",
+              .lifetime = 1,
+              .dt = 0.001,
+              .box = {{-3, -3, -0.5}, {3, 3, 0.5}}};
+  const std::array<Vector, 3> colours{{{1, 0.6, 0.2}, {1, 0.35, 0.3}, {1, 0.85, 0.45}}};
+  for (std::size_t k = 0; k < 6; ++k) {
+    const double angle = 60 * degree * static_cast<double>(k);
+    const Vector outward{std::cos(angle), std::sin(angle), 0};
+    scene.emitters.push_back({scaled(outward, 0.3), scaled(outward, 6), 70, colours.at(k % 3)});
+  }
+  return scene;
+}
+
+Scene scene_of(Start& start) {
+  const bool has_scene = !start.is_given() || start.has("scene");
+  Scene scene = !has_scene ? Scene() : start.chosen_scene() == "helix" ? helix() : solar_wind();
+  if (!start.is_given()) return scene;
+  scene.emitters.clear();
+  if (!has_scene) scene.box = frame_of(start.particles().at("position"));
+  return scene;
+}
+
+/// The parts of one field, as terms of its kernel.
+struct Field {
+  Field(Start& start, std::string own_name)
+      : name(std::move(own_name)), grid(start.field(name + "_grid", 3)) {
+    if (grid && grid->shape.size() != 3)
+      throw ArgumentError(fmt::format("{}_grid must have three axes", name));
+  }
+
+  bool is_given(const Start& start) const {
+    return grid || start.has(name) || start.has(name + "_formula");
+  }
+  bool varies() const { return grid || !formula.empty(); }
+
+  void resolve(Start& start, const Vector& usual, const std::string& usual_formula) {
+    uniform = start.vector(name, usual);
+    if (usual_formula.empty() && !start.has(name + "_formula")) return;
+    formula = translate_formulas(name + "_formula", start.word(name + "_formula", usual_formula),
+                                 "xyzrt");
+    if (formula.size() != 3) {
+      throw ArgumentError(
+          fmt::format("{}_formula must have 3 components, not {}", name, formula.size()));
+    }
+  }
+
+  std::string code() const {
+    return fmt::format("p.{}{}{}", name, formula.empty() ? "" : " + " + as_vector(formula),
+                       grid ? fmt::format(" + ON_GRID({}_grid)", name) : "");
+  }
+
+  Parameters parameters() const {
+    if (!grid) return {{name, uniform}};
+    return {
+        {name, uniform}, {name + "_grid", grid->values}, {name + "_grid_cells", cells_of(*grid)}};
+  }
+
+  std::string name;
+  std::optional<SampledField> grid;
+  Vector uniform{};
+  std::vector<std::string> formula;
+};
+
+/// By default a twentieth of a radian, for the particle that gyrates fastest.
+double time_step(Start& start, const ParticleSet& particles, const Field& magnetic,
+                 std::optional<double> usual) {
+  const std::vector<double> charges = particles.gather("charge");
+  const std::vector<double> masses = particles.gather("mass");
+  double pace = 0;
+  for (std::size_t k = 0; k < charges.size(); ++k) {
+    pace = std::max(pace, std::abs(charges[k] / masses[k]) * norm(magnetic.uniform));
+  }
+  if (!usual && pace > 0) usual = 0.05 / pace;
+  if (!usual && !start.has("dt"))
+    throw ArgumentError("without a uniform magnetic field, give a dt");
+  const double dt = start.number("dt", usual.value_or(0));
+  if (dt * pace > 0.5) {
+    start.note(
+        fmt::format("a step spans {:.2g} radians of gyration, too many to follow it", dt * pace));
+  }
+  return dt;
+}
+
+Options own_options(const ChargedOptions& options) {
+  Options all;
+  for (const auto& [name, sources] :
+       {std::pair<std::string, FieldSources>("electric", options.electric),
+        {"magnetic", options.magnetic}}) {
+    all.insert(all.end(),
+               {{name, Kind::vector, "X Y Z", "A uniform field", setting(sources.uniform)},
+                {name + "_formula", Kind::word, "\"X, Y, Z\"",
+                 "Added to it: formulas in x, y, z, r and t", setting(sources.formula)},
+                {name + "_grid", Kind::word, "FILE",
+                 "Added too: .npy, [x][y][z][component], in cells that fill the box"}});
+  }
+  all.insert(
+      all.end(),
+      {{"charge", Kind::number, "Q", "For particles without one [1]", setting(options.charge)},
+       {"mass", Kind::positive, "M", "Likewise [1]", setting(options.mass)},
+       emitters_option(options.emitters),
+       {"lifetime", Kind::positive, "T", "Until a particle is emitted again [20; solar-wind 1]",
+        setting(options.lifetime)}});
+  return all;
+}
+
+Model make_charged(Start& start) {
+  start.require_dimensions(3, "a magnetic field");
+  Scene scene = scene_of(start);
+  Field electric(start, "electric");
+  Field magnetic(start, "magnetic");
+  if (electric.is_given(start) || magnetic.is_given(start)) {
+    scene = {.emitters = scene.emitters, .lifetime = scene.lifetime, .box = scene.box};
+  }
+  electric.resolve(start, {}, scene.electric);
+  magnetic.resolve(start, scene.uniform_magnetic, scene.magnetic);
+  if (!scene.dt && (electric.varies() || magnetic.varies()) && !start.has("dt")) {
+    throw ArgumentError("a formula or a grid of your own needs a dt");
+  }
+  const std::optional<SampledField>& grid = electric.grid ? electric.grid : magnetic.grid;
+  if (grid && !start.has("box")) throw ArgumentError("a grid needs the box that it fills");
+  if (magnetic.grid && magnetic.grid->values.type() != grid->values.type()) {
+    throw ArgumentError("the two grids must have one type");
+  }
+  const Box box = start.box(scene.box);
+
+  const std::vector<Emitter> emitters = emitters_of(start, scene.emitters);
+  start.count(scene.magnetic.empty() ? 1000 : 50'000);
+  start.require("mass", "be above 0", [](std::size_t, double mass) { return mass > 0; });
+  std::vector<Needed> needed{{"velocity", {3}}};
+  for (const char* name : {"charge", "mass"}) {
+    needed.push_back({name, {}, start.particles().contains(name) ? 0 : start.number(name, 1)});
+  }
+  const ParticleSet particles = start.make_set(emitters.empty() ? needed : with_ages(needed));
+
+  Parameters parameters =
+      with(parameters_of(box), with(electric.parameters(), magnetic.parameters()));
+  std::vector<Measure> measures = motion_measures();
+  if (emitters.empty()) {
+    parameters.insert({{"emitter_count", 0}, {"lifetime", 0.0}});
+  } else {
+    parameters.merge(
+        start_emitting(start, particles, emitters, start.number("lifetime", scene.lifetime)));
+    for (const Measure& measure : emission_measures()) measures.push_back(measure);
+  }
+  const std::string text = fmt::format(
+      "{}{}#define EMITS {:d}\n#define HAS_GRID {:d}\n#define ELECTRIC {}\n#define MAGNETIC {}\n{}",
+      sampling_source(grid ? grid->values.type().dtype : particles.dtype()), emitter_source(),
+      !emitters.empty(), grid.has_value(), electric.code(), magnetic.code(), source);
+  return {particles, box, fixed_step(time_step(start, particles, magnetic, scene.dt)),
+          Kernel(particles, kernel_in(text, "charged", parameters)), Measures(particles, measures)};
+}
+
+}  // namespace
+
+const ModelType& charged_type() {
+  static const ModelType type{"charged",
+                              "Charges in electric and magnetic fields",
+                              {"helix", "solar-wind"},
+                              own_options(ChargedOptions()),
+                              make_charged};
+  return type;
+}
+
+}  // namespace detail
+
+Simulation charged(const compute::Queue& queue, const Setup& setup, const ChargedOptions& options) {
+  return detail::make_simulation(queue, detail::charged_type(), setup, detail::own_options(options),
+                                 {.fields = {{"electric_grid", options.electric.grid},
+                                             {"magnetic_grid", options.magnetic.grid}}});
+}
+
+}  // namespace ringlet::particles

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <numbers>
+
+#include "particles/run/measures.hpp"
+#include "particles/run/start.hpp"
+#include "ringlet/particles/emitter.hpp"
+
+// What the models share whose particles are emitted again and again.
+
+namespace ringlet::particles::detail {
+
+constexpr double degree = std::numbers::pi / 180;
+
+Option emitters_option(const std::vector<Emitter>& emitters);
+
+/// Those of the option, or else the scene's, which may be none.
+std::vector<Emitter> emitters_of(Start& start, const std::vector<Emitter>& of_scene);
+
+/// `needed`, with age, generation and colour.
+std::vector<Needed> with_ages(std::vector<Needed> needed);
+
+/// Lines up a scene's particles, and gives the parameters of aged() in emitter_source().
+Parameters start_emitting(Start& start, const ParticleSet& particles,
+                          const std::vector<Emitter>& emitters, double lifetime);
+std::string emitter_source();
+
+std::vector<Measure> emission_measures();
+
+}  // namespace ringlet::particles::detail
