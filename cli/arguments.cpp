@@ -267,7 +267,7 @@ void declare_drawing(Flags& flags, ParticlesCommand& command) {
   flags.text("--style", "WORD", drawing.style, "points, spheres or line");
   flags.number("--size", "S", "In pixels, or a sphere's diameter",
                [&drawing](double size) { drawing.size = size; });
-  flags.text("--colour-by", "NAME", drawing.colour_by, "An attribute, x, y, z or none");
+  flags.text("--colour-by", "NAME", drawing.colour_by, "An attribute, x, y, z, speed or none");
   flags.range("--colour-range", drawing.colour_range, "The ends of the legend");
   flags.count("--trails", drawing.trails, "Their length in frames, or 0");
   flags.count("--steps-per-frame", drawing.steps_per_frame, "Of the window and the trails");

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "io/expand_inputs.hpp"
 #include "particles/files/diagram.hpp"
 #include "particles/run/session.hpp"
 
@@ -71,8 +72,9 @@ Outcome drive(Run& run, bool shows_progress) {
 /// `go(simulation, options, shows_progress)` does the run itself.
 template <class Go>
 void simulate(const compute::Queue& queue, const ParticlesCommand& command, const Go& go) {
-  const Simulation simulation =
-      particles::detail::make_simulation(queue, *command.model, command.request);
+  particles::detail::Request request = command.request;
+  for (auto& [name, images] : request.images) images.files = io::in_natural_order(images.files);
+  const Simulation simulation = particles::detail::make_simulation(queue, *command.model, request);
   for (const std::string& note : simulation.notes()) say(note);
   particles::RunOptions options = command.run;
   const bool has_end = options.steps || options.time || !command.window;
@@ -92,6 +94,10 @@ void simulate(const compute::Queue& queue, const ParticlesCommand& command, cons
         options.output.empty() ? "" : fmt::format(", with which {} ends", options.output)));
   }
   for (particles::detail::DiagramFile& diagram : diagrams) diagram.write();
+  if (!diagrams.empty() && particles::detail::Access::state(simulation).is_unfinished()) {
+    say(fmt::format("the diagram is unfinished: the time is {:.4g} of {:.4g}", simulation.time(),
+                    simulation.end_time().value_or(0)));
+  }
   if (command.quiet) return;
   print(table_of(first, state_of(simulation)));
   say(fmt::format("{} of {} in {:.2f} s on {}", counted(outcome.steps, "step"),

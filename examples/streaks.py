@@ -24,7 +24,7 @@ fluid.initialize(profile)
 
 # In metres a second, of which the mean is 1. NaN marks the cylinder.
 velocity = [grid.where(distance < 0, float("nan"), part / mean) for part in fluid.velocity]
-field = particles.Field(dh.gather_on_device(velocity), dh.shape)
+field = particles.SampledField(dh.gather_on_device(velocity), dh.shape)
 flow_steps = 20
 smoke = particles.tracers(
     field=field,

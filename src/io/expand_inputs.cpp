@@ -156,11 +156,7 @@ std::vector<std::string> images_in_folder(const std::string& folder) {
 }
 
 template <class List>
-std::vector<std::string> expand(std::vector<std::string> inputs, const List& list) {
-  // A shell sorts "10" before "2".
-  if (std::ranges::adjacent_find(inputs, std::not_equal_to(), pattern_of) == inputs.end()) {
-    std::ranges::sort(inputs, naturally_before);
-  }
+std::vector<std::string> expand(const std::vector<std::string>& inputs, const List& list) {
   std::vector<std::string> files;
   for (const std::string& input : inputs) {
     std::error_code ignored;
@@ -184,8 +180,15 @@ std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs,
                                        const std::vector<std::string>& left_out) {
   std::vector<std::string> named = inputs;
   drop_linked_data_files(named);
-  return expand(named,
+  return expand(in_natural_order(named),
                 [&](const std::string& folder) { return frames_in_folder(folder, left_out); });
+}
+
+std::vector<std::string> in_natural_order(std::vector<std::string> names) {
+  if (std::ranges::adjacent_find(names, std::not_equal_to(), pattern_of) == names.end()) {
+    std::ranges::sort(names, naturally_before);
+  }
+  return names;
 }
 
 std::vector<std::string> expand_images(const std::vector<std::string>& inputs) {

@@ -9,7 +9,10 @@ namespace ringlet::io {
 std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs,
                                        const std::vector<std::string>& left_out);
 
-/// As expand_inputs(inputs), but a folder yields its PNG and JPEG files too.
+/// Sorts names that differ only in their numbers, as a shell puts "10" before "2".
+std::vector<std::string> in_natural_order(std::vector<std::string> names);
+
+/// Replaces each folder by its frame files and pictures, and keeps the inputs' order.
 std::vector<std::string> expand_images(const std::vector<std::string>& inputs);
 
 }  // namespace ringlet::io

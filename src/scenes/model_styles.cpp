@@ -40,6 +40,7 @@ void nbody(Style& style, const Simulation& simulation) {
   if (count_of(simulation) > 100) return;
   style.glows = false;
   style.pixels = 14;
+  style.follows = true;
   style.trails = 64;
   style.steps_per_frame = 5;
   style.camera.azimuth = -90;
@@ -94,7 +95,7 @@ void macrospin(Style& style, const Simulation& simulation) {
   style.guide = globe();
   style.shows_box = false;
   style.steps_per_frame = 4;
-  style.trails = count_of(simulation) <= 20 ? 1000 : count_of(simulation) <= 2e4 ? 12 : 0;
+  style.trails = count_of(simulation) <= 20 ? 3000 : count_of(simulation) <= 2e4 ? 12 : 0;
 }
 
 void charged(Style& style, const Simulation& simulation) {
@@ -102,6 +103,7 @@ void charged(Style& style, const Simulation& simulation) {
   style.steps_per_frame = 2;
   if (count_of(simulation) <= 5000) {
     style.trails = count_of(simulation) <= 100 ? 200 : 12;
+    style.follows = true;
     return;
   }
   make_cloud(style, simulation, 4e3);
@@ -128,7 +130,7 @@ void curve(Style& style, const Simulation& simulation) {
   if (simulation.particles().dimensions() == 3) return;
   const auto& [low, high, periodic] = simulation.box();
   style.remark =
-      fmt::format("    x {:.3g} to {:.3g}    y {:.3g} to {:.3g}", low[0], high[0], low[1], high[1]);
+      fmt::format("    x {:.4g} to {:.4g}    y {:.4g} to {:.4g}", low[0], high[0], low[1], high[1]);
   const double aspect = (high[0] - low[0]) / (high[1] - low[1]);
   if (aspect < 0.5 || aspect > 8) style.placement = {{{2 / aspect, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
 }

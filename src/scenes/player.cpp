@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "io/output_file.hpp"
+#include "particles/set/box.hpp"
 
 namespace ringlet::scenes {
 namespace detail {
@@ -42,7 +43,8 @@ Player::Player(view::Viewer& viewer, const particles::Simulation& simulation, Pl
     viewer.camera() = stage_.style().camera;
     viewer.fit(box_of(simulation, stage_.style()));
     // Nothing is lost with the corners of a box that is not drawn.
-    if (!stage_.style().shows_box && !viewer.camera().flat) viewer.camera().span *= 0.75;
+    const Style& style = stage_.style();
+    if (!style.shows_box && !style.follows && !viewer.camera().flat) viewer.camera().span *= 0.75;
   }
   if (!viewer.is_headless()) start_ = particles::detail::save(simulation.particles());
   begin();
@@ -51,9 +53,25 @@ Player::Player(view::Viewer& viewer, const particles::Simulation& simulation, Pl
 void Player::begin() {
   stage_.open();
   session_.emplace(simulation_, options_.run, !viewer_.is_headless());
+  follow();
   stage_.extend_trails();
   pictures_ = 0;
   if (options_.png_every) save_picture();
+}
+
+void Player::follow() {
+  const particles::ParticleSet& set = simulation_.particles();
+  if (!stage_.style().follows || options_.keep_camera || options_.png_every ||
+      !viewer_.is_headless() || set.size() == 0)
+    return;
+  particles::Values places{set.dimensions(), set.gather("position")};
+  places.numbers.insert(places.numbers.end(), visited_.numbers.begin(), visited_.numbers.end());
+  const particles::Box around = particles::detail::bounds_of(places);
+  visited_.numbers.assign(around.low.data(), around.low.data() + set.dimensions());
+  visited_.numbers.insert(visited_.numbers.end(), around.high.data(),
+                          around.high.data() + set.dimensions());
+  const particles::Box frame = particles::detail::frame_of(places);
+  viewer_.fit({frame.low, frame.high});
 }
 
 void Player::save_picture() {
@@ -82,6 +100,7 @@ void Player::take_steps(std::size_t most) {
 
   stage_.open();
   session_->advance(most);
+  follow();
   if (steps_done() - done >= unseen &&
       (steps_done() % style.steps_per_frame == 0 || is_finished())) {
     stage_.extend_trails();

@@ -28,6 +28,7 @@ class Player {
  private:
   void begin();
   void take_steps(std::size_t most);
+  void follow();
   void save_picture();
 
   view::Viewer& viewer_;
@@ -37,6 +38,7 @@ class Player {
   std::optional<particles::detail::SavedState> start_;  // For the reset key.
   std::optional<particles::detail::Session> session_;
   std::optional<std::size_t> pictured_step_;
+  particles::Values visited_;  // Two corners, for follow().
   std::size_t pictures_ = 0;
   std::size_t own_pictures_ = 0;  // A reset may write these again.
   bool is_closed_ = false;

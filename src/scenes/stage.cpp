@@ -79,9 +79,13 @@ Stage::Stage(view::Viewer& viewer, const particles::Simulation& simulation, Styl
   }
   if (style_.trails == 0) return;
   history_.emplace(style_.trails);
-  if (set.has("age") && set.components("age") == 1) {
-    ages_ = buffer_for(interop_, set, {DType::float32});
-  }
+  if (!set.has("generation") || set.components("generation") != 1) return;
+  ages_ = buffer_for(interop_, set, {DType::float32});
+  // A trail breaks where this falls. An age would miss a second birth between two frames.
+  count_down_.emplace(set, particles::KernelCode{.body = "shown[i] = -(float)values[i];",
+                                                 .parameters = {{"values", set["generation"]},
+                                                                {"shown", algo::Array<float>()}},
+                                                 .name = "births"});
 }
 
 Stage::~Stage() {
@@ -117,10 +121,10 @@ void Stage::publish(const std::string& name, const view::AnySharedBuffer& buffer
   const ParticleSet& set = simulation_.particles();
   particles::detail::SetState& state = particles::detail::state_of(set);
   const algo::AnyArray target = array_in(buffer);
-  if (!needs_order() && name != "age" && set[name].type() == target.type()) {
+  if (!needs_order() && set[name].type() == target.type()) {
     return set.store_in(name, target);
   }
-  if (name != "age") set.reclaim(name);
+  set.reclaim(name);
   algo::copy(set.queue(),
              needs_order() ? particles::detail::in_id_order(state, set[name]) : set[name],
              target.slice(0, set.size()));
@@ -159,7 +163,7 @@ void Stage::close() {
   } else if (colours_) {
     publish("colour", *colours_);
   }
-  if (ages_) publish("age", *ages_);
+  if (count_down_ && ages_) compute(*count_down_, "generation", *ages_);
   scope_->release();
   scope_.reset();
 }

@@ -48,6 +48,7 @@ class Stage {
   std::optional<view::SharedBuffer<cl_float4>> guide_;
   std::optional<view::TrailHistory> history_;
   std::optional<particles::Kernel> place_;
+  std::optional<particles::Kernel> count_down_;
   std::optional<particles::Kernel> measure_;
   std::optional<std::pair<double, double>> seen_;
   std::optional<view::Scope> scope_;

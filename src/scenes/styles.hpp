@@ -24,6 +24,7 @@ struct Style {
   std::size_t trails = 0;
   std::size_t steps_per_frame = 1;
   bool shows_box = true;
+  bool follows = false;  ///< A single picture frames all the places that the particles have been.
   view::Camera camera;
 
   /// The rows of a matrix that positions are drawn through, at the price of a copy.

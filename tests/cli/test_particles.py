@@ -91,7 +91,7 @@ def test_a_wrong_call_gets_one_line(status, line, message):
 
 
 def test_the_manual_names_every_flag_of_every_model():
-    shared = (ROOT / "docs/particles.md").read_text() + "--help"
+    shared = (ROOT / "docs/particles.md").read_text() + "--help "
     _, *sections, _ = (ROOT / "docs/particle-models.md").read_text().split("\n## ")
     assert len(sections) == len(
         run("particles --help").stdout.split("Models:")[1].strip().splitlines()

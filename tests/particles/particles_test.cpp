@@ -116,6 +116,7 @@ TEST_P(Sample, Macrospin) {
                                       .field = Vector{0, 0, 1},
                                       .anisotropy = 0,
                                       .direction = Vector{1, 0, -0.001},
+                                      .pulse = 0,
                                       .currents = Sweep{0, 1},
                                       .realisations = 2});
   spins.run(30);

@@ -89,6 +89,17 @@ def test_emitted_particles_gyrate_from_their_own_birth():
     assert np.abs(found - 1j * (np.exp(-1j * age) - 1)).max() < 1e-3
 
 
+def test_particles_may_wait_where_the_field_is_infinite():
+    beam = particles.charged(magnetic_formula="0, 0, 1/r", dt=0.01, count=50)
+    beam.run(200)
+    assert beam.observe()["kinetic_energy"] == pytest.approx(25 * 1.09 / 2, rel=1e-5)
+
+
+def test_a_step_that_skips_the_gyration_is_pointed_out(caplog):
+    particles.charged({"position": [[5, 0, 0]]}, magnetic_formula="0, 0, x", dt=3)
+    assert "15 radians" in caplog.text
+
+
 def test_the_solar_wind_feels_no_force_and_fast_particles_follow_parker_s_spiral():
     outward = np.array([0.6, 0, 0.8])
     along = np.array([1, -0.5, 0]) / 1.25**0.5
@@ -107,6 +118,8 @@ def test_the_solar_wind_feels_no_force_and_fast_particles_follow_parker_s_spiral
     [
         (dict(magnetic_formula="0, 0, x"), "needs a dt"),
         (dict(magnetic_formula="0, x", dt=1), "3 components, not 2"),
+        (dict(lifetime=1e6), "over a million steps"),
+        (dict(magnetic_grid=np.ones((2, 2, 2, 3)), box=[[1] * 3, [2] * 3], dt=1), "must lie in"),
         (dict(electric=(1, 0, 0)), "give a dt"),
         (dict(magnetic_grid=np.zeros((2, 2, 2, 3)), dt=1), "the box that it fills"),
         (dict(magnetic_grid=np.zeros((2, 2, 3)), dt=1), "three axes"),

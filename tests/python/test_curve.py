@@ -87,7 +87,7 @@ def test_every_kind_of_file_gives_the_same_signal():
     np.savetxt("c.csv", pairs, delimiter=",")
     np.save("d.npy", pairs)
     np.savetxt("e.dat", np.c_[TIMES, TIMES, VALUES], header="t other volts")
-    np.savetxt("f.txt", VALUES)
+    np.savetxt("f.txt", VALUES, header="Voltage (V)", comments="")
     np.save("g.npy", VALUES)
     for name in ["a.txt", "b.csv", "c.csv", "d.npy", "e.dat", "f.txt", "g.npy"]:
         x, y = (
@@ -106,7 +106,8 @@ def test_every_kind_of_file_gives_the_same_signal():
         ("0,5\n1,7\n", {}, "line 1: a comma may be a decimal mark"),
         ("0 5\n1 seven\n", {}, "line 2"),
         ("0 5.O\n1 7\n2 8\n", {}, "no header"),
-        ("t,v\n0,1\n1,2\n", dict(column="w"), "no column 'w'; it has t, v"),
+        ("0,1.5\n1,2\n", dict(column="w"), "no column 'w'; it has 1, 2"),
+        ("n/a\n1\n2\n", {}, "line 1"),
         ("1\n", {}, "needs two or more"),
     ],
 )

@@ -101,6 +101,10 @@ def test_a_folder_of_images_becomes_ply_files():
         Image.fromarray(RGB).save(f"rgb/{name}", quality=95) if "j" in name else Image.fromarray(
             RGB
         ).save(f"rgb/{name}")
+    jpeg = Path("rgb/11.jpg").read_bytes()
+    Path("rgb/11.jpg").write_bytes(
+        jpeg.replace(b"\xff\xda", b"\0\0\xff\xda", 1)
+    )  # A webcam's padding.
     particles.depth("depth", colours="rgb", intrinsics=CAMERA).run(output="cloud.ply")
     assert len(list(Path().glob("*.ply"))) == 3
     for k, (depths, name) in enumerate(
@@ -116,7 +120,7 @@ def test_a_folder_of_images_becomes_ply_files():
 
     particles.depth("depth/2.png", intrinsics=CAMERA).run(output="one.ply")
     assert read_ply("one.ply").dtype.names == ("x", "y", "z", "id")
-    particles.depth(["depth/10.tif", "depth/11.npy"], intrinsics=CAMERA).run(output="two.h5")
+    particles.depth(["depth/10.tif", "depth/2.png"], intrinsics=CAMERA).run(output="two.h5")
     with h5py.File("two.h5") as file:
         assert file["observables/points/value"][()].tolist() == [
             np.count_nonzero(sphere()),

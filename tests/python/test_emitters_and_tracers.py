@@ -72,7 +72,10 @@ def test_tracers_see_changes_of_a_device_field_and_are_seeded_again():
     wind = np.zeros((20, 10, 2), np.float32)
     on_device = algo.array(wind.ravel())
     smoke = particles.tracers(
-        field=particles.Field(on_device, (20, 10)), source=((0, 0), (1, 10)), dt=0.25, count=2000
+        field=particles.SampledField(on_device, (20, 10)),
+        source=((0, 0), (1, 10)),
+        dt=0.25,
+        count=2000,
     )
     start = smoke.particles.gather("position")
     assert np.allclose([start.min(0), start.max(0)], [[0, 0], [1, 10]], atol=0.05)

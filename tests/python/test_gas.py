@@ -40,7 +40,9 @@ def test_spheres_of_unequal_mass_follow_an_event_driven_run():
     x = 1.5 * np.indices((4, 4, 4)).reshape(3, -1).T + 0.75 + random.uniform(-0.2, 0.2, (64, 3))
     v, mass = random.normal(size=(64, 3)), random.uniform(0.5, 3, 64)
     data = {"position": x, "velocity": v, "mass": mass}
-    gas = particles.gas(data, box=((0, 0, 0), (6, 6, 6)), dt=0.003, dtype=np.float64)
+    gas = particles.gas(
+        data, box=((0, 0, 0), (6, 6, 6)), periodic=False, dt=0.003, dtype=np.float64
+    )
     gas.run(500)
     assert gas.observe()["collisions"] > 100
     for name, expected in zip(
@@ -122,7 +124,7 @@ def test_discs_have_henderson_s_pressure(periodic):
         (dict(packing=0.2, diameter=0.01, box=((0, 0), (1, 1))), "packing has no effect"),
         (dict(input={"position": [[0, 0], [5, 0], [5.5, 0]]}), r"row 1 .* overlaps another"),
         (dict(input={"position": [[0, 0]], "velocity": [[0, 0]]}), "no sphere that moves"),
-        (dict(input={"position": [[0, 1]]}, box=((0, 0), (5, 5))), "must lie in the box"),
+        (dict(input={"position": [[0, 1]]}, box=((0, 0), (5, 5)), periodic="y"), "from its walls"),
     ],
 )
 def test_what_cannot_be_a_gas_is_refused(options, message):

@@ -46,6 +46,35 @@ def test_a_restart_equals_an_unbroken_run_and_a_seed_repeats(opencl, model):
     assert (state(other) == state(unbroken)) == (model in ("sph", "curve"))
 
 
+def test_a_restart_keeps_what_was_assigned_and_takes_what_is_changed():
+    spins = particles.macrospin(count=2)
+    spins.particles.assign("current", [2**30, 2**31])
+    spins.run(1, output="spins.h5")
+    assert particles.macrospin("spins.h5").particles.gather("current").tolist() == [2**30, 2**31]
+    assert particles.macrospin("spins.h5", current=8).particles.gather("current").tolist() == [8, 8]
+    assert (
+        particles.macrospin("spins.h5", field=(0, 0, 2)).settings["dt"] < spins.settings["dt"] / 9
+    )
+    with pytest.raises(ringlet.ArgumentError, match="another pulse"):
+        particles.macrospin("spins.h5", pulse=1e-9)
+    with pytest.raises(ringlet.ArgumentError, match="another scene; to start anew"):
+        particles.macrospin("spins.h5", scene="in-plane")
+
+
+def test_a_gas_changes_its_spheres_only_by_starting_anew_between_its_walls():
+    gas = particles.gas(count=300, periodic=False)
+    gas.run(1, output="gas.h5")
+    with pytest.raises(ringlet.ArgumentError, match="another diameter"):
+        particles.gas("gas.h5", diameter=1.5)
+    assert np.array_equal(particles.gas("gas.h5::/particles/all", diameter=0.5).box, gas.box)
+
+
+def test_colours_stay_bytes_in_another_model():
+    spray = particles.fountain(count=5)
+    spray.run(1, output="spray.h5")
+    assert particles.custom("spray.h5").particles.gather("colour").dtype == np.uint8
+
+
 def test_a_trajectory_is_h5md_in_the_input_s_order(opencl):
     random = np.random.default_rng(1)
     x = random.permutation((np.indices((10, 10)).reshape(2, -1).T + 0.5) / 10)
@@ -133,7 +162,7 @@ def test_every_kind_of_input_gives_the_same_bodies():
         ("x,y,X\n1,2,3\n", "more than once"),
         ("a,b,c\n1,2,3\n", "no header with a known column name"),
         ("y,z\n1,2\n", "lacks the column x"),
-        ("x,y,z\n", "no"),
+        ("x,y,z\n", "holds no rows"),
     ],
 )
 def test_bad_rows_are_named_by_line(text, message):
@@ -193,6 +222,7 @@ def test_a_newer_or_damaged_trajectory_is_refused():
         (lambda file: file["ringlet"].attrs.modify("format_version", 2), "needs a newer Ringlet"),
         (lambda file: file["ringlet/state"].pop("mass"), "damaged"),
         (lambda file: file["ringlet/state"].attrs.modify("count", 4), "damaged"),
+        (lambda file: file["ringlet/state"].attrs.modify("next_id", 2), "damaged: an id"),
         (lambda file: file["parameters/G"].write_direct(np.array(-1.0)), "damaged: G must be"),
     ]:
         shutil.copy(SAMPLE, "changed.h5")

@@ -28,8 +28,9 @@ struct DepthOptions {
   std::optional<std::pair<double, double>> limits;  ///< Of the depths that are kept.
 };
 
-/// A cloud of points for each depth image; step k shows image k. A point's id is its pixel's, row
-/// by row. The scene is ball. With colours, there is the attribute `colour`.
+/// A cloud of points for each depth image; step k shows image k, and Simulation::run starts over
+/// after the last. A point's id is its pixel's, row by row. The scene is ball. With colours, there
+/// is the attribute `colour`.
 Simulation depth(const compute::Queue& queue, const Setup& setup = {},
                  const DepthOptions& options = {});
 

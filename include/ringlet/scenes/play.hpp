@@ -15,7 +15,7 @@ struct Look {
   std::string style;           ///< points, spheres or line.
   std::optional<double> size;  ///< In pixels, or a sphere's diameter in the data's units.
 
-  /// An attribute, x, y, z or "none". A vector gives its length, and `colour` is RGBA.
+  /// An attribute, x, y, z, speed or none. A vector gives its length, and `colour` is RGBA.
   std::string colour_by;
   std::optional<std::pair<double, double>> colour_range;  ///< By default all values so far.
 

@@ -24,12 +24,12 @@ from ringlet.particles._models import (
 )
 from ringlet.particles._set import ParticleSet
 from ringlet.particles._simulation import Simulation
-from ringlet.particles._start import Field, Setup
+from ringlet.particles._start import SampledField, Setup
 
 __all__ = [
     "BlowUpError",
     "Emitter",
-    "Field",
+    "SampledField",
     "Kernel",
     "Neighbours",
     "ParticleSet",

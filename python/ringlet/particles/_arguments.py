@@ -31,10 +31,10 @@ def corners(name: str, box: Box) -> NDArray[np.float64]:
     return ends
 
 
-def axes_of(periodic: bool | str, dimensions: int) -> str:
-    """The letters of the periodic axes, or "none"."""
+def axes_of(periodic: bool | str) -> str:
+    """The letters of the periodic axes, "all" or "none"."""
     if isinstance(periodic, bool | np.bool_):
-        return "xyz"[:dimensions] if periodic else "none"
+        return "all" if periodic else "none"
     return instance("periodic", periodic, str) or "none"
 
 

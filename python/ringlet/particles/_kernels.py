@@ -24,7 +24,8 @@ class Neighbours:
         self._particles = instance("particles", particles, ParticleSet)
         low, high = corners("box", box).tolist()
         letters = "xyz"[: particles.dimensions]
-        axes = axes_of(periodic, particles.dimensions).removeprefix("none")
+        word = axes_of(periodic)
+        axes = {"all": letters, "none": ""}.get(word, word)
         if len(low) != len(letters) or set(axes) - set(letters):
             raise ArgumentError(f"box and periodic must fit the particles' axes, {letters}")
         code = [*low, 0.0][:3], [*high, 0.0][:3], [letter in axes for letter in "xyz"]

@@ -103,8 +103,8 @@ def tracers(
 ) -> Simulation:
     """Particles that a velocity field carries. Scenes: vortex, abc.
 
-    `field` is a Field, or an array or .npy file of [x][y][z][component]; NaN marks a solid. A
-    tracer that grows too old, leaves the box or meets a solid is seeded again in `source`.
+    `field` is a SampledField, or an array or .npy file of [x][y][z][component]; NaN marks a solid.
+    A tracer that grows too old, leaves the box or meets a solid is seeded again in `source`.
     """
     return make("tracers", input, setup, {"field": field}, lifetime=lifetime, source=source)
 
@@ -304,5 +304,7 @@ def curve(
         if input is not None:
             raise ArgumentError("give an input or a signal, not both")
         values = doubles("signal", signal)
+        if values.ndim == 0 or values.shape[1:] not in ((), (2,)):
+            raise ArgumentError(f"signal must be [sample] or [sample][2], not {values.shape}")
         input = {"position": np.c_[np.arange(len(values)), values] if values.ndim == 1 else values}
     return make("curve", input, setup, formula=formula, range=range, column=column, samples=samples)

@@ -36,7 +36,7 @@ class Setup(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Field:
+class SampledField:
     """Vectors at the centres of a grid of `shape` cells that fills the box, on the device.
 
     `values` is in the order [x][y][z][component]. What is written to it takes effect at once.
@@ -47,19 +47,19 @@ class Field:
     shape: Sequence[int]
 
 
-FieldLike: TypeAlias = Field | PathName | ArrayLike
+FieldLike: TypeAlias = SampledField | PathName | ArrayLike
 
 
 def field_of(
     name: str, given: FieldLike, device: Device, dtype: DTypeLike
 ) -> tuple[Any, list[int]]:
-    if not isinstance(given, Field):
+    if not isinstance(given, SampledField):
         values = on_host(name, given)  # type: ignore[arg-type]
         if values.ndim not in (3, 4):
             raise ArgumentError(
                 f"{name} must be [x][y][z][component] or [x][y][component], not {values.shape}"
             )
-        given = Field(array(values.ravel(), dtype, device=device), values.shape[:-1])
+        given = SampledField(array(values.ravel(), dtype, device=device), values.shape[:-1])
     on_device = instance(f"the values of {name}", given.values, DeviceArray)
     return parameter(name, on_device, device), [count_of("shape", cells) for cells in given.shape]
 
@@ -77,6 +77,8 @@ def images_of(name: str, given: Images) -> tuple[list[bytes], NDArray[Any] | Non
         if frames.ndim not in (3, 4) or frames.shape[-1] != 3:
             raise ArgumentError(f"colours must be [image][row][column][3], not {frames.shape}")
         frames = frames.reshape(*frames.shape[:-2], -1)
+    elif frames.ndim > 2 and frames.shape[-1] == 1:
+        frames = frames[..., 0]
     if frames.ndim not in (2, 3) or frames.size == 0:
         raise ArgumentError(f"{name} must be an image or a stack of them, not {frames.shape}")
     return [], np.require(frames, frames.dtype.newbyteorder("="), ["C", "A"])
@@ -125,7 +127,7 @@ def make(
     if "seed" in given:
         given["seed"] = str(count_of("seed", given["seed"], bits=64))
     if "periodic" in given:
-        given["periodic"] = "all" if given["periodic"] is True else axes_of(given["periodic"], 3)
+        given["periodic"] = axes_of(given["periodic"])
 
     sampled = {}
     for name, field in (fields or {}).items():

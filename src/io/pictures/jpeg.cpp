@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <jerror.h>
 #include <jpeglib.h>
 
 #include <array>
@@ -26,7 +27,8 @@ Frames decode_jpeg_colours(const std::string& path, std::string_view bytes) {
   errors.error_exit = fail;
   // libjpeg only warns of missing data, and fills the gap with grey.
   errors.emit_message = [](j_common_ptr common, int level) {
-    if (level < 0) fail(common);
+    const int code = common->err->msg_code;
+    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR) fail(common);
   };
   jpeg_create_decompress(&state);
   const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(

@@ -74,6 +74,7 @@ void DiagramFile::write() {
   if (lower_case(file_.path()).ends_with(".csv")) {
     file_.write(as_csv(diagram));
   } else {
+    if (Access::state(simulation_).is_unfinished()) diagram.title += " (unfinished)";
     for (Diagram::Column& column : diagram.columns) {
       for (double& value : column.values) value *= column.scale;
     }

@@ -180,12 +180,13 @@ Input read_h5md(const std::string& path, const std::string& group, const std::st
     return input;
   }
   read_last_frame(find_group(root, group, input), input);
-  // Ringlet's own files say where the box starts.
+  // Ringlet's own files say where the box starts. Another model's may be no more than a frame.
+  const Node own = root.at("ringlet");
+  if (!own.exists() || !(input.box || own.text("model") == model)) return input;
+  Box& box = input.box ? *input.box : input.box.emplace();
   const std::vector<double> ends = root.at("parameters/box").numbers();
-  for (std::size_t k = 0; input.box && root.at("ringlet").exists() && k < ends.size() && k < 6;
-       ++k) {
-    (k % 2 == 0 ? input.box->low : input.box->high).at(k / 2) = ends[k];
-  }
+  for (std::size_t k = 0; k < ends.size() && k < 6; ++k)
+    (k % 2 == 0 ? box.low : box.high).at(k / 2) = ends[k];
   return input;
 }
 

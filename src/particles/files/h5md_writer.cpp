@@ -7,6 +7,7 @@
 #include "io/output_file.hpp"
 #include "particles/files/frame_writer.hpp"
 #include "particles/files/restart.hpp"
+#include "particles/run/simulation_state.hpp"
 #include "particles/set/box.hpp"
 #include "particles/set/transfer.hpp"
 #include "ringlet/core/version.hpp"
@@ -125,7 +126,8 @@ class H5mdWriter final : public FrameWriter {
   }
 
   void close() override {
-    write_diagram(options_.simulation.diagram());
+    if (!Access::state(options_.simulation).is_unfinished())
+      write_diagram(options_.simulation.diagram());
     write_restart(root_, options_.path, options_.simulation);
     close_file();
     file_.sync();

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "io/formats/detect.hpp"
 #include "io/table.hpp"
+#include "io/text_file.hpp"
+#include "io/text_table.hpp"
 
 namespace ringlet::particles::detail {
 namespace {
@@ -24,11 +27,35 @@ std::vector<io::TableColumn> split(const io::Table& table) {
   return columns;
 }
 
+/// Whether the file is text with one number a line, for which there is a reader of its own.
+bool is_list(const std::string& path) {
+  const io::InputFile file(path);
+  if (io::detect(file).name != "text" || file.packing() != io::Packing::none ||
+      file.open()->size() > 16 << 20)
+    return false;
+  std::string last;
+  for (const std::string& line : io::read_text_lines(path)) {
+    const std::string_view row = trim(line);
+    if (!row.empty() && !row.starts_with('#')) last = row;
+  }
+  return last.find_first_of(",;|\t ") == std::string::npos;
+}
+
+io::Table table_in(const std::string& path, const std::string& column) {
+  if (column.empty() && is_list(path)) {
+    std::vector<double> values = io::read_number_list(path);
+    return {values.size(), {{"1", 1, std::move(values)}}};
+  }
+  const auto is_numeric = [&](std::string_view name) {
+    return column.empty() ? !parse_number(name) : name == column;
+  };
+  return io::read_table(path, is_numeric, io::Unnamed::count);
+}
+
 }  // namespace
 
 Input read_signal(const std::string& path, const std::string& column) {
-  io::Table table = io::read_table(
-      path, [](std::string_view name) { return !parse_number(name); }, io::Unnamed::count);
+  io::Table table = table_in(path, column);
   Input input{.path = path, .lines = std::move(table.lines)};
   const std::vector<io::TableColumn> columns = split(table);
   std::vector<std::string> names(columns.size());

@@ -34,9 +34,7 @@ Box scatter(Start& start, double radius) {
 }
 
 Box box_of_given(Start& start, double radius) {
-  if (!start.has("box"))
-    start.note("without a box, the boids get their file's, or walls round them");
-  const Box box = start.box(bounds_of(start.particles().at("position"), 2 * radius));
+  const Box box = start.box_of_given(2 * radius);
   start.require_inside(box);
   return box;
 }
@@ -57,6 +55,8 @@ Options own_options(const BoidOptions& options) {
 }
 
 Model make_boids(Start& start) {
+  if (start.is_changed("radius")) start.forget("separation_radius");
+  if (start.is_changed("speed")) start.forget("min_speed");
   const double radius = start.number("radius", 1);
   const double separation_radius = start.number("separation_radius", radius / 2);
   const double speed = start.number("speed", 1);

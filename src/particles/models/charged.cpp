@@ -11,6 +11,7 @@
 #include "particles/models/sampled_field.hpp"
 #include "particles/set/binding.hpp"
 #include "particles/set/box.hpp"
+#include "particles/set/transfer.hpp"
 
 namespace ringlet::particles {
 namespace detail {
@@ -25,7 +26,7 @@ struct Scene {
   std::string electric;
   std::string magnetic;
   std::vector<Emitter> emitters;
-  double lifetime = 20;
+  std::optional<double> lifetime;
   std::optional<double> dt;
   Box box;
 };
@@ -103,20 +104,23 @@ struct Field {
   std::vector<std::string> formula;
 };
 
-/// By default a twentieth of a radian, for the particle that gyrates fastest.
-double time_step(Start& start, const ParticleSet& particles, const Field& magnetic,
-                 std::optional<double> usual) {
-  const std::vector<double> charges = particles.gather("charge");
-  const std::vector<double> masses = particles.gather("mass");
-  double pace = 0;
-  for (std::size_t k = 0; k < charges.size(); ++k) {
-    pace = std::max(pace, std::abs(charges[k] / masses[k]) * norm(magnetic.uniform));
-  }
+/// The fastest where the particles are now.
+double gyrofrequency(const ParticleSet& particles, const std::string& text,
+                     const Parameters& parameters) {
+  if (particles.size() == 0) return 0;
+  const algo::AnyArray paces(particles.queue().context(), {particles.dtype()}, particles.size());
+  Kernel(particles, kernel_in(text, "charged_pace", with(parameters, {{"paces", paces}})))();
+  return std::ranges::max(read_doubles(particles.queue(), paces));
+}
+
+double time_step(Start& start, double pace, std::optional<double> usual) {
   if (!usual && pace > 0) usual = 0.05 / pace;
   if (!usual && !start.has("dt"))
-    throw ArgumentError("without a uniform magnetic field, give a dt");
+    throw ArgumentError(
+        "nothing gyrates, as a field of your own replaces the scene's; give a magnetic field, or "
+        "give a dt");
   const double dt = start.number("dt", usual.value_or(0));
-  if (dt * pace > 0.5) {
+  if (dt * pace > 1) {
     start.note(
         fmt::format("a step spans {:.2g} radians of gyration, too many to follow it", dt * pace));
   }
@@ -135,13 +139,13 @@ Options own_options(const ChargedOptions& options) {
                 {name + "_grid", Kind::word, "FILE",
                  "Added too: .npy, [x][y][z][component], in cells that fill the box"}});
   }
-  all.insert(
-      all.end(),
-      {{"charge", Kind::number, "Q", "For particles without one [1]", setting(options.charge)},
-       {"mass", Kind::positive, "M", "Likewise [1]", setting(options.mass)},
-       emitters_option(options.emitters),
-       {"lifetime", Kind::positive, "T", "Until a particle is emitted again [20; solar-wind 1]",
-        setting(options.lifetime)}});
+  all.insert(all.end(), {{"charge", Kind::number, "Q", "For particles without one [1]",
+                          setting(options.charge)},
+                         {"mass", Kind::positive, "M", "Likewise [1]", setting(options.mass)},
+                         emitters_option(options.emitters),
+                         {"lifetime", Kind::positive, "T",
+                          "Until a particle is emitted again [20 radians, or 400 steps]",
+                          setting(options.lifetime)}});
   return all;
 }
 
@@ -151,7 +155,9 @@ Model make_charged(Start& start) {
   Field electric(start, "electric");
   Field magnetic(start, "magnetic");
   if (electric.is_given(start) || magnetic.is_given(start)) {
-    scene = {.emitters = scene.emitters, .lifetime = scene.lifetime, .box = scene.box};
+    if (!start.is_given() && !magnetic.is_given(start))
+      start.note("the scene's magnetic field is off too; give one if you want it");
+    scene = {.emitters = scene.emitters, .box = scene.box};
   }
   electric.resolve(start, {}, scene.electric);
   magnetic.resolve(start, scene.uniform_magnetic, scene.magnetic);
@@ -166,6 +172,15 @@ Model make_charged(Start& start) {
   const Box box = start.box(scene.box);
 
   const std::vector<Emitter> emitters = emitters_of(start, scene.emitters);
+  if (grid && !std::ranges::all_of(emitters,
+                                   [&](const Emitter& it) { return encloses(box, it.position); })) {
+    throw ArgumentError("with a grid, the emitters must lie in the box");
+  }
+  if (grid && !start.is_restart() && start.is_given()) {
+    const Box around = bounds_of(start.particles().at("position"));
+    if (!encloses(box, around.low) || !encloses(box, around.high))
+      start.note("some particles start outside the box, where a grid's field is 0");
+  }
   start.count(scene.magnetic.empty() ? 1000 : 50'000);
   start.require("mass", "be above 0", [](std::size_t, double mass) { return mass > 0; });
   std::vector<Needed> needed{{"velocity", {3}}};
@@ -174,22 +189,24 @@ Model make_charged(Start& start) {
   }
   const ParticleSet particles = start.make_set(emitters.empty() ? needed : with_ages(needed));
 
-  Parameters parameters =
-      with(parameters_of(box), with(electric.parameters(), magnetic.parameters()));
-  std::vector<Measure> measures = motion_measures();
-  if (emitters.empty()) {
-    parameters.insert({{"emitter_count", 0}, {"lifetime", 0.0}});
-  } else {
-    parameters.merge(
-        start_emitting(start, particles, emitters, start.number("lifetime", scene.lifetime)));
-    for (const Measure& measure : emission_measures()) measures.push_back(measure);
-  }
   const std::string text = fmt::format(
       "{}{}#define EMITS {:d}\n#define HAS_GRID {:d}\n#define ELECTRIC {}\n#define MAGNETIC {}\n{}",
       sampling_source(grid ? grid->values.type().dtype : particles.dtype()), emitter_source(),
       !emitters.empty(), grid.has_value(), electric.code(), magnetic.code(), source);
-  return {particles, box, fixed_step(time_step(start, particles, magnetic, scene.dt)),
-          Kernel(particles, kernel_in(text, "charged", parameters)), Measures(particles, measures)};
+  Parameters parameters = with(with(parameters_of(box), {{"emitter_count", 0}, {"lifetime", 0.0}}),
+                               with(electric.parameters(), magnetic.parameters()));
+  const double pace = gyrofrequency(particles, text, parameters);
+  const double dt = time_step(start, pace, scene.dt);
+  std::vector<Measure> measures = motion_measures();
+  if (!emitters.empty()) {
+    const bool gyrates = pace > 0 && !magnetic.varies();
+    const double lifetime =
+        start.number("lifetime", scene.lifetime.value_or(gyrates ? 20 / pace : 400 * dt));
+    parameters = with(start_emitting(start, particles, emitters, lifetime, dt), parameters);
+    for (const Measure& measure : emission_measures()) measures.push_back(measure);
+  }
+  return {particles, box, fixed_step(dt), Kernel(particles, kernel_in(text, "charged", parameters)),
+          Measures(particles, measures)};
 }
 
 }  // namespace

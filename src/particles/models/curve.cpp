@@ -76,10 +76,10 @@ Model make_formula_curve(Start& start) {
                 });
 }
 
-/// Moves the given samples to the device, and leaves points for those that are shown at once.
-SampledField keep_signal(Start& start) {
+/// Takes the given samples, and leaves points for those that are shown at once.
+Values take_signal(Start& start) {
   start.require_dimensions(2, "a signal");
-  const Values samples = std::move(start.particles().at("position"));
+  Values samples = std::move(start.particles().at("position"));
   const std::size_t count = samples.numbers.size() / 2;
   if (count < 2) start.refuse("has one sample, and a signal needs two or more");
   for (std::size_t row = 0; row < count; ++row) {
@@ -93,17 +93,22 @@ SampledField keep_signal(Start& start) {
       start.number("samples", std::min(static_cast<double>(count), 2000.0)));
   if (shown > count) start.refuse(fmt::format("has {} samples, and cannot show {}", count, shown));
   start.particles() = {{"position", {2, std::vector<double>(2 * shown)}}};
-  return {upload_new(start.queue(), {wide_dtype(start.queue())}, samples.numbers), {count, 1}};
+  return samples;
 }
 
-Model make_signal_curve(Start& start, const SampledField& signal) {
+Model make_signal_curve(Start& start, const Values& samples) {
+  const SampledField signal{upload_new(start.queue(), {wide_dtype(start.queue())}, samples.numbers),
+                            {samples.numbers.size() / 2, 1}};
   start.keep_field("signal", signal);
-  const Values samples{2, read_doubles(start.queue(), signal.values)};
   const auto count = static_cast<double>(samples.numbers.size()) / 2;
   const double interval = lengths_of(bounds_of(samples))[0] / (count - 1);
+  if (!(interval > 0) || !std::isfinite(interval)) start.refuse("has times that do not rise");
   const ParticleSet points = start.make_set({});
   const auto shown = static_cast<double>(points.size());
   Box box = snug_frame_of(samples);
+  if (points.dtype() == DType::float32 && lengths_of(box)[1] < 1e-4 * std::abs(box.low[1])) {
+    start.note("varies too little about its mean for single precision, and for a picture");
+  }
   box.low[0] = 0;
   box.high[0] = interval * std::max(shown - 1, 1.0);
   const Kernel place(points, kernel_in(source, "signal",
@@ -138,9 +143,13 @@ Input read_curve(const Request& request) {
 }
 
 Model make_curve(Start& start) {
-  if (start.is_given() && !start.is_restart()) return make_signal_curve(start, keep_signal(start));
+  if (start.is_given() && !start.is_restart()) return make_signal_curve(start, take_signal(start));
   const std::optional<SampledField> signal = start.stored_field("signal");
-  return signal ? make_signal_curve(start, *signal) : make_formula_curve(start);
+  if (!signal) return make_formula_curve(start);
+  if (signal->values.size() < 4 || signal->values.size() != 2 * signal->shape[0]) {
+    start.refuse("is damaged: its signal has the wrong shape");
+  }
+  return make_signal_curve(start, {2, read_doubles(start.queue(), signal->values)});
 }
 
 }  // namespace

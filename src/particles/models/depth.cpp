@@ -166,7 +166,7 @@ Model make_depth(Start& start) {
                 return Observables{{"points", {static_cast<double>(points.size())}}};
               },
           .end_time = dt * static_cast<double>(footage->size() - 1),
-          .keeps_every_step = true};
+          .is_footage = true};
 }
 
 }  // namespace

@@ -65,7 +65,12 @@ std::vector<Needed> with_ages(std::vector<Needed> needed) {
 }
 
 Parameters start_emitting(Start& start, const ParticleSet& particles,
-                          const std::vector<Emitter>& emitters, double lifetime) {
+                          const std::vector<Emitter>& emitters, double lifetime, double dt) {
+  if (!start.is_given() && particles.dtype() == DType::float32 && lifetime > 1e6 * dt) {
+    throw ArgumentError(fmt::format(
+        "a lifetime of {:g} is over a million steps of {:g}, which single precision cannot count",
+        lifetime, dt));
+  }
   std::vector<double> table;
   for (const auto& [x, v, spread, rgb] : emitters) {
     table.insert(table.end(), {x[0], x[1], x[2], 0, v[0], v[1], v[2], 0, rgb[0], rgb[1], rgb[2],

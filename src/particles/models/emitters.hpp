@@ -22,7 +22,7 @@ std::vector<Needed> with_ages(std::vector<Needed> needed);
 
 /// Lines up a scene's particles, and gives the parameters of aged() in emitter_source().
 Parameters start_emitting(Start& start, const ParticleSet& particles,
-                          const std::vector<Emitter>& emitters, double lifetime);
+                          const std::vector<Emitter>& emitters, double lifetime, double dt);
 std::string emitter_source();
 
 std::vector<Measure> emission_measures();

@@ -70,6 +70,7 @@ Model make_fountain(Start& start) {
   const std::vector<Emitter> emitters = emitters_of(start, scene_emitters(scene, dimensions));
   const Vector gravity = start.vector("gravity", downward(9.81, dimensions));
   const double lifetime = start.number("lifetime", 1.8);
+  const double dt = start.number("dt", 1.0 / 60);
   const std::optional<double> bounce =
       scene == "jets" ? start.number("bounce", 0.45) : start.number("bounce");
   Values shown = flights_of(emitters, gravity, lifetime, dimensions, bounce.has_value());
@@ -80,9 +81,9 @@ Model make_fountain(Start& start) {
 
   const ParticleSet particles = start.make_set(with_ages({{"velocity", {dimensions}}}));
   const Parameters parameters = with(
-      start_emitting(start, particles, emitters, lifetime),
+      start_emitting(start, particles, emitters, lifetime, dt),
       {{"gravity", gravity}, {"up", downward(-1, dimensions)}, {"bounce", bounce.value_or(-1)}});
-  return {particles, start.extent(frame_of(shown)), fixed_step(start.number("dt", 1.0 / 60)),
+  return {particles, start.extent(frame_of(shown)), fixed_step(dt),
           Kernel(particles, kernel_in(emitter_source().append(source), "fountain", parameters)),
           Measures(particles, emission_measures())};
 }

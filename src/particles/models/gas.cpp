@@ -26,11 +26,11 @@ using std::numbers::pi;
 Vessel vessel_of_given(Start& start) {
   if (!start.has("diameter")) start.note("without a diameter, the spheres have one of 1");
   const double diameter = start.number("diameter", 1);
-  if (!start.has("box"))
-    start.note("without a box, the spheres get their file's, or walls round them");
-  const Box box = start.box(bounds_of(start.particles().at("position"), 1.1 * diameter));
+  const Box box = start.box_of_given(1.1 * diameter);
+  for (const char* name : {"diameter", "box", "periodic"}) start.forbid_change(name);
   if (!start.is_restart()) {
-    start.require_inside(room_for_centres(box, 0.8 * diameter, start.dimensions(3)));
+    start.require_inside(room_for_centres(box, 0.8 * diameter, start.dimensions(3)),
+                         "lie in the box, half a diameter from its walls");
     start.particles().erase("collisions");  // These count from time 0.
     start.particles().erase("virial");
   }

@@ -96,7 +96,7 @@ ParticleSet make_spins(Start& start, const Magnet& magnet, const Pulses& pulses)
     start.count(1000);
   }
   ParticleSet spins = start.make_set({{"current"}, {"pulse"}, {"side", {1, DType::int8}}});
-  pulses.assign(spins);
+  pulses.assign(start, spins);
   if (start.is_restart()) return spins;
   const Vector direction =
       start.is_given() ? Vector() : direction_of(start, "direction", usual_direction(magnet));

@@ -34,6 +34,7 @@ Magnet::Magnet(Start& start) {
   gyromagnetic_ratio = start.number("gyromagnetic_ratio", electron_ratio);
   field = start.vector("field", {});
   anisotropy = start.number("anisotropy", is_upright ? 0.2 : 0.02);
+  start.forbid_change("easy_axis");  // The spins' sides go by it.
   easy_axis = direction_of(start, "easy_axis", is_upright ? Vector{0, 0, 1} : Vector{1, 0, 0});
   demagnetisation = scaled(start.vector("demagnetisation", {0, 0, is_upright ? 0.0 : 1.0}),
                            permeability * saturation);
@@ -66,6 +67,7 @@ double Magnet::time_step(Start& start, double current) const {
   // Heun's steps widen a cone by angle^4 / 8, which must stay far below what damping takes.
   const double angle = std::clamp(std::cbrt(0.01 * damping), 0.01, 0.05);
   const double usual = 1 / std::max(pace / angle, diffusion / 0.002);
+  if (start.has_changes() && start.number("dt") > usual) start.forget("dt");
   const double dt = start.number("dt", std::isfinite(usual) ? usual : 1e-12);
   if (dt * pace <= 0.5 && dt * diffusion <= 0.1) return dt;
   throw ArgumentError(fmt::format(

@@ -46,6 +46,13 @@ Pulses::Pulses(Start& start)
     : currents_(values_of(start, "current", 0)), lengths_(values_of(start, "pulse", steady)) {
   if (!lengths_.empty() && std::ranges::min(lengths_) < 0)
     throw ArgumentError("pulses must be 0 or more");
+  if (cells() > 1 && (lengths_.empty() || std::ranges::max(lengths_) >= steady)) {
+    throw ArgumentError("a sweep needs a pulse or pulses, in seconds and below 1");
+  }
+  // A pulse is timed from the start of the first run, and may be over.
+  for (const char* name : {"currents", "pulses", "pulse", "delay", "rise", "fall"})
+    start.forbid_change(name);
+  if (lengths_.empty() || lengths_[0] < steady) start.forbid_change("current");
   start.require("pulse", "be 0 or more", [](std::size_t, double length) { return length >= 0; });
 }
 
@@ -53,9 +60,13 @@ std::size_t Pulses::cells() const {
   return count_of(currents_) * count_of(lengths_);
 }
 
-void Pulses::assign(const ParticleSet& spins) const {
-  const auto deal = [&](const char* name, const Numbers& values, std::size_t stride) {
-    if (values.empty()) return;
+void Pulses::assign(const Start& start, const ParticleSet& spins) const {
+  if (cells() > 1 && spins.size() < cells()) {
+    throw ArgumentError(
+        fmt::format("a sweep of {} pairs needs as many spins, not {}", cells(), spins.size()));
+  }
+  const auto deal = [&](const std::string& name, const Numbers& values, std::size_t stride) {
+    if (values.empty() || (start.is_restart() && !start.is_requested(name))) return;
     Numbers dealt = spins.gather("id");
     for (double& id : dealt) id = value_at(values, static_cast<std::size_t>(id) / stride);
     spins.assign(name, dealt);

@@ -14,7 +14,7 @@ class Pulses {
   std::size_t cells() const;
 
   /// Sets the attributes `current` and `pulse`, unless the spins have brought their own.
-  void assign(const ParticleSet& spins) const;
+  void assign(const Start& start, const ParticleSet& spins) const;
 
   /// The share of each cell's spins for which `switched`, an expression, holds.
   Diagram diagram(const ParticleSet& spins, const std::string& switched,

@@ -80,9 +80,8 @@ Tank tank_of_given(Start& start, double density) {
 
   Box snug = bounds_of(particles.at("position"), spacing / 2);
   snug.high.at(dimensions - 1) += lengths_of(snug).at(dimensions - 1);
-  if (!start.has("box"))
-    start.note("without a box, the walls enclose the particles at twice their height");
-  const Box box = start.box(snug);
+  const Box box =
+      start.box(snug, "without a box, the walls enclose the particles at twice their height");
   start.require_inside(box);
   return {box, spacing};
 }

@@ -73,11 +73,8 @@ Model make_tracers(Start& start) {
   const std::optional<SampledField> given = start.field("field");
   const Flow flow = given ? given_flow(start, *given) : scene_flow(start);
   const Box seeded = start.region("source", flow.box);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (seeded.low.at(axis) < flow.box.low.at(axis) ||
-        seeded.high.at(axis) > flow.box.high.at(axis)) {
-      throw ArgumentError("the source must lie in the box");
-    }
+  if (!encloses(flow.box, seeded.low) || !encloses(flow.box, seeded.high)) {
+    throw ArgumentError("the source must lie in the box");
   }
   start.require_inside(flow.box);
   start.count(20'000);

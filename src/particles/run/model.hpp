@@ -30,7 +30,7 @@ struct Model {
   std::function<Diagram()> diagram;
   std::function<void()> catch_up;  ///< Takes the steps that it has put off, at most watched_steps.
   std::optional<double> end_time;
-  bool keeps_every_step = false;  ///< In the output, unless `every` is given.
+  bool is_footage = false;  ///< An output gets every step by default, and none after the end.
 };
 
 inline std::function<double()> fixed_step(double dt) {

@@ -30,12 +30,14 @@ Session::Session(const Simulation& simulation, const RunOptions& options, bool i
     end_time_ = std::max(*state.model.end_time, start_time_);
     options_.time = end_time_ - start_time_;
   }
+  if (state.model.is_footage && !is_watched)
+    end_time_ = std::min(end_time_, state.model.end_time.value_or(never));
   if (options.output.empty()) {
     if (!options.attributes.empty()) throw ArgumentError("attributes need an output");
     if (options.every) throw ArgumentError("every needs an output");
     return;
   }
-  if (!options.every && state.model.keeps_every_step) {
+  if (!options.every && state.model.is_footage) {
     options_.every = 1;
   } else if (!options.every && !options_.time) {
     const std::size_t steps = options.steps.value_or(usual_intervals * usual_intervals);

@@ -64,6 +64,8 @@ void SimulationState::refuse_in_action(std::string_view what) const {
 std::size_t SimulationState::run(const Limits& limits) {
   refuse_in_action("run its own simulation");
   const Clock& now = clock();
+  // An action that threw may have left the alarm unread.
+  if (now.step > 0 && now.step % watched_steps == 0) check_alarm(now.step - 1);
   std::size_t done = 0;
   for (; done < limits.steps && now.time < std::min(limits.pause_time, limits.end_time); ++done) {
     step(limits.end_time);

@@ -28,6 +28,9 @@ struct SimulationState {
 
   Clock& clock() const { return state_of(model.particles).clock; }
 
+  /// Whether the model has an end that is still ahead, by more than rounding.
+  bool is_unfinished() const { return clock().time < model.end_time.value_or(0) * (1 - 1e-9); }
+
   /// Waits for the device, and gives the number of steps. Throws BlowUpError.
   std::size_t run(const Limits& limits);
   void refuse_in_action(std::string_view what) const;

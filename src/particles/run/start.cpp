@@ -32,6 +32,12 @@ DType parse_precision(const std::string& word) {
   throw ArgumentError(fmt::format("precision must be single or double, not '{}'", printable(word)));
 }
 
+/// Colours from 0 to 255, and not from 0 to 1.
+bool are_bytes(const Numbers& numbers) {
+  return std::ranges::all_of(numbers, [](double x) { return holds(DType::uint8, x); }) &&
+         std::ranges::any_of(numbers, [](double x) { return x > 1; });
+}
+
 Input input_of(const ModelType& type, const Request& request) {
   const bool has_data = request.data != nullptr && !request.data->empty();
   if (has_data && !request.input.empty()) throw ArgumentError("give an input or data, not both");
@@ -53,12 +59,8 @@ Start::Start(const compute::Queue& queue, const ModelType& type, const Request& 
   seed_ = parse_seed(word("seed", "0"));
   random_.seed(seed_);
   dtype_ = parse_precision(word("precision", "single"));
-  if (is_restart() && dtype_ != input_.restart->state.attributes.at("position").dtype) {
-    throw ArgumentError(
-        fmt::format("{0} was run in another precision; to start anew from its last frame, give "
-                    "{0}::/particles/all",
-                    request.input));
-  }
+  forbid_change("precision");
+  forbid_change("scene");
   is_given_ = !particles().empty();
   if (is_given_) {
     dimensions_ = particles().at("position").components;
@@ -90,7 +92,25 @@ const Setting& Start::resolve(const std::string& name, Setting fallback) {
 }
 
 bool Start::has(const std::string& name) const {
-  return request_.settings.contains(name) || in_use_.contains(name);
+  return is_requested(name) || in_use_.contains(name);
+}
+
+bool Start::is_changed(const std::string& name) const {
+  if (!is_restart() || !is_requested(name)) return false;
+  const Settings& stored = input_.restart->settings;
+  return !stored.contains(name) || stored.at(name) != request_.settings.at(name);
+}
+
+bool Start::has_changes() const {
+  return std::ranges::any_of(request_.settings,
+                             [&](const auto& it) { return is_changed(it.first); });
+}
+
+void Start::forbid_change(const std::string& name) const {
+  if (!is_changed(name)) return;
+  throw ArgumentError(fmt::format(
+      "{0} was run with another {1}; to start anew from its last frame, give {0}::/particles/all",
+      request_.input, name));
 }
 
 double Start::number(const std::string& name, double fallback) {
@@ -150,10 +170,12 @@ Box Start::region(const std::string& name, const Box& fallback) {
   return checked_box({{ends[0], ends[2], ends[4]}, {ends[1], ends[3], ends[5]}}, dimensions_);
 }
 
-Box Start::box(const Box& fallback) {
-  const Box& usual = input_.box ? *input_.box : fallback;
+Box Start::box(const Box& fallback, const std::string& remark) {
+  if (!remark.empty() && !input_.box && !has("box")) note(remark);
+  Box usual = input_.box.value_or(fallback);
+  if (dimensions_ == 2) usual.periodic[2] = false;
   Box box = region("box", usual);
-  std::string axes = word("periodic", periodic_axes(checked_box(usual, dimensions_)));
+  std::string axes = word("periodic", periodic_axes(usual));
   if (axes == "all") axes.assign("xyz", dimensions_);
   for (const char letter : axes == "none" ? "" : axes) {
     const std::size_t axis = std::string_view("xyz").substr(0, dimensions_).find(letter);
@@ -165,6 +187,13 @@ Box Start::box(const Box& fallback) {
     box.periodic.at(axis) = true;
   }
   return box;
+}
+
+Box Start::box_of_given(double margin) {
+  Box around = bounds_of(particles().at("position"), margin);
+  around.periodic.fill(has("box"));
+  return box(around, has("periodic") ? "without a box, one is fitted round the particles"
+                                     : "without a box, walls enclose the particles");
 }
 
 Box Start::extent(const Box& fallback) {
@@ -233,9 +262,9 @@ void Start::require(const std::string& attribute, std::string_view demand,
   }
 }
 
-void Start::require_inside(const Box& box) const {
+void Start::require_inside(const Box& box, std::string_view demand) const {
   // Rounding to float32 may have put a stored particle just beyond a wall.
-  require("position", "lie in the box", [&](std::size_t axis, double x) {
+  require("position", demand, [&](std::size_t axis, double x) {
     const double slack = 1e-7 * std::abs(x);
     return box.periodic.at(axis) ||
            (x + slack >= box.low.at(axis) && x - slack <= box.high.at(axis));
@@ -285,7 +314,10 @@ ParticleSet Start::make_set(const std::vector<Needed>& needed, std::size_t least
   for (const auto& [name, values] : particles()) {
     if (!set.has(name)) {
       const bool is_wide = queue_.device().fp64 && type_.name != "custom";
-      set.add(name, {values.components, is_wide ? DType::float64 : dtype_});
+      const bool has_bytes = name == "colour" && are_bytes(values.numbers);
+      set.add(name, {values.components, has_bytes ? DType::uint8
+                                        : is_wide ? DType::float64
+                                                  : dtype_});
       unused.push_back(name);
     }
     place(set, name);

@@ -38,7 +38,18 @@ class Start {
   std::size_t require_dimensions(std::size_t wanted, std::string_view whose);
   std::size_t count(std::size_t fallback);
 
+  /// Whether the caller or a restart sets the option, and whether the caller does.
   bool has(const std::string& name) const;
+  bool is_requested(const std::string& name) const { return request_.settings.contains(name); }
+
+  /// Whether a restart is asked to change the option, or any. The third throws ArgumentError then.
+  bool is_changed(const std::string& name) const;
+  bool has_changes() const;
+  void forbid_change(const std::string& name) const;
+
+  /// Drops a restart's value, so that the option's default is worked out anew.
+  void forget(const std::string& name) { in_use_.erase(name); }
+
   double number(const std::string& name, double fallback);
   std::optional<double> number(const std::string& name);
   std::string word(const std::string& name, const std::string& fallback);
@@ -46,8 +57,11 @@ class Start {
   Vector vector(const std::string& name, const Vector& fallback);
   Box region(const std::string& name, const Box& fallback);
 
-  /// With its periodic axes. An input's own box comes before the fallback.
-  Box box(const Box& fallback);
+  /// With its periodic axes. An input's own box comes before the fallback, of which `remark` tells.
+  Box box(const Box& fallback, const std::string& remark = {});
+
+  /// The option's, which is by default periodic, or the input's. Failing those, walls at a margin.
+  Box box_of_given(double margin);
 
   /// For a model without walls: where the particles start.
   Box extent(const Box& fallback);
@@ -75,7 +89,7 @@ class Start {
   /// Refuses the first particle for which `holds(axis, value)` fails, by its line or row.
   void require(const std::string& attribute, std::string_view demand,
                const std::function<bool(std::size_t, double)>& holds) const;
-  void require_inside(const Box& box) const;
+  void require_inside(const Box& box, std::string_view demand = "lie in the box") const;
   [[noreturn]] void refuse(const std::string& cause) const { input_.refuse(cause); }
   [[noreturn]] void refuse_row(std::size_t row, const std::string& cause) const {
     input_.refuse_row(row, cause);

@@ -72,6 +72,13 @@ std::string periodic_axes(const Box& box) {
   return axes.empty() ? "none" : axes;
 }
 
+bool encloses(const Box& box, const Vector& point) {
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (point.at(axis) < box.low.at(axis) || point.at(axis) > box.high.at(axis)) return false;
+  }
+  return true;
+}
+
 Vector lengths_of(const Box& box) {
   return {box.high[0] - box.low[0], box.high[1] - box.low[1], box.high[2] - box.low[2]};
 }

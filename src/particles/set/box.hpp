@@ -28,6 +28,7 @@ Vector downward(double length, std::size_t dimensions);
 /// "xz", or "none".
 std::string periodic_axes(const Box& box);
 
+bool encloses(const Box& box, const Vector& point);
 Vector lengths_of(const Box& box);
 double norm(const Vector& vector);
 double dot(const Vector& a, const Vector& b);

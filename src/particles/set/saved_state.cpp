@@ -27,6 +27,11 @@ void restore(const ParticleSet& particles, const SavedState& saved) {
       throw ArgumentError(fmt::format("'{}' is stored with another type", name));
     }
   }
+  const std::vector<double> ids = to_doubles(DType::int64, saved.attributes.at("id").bytes);
+  const auto is_foreign = [&](double id) {
+    return id < 0 || id >= static_cast<double>(saved.next_id);
+  };
+  if (std::ranges::any_of(ids, is_foreign)) throw ArgumentError("an id was never given out");
   set.size = 0;
   particles.emit(saved.size);
   for (const auto& [name, array] : saved.attributes) {
@@ -34,8 +39,7 @@ void restore(const ParticleSet& particles, const SavedState& saved) {
   }
   set.clock = saved.clock;
   set.next_id = saved.next_id;
-  set.in_id_order =
-      std::ranges::is_sorted(to_doubles(DType::int64, saved.attributes.at("id").bytes));
+  set.in_id_order = std::ranges::is_sorted(ids);
 }
 
 }  // namespace ringlet::particles::detail
