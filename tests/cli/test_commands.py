@@ -35,7 +35,7 @@ def test_version_and_help() -> None:
     assert "--poni" in run("integrate --help").stdout
 
 
-@pytest.mark.parametrize("words", ["", "particles nbody", "--fast", "info", "simulate"])
+@pytest.mark.parametrize("words", ["", "stars", "--fast", "info", "simulate"])
 def test_wrong_commands(words: str) -> None:
     assert "--help" in refused(2, words)
 

@@ -52,7 +52,7 @@ def test_a_picture_needs_no_display():
 def test_a_stopped_run_can_be_continued():
     line = command_line("particles nbody --count 300 --steps 100000000 -o a.h5")
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
-        while not list(Path().iterdir()):
+        while not list(Path().iterdir()) and process.poll() is None:
             time.sleep(0.01)
         time.sleep(0.5)
         process.send_signal(signal.SIGINT)

@@ -19,11 +19,27 @@ using HeldSet = Held<particles::ParticleSet>;
 using HeldParticleKernel = Held<particles::Kernel>;
 using HeldSimulation = Held<particles::Simulation>;
 
-/// Runs `work` without the GIL, as the only thread that uses the particles.
+/// Makes this the only thread that uses the particles.
+class Turn {
+ public:
+  explicit Turn(particles::detail::SetState& set) : lock_(set.mutex, std::defer_lock) {
+    std::unique_lock waiting(set.turnstile, std::defer_lock);
+    if (depth == 0) waiting.lock();
+    lock_.lock();
+    ++depth;
+  }
+  ~Turn() { --depth; }
+
+ private:
+  static inline thread_local int depth = 0;  // An action of each_step has its turn already.
+  std::unique_lock<std::recursive_mutex> lock_;
+};
+
+/// Runs `work` without the GIL, in its turn.
 template <class Work>
 auto on_particles(const particles::ParticleSet& set, Work work) {
   return on_device([&] {
-    const std::lock_guard lock(particles::detail::state_of(set).mutex);
+    const Turn turn(particles::detail::state_of(set));
     return work();
   });
 }

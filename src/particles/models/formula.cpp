@@ -110,9 +110,9 @@ class Parser {
     std::string code = sign.empty() ? atom() : fmt::format("({}{})", sign, power());
     if (sign.empty() && !take({"^", "**"}).empty()) {
       const std::string exponent = power();
-      const bool is_small = exponent == literal(2) || exponent == literal(3);
-      code =
-          fmt::format(fmt::runtime(is_small ? "pown({}, (int){})" : "pow({}, {})"), code, exponent);
+      code = exponent == literal(2)   ? fmt::format("rl_square({})", code)
+             : exponent == literal(3) ? fmt::format("rl_cube({})", code)
+                                      : fmt::format("pow({}, {})", code, exponent);
     }
     --nesting_;
     return code;

@@ -69,12 +69,14 @@ Kernel HardSpheres::kernel(const char* name, const Parameters& more) const {
 void HardSpheres::fly(double span) const {
   neighbours_.update();
   clear_();
-  cl_uint round = 0;
-  do {
+  // Many spheres need several rounds anyway, and one too many costs less than asking.
+  const cl_uint unasked = particles_.size() > 50'000 ? 5 : 1;
+  for (cl_uint round = 0; round < most_rounds; ++round) {
+    if (round >= unasked && algo::download(particles_.queue(), last_round_)[0] != round) break;
     const Parameters now{{"span", span}, {"round", std::int64_t{round}}};
     foresee_(now);
     collide_(now);
-  } while (++round < most_rounds && algo::download(particles_.queue(), last_round_)[0] == round);
+  }
   fly_({{"span", span}});
 }
 

@@ -144,7 +144,7 @@ Model make_macrospin(Start& start) {
       spins, start.extent(cube(1)), fixed_step(dt), note_step,
       Measures(spins,
                {{"magnetisation", Measure::vector_mean, "widen(position[i])"},
-                {"easy_squared", Measure::mean, "(wide)pown(dot3(position[i], p.easy_axis), 2)"},
+                {"easy_squared", Measure::mean, "(wide)rl_square(dot3(position[i], p.easy_axis))"},
                 {"switched", Measure::mean, std::string("(wide)(") + switched + ")"}},
                magnet.parameters())};
   model.catch_up = [=] {

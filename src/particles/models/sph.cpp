@@ -100,7 +100,7 @@ Options own_options(const SphOptions& options) {
        setting(options.sound_speed)},
       {"gravity", Kind::vector, "X Y [Z]", "[9.81 down the last axis]", setting(options.gravity)},
       {"viscosity", Kind::not_negative, "NU", "Kinematic [0]", setting(options.viscosity)},
-      {"artificial_viscosity", Kind::not_negative, "ALPHA", "Monaghan's [0.1]",
+      {"artificial_viscosity", Kind::not_negative, "ALPHA", "Monaghan's [0.125]",
        setting(options.artificial_viscosity)},
       {"slip", Kind::fraction, "F", "0 for walls that hold the fluid, 1 for smooth ones [0]",
        setting(options.slip)},
@@ -126,7 +126,7 @@ Model make_sph(Start& start) {
                       {"pressure"},
                       {"solid", {1, DType::uint8}}});
   const double viscosity = start.number("viscosity", 0);
-  const double alpha = start.number("artificial_viscosity", 0.1);
+  const double alpha = start.number("artificial_viscosity", 0.125);
   const double delta = start.number("density_diffusion", 0.1);
   const std::optional<double> dt = start.number("dt");
   const double cfl = dt ? 1 : start.number("cfl", 0.5);

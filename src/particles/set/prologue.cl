@@ -10,6 +10,15 @@ static inline real dot3(real4 a, real4 b) {
   return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
+// For formulas, as pow and pown take far longer.
+static inline real rl_square(real x) {
+  return x * x;
+}
+
+static inline real rl_cube(real x) {
+  return x * x * x;
+}
+
 // Notes the first step, and in it the lowest id, at which a value is not finite.
 #define watch(value)                                              \
   if (!isfinite(dot3((real4)(value)*0, (real4)0))) {              \

@@ -46,6 +46,7 @@ struct SetState {
   algo::AnyArray id_order;  ///< The places in the order of the ids, once they have been asked for.
 
   std::recursive_mutex mutex;  ///< For callers, such as Python, whose threads share a set.
+  std::mutex turnstile;        ///< Held while waiting for it, so that a busy thread cannot keep it.
 
   Attribute* find(std::string_view name);
   /// Throws ArgumentError, listing those that there are.
