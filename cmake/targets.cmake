@@ -6,6 +6,24 @@ function(ringlet_configure_target target)
   target_link_libraries(${target} PRIVATE fmt::fmt)
 endfunction()
 
+# Compiles the sources of each folder as one, since most of a compilation goes into headers. Their
+# private names must therefore differ.
+function(ringlet_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes a joined source for a header, where private types would be a fault.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    # A Highway source includes itself once for each instruction set.
+    file(STRINGS ${source} includes_itself REGEX foreach_target.h)
+    if(NOT includes_itself)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 # Makes ringlet::<name> from every source in the calling folder. USES names the layers below it.
 # The layer is installed as a component of the package, which finds its LIBRARIES again.
 function(ringlet_add_layer name)
@@ -16,6 +34,9 @@ function(ringlet_add_layer name)
   set_target_properties(ringlet_${name} PROPERTIES EXPORT_NAME ${name})
   set_property(GLOBAL APPEND PROPERTY ringlet_layers ${name})
   ringlet_configure_target(ringlet_${name})
+  if(NOT name MATCHES "io|xray")
+    ringlet_join_sources(ringlet_${name})
+  endif()
   target_compile_features(ringlet_${name} PUBLIC cxx_std_20)
   target_include_directories(ringlet_${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -15,6 +15,7 @@ if(NOT RINGLET_HAS_VIEW)
 endif()
 nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN ringlet ${sources})
 ringlet_configure_target(_native)
+ringlet_join_sources(_native)
 target_link_libraries(_native PRIVATE ringlet::grid ringlet::xray ringlet::particles
   $<TARGET_NAME_IF_EXISTS:ringlet::scenes>)
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

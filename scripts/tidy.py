@@ -13,6 +13,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -45,7 +46,11 @@ def read_units(build: Path) -> dict[Path, Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         compiler, *arguments = shlex.split(entry["command"])
         file = Path(entry["file"])
-        units[file.resolve()] = Unit(file, compiler, tuple(arguments[: arguments.index("-o")]))
+        flags = tuple(arguments[: arguments.index("-o")])
+        # CMake joins sources in a .cxx file that includes them.
+        joined = re.findall(r'#include "(.*)"', file.read_text()) if file.suffix == ".cxx" else []
+        for source in map(Path, joined or [file]):
+            units[source.resolve()] = Unit(source, compiler, flags)
     return units
 
 

@@ -20,13 +20,14 @@ using Bytes = std::vector<std::uint8_t>;
 // The values repeat after a prime, so an index that wraps around shows.
 constexpr std::size_t period = 251;
 constexpr std::size_t periods = (std::size_t{1} << 32U) / period + 1000;
-constexpr std::size_t size = period * periods;
+constexpr std::size_t large_size = period * periods;
 
 class SlowLargeArrays : public testing::AlgoTest {
  protected:
   void SetUp() override {
-    if (device.max_allocation < size) GTEST_SKIP() << "the device has no buffer of " << size;
-    array = {context, size};
+    if (device.max_allocation < large_size)
+      GTEST_SKIP() << "the device has no buffer of " << large_size;
+    array = {context, large_size};
     Elementwise(context, {"uchar* x, long period", "x[i] = i % period;"})(queue, array,
                                                                           cl_long{period});
   }
@@ -56,22 +57,22 @@ TEST_P(SlowLargeArrays, AreCopiedFilledAndScanned) {
     values[i] = i % period;
     if (i > 0) sums[i] = sums[i - 1] + values[i - 1];
   }
-  array.resize(queue, size + 3);
-  EXPECT_TRUE(repeats(array.slice(0, size), values));
+  array.resize(queue, large_size + 3);
+  EXPECT_TRUE(repeats(array.slice(0, large_size), values));
   exclusive_scan(queue, array, array);
-  EXPECT_TRUE(repeats(array.slice(0, size), sums));
-  fill(queue, array.slice(1, size), 9);
-  EXPECT_TRUE(repeats(array.slice(1, size), {9}));
+  EXPECT_TRUE(repeats(array.slice(0, large_size), sums));
+  fill(queue, array.slice(1, large_size), 9);
+  EXPECT_TRUE(repeats(array.slice(1, large_size), {9}));
 }
 
 TEST_P(SlowLargeArrays, AreTransferredWholeAndFilledAtTheirFarEnd) {
   Bytes values = down(array);
-  for (const std::size_t i : {std::size_t{1} << 31U, std::size_t{1} << 32U, size - 1}) {
+  for (const std::size_t i : {std::size_t{1} << 31U, std::size_t{1} << 32U, large_size - 1}) {
     EXPECT_EQ(values[i], i % period);
     values[i] = 255;
   }
   write(queue, array, values);
-  EXPECT_EQ(down(array.slice(size - 2, size)), (Bytes{period - 2, 255}));
+  EXPECT_EQ(down(array.slice(large_size - 2, large_size)), (Bytes{period - 2, 255}));
 
   constexpr std::size_t edge = std::size_t{1} << 32U;
   fill(queue, array.slice(edge - 8, edge + 8).reinterpret<std::uint64_t>(), 0);
@@ -86,13 +87,13 @@ TEST_P(SlowLargeArrays, AreTransferredWholeAndFilledAtTheirFarEnd) {
 TEST_P(SlowLargeArrays, AreReducedCountedAndSearched) {
   EXPECT_EQ(sum(queue, array), periods * (period * (period - 1) / 2));
   const Array<std::uint64_t> counts(context, 2);
-  fill(queue, array.slice(size - 2, size - 1), 255);
+  fill(queue, array.slice(large_size - 2, large_size - 1), 255);
   histogram(queue, array, std::vector<double>{0, 252, 256}, counts);
-  EXPECT_EQ(down(counts), (std::vector<std::uint64_t>{size - 1, 1}));
-  EXPECT_EQ(argmax(queue, array), size - 2);
+  EXPECT_EQ(down(counts), (std::vector<std::uint64_t>{large_size - 1, 1}));
+  EXPECT_EQ(argmax(queue, array), large_size - 2);
 
   fill(queue, array, 0);
-  const std::vector<std::int64_t> places{5, std::int64_t{1} << 31, size - 1};
+  const std::vector<std::int64_t> places{5, std::int64_t{1} << 31, large_size - 1};
   scatter(queue, up(Bytes{1, 2, 3}), up(places), array);
   EXPECT_EQ(down(nonzero(queue, array)), places);
   EXPECT_EQ(down(compact(queue, array, array)), (Bytes{1, 2, 3}));

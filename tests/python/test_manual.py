@@ -34,6 +34,7 @@ def test_the_example_programs_draw_their_pictures(name, low, high):
     assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_streaks_behind_a_cylinder_spread():
     """In a steady flow they would close up behind it."""
     program = (ROOT / "examples/streaks.py").read_text()

@@ -25,7 +25,7 @@ namespace {
 constexpr std::string_view item_source =
 #include "item.cl.inc"
     ;
-constexpr std::string_view group_scan_source =
+constexpr std::string_view sum_group_scan_source =
 #include "group_scan.cl.inc"
     ;
 constexpr std::string_view tiles_source =
@@ -34,10 +34,10 @@ constexpr std::string_view tiles_source =
 constexpr std::string_view look_back_source =
 #include "look_back.cl.inc"
     ;
-constexpr std::string_view groups_source =
+constexpr std::string_view sum_groups_source =
 #include "sums_in_groups.cl.inc"
     ;
-constexpr std::string_view cores_source =
+constexpr std::string_view sum_cores_source =
 #include "sums_on_cores.cl.inc"
     ;
 
@@ -122,7 +122,7 @@ compute::Program build_with_kernels(const compute::Context& context, UserSource&
   source.add("total", fmt::format("#define RL_NEEDS_TOTAL {:d}", source.mentions("total")));
   source.add_library("item", item_source);
   if (tuning.in_groups) {
-    source.add_library("group_scan", group_scan_source);
+    source.add_library("group_scan", sum_group_scan_source);
     source.add_library("tiles", tiles_source);
   }
   if (tuning.look_back.window > 0) {
@@ -132,7 +132,7 @@ compute::Program build_with_kernels(const compute::Context& context, UserSource&
                            compute::detail::takes_ptx(context.device())));
     source.add_library("look_back", look_back_source);
   } else {
-    source.add_library("sums", tuning.in_groups ? groups_source : cores_source);
+    source.add_library("sums", tuning.in_groups ? sum_groups_source : sum_cores_source);
   }
   return source.build(context);
 }

@@ -11,7 +11,7 @@
 namespace ringlet::grid::detail {
 namespace {
 
-constexpr std::string_view prologue_source =
+constexpr std::string_view sweep_prologue =
 #include "prologue.cl.inc"
     ;
 constexpr std::string_view sweep_source =
@@ -100,7 +100,7 @@ Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, con
   source_ = fmt::format(
       "{}\n#define RL_PARAMETERS {}\n#define RL_ARGUMENTS {}\n#define RL_CELL(a, b, c) {}\n{}\n"
       "{}{}{}\n{}",
-      prologue_source, interface.declarations(), interface.symbols(),
+      sweep_prologue, interface.declarations(), interface.symbols(),
       std::array{"c", "b, c", "a, b, c"}.at(grid.axes - 1), interface.macros(!tuning.on_cores),
       singles > 0 ? function("cell", {}) : "", vectors > 0 ? function("lanes", tuning) : "",
       defines, sweep_source);

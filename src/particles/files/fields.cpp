@@ -12,22 +12,22 @@
 namespace ringlet::particles::detail {
 namespace {
 
-using Shape = std::vector<std::size_t>;
+using Extents = std::vector<std::size_t>;
 
-bool is_grid(const Shape& shape) {
+bool is_grid(const Extents& shape) {
   return (shape.size() == 2 || shape.size() == 3) &&
          std::ranges::all_of(shape,
                              [](std::size_t cells) { return cells >= 2 && cells <= 1 << 20; });
 }
 
-std::size_t cells_of(const Shape& shape) {
+std::size_t product_of(const Extents& shape) {
   return std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
 }
 
 SampledField read_field(const compute::Queue& queue, const std::string& path, DType dtype,
                         std::size_t components) {
   const io::NumberArray array = io::read_number_array(path);
-  Shape shape = array.shape;
+  Extents shape = array.shape;
   if (!shape.empty()) shape.pop_back();
   if (!is_grid(shape) || array.shape.back() != (components == 0 ? shape.size() : components)) {
     throw FileError(path, fmt::format("has the shape ({}); a field is [x][y][z][component], or "
@@ -58,19 +58,19 @@ SampledField checked_field(const compute::Queue& queue, const std::string& name,
   if (!algo::detail::is_float(field.values.type())) checks.refuse("its values must be floats");
   const algo::AnyArray numbers = field.values.reinterpret({field.values.type().dtype});
   checks.size({"values", numbers},
-              cells_of(field.shape) * (components == 0 ? field.shape.size() : components));
+              product_of(field.shape) * (components == 0 ? field.shape.size() : components));
   return {numbers, field.shape};
 }
 
 SampledField upload_field(const compute::Queue& queue, const StoredField& stored) {
-  const algo::AnyArray values(queue.context(), {stored.dtype}, cells_of(stored.shape));
+  const algo::AnyArray values(queue.context(), {stored.dtype}, product_of(stored.shape));
   algo::detail::write(queue, values, stored.bytes);
-  return {values, Shape(stored.shape.begin(), stored.shape.end() - 1)};
+  return {values, Extents(stored.shape.begin(), stored.shape.end() - 1)};
 }
 
 StoredField download_field(const compute::Queue& queue, const SampledField& field) {
-  Shape shape = field.shape;
-  shape.push_back(field.values.size() / cells_of(shape));
+  Extents shape = field.shape;
+  shape.push_back(field.values.size() / product_of(shape));
   return {field.values.type().dtype, shape, read_bytes(queue, field.values)};
 }
 

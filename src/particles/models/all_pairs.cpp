@@ -12,7 +12,7 @@
 namespace ringlet::particles::detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view all_pairs_cl =
 #include "all_pairs.cl.inc"
     ;
 
@@ -48,7 +48,7 @@ compute::Kernel AllPairs::compile(Quantity quantity) const {
   const std::string text =
       fmt::format("{0}typedef {1} real;\ntypedef {1}4 real4;\ntypedef {1}{2} Lanes;\n{3}",
                   is_single ? "" : "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
-                  compute::opencl_name(particles_.dtype()), tuning_.lanes, source);
+                  compute::opencl_name(particles_.dtype()), tuning_.lanes, all_pairs_cl);
   const compute::Program program(
       context, text,
       {.defines = {{"GROUP", std::to_string(tuning_.group)},

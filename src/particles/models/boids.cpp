@@ -13,7 +13,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view boids_cl =
 #include "boids.cl.inc"
     ;
 
@@ -79,7 +79,7 @@ Model make_boids(Start& start) {
 
   const Neighbours neighbours(particles, box, radius);
   const Kernel fly(
-      neighbours, kernel_in(source, "boids",
+      neighbours, kernel_in(boids_cl, "boids",
                             with(parameters_of(box), {{"radius", radius},
                                                       {"inverse_separation", 1 / separation_radius},
                                                       {"separation", start.number("separation", 2)},

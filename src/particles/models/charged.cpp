@@ -17,7 +17,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view charged_cl =
 #include "charged.cl.inc"
     ;
 
@@ -192,7 +192,7 @@ Model make_charged(Start& start) {
   const std::string text = fmt::format(
       "{}{}#define EMITS {:d}\n#define HAS_GRID {:d}\n#define ELECTRIC {}\n#define MAGNETIC {}\n{}",
       sampling_source(grid ? grid->values.type().dtype : particles.dtype()), emitter_source(),
-      !emitters.empty(), grid.has_value(), electric.code(), magnetic.code(), source);
+      !emitters.empty(), grid.has_value(), electric.code(), magnetic.code(), charged_cl);
   Parameters parameters = with(with(parameters_of(box), {{"emitter_count", 0}, {"lifetime", 0.0}}),
                                with(electric.parameters(), magnetic.parameters()));
   const double pace = gyrofrequency(particles, text, parameters);

@@ -17,7 +17,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view curve_cl =
 #include "curve.cl.inc"
     ;
 
@@ -67,7 +67,7 @@ Model make_formula_curve(Start& start) {
   const auto count = static_cast<std::int64_t>(start.count(1000));
   const ParticleSet points = start.make_set({});
   const KernelCode code =
-      kernel_in(fmt::format("#define CURVE {}\n{}", as_vector(formulas), source), "curve",
+      kernel_in(fmt::format("#define CURVE {}\n{}", as_vector(formulas), curve_cl), "curve",
                 {{"from", range[0]}, {"to", range[1]}, {"count", count}, {"now", 0.0}});
   const double dt = start.number("dt", 0.02);
   return moving(start, points, start.has("box") ? Box() : sweep_of(points, code, dt), dt,
@@ -111,7 +111,7 @@ Model make_signal_curve(Start& start, const Values& samples) {
   }
   box.low[0] = 0;
   box.high[0] = interval * std::max(shown - 1, 1.0);
-  const Kernel place(points, kernel_in(source, "signal",
+  const Kernel place(points, kernel_in(curve_cl, "signal",
                                        {{"samples", signal.values},
                                         {"count", std::int64_t{std::llround(count)}},
                                         {"period", interval * count},

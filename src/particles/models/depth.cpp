@@ -16,7 +16,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view depth_cl =
 #include "depth.cl.inc"
     ;
 
@@ -129,19 +129,20 @@ Model make_depth(Start& start) {
                      pixels);
   const auto whole = [](std::size_t number) { return static_cast<std::int64_t>(number); };
   const Kernel place(
-      points, kernel_in(fmt::format("#define HAS_COLOURS {:d}\n{}", footage->has_colours(), source),
-                        "depth",
-                        {{"depths", footage->depth_values},
-                         {"colours", footage->colour_values},
-                         {"matrices", upload_new(start.queue(), {points.dtype(), 4}, camera.rows)},
-                         {"width", whole(footage->shape.columns)},
-                         {"colour_width", whole(footage->colour_shape.columns)},
-                         {"colour_height", whole(footage->colour_shape.rows)},
-                         {"is_pinhole", whole(camera.is_pinhole)},
-                         {"is_projected", whole(camera.is_projected)},
-                         {"nearest", limits[0]},
-                         {"farthest", limits[1]},
-                         {"pose", 0}}));
+      points,
+      kernel_in(fmt::format("#define HAS_COLOURS {:d}\n{}", footage->has_colours(), depth_cl),
+                "depth",
+                {{"depths", footage->depth_values},
+                 {"colours", footage->colour_values},
+                 {"matrices", upload_new(start.queue(), {points.dtype(), 4}, camera.rows)},
+                 {"width", whole(footage->shape.columns)},
+                 {"colour_width", whole(footage->colour_shape.columns)},
+                 {"colour_height", whole(footage->colour_shape.rows)},
+                 {"is_pinhole", whole(camera.is_pinhole)},
+                 {"is_projected", whole(camera.is_projected)},
+                 {"nearest", limits[0]},
+                 {"farthest", limits[1]},
+                 {"pose", 0}}));
   const auto show = [=, poses = camera.poses](std::size_t step) {
     const std::size_t image = step % footage->size();
     footage->upload(image);

@@ -10,8 +10,8 @@
 namespace ringlet::particles::detail {
 namespace {
 
-constexpr std::size_t images = 24;
-constexpr double radius = 0.35;
+constexpr std::size_t image_count = 24;
+constexpr double ball_radius = 0.35;
 constexpr double floor_level = 0.6;  // Below the camera, in metres.
 constexpr double wall = 3;
 
@@ -24,10 +24,10 @@ struct Hit {
 Hit cast(const Vector& ray, const Vector& centre) {
   const double along = dot(ray, centre) / dot(ray, ray);
   const double half_chord_squared =
-      along * along - (dot(centre, centre) - radius * radius) / dot(ray, ray);
+      along * along - (dot(centre, centre) - ball_radius * ball_radius) / dot(ray, ray);
   if (half_chord_squared > 0) {
     const double depth = along - std::sqrt(half_chord_squared);
-    const double light = 0.6 + 0.4 * (centre[1] - depth * ray[1]) / radius;
+    const double light = 0.6 + 0.4 * (centre[1] - depth * ray[1]) / ball_radius;
     return {depth, scaled({255, 120, 50}, light)};
   }
   const double depth = ray[1] * wall > floor_level ? floor_level / ray[1] : wall;
@@ -42,13 +42,14 @@ DepthScene::DepthScene(std::size_t pixels) {
   const Shape shape{static_cast<std::size_t>(3 * unit), static_cast<std::size_t>(4 * unit)};
   const double focus = 3.5 * unit;
   intrinsics = {focus, focus, 2 * unit - 0.5, 1.5 * unit - 0.5};
-  depths = Frames(DType::uint16, shape, images);
-  colours = Frames(DType::uint8, {shape.rows, 3 * shape.columns}, images);
+  depths = Frames(DType::uint16, shape, image_count);
+  colours = Frames(DType::uint8, {shape.rows, 3 * shape.columns}, image_count);
   const std::span<std::uint16_t> millimetres = depths.values<std::uint16_t>();
   const std::span<std::uint8_t> rgb = colours.values<std::uint8_t>();
-  parallel_for(images, [&](std::size_t image) {
-    const double angle = 2 * std::numbers::pi * static_cast<double>(image) / images;
-    const Vector centre{0.5 * std::sin(angle), floor_level - radius, 2.2 - 0.3 * std::cos(angle)};
+  parallel_for(image_count, [&](std::size_t image) {
+    const double angle = 2 * std::numbers::pi * static_cast<double>(image) / image_count;
+    const Vector centre{0.5 * std::sin(angle), floor_level - ball_radius,
+                        2.2 - 0.3 * std::cos(angle)};
     for (std::size_t pixel = 0; pixel < shape.size(); ++pixel) {
       const std::size_t row = pixel / shape.columns;
       const Hit hit = cast({(static_cast<double>(pixel % shape.columns) - intrinsics[2]) / focus,

@@ -11,7 +11,7 @@
 namespace ringlet::particles::detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view emitters_cl =
 #include "emitters.cl.inc"
     ;
 
@@ -80,14 +80,14 @@ Parameters start_emitting(Start& start, const ParticleSet& particles,
                         {"emitter_count", std::ssize(emitters)},
                         {"lifetime", lifetime}};
   if (!start.particles().contains("colour")) {
-    Kernel(particles, kernel_in(source, "emitters_start",
+    Kernel(particles, kernel_in(emitters_cl, "emitters_start",
                                 with(parameters, {{"waiting", start.is_given() ? 0 : 1}})))();
   }
   return parameters;
 }
 
 std::string emitter_source() {
-  return preamble_of(source);
+  return preamble_of(emitters_cl);
 }
 
 std::vector<Measure> emission_measures() {

@@ -12,7 +12,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view fountain_cl =
 #include "fountain.cl.inc"
     ;
 
@@ -83,9 +83,10 @@ Model make_fountain(Start& start) {
   const Parameters parameters = with(
       start_emitting(start, particles, emitters, lifetime, dt),
       {{"gravity", gravity}, {"up", downward(-1, dimensions)}, {"bounce", bounce.value_or(-1)}});
-  return {particles, start.extent(frame_of(shown)), fixed_step(dt),
-          Kernel(particles, kernel_in(emitter_source().append(source), "fountain", parameters)),
-          Measures(particles, emission_measures())};
+  return {
+      particles, start.extent(frame_of(shown)), fixed_step(dt),
+      Kernel(particles, kernel_in(emitter_source().append(fountain_cl), "fountain", parameters)),
+      Measures(particles, emission_measures())};
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace ringlet::particles::detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view hard_spheres_cl =
 #include "hard_spheres.cl.inc"
     ;
 
@@ -63,7 +63,7 @@ HardSpheres::HardSpheres(const ParticleSet& particles, const Box& box, double di
                      .name = "gas_fastest"}) {}
 
 Kernel HardSpheres::kernel(const char* name, const Parameters& more) const {
-  return {neighbours_, kernel_in(source, name, with(parameters_, more))};
+  return {neighbours_, kernel_in(hard_spheres_cl, name, with(parameters_, more))};
 }
 
 void HardSpheres::fly(double span) const {

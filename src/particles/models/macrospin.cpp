@@ -15,7 +15,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view macrospin_cl =
 #include "macrospin.cl.inc"
     ;
 
@@ -100,7 +100,7 @@ ParticleSet make_spins(Start& start, const Magnet& magnet, const Pulses& pulses)
   if (start.is_restart()) return spins;
   const Vector direction =
       start.is_given() ? Vector() : direction_of(start, "direction", usual_direction(magnet));
-  Kernel(spins, kernel_in(magnet.definitions().append(source), "macrospin_start",
+  Kernel(spins, kernel_in(magnet.definitions().append(macrospin_cl), "macrospin_start",
                           with(magnet.parameters(), {{"is_given", start.is_given() ? 1 : 0},
                                                      {"direction", direction}})))();
   return spins;
@@ -134,7 +134,7 @@ Model make_macrospin(Start& start) {
   };
   const algo::AnyArray schedule(start.queue().context(), {spins.dtype(), 4}, watched_steps);
   const Kernel turn(spins,
-                    kernel_in(magnet.definitions().append(source), "macrospin",
+                    kernel_in(magnet.definitions().append(macrospin_cl), "macrospin",
                               with(magnet.parameters(), {{"schedule", schedule},
                                                          {"steps", 0},
                                                          {"first_step", 0},

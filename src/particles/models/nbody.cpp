@@ -16,7 +16,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view nbody_cl =
 #include "nbody.cl.inc"
     ;
 
@@ -63,14 +63,14 @@ Model make_nbody(Start& start) {
       start.make_set({{"velocity", {start.dimensions(3)}}, {"mass", {}, 1}});
 
   const auto pairs = std::make_shared<AllPairs>(particles, softening * length_scale);
-  const Kernel drift(particles, kernel_in(source, "nbody_drift",
+  const Kernel drift(particles, kernel_in(nbody_cl, "nbody_drift",
                                           {{"bodies", pairs->bodies()},
                                            {"share", 0.5},
                                            {"length_scale", length_scale},
                                            {"mass_scale", mass_scale}}));
   const Kernel kick(
       particles,
-      kernel_in(source, "nbody_kick",
+      kernel_in(nbody_cl, "nbody_kick",
                 {{"sums", pairs->sums()},
                  {"slices", 1},
                  {"acceleration_scale", constant / mass_scale * length_scale * length_scale}}));
@@ -85,7 +85,7 @@ Model make_nbody(Start& start) {
   measures.push_back(
       {"potential_energy", Measure::sum, "(wide)mass[i] * total_of(&sums[i], p.slices, n).x"});
   const Measures sums(particles, measures, {{"sums", pairs->sums()}, {"slices", 1}},
-                      preamble_of(source));
+                      preamble_of(nbody_cl));
   const auto observe = [=] {
     drift({{"share", 0.0}});
     Observables all = sums({{"slices", pairs->sum(AllPairs::potential)}});

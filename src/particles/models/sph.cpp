@@ -18,7 +18,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view sph_cl =
 #include "sph.cl.inc"
     ;
 
@@ -158,7 +158,7 @@ Model make_sph(Start& start) {
                                            {"kick", 0.0}});
   const Neighbours neighbours(particles, fluid.tank.box, 2 * h);
   const auto kernel = [=](const char* name) {
-    return Kernel(neighbours, kernel_in(source, name, parameters));
+    return Kernel(neighbours, kernel_in(sph_cl, name, parameters));
   };
   const Kernel gather = kernel("sph_gather");
   if (!start.is_restart()) gather();

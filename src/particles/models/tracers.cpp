@@ -17,7 +17,7 @@ namespace ringlet::particles {
 namespace detail {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view tracers_cl =
 #include "tracers.cl.inc"
     ;
 
@@ -89,7 +89,7 @@ Model make_tracers(Start& start) {
             {"source_high", seeded.high},
             {"lifetime", start.number("lifetime", start.is_given() ? 0 : flow.lifetime)},
             {"seeding", start.is_given() ? 0 : 1}});
-  const std::string text = sampling_source(flow.field.values.type().dtype).append(source);
+  const std::string text = sampling_source(flow.field.values.type().dtype).append(tracers_cl);
   if (!start.is_restart()) Kernel(particles, kernel_in(text, "tracers_start", parameters))();
   return {particles, flow.box, fixed_step(start.number("dt", flow.dt)),
           Kernel(particles, kernel_in(text, "tracers", parameters)),
