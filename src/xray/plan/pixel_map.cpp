@@ -50,6 +50,16 @@ HWY_INLINE void evaluate(const PixelMap::Pose& pose, const PointGrid& grid, Func
   }
 }
 
+template <class Function>
+HWY_INLINE void evaluate(const PixelMap::Pose& /*pose*/, const LabPoints& points,
+                         Function function) {
+  const auto [x, y, z] = points.coordinates;
+  for (std::size_t k = 0; k < points.count; k += hn::Lanes(d)) {
+    const LabPoint point{hn::LoadU(d, x + k), hn::LoadU(d, y + k), hn::LoadU(d, z + k)};
+    hn::StoreU(function(point), d, points.values + k);
+  }
+}
+
 HWY_INLINE Vector radius_squared(const LabPoint& point) {
   return point.x * point.x + point.y * point.y;
 }
@@ -70,8 +80,9 @@ HWY_INLINE Vector half_sine(Vector across_squared, Vector along) {
   return hn::Sqrt(above / (splat(2) * length * sum));
 }
 
-void map_positions(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelength,
-                   const PointGrid& grid) {
+template <class Points>
+void map_unit(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelength,
+              const Points& grid) {
   const double largest_q = 4 * std::numbers::pi / wavelength * unit.q_scale;
   const auto q = [=](const LabPoint& p) {
     return splat(largest_q) * half_sine(radius_squared(p), p.z);
@@ -112,6 +123,22 @@ void map_positions(const PixelMap::Pose& pose, const UnitTraits& unit, double wa
   }
 }
 
+void map_positions(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelength,
+                   const PointGrid& grid) {
+  map_unit(pose, unit, wavelength, grid);
+}
+
+void map_lab_points(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelength,
+                    const LabPoints& points) {
+  map_unit(pose, unit, wavelength, points);
+}
+
+void map_coordinates(const PixelMap::Pose& pose, LabAxis axis, const PointGrid& grid) {
+  evaluate(pose, grid, [&](const LabPoint& p) {
+    return axis == LabAxis::x ? p.x : axis == LabAxis::y ? p.y : p.z;
+  });
+}
+
 void map_solid_angle(const PixelMap::Pose& pose, const PointGrid& grid) {
   evaluate(pose, grid, [&](const LabPoint& p) {
     const Vector cosine = splat(pose.distance) / hn::Sqrt(radius_squared(p) + p.z * p.z);
@@ -138,6 +165,8 @@ HWY_AFTER_NAMESPACE();
 namespace ringlet::xray {
 
 HWY_EXPORT(map_positions);
+HWY_EXPORT(map_lab_points);
+HWY_EXPORT(map_coordinates);
 HWY_EXPORT(map_solid_angle);
 HWY_EXPORT(map_polarization);
 
@@ -178,6 +207,14 @@ double PixelMap::position(Unit unit, DetectorPoint point) const {
   std::array<double, PointGrid::padding> values{};
   positions(unit, {point, 1, 1, values.data(), values.size()});
   return values[0];
+}
+
+void PixelMap::positions(Unit unit, const LabPoints& points) const {
+  HWY_DYNAMIC_DISPATCH(map_lab_points)(pose_, traits(unit), wavelength_, points);
+}
+
+void PixelMap::coordinates(LabAxis axis, const PointGrid& grid) const {
+  HWY_DYNAMIC_DISPATCH(map_coordinates)(pose_, axis, grid);
 }
 
 void PixelMap::solid_angle(const PointGrid& grid) const {

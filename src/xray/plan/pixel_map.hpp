@@ -27,6 +27,16 @@ struct PointGrid {
   std::size_t stride = 0;
 };
 
+/// z runs along the beam.
+enum class LabAxis { x, y, z };
+
+/// Places in the laboratory. Each array has room for a multiple of PointGrid::padding.
+struct LabPoints {
+  std::array<const double*, 3> coordinates;
+  std::size_t count = 0;
+  double* values = nullptr;
+};
+
 /// Evaluates a geometry at points of its detector, in double precision and vector code.
 class PixelMap {
  public:
@@ -36,6 +46,10 @@ class PixelMap {
   /// The geometry must have a wavelength if the unit needs one.
   void positions(Unit unit, const PointGrid& grid) const;
   double position(Unit unit, DetectorPoint point) const;
+  void positions(Unit unit, const LabPoints& points) const;
+
+  /// In metres from the sample.
+  void coordinates(LabAxis axis, const PointGrid& grid) const;
 
   /// Relative to a pixel at the point of normal incidence.
   void solid_angle(const PointGrid& grid) const;
