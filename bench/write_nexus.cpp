@@ -30,17 +30,17 @@ double seconds_for(Action action) {
 }
 
 void measure(const std::string& path, std::size_t rows, double rate) {
-  const auto bins = std::make_shared<const Bins>(PlanOptions{.bins = 2000}, [] {
-    return Range{1, 50};
-  });
-  PatternData data(bins, block_rows, true);
+  const auto bins = std::make_shared<const Axes>(Axes{{{.bins = 2000}, [] {
+                                                         return Range{1, 50};
+                                                       }}});
+  PatternData data(bins, block_rows, ErrorModel::poisson);
   std::iota(data.sums.begin(), data.sums.end(), 1.0);
   PatternBlock block{0, std::move(data).finish()};
 
   NexusRun run;
   run.rows = rows;
-  run.centres = bins->centres();
-  run.edges = bins->edges();
+  run.centres = bins->columns.centres();
+  run.edges = bins->columns.edges();
   run.errors = true;
   run.geometry = {.detector = find_detector("Eiger2_4M"), .distance = 0.1};
   const ringlet::Frames mask = gap_mask(run.geometry.detector);

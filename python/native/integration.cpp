@@ -12,6 +12,7 @@
 #include "core/parallel.hpp"
 #include "frame_file.hpp"
 #include "queues.hpp"
+#include "ringlet/xray/combine.hpp"
 #include "xray/engine/integrator_cache.hpp"
 #include "xray/engine/pattern_collector.hpp"
 #include "xray/job/pattern_text.hpp"
@@ -22,6 +23,9 @@ namespace {
 
 using namespace nb::literals;
 using Interval = std::optional<std::pair<double, double>>;
+
+using RowsCode = std::optional<std::tuple<std::size_t, std::string, Interval>>;
+using GrazingCode = std::tuple<double, double, int>;
 
 // Needs the GIL. It is never freed, since it may hold what a driver that is gone has made.
 xray::IntegratorCache& cache() {
@@ -44,20 +48,35 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
                        const std::vector<Array>& masks, const std::optional<Array>& dark,
                        const std::optional<Array>& flat, const std::optional<Array>& absorption,
                        bool solid_angle, const Interval& polarization, const Interval& dummy,
-                       const std::string& errors, const std::string& precision) {
-  Settings settings{{.geometry = geometry,
-                     .plan = {.bins = bins,
-                              .unit = xray::parse_unit(unit),
-                              .split = xray::parse_split(split),
-                              .range = from_interval<xray::Range>(range),
-                              .sector = from_interval<xray::Range>(sector),
-                              .edges = edges},
-                     .solid_angle = solid_angle,
-                     .polarization = from_interval<xray::Polarization>(polarization),
-                     .dummy = from_interval<Dummy>(dummy),
-                     .errors = errors == "variance" ? xray::ErrorModel::variance
-                                                    : xray::parse_error_model(errors),
-                     .precision = xray::parse_precision(precision)}};
+                       const std::string& errors, const std::string& precision,
+                       const RowsCode& rows, bool cut_at_zero, const GrazingCode& grazing,
+                       bool covariance,
+                       const std::optional<std::pair<double, std::size_t>>& clipping,
+                       const Interval& quantiles) {
+  Settings settings{
+      {.geometry = geometry,
+       .plan = {.bins = bins,
+                .unit = xray::parse_unit(unit),
+                .split = xray::parse_split(split),
+                .range = from_interval<xray::Range>(range),
+                .sector = from_interval<xray::Range>(sector),
+                .edges = edges,
+                .cut_at_zero = cut_at_zero,
+                .grazing = {std::get<0>(grazing), std::get<1>(grazing), std::get<2>(grazing)},
+                .covariance = covariance},
+       .solid_angle = solid_angle,
+       .polarization = from_interval<xray::Polarization>(polarization),
+       .dummy = from_interval<Dummy>(dummy),
+       .errors =
+           errors == "variance" ? xray::ErrorModel::variance : xray::parse_error_model(errors),
+       .precision = xray::parse_precision(precision)}};
+  if (rows) {
+    const auto& [count, row_unit, row_range] = *rows;
+    settings.values.plan.rows = {count, xray::parse_unit(row_unit),
+                                 from_interval<xray::Range>(row_range)};
+  }
+  if (clipping) settings.values.average = xray::SigmaClip{clipping->first, clipping->second};
+  if (quantiles) settings.values.average = xray::Quantiles{quantiles->first, quantiles->second};
   const auto borrow = [&](const std::optional<Array>& image) {
     return image ? view_of(settings.borrowed.emplace_back(*image)) : FrameView();
   };
@@ -96,11 +115,34 @@ HeldPatterns join(const std::vector<const HeldPatterns*>& parts) {
   return HeldPatterns(std::move(collector).finish());
 }
 
+HeldPatterns merge(const std::vector<const HeldPatterns*>& held) {
+  const NativeCall call;
+  std::vector<xray::Patterns> parts;
+  parts.reserve(held.size());
+  for (const HeldPatterns* part : held) parts.push_back(*part->patterns);
+  return HeldPatterns(xray::merge(parts));
+}
+
+// The range of the bins and that of the azimuths.
+std::pair<Interval, Interval> shared_ranges(const std::vector<xray::Geometry>& geometries,
+                                            const std::string& unit, const std::string& row_unit,
+                                            bool cut_at_zero) {
+  const xray::PlanOptions options = without_gil([&] {
+    return shared_bins(geometries, {.unit = xray::parse_unit(unit),
+                                    .rows = xray::Rows{.unit = xray::parse_unit(row_unit)},
+                                    .cut_at_zero = cut_at_zero});
+  });
+  const auto ends = [](const std::optional<xray::Range>& range) {
+    return range ? Interval({range->low, range->high}) : Interval();
+  };
+  return {ends(options.range), ends(options.rows ? options.rows->range : std::nullopt)};
+}
+
 // Intensity and, with errors, sigma and standard deviation, each as [frame, bin].
 Frames quotients(const xray::Patterns& patterns, double empty) {
   const Shape shape{patterns.frame_count(), patterns.bin_count()};
   Frames all(DType::float64, shape, patterns.has_errors() ? 3 : 1);
-  constexpr std::size_t frames_per_task = 8;
+  const std::size_t frames_per_task = divide_up(8192, shape.columns);
   parallel_for(divide_up(shape.rows, frames_per_task), [&](std::size_t task) {
     const std::size_t end = std::min(shape.rows, (task + 1) * frames_per_task);
     for (std::size_t frame = task * frames_per_task; frame < end; ++frame) {
@@ -125,6 +167,30 @@ void bind_patterns(nb::module_& module) {
            [](const HeldPatterns& self) {
              const std::span<const double> centres = self.patterns->centres();
              return to_image(Frames(FrameView(centres, {1, centres.size()})));
+           })
+      .def("row_centres",
+           [](const HeldPatterns& self) {
+             const std::span<const double> centres = self.patterns->row_centres();
+             return std::vector(centres.begin(), centres.end());
+           })
+      .def("covariances",
+           [](const HeldPatterns& self) {
+             const xray::Patterns& patterns = *self.patterns;
+             Frames all(DType::float64, {patterns.covariance_lags(), patterns.bin_count()},
+                        patterns.frame_count());
+             auto target = all.values<double>().begin();
+             for (std::size_t k = 0; k < all.count() * all.shape().rows; ++k) {
+               target =
+                   std::ranges::copy(
+                       patterns.covariance(k % all.shape().rows + 1, k / all.shape().rows), target)
+                       .out;
+             }
+             return all.shape().rows == 0 ? std::nullopt : std::optional(to_stack(std::move(all)));
+           })
+      .def("rebin",
+           [](const HeldPatterns& self, std::size_t factor) {
+             const NativeCall call;
+             return HeldPatterns(rebin(*self.patterns, factor));
            })
       .def("quotients",
            [](const HeldPatterns& self, double empty) {
@@ -171,10 +237,14 @@ void bind_integration(nb::module_& module) {
              "edges"_a, "unit"_a, "split"_a, "range"_a.none(), "sector"_a.none(),
              "masks"_a.noconvert(), "dark"_a.noconvert().none(), "flat"_a.noconvert().none(),
              "absorption"_a.noconvert().none(), "solid_angle"_a, "polarization"_a.none(),
-             "dummy"_a.none(), "errors"_a, "precision"_a);
+             "dummy"_a.none(), "errors"_a, "precision"_a, "rows"_a.none(), "cut_at_zero"_a,
+             "grazing"_a, "covariance"_a, "clipping"_a.none(), "quantiles"_a.none());
   module.def("integrate", integrate, "settings"_a, "device"_a, "frames"_a.noconvert(), "factors"_a,
              "variance"_a.noconvert().none(), "source"_a.none());
   module.def("join", join);
+  module.def("merge", merge);
+  module.def("shared_ranges", shared_ranges);
+  module.def("pixel_solid_angle", xray::pixel_solid_angle);
 }
 
 }  // namespace ringlet::python

@@ -15,6 +15,7 @@ from ringlet import (
     geometry,
     grid,
     integrator,
+    multi_geometry,
     particles,
     units,
 )
@@ -24,7 +25,7 @@ from ringlet._frame_file import FrameFile
 from ringlet._frame_file import open as open
 from ringlet._native import version
 from ringlet._scans import integrate_files
-from ringlet.containers import Integrate1dResult, ScanReport
+from ringlet.containers import Integrate1dResult, Integrate2dResult, ScanReport
 from ringlet.detectors import detector_factory
 from ringlet.integrator.azimuthal import AzimuthalIntegrator, load
 
@@ -52,6 +53,7 @@ __all__ = [
     "FileError",
     "FrameFile",
     "Integrate1dResult",
+    "Integrate2dResult",
     "ScanReport",
     "UnsupportedError",
     "algo",
@@ -65,6 +67,7 @@ __all__ = [
     "integrate_files",
     "integrator",
     "load",
+    "multi_geometry",
     "particles",
     "set_cache_limit",
     "units",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ringlet._errors import ArgumentError
 
-_SPLITS = {"no": "no", "bbox": "bbox", "full": "full", "pseudo": "full"}
+_SPLITS = {"no": "no", "bbox": "bbox", "full": "full", "pseudo": "full", "exact": "exact"}
 _ALGORITHMS = ("histogram", "csr", "csc", "lut")
 _IMPLEMENTATIONS = ("python", "cython", "opencl")
 _TYPES = ("cpu", "gpu", "accelerator")
@@ -18,6 +18,7 @@ _WORDS = {
     "bbox": ("split", "bbox"),
     "splitbbox": ("split", "bbox"),
     "full": ("split", "full"),
+    "exact": ("split", "exact"),
     "splitpixel": ("split", "full"),
     "splitpixelfull": ("split", "full"),
     "numpy": ("impl", "python"),
@@ -48,7 +49,7 @@ def parse_method(method: Any) -> Method:
     method = getattr(method, "method", method)  # one of pyFAI's own objects
     if hasattr(method, "impl"):
         method = (method.split, method.algo, method.impl, method.target)
-    if isinstance(method, tuple | list) and len(method) == 5 and method[0] == 1:
+    if isinstance(method, tuple | list) and len(method) == 5 and method[0] in (1, 2):
         method = method[1:]  # after the number of dimensions
     if not isinstance(method, tuple | list) or len(method) not in (3, 4):
         raise ArgumentError(

@@ -9,7 +9,7 @@ from ringlet._values import number
 
 # What pyFAI's integrators and detectors have and Ringlet's lack; docs/pyfai.md lists them.
 _MISSING = (
-    "integrate2d", "integrate_radial", "integrate1d_legacy", "sigma_clip", "medfilt1d", "separate",
+    "integrate1d_legacy", "integrate2d_legacy", "sigma_clip_legacy", "medfilt1d", "separate",
     "inpainting", "calcfrom", "calc_", "corner", "delta", "position", "guess_", "setup_",
     "enable_parallax", "getSPD", "setSPD", "getCXI", "setCXI", "getImageD11", "setImageD11",
     "set_darkfiles", "set_flatfiles", "create_mask", "rotation_matrix", "quaternion",

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Container
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,28 @@ from ringlet._arrays import as_image
 from ringlet._errors import ArgumentError, UnsupportedError
 from ringlet._method import Method
 from ringlet._values import Shape, number, pair, switch, whole_number
-from ringlet.containers import ErrorModel, Integrate1dResult
+from ringlet.containers import ErrorModel, Integrate1dResult, Integrate2dResult, IntegrateResult
 from ringlet.detectors import Detector
 from ringlet.geometry import _POSE, Geometry
 
-_ERROR_MODELS = {ErrorModel.NO: "none", ErrorModel.HYBRID: "poisson"}
+
+class Rows(NamedTuple):
+    """A second axis. With 0 bins it only limits what a pattern takes."""
+
+    bins: Any
+    unit: Any = units.CHI_DEG
+    ends: Any = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """What sets a cake, a cut or a robust average apart from a plain pattern."""
+
+    rows: Rows | None = None
+    grazing: tuple[float, float, int] = (0.0, 0.0, 1)
+    covariance: bool = False
+    clipping: tuple[float, int] | None = None
+    quantiles: tuple[float, float] | None = None
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -42,6 +59,7 @@ class Request:
     precision: str
     empty: float
     from_files: Container[str] = ()  # the images that a scan reads for itself
+    recipe: Recipe = dataclasses.field(default_factory=Recipe)
 
     def __post_init__(self) -> None:
         self.unit = units.to_unit(self.unit)
@@ -75,23 +93,26 @@ class Request:
             solid_angle=switch("correctSolidAngle", self.correctSolidAngle),
             polarization=self._polarization(),
             dummy=self._dummy(detector),
-            errors=_ERROR_MODELS.get(self.error_model, self.error_model.as_str()),
+            errors="none" if self.error_model is ErrorModel.NO else self.error_model.as_str(),
             precision=str(self.precision),
+            rows=self._rows(),
+            cut_at_zero=self.geometry is not None and not self.geometry.chiDiscAtPi,
+            grazing=self.recipe.grazing,
+            covariance=switch("covariance", self.recipe.covariance),
+            clipping=self.recipe.clipping,
+            quantiles=self.recipe.quantiles,
         )
 
     def result(
         self, patterns: _native.Patterns, made: _native.Geometry, device: str, single: bool
-    ) -> Integrate1dResult:
-        frames = 0 if single else slice(None)
-        intensity, *errors = patterns.quotients(self.empty)[:, frames]
-        result = Integrate1dResult(patterns.centres()[0], intensity, *errors[:1])
-        sums = np.moveaxis(patterns.sums(), 1, 0)[:, frames]
-        result.sum_signal, variance = sums[:2]
-        result.sum_normalization, result.sum_normalization2, result.count = sums[2:]
-        result.sum_variance, result.std = (variance, errors[1]) if errors else (None, None)
-        overloads = patterns.overloads()
-        result.overloads = overloads[0] if single else np.array(overloads, np.int64)
-        result.dummy = self.empty
+    ) -> Any:
+        """An Integrate2dResult if there are rows, and else an Integrate1dResult."""
+        result: IntegrateResult
+        if (rows := self.recipe.rows) and rows.bins:
+            result = Integrate2dResult._of(patterns, self.empty, single)
+            result.azimuthal_unit, result.npt_azim = units.to_unit(rows.unit), rows.bins
+        else:
+            result = Integrate1dResult._of(patterns, self.empty, single)
         result.unit = self.unit
         result.method = self.method
         result.error_model = self.error_model
@@ -128,10 +149,14 @@ class Request:
         ends = _interval("radial_range", self.radial_range)
         if ends and has_edges:
             raise ArgumentError("bin edges already fix the range; leave out radial_range")
-        cut_at_zero = self.geometry is not None and not self.geometry.chiDiscAtPi
-        if cut_at_zero and self.unit.space == "chi" and not (ends or has_edges):
-            raise UnsupportedError(f"after setChiDiscAtZero, {self.unit} needs a radial_range")
         return ends and (min(ends), max(ends))
+
+    def _rows(self) -> tuple[int, str, tuple[float, float] | None] | None:
+        if (rows := self.recipe.rows) is None:
+            return None
+        ends = _interval(f"the range in {rows.unit}", rows.ends)
+        count = whole_number("the number of rows", rows.bins)
+        return count, units.to_unit(rows.unit), ends and (min(ends), max(ends))
 
     def _polarization(self) -> tuple[float, float] | None:
         factor = self.polarization_factor

@@ -201,6 +201,7 @@ def integrate_files(
         say(note)
     if output is not None:
         return report
+    result: Integrate1dResult
     result = request.result(outcome["patterns"], outcome["geometry"], report.device, single=False)
     result.normalization_factor, result.report = normalization_factor, report
     result.missing = np.array(outcome["missing"], np.int64)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ringlet import _pickles
+from ringlet import _native, _pickles
 from ringlet._arrays import Array, Doubles
 from ringlet._errors import ArgumentError
 from ringlet._method import Method
+from ringlet._values import whole_number
 from ringlet.geometry import Geometry
 from ringlet.units import Unit
 
@@ -21,7 +22,7 @@ class ErrorModel(enum.IntEnum):
     VARIANCE = 1
     POISSON = 2
     AZIMUTHAL = 3
-    HYBRID = 4  # the same as POISSON in a plain average
+    HYBRID = 4  # POISSON, but sigma clipping goes by the azimuthal spread
     COUNTS = 100  # Poisson without pyFAI's floor of 1; unbiased at low counts
 
     @classmethod
@@ -84,11 +85,11 @@ class ScanReport:
         vars(self).update(state["attributes"])
 
 
-class Integrate1dResult(tuple[Doubles, ...]):
-    """Unpacks as (radial, intensity) or, with errors, as (radial, intensity, sigma).
+class IntegrateResult(tuple[Doubles, ...]):
+    """What patterns and cakes have in common.
 
-    All arrays are float64. For a stack, all but `radial` are [frame, bin]. With c a pixel's weight
-    in a bin, s its value less the dark and n the product of its corrections:
+    All arrays are float64. For a stack, all but the axes start with [frame]. With c a pixel's
+    weight in a bin, s its value less the dark and n the product of its corrections:
 
     Attributes:
         sum_signal: Σ c·s, also called `sum`.
@@ -96,6 +97,8 @@ class Integrate1dResult(tuple[Doubles, ...]):
         sum_variance: Σ c²·var, or None without errors.
         count: Σ c.
         std: The spread of single pixels, or None without errors.
+        covariance: If asked for, [lag - 1, bin]: between the intensities of a bin and of the one
+            so many further on, counted round the end. None if no bins share a pixel.
         dummy: The value of empty bins.
         overloads: How many pixels were left out as saturated; one number for each frame.
         poni: The geometry that was used.
@@ -122,33 +125,54 @@ class Integrate1dResult(tuple[Doubles, ...]):
     has_solidangle_correction: bool
     polarization_factor: Any
     normalization_factor: Any
+    covariance: Doubles | None = None
     metadata: Any = None
     missing: Array | None = None
     report: ScanReport | None = None
     method_called = "integrate1d_ng"
     weighted_average = True
-    npt_azim = None
-    percentile = None
+    npt_azim: int | None = None
+    percentile: Any = None
     _poni: dict[str, Any]
+    _axes: int
+    _made_from: tuple[_native.Patterns, bool] | None = None
 
-    def __new__(cls, radial: Doubles, intensity: Doubles, sigma: Doubles | None = None) -> Self:
-        arrays = (radial, intensity) if sigma is None else (radial, intensity, sigma)
-        return super().__new__(cls, arrays)
+    @classmethod
+    def _of(cls, patterns: _native.Patterns, empty: float, single: bool) -> Self:
+        radial, rows = patterns.centres()[0], np.array(patterns.row_centres())
+        shape = (len(rows), len(radial)) if len(rows) else (len(radial),)
 
-    @property
-    def radial(self) -> Doubles:
-        """The centres of the bins, in `unit`."""
-        return self[0]
+        def shaped(values: Doubles) -> Doubles:
+            """From [array, frame, bin]."""
+            whole = values[..., : np.prod(shape)].reshape(*values.shape[:2], *shape)
+            return whole[:, 0] if single else whole
 
-    @property
-    def intensity(self) -> Doubles:
-        """sum_signal / sum_normalization."""
-        return self[1]
+        intensity, *errors = shaped(patterns.quotients(empty))
+        leading = (intensity, radial, rows) if len(rows) else (radial, intensity)
+        result = super().__new__(cls, (*leading, *errors[:1]))
+        result.sum_signal, variance, *rest = shaped(np.moveaxis(patterns.sums(), 1, 0))
+        result.sum_normalization, result.sum_normalization2, result.count = rest
+        result.sum_variance, result.std = (variance, errors[1]) if errors else (None, None)
+        overloads = patterns.overloads()
+        result.overloads = overloads[0] if single else np.array(overloads, np.int64)
+        if (covariance := patterns.covariances()) is not None:
+            result.covariance = covariance[0] if single else covariance
+        result.dummy, result._made_from = empty, (patterns, single)
+        return result
+
+    def rebin(self, factor: int) -> Self:
+        """Joins each `factor` radial bins. With errors, split pixels need `covariance=True`."""
+        if self._made_from is None:
+            raise ArgumentError("a result that was pickled or copied cannot be rebinned")
+        patterns, single = self._made_from
+        wider = self._of(patterns.rebin(whole_number("factor", factor)), self.dummy, single)
+        vars(wider).update(vars(self) | {"covariance": None} | vars(wider))
+        return wider
 
     @property
     def sigma(self) -> Doubles | None:
         """The uncertainty of the intensity, or None without errors."""
-        return self[2] if len(self) > 2 else None
+        return self[-1] if len(self) > self._axes + 1 else None
 
     @property
     def sem(self) -> Doubles | None:
@@ -166,11 +190,34 @@ class Integrate1dResult(tuple[Doubles, ...]):
         return Geometry.sload(self._poni)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self), {"version": _pickles.VERSION, "attributes": vars(self)}
+        attributes = {name: value for name, value in vars(self).items() if name != "_made_from"}
+        return type(self), tuple(self), {"version": _pickles.VERSION, "attributes": attributes}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _pickles.require_known_version("result", state)
         vars(self).update(state["attributes"])
+
+
+class Integrate1dResult(IntegrateResult):
+    """Unpacks as (radial, intensity) or, with errors, as (radial, intensity, sigma)."""
+
+    _axes = 1
+
+    def __new__(cls, radial: Doubles, intensity: Doubles, sigma: Doubles | None = None) -> Self:
+        arrays = (radial, intensity) if sigma is None else (radial, intensity, sigma)
+        return super().__new__(cls, arrays)
+
+    @property
+    def radial(self) -> Doubles:
+        """The centres of the bins, in `unit`."""
+        return self[0]
+
+    integrated = radial  # pyFAI's name in a cut at grazing incidence
+
+    @property
+    def intensity(self) -> Doubles:
+        """sum_signal / sum_normalization."""
+        return self[1]
 
     def __repr__(self) -> str:
         radial = np.asarray(self.radial)
@@ -179,3 +226,46 @@ class Integrate1dResult(tuple[Doubles, ...]):
         unit = f" {self.unit}" if hasattr(self, "unit") else ""
         fields = ", ".join(("radial", "intensity", "sigma")[: len(self)])
         return f"<Integrate1dResult ({fields}): {frames}{radial.size} bins{span}{unit}>"
+
+
+class Integrate2dResult(IntegrateResult):
+    """Unpacks as (intensity, radial, azimuthal), and with errors sigma too.
+
+    Arrays are [azimuthal, radial]. At grazing incidence the axes are `inplane` and `outofplane`.
+    """
+
+    _axes = 2
+    method_called = "integrate2d"
+    azimuthal_unit: Unit
+
+    def __new__(
+        cls, intensity: Doubles, radial: Doubles, azimuthal: Doubles, sigma: Doubles | None = None
+    ) -> Self:
+        arrays = (intensity, radial, azimuthal)
+        return super().__new__(cls, arrays if sigma is None else (*arrays, sigma))
+
+    @property
+    def intensity(self) -> Doubles:
+        """sum_signal / sum_normalization."""
+        return self[0]
+
+    @property
+    def radial(self) -> Doubles:
+        """The centres of the columns, in `radial_unit`."""
+        return self[1]
+
+    @property
+    def azimuthal(self) -> Doubles:
+        """The centres of the rows, in `azimuthal_unit`."""
+        return self[2]
+
+    @property
+    def radial_unit(self) -> Unit:
+        """The same as `unit`."""
+        return self.unit
+
+    inplane, outofplane = radial, azimuthal
+
+    def __repr__(self) -> str:
+        fields = ", ".join(("intensity", "radial", "azimuthal", "sigma")[: len(self)])
+        return f"<Integrate2dResult ({fields}): {' x '.join(map(str, np.shape(self.intensity)))}>"

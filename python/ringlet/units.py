@@ -11,6 +11,8 @@ _SCALES = {
     "2th_deg": ("2th_rad", 180 / math.pi),
     "chi_deg": ("chi_rad", 180 / math.pi),
     "q_A^-1": ("q_nm^-1", 0.1),
+    "qip_A^-1": ("qip_nm^-1", 0.1),
+    "qoop_A^-1": ("qoop_nm^-1", 0.1),
     "r_mm": ("r_m", 1e3),
     "d_nm": ("d_m", 1e9),
     "d_A": ("d_m", 1e10),
@@ -70,5 +72,9 @@ D_NM = to_unit("d_nm")
 D_M = to_unit("d_m")
 CHI_DEG = to_unit("chi_deg")
 CHI_RAD = to_unit("chi_rad")
+Q_IP = Q_IP_NM = to_unit("qip_nm^-1")
+Q_OOP = Q_OOP_NM = to_unit("qoop_nm^-1")
+Q_IP_A = to_unit("qip_A^-1")
+Q_OOP_A = to_unit("qoop_A^-1")
 
 hc = 12.398419843320026  # keV Å

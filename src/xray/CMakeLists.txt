@@ -1,7 +1,7 @@
 # nlohmann-json is only headers, so users of the installed library do not need it.
 ringlet_add_layer(xray USES core compute io
   LIBRARIES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::HWY)
-ringlet_embed_kernels(ringlet_xray opencl/decode.cl opencl/integrate.cl)
+ringlet_embed_kernels(ringlet_xray opencl/decode.cl opencl/integrate.cl opencl/sieve.cl)
 
 # One frame and a batch must round alike, so the compiler may not fuse operations in only one.
 set_source_files_properties(native/strip_kernel.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

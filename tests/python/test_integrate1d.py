@@ -249,7 +249,7 @@ def test_pyfai_s_imports_have_their_equals():
     assert older is newer is ringlet.AzimuthalIntegrator
     assert isinstance(ringlet.detector_factory("pilatus 1m"), Pilatus1M)
     with pytest.raises(AttributeError, match="does not offer"):
-        newer().integrate2d  # noqa: B018
+        newer().inpainting  # noqa: B018
 
 
 def test_all_that_is_public_is_documented():

@@ -29,12 +29,13 @@ using testing::throws;
 constexpr std::size_t bins = 37;
 constexpr std::size_t empty_bin = 5;
 
-std::shared_ptr<const Bins> axis() {
-  return std::make_shared<const Bins>(PlanOptions{.bins = bins}, [] { return Range{1, 38}; });
+std::shared_ptr<const Axes> axis() {
+  return std::make_shared<const Axes>(Axes{{{.bins = bins}, [] { return Range{1, 38}; }}});
 }
 
 NexusRun run_of(std::size_t rows) {
-  NexusRun run{.rows = rows, .centres = axis()->centres(), .edges = axis()->edges()};
+  NexusRun run{
+      .rows = rows, .centres = axis()->columns.centres(), .edges = axis()->columns.edges()};
   run.geometry = {.detector = {.pixel1 = 1e-4, .pixel2 = 1e-4, .shape = {8, 8}}, .distance = 0.1};
   run.errors = run.monitors = run.sums = true;
   run.first_frame = 10;
@@ -46,7 +47,7 @@ NexusRun run_of(std::size_t rows) {
 
 /// Each bin has the intensity 100 row + bin and the error row + 1.
 PatternBlock block_of(std::size_t first, std::size_t count) {
-  PatternData data(axis(), count, true);
+  PatternData data(axis(), count, ErrorModel::poisson);
   std::vector<std::uint32_t> missing;
   std::vector<double> monitors;
   for (std::size_t frame = 0; frame < count; ++frame) {

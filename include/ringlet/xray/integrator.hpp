@@ -20,6 +20,7 @@ struct IntegratorOptions {
   Precision precision = Precision::float32;
   /// The OpenCL device to work on. Without one, the native engine uses the processor's cores.
   std::optional<compute::Queue> queue;
+  Average average;
 };
 
 /// What comes with one batch of frames.
@@ -48,6 +49,7 @@ struct IntegratorState {
   bool solid_angle = false;
   std::optional<Polarization> polarization;
   std::optional<Dummy> dummy;
+  Average average;
 };
 
 /// Turns frames into patterns.
@@ -109,6 +111,7 @@ class Integrator {
   /// force. One that includes 0 is not looked for in the dark.
   void set_dummy(std::optional<Dummy> dummy);
   void set_errors(ErrorModel errors);
+  void set_average(const Average& average);
 
  private:
   friend class IntegratorAccess;

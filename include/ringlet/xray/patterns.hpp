@@ -17,13 +17,16 @@ struct PatternData;
 class Patterns {
  public:
   std::size_t frame_count() const;
-  /// The length of each array of a frame.
+  /// The length of each array of a frame. Those of a cake are [row][bin].
   std::size_t bin_count() const;
   /// False if the error model is none. Then the variance and what derives from it are empty.
   bool has_errors() const;
 
   std::span<const double> centres() const;
   std::span<const double> edges() const;
+  /// Empty unless the plan has rows.
+  std::span<const double> row_centres() const;
+  std::span<const double> row_edges() const;
 
   std::span<const double> signal(std::size_t frame = 0) const;                 ///< Σ c s
   std::span<const double> variance(std::size_t frame = 0) const;               ///< Σ c² var(s)
@@ -40,6 +43,12 @@ class Patterns {
   std::vector<double> sigma(std::size_t frame = 0) const;
   /// The spread of single pixels: √(variance / normalization_squared).
   std::vector<double> standard_deviation(std::size_t frame = 0) const;
+
+  /// How many bins apart those lie at most that share a pixel; 0 without PlanOptions::covariance.
+  std::size_t covariance_lags() const;
+  /// Between the intensities of each bin k and of bin (k + lag) % bin_count(), for a lag from 1 to
+  /// covariance_lags().
+  std::vector<double> covariance(std::size_t lag, std::size_t frame = 0) const;
 
  private:
   friend struct PatternData;

@@ -27,6 +27,10 @@ enum class Unit {
   log1p_q_angstrom,    ///< "log(1+q.A)_None"
   arcsinh_q_nm,        ///< "arcsinh(q.nm)_None"
   arcsinh_q_angstrom,  ///< "arcsinh(q.A)_None"
+  qip_nm,              ///< "qip_nm^-1": in the plane of a film at grazing incidence, with a sign
+  qip_angstrom,        ///< "qip_A^-1"
+  qoop_nm,             ///< "qoop_nm^-1": out of that plane
+  qoop_angstrom,       ///< "qoop_A^-1"
 };
 
 /// The unit with one of the names above; "_None" may be left off. Throws ArgumentError.

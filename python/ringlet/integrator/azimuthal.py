@@ -1,6 +1,5 @@
 """The azimuthal integrator."""
 
-import os
 from collections.abc import Callable
 from typing import Any, Unpack, overload
 
@@ -8,15 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringlet import _native, _scans, units
-from ringlet._arrays import Stack, masked_as_nan, pieces
 from ringlet._errors import ArgumentError, UnsupportedError, say
-from ringlet._frame_file import FrameFile
-from ringlet._method import choose_device, parse_method
 from ringlet._properties import Number, OfDetector
-from ringlet._request import Request
-from ringlet._values import PathName, Shape, encode_path, number, to_json
-from ringlet.containers import ErrorModel, Integrate1dResult, ScanReport
+from ringlet._request import Recipe, Rows
+from ringlet._values import PathName, Shape, number, pair, whole_number
+from ringlet.containers import ErrorModel, Integrate1dResult, Integrate2dResult, ScanReport
 from ringlet.geometry import Geometry
+from ringlet.integrator._frames import Corrections, integrate
 
 
 class AzimuthalIntegrator(Geometry):
@@ -60,6 +57,7 @@ class AzimuthalIntegrator(Geometry):
         *,
         device: str | None = None,
         precision: str = "single",
+        covariance: bool = False,
     ) -> Integrate1dResult:
         """Averages a frame, or each frame of a stack, over the azimuth.
 
@@ -89,6 +87,7 @@ class AzimuthalIntegrator(Geometry):
             metadata: Is kept with the result, and written to the file as JSON.
             device: "cpu", "gpu" or "opencl:N". By default the processor's cores do the work.
             precision: "single", or "double" for counts above 2**24.
+            covariance: Also gives that of bins which share pixels, as `rebin` needs it.
 
         Returns:
             (radial, intensity), or (radial, intensity, sigma) with errors.
@@ -97,57 +96,171 @@ class AzimuthalIntegrator(Geometry):
             ArgumentError: A value is out of range, or an image does not fit the frames.
             DeviceError: The device that was asked for is absent.
         """
-        path = None if filename is None else _text_path(filename)
-        frames = Stack("data", data, self.detector.shape or self._frame_shape)
-        variances = None if variance is None else _variances(variance, frames)
-        factors = _factors(normalization_factor, frames)
-        source = data._opened() if isinstance(data, FrameFile) else None
-        errors = ErrorModel.parse(error_model)
-        if errors is ErrorModel.VARIANCE and variance is None:
-            raise ArgumentError("the error model 'variance' needs the argument `variance`")
-        request = Request(
-            geometry=self,
-            npt=npt,
-            unit=unit,
-            method=parse_method(method),
+        result: Integrate1dResult = integrate(
+            self,
+            data,
+            npt,
+            Recipe(covariance=covariance),
+            filename=filename,
+            correctSolidAngle=correctSolidAngle,
+            variance=variance,
+            error_model=error_model,
             radial_range=radial_range,
             azimuth_range=azimuth_range,
-            masks=[mask, frames.mask, source and source.pixel_mask()],
-            dark=dark,
-            flat=flat,
-            absorption=absorption,
+            mask=mask,
             dummy=dummy,
             delta_dummy=delta_dummy,
             polarization_factor=polarization_factor,
-            correctSolidAngle=correctSolidAngle,
-            error_model=errors if variance is None else ErrorModel.VARIANCE,
+            dark=dark,
+            flat=flat,
+            absorption=absorption,
+            method=method,
+            unit=unit,
+            normalization_factor=normalization_factor,
+            metadata=metadata,
+            device=device,
             precision=precision,
-            empty=self.empty,
         )
-        choice = choose_device(request.method, device)
-        geometry = self._fit_frames(frames.shape)
-        settings = request.settings(geometry, frames.shape)
-
-        parts = []
-        for piece in pieces(frames) if variances is None else pieces(frames, variances):
-            patterns, engine = _native.integrate(
-                settings,
-                choice,
-                frames[piece],
-                factors if len(factors) == 1 else factors[piece],
-                None if variances is None else variances[piece],
-                source,
-            )
-            parts.append(patterns)
-        if len(parts) > 1:
-            patterns = _native.join(parts)
-        if path is not None:
-            patterns.save(path, settings, _header(engine, metadata), factors, self.empty)
-        result = request.result(patterns, geometry, engine, frames.is_single)
-        result.normalization_factor, result.metadata = normalization_factor, metadata
         return result
 
     integrate1d_ng = integrate1d
+
+    def integrate2d(
+        self,
+        data: ArrayLike,
+        npt_rad: ArrayLike,
+        npt_azim: int = 360,
+        *,
+        radial_range: ArrayLike | None = None,
+        azimuth_range: ArrayLike | None = None,
+        method: Any = ("bbox", "csr", "cython"),
+        unit: Any = units.Q_NM,
+        **corrections: Unpack[Corrections],
+    ) -> Integrate2dResult:
+        """A cake: a pattern for each of `npt_azim` sectors. The arguments are `integrate1d`'s.
+
+        `unit` may be a pair, such as ("qx_nm^-1", "qy_nm^-1"); `azimuth_range` is then in its
+        second. By default the azimuths span the circle if the beam is on the detector.
+        """
+        along, across = unit if isinstance(unit, tuple | list) else (unit, units.CHI_DEG)
+        if whole_number("npt_azim", npt_azim) == 0:
+            raise ArgumentError("npt_azim must be 1 or more")
+        is_sector = units.to_unit(across) == units.CHI_DEG
+        rows = Rows(npt_azim, across, None if is_sector else azimuth_range)
+        result: Integrate2dResult = integrate(
+            self,
+            data,
+            npt_rad,
+            Recipe(rows),
+            method=method,
+            unit=along,
+            radial_range=radial_range,
+            azimuth_range=azimuth_range if is_sector else None,
+            **corrections,
+        )
+        return result
+
+    integrate2d_ng = integrate2d
+
+    def integrate_radial(
+        self,
+        data: ArrayLike,
+        npt: ArrayLike,
+        npt_rad: int = 100,
+        *,
+        radial_range: ArrayLike | None = None,
+        azimuth_range: ArrayLike | None = None,
+        method: Any = ("bbox", "csr", "cython"),
+        unit: Any = units.CHI_DEG,
+        radial_unit: Any = units.Q_NM,
+        **corrections: Unpack[Corrections],
+    ) -> Integrate1dResult:
+        """A profile against azimuth, of the ring `radial_range`. `npt_rad` has no effect.
+
+        `azimuth_range` is in degrees, from its first value upward.
+        """
+        if units.to_unit(unit).space != "chi":
+            raise ArgumentError(f"unit must be chi_deg or chi_rad, not {unit}")
+        ends = None
+        if azimuth_range is not None:
+            low, high = pair("azimuth_range", azimuth_range)
+            ends = np.radians([low, high + 360 * (high <= low)]) * units.to_unit(unit).scale
+        ring = None if radial_range is None else Rows(0, radial_unit, radial_range)
+        result: Integrate1dResult = integrate(
+            self,
+            data,
+            npt,
+            Recipe(ring),
+            method=method,
+            unit=unit,
+            radial_range=ends,
+            **corrections,
+        )
+        return result
+
+    def sigma_clip(
+        self,
+        data: ArrayLike,
+        npt: ArrayLike = 1024,
+        *,
+        thres: float = 5.0,
+        max_iter: int = 5,
+        radial_range: ArrayLike | None = None,
+        azimuth_range: ArrayLike | None = None,
+        method: Any = ("no", "csr", "cython"),
+        unit: Any = units.Q_NM,
+        **corrections: Unpack[Corrections],
+    ) -> Integrate1dResult:
+        """`integrate1d` without outliers, such as the spots of large crystals.
+
+        In up to `max_iter` rounds, each bin drops the pixels that lie more than `thres` standard
+        deviations from its mean, or Chauvenet's criterion if that is larger. The deviation is the
+        error model's; with "hybrid" or None it is the azimuthal one.
+        """
+        recipe = Recipe(clipping=(number("thres", thres), whole_number("max_iter", max_iter)))
+        result: Integrate1dResult = integrate(
+            self,
+            data,
+            npt,
+            recipe,
+            method=method,
+            unit=unit,
+            radial_range=radial_range,
+            azimuth_range=azimuth_range,
+            **corrections,
+        )
+        result.method_called = "sigma_clip"
+        return result
+
+    sigma_clip_ng = sigma_clip
+
+    def medfilt1d_ng(
+        self,
+        data: ArrayLike,
+        npt: ArrayLike = 1024,
+        *,
+        percentile: float | tuple[float, float] = 50,
+        radial_range: ArrayLike | None = None,
+        azimuth_range: ArrayLike | None = None,
+        method: Any = ("full", "csr", "cython"),
+        unit: Any = units.Q_NM,
+        **corrections: Unpack[Corrections],
+    ) -> Integrate1dResult:
+        """Each bin's median or another percentile, or for a pair the mean between the two."""
+        ends = pair("percentile", percentile if np.ndim(percentile) else (percentile, percentile))
+        result: Integrate1dResult = integrate(
+            self,
+            data,
+            npt,
+            Recipe(quantiles=(min(ends) / 100, max(ends) / 100)),
+            method=method,
+            unit=unit,
+            radial_range=radial_range,
+            azimuth_range=azimuth_range,
+            **corrections,
+        )
+        result.method_called, result.percentile = "medfilt1d_ng", percentile
+        return result
 
     @overload
     def integrate_files(
@@ -207,48 +320,9 @@ def load(filename: Any, type_: str = "AzimuthalIntegrator") -> AzimuthalIntegrat
     Raises:
         FileError: The file is absent or damaged, or asks for a spline or parallax.
     """
-    if not str(type_).endswith("AzimuthalIntegrator"):
-        raise UnsupportedError(f"type_={type_!r} is not supported, only 'AzimuthalIntegrator'")
-    return AzimuthalIntegrator.sload(filename)
-
-
-def _text_path(filename: PathName) -> bytes:
-    path = encode_path(filename)
-    if os.path.splitext(path)[1].lower() in (b".nxs", b".h5", b".hdf5", b".nx"):
-        raise UnsupportedError(
-            f"{os.fsdecode(path)}: filename= writes text; integrate_files writes NeXus"
-        )
-    return path
-
-
-def _header(device: str, metadata: Any) -> list[str]:
-    lines = [f"device: {device}"]
-    return lines if metadata is None else [*lines, f"metadata: {to_json(metadata)}"]
-
-
-def _variances(variance: Any, frames: Stack) -> Stack:
-    variances = Stack("variance", masked_as_nan(variance), frames.shape)
-    if variances.is_single:
-        variances.repeat(len(frames))
-    if (len(variances), variances.shape) != (len(frames), frames.shape):
-        raise ArgumentError(
-            f"the variance is {len(variances)} frames of {variances.shape} pixels, but the data "
-            f"is {len(frames)} of {frames.shape}"
-        )
-    return variances
-
-
-def _factors(normalization_factor: Any, frames: Stack) -> list[float]:
-    if np.ndim(normalization_factor) == 0:
-        return [number("normalization_factor", normalization_factor)]
-    factors = np.asarray(normalization_factor, float)
-    if factors.shape != (len(frames),):
-        raise ArgumentError(
-            f"normalization_factor must be one number or one for each of {len(frames)} frames, but "
-            f"its shape is {factors.shape}"
-        )
-    if (unusable := np.flatnonzero(~np.isfinite(factors) | (factors == 0))).size:
-        raise ArgumentError(
-            f"cannot divide frame {unusable[0]} by a normalization factor of {factors[unusable[0]]}"
-        )
-    return list(factors.tolist())
+    for kind in (AzimuthalIntegrator, *AzimuthalIntegrator.__subclasses__()):
+        if str(type_).rpartition(".")[2] == kind.__name__:
+            return kind.sload(filename)
+    raise UnsupportedError(
+        f"type_={type_!r} is not supported, only 'AzimuthalIntegrator' and 'FiberIntegrator'"
+    )

@@ -21,9 +21,12 @@ struct Batch {
   DType dtype;
   std::size_t count;
   Markers markers;
-  ErrorModel errors;
+  ErrorModel errors;    ///< never hybrid
   FrameView variances;  ///< one for each frame with ErrorModel::variance
   StageTimes* times;    ///< may be null
+  Average average;
+
+  bool is_sifted() const { return !std::holds_alternative<Mean>(average); }
 };
 
 /// Applies one plan, with one set of corrections, to batches. Thread-safe. The plan and the terms

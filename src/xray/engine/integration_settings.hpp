@@ -30,6 +30,7 @@ struct IntegrationSettings {
   std::optional<Dummy> dummy;
   ErrorModel errors = ErrorModel::none;
   Precision precision = Precision::float32;
+  Average average;
 };
 
 }  // namespace ringlet::xray

@@ -8,6 +8,7 @@
 
 #include "ringlet/core/error.hpp"
 #include "xray/engine/integrator_access.hpp"
+#include "xray/engine/sieve.hpp"
 #include "xray/geometry/validate.hpp"
 #include "xray/plan/mask.hpp"
 
@@ -70,6 +71,7 @@ class Integrator::Implementation {
   Implementation(PlanRecipe plan_recipe, IntegratorOptions integrator_options)
       : recipe(std::move(plan_recipe)), options(std::move(integrator_options)) {
     corrections.solid_angle = geometry() != nullptr;
+    validate(options.average);
   }
 
   const Geometry* geometry() const { return std::get_if<Geometry>(&recipe.source); }
@@ -154,7 +156,7 @@ void IntegratorAccess::share_images(Integrator& integrator, std::shared_ptr<cons
 std::size_t IntegratorAccess::working_bytes(const Integrator& integrator, const FrameView& frames) {
   const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(frames.shape());
   return prepared->terms.bytes() + prepared->engine->scratch_bytes(frames) +
-         SpareSums::kept_bytes(frames.count() * sum_count * prepared->plan.bin_count());
+         SpareSums::kept_bytes(frames.count() * sum_count * prepared->data().bins->size());
 }
 
 const compute::Device* IntegratorAccess::device(const Integrator& integrator) {
@@ -173,12 +175,15 @@ Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPi
                                      DType dtype, Shape shape, std::size_t count,
                                      const BatchOptions& options, StageTimes* times) {
   const ErrorModel errors = integrator.self_->options.errors;
+  const Average& average = integrator.self_->options.average;
   validate(options, errors, shape, count);
+  if (integrator.self_->recipe.options.covariance) require_covariable(errors, average);
   const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape);
-  PatternData result(prepared->data().bins, count, errors != ErrorModel::none, prepared->spare);
+  PatternData result(prepared->data().bins, count, errors, prepared->spare);
   if (count > 0) {
-    prepared->engine->sum({pixels, dtype, count, markers(integrator, dtype, options), errors,
-                           options.variance, times},
+    prepared->engine->sum({pixels, dtype, count, markers(integrator, dtype, options),
+                           errors == ErrorModel::hybrid ? ErrorModel::poisson : errors,
+                           options.variance, times, average},
                           result);
   }
   const std::vector<double>& factors = options.normalization_factors;
@@ -241,8 +246,10 @@ IntegratorState Integrator::state() const {
       .absorption = corrections.absorption != nullptr,
       .solid_angle = corrections.solid_angle || corrections.solid_angle_image,
       .polarization = corrections.polarization,
-      .dummy = corrections.dummy};
+      .dummy = corrections.dummy,
+      .average = self_->options.average};
   state.bin_count = state.plan.edges.empty() ? state.plan.bins : state.plan.edges.size() - 1;
+  if (state.plan.rows) state.bin_count *= std::max<std::size_t>(state.plan.rows->bins, 1);
   return state;
 }
 
@@ -319,6 +326,11 @@ void Integrator::set_dummy(std::optional<Dummy> dummy) {
       (self_->corrections.flat || self_->corrections.dark)) {
     self_->outdate_terms();
   }
+}
+
+void Integrator::set_average(const Average& average) {
+  validate(average);
+  self_->options.average = average;
 }
 
 void Integrator::set_errors(ErrorModel errors) {

@@ -73,6 +73,7 @@ struct IntegratorCache::Key {
   std::optional<Dummy> dummy;
   ErrorModel errors;
   Precision precision;
+  Average average;
   cl_command_queue queue;
 
   bool operator==(const Key&) const = default;
@@ -139,6 +140,7 @@ std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
           settings.dummy,
           settings.errors,
           settings.precision,
+          settings.average,
           queue ? queue->handle() : nullptr};
   const auto found =
       std::ranges::find_if(entries_, [&](const auto& entry) { return entry->key == key; });
@@ -168,7 +170,7 @@ const Integrator& IntegratorCache::integrator_of(Entry& entry,
   const std::lock_guard building(entry.building);
   if (entry.integrator) return *entry.integrator;
   const Key& key = entry.key;
-  Integrator integrator(plan_of(*key.plan), {key.errors, key.precision, queue});
+  Integrator integrator(plan_of(*key.plan), {key.errors, key.precision, queue, key.average});
   integrator.set_solid_angle(key.solid_angle);
   integrator.set_polarization(key.polarization);
   integrator.set_dummy(key.dummy);

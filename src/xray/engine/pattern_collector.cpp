@@ -8,8 +8,8 @@ namespace ringlet::xray {
 
 void PatternCollector::add(const Patterns& patterns, std::size_t total) {
   const PatternData& part = PatternData::of(patterns);
-  PatternData& all = data_ ? *data_ : data_.emplace(part.bins, total, part.has_errors);
-  if (part.bins != all.bins && !std::ranges::equal(part.bins->edges(), all.bins->edges())) {
+  PatternData& all = data_ ? *data_ : data_.emplace(part.bins, total, part.errors);
+  if (part.bins != all.bins && *part.bins != *all.bins) {
     throw ArgumentError("the bins changed within one batch; was its mask changed meanwhile?");
   }
   if (filled_ + part.frame_count() > all.frame_count()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,13 +10,16 @@
 
 #include "core/host_array.hpp"
 #include "ringlet/xray/patterns.hpp"
-#include "xray/plan/bins.hpp"
+#include "ringlet/xray/settings.hpp"
+#include "xray/plan/axes.hpp"
 
 namespace ringlet::xray {
 
 /// The sums of a bin, in the order in which the engines store them.
 enum class Sum { signal, variance, normalization, normalization_squared, count };
-inline constexpr std::size_t sum_count = 5;
+inline constexpr std::array all_sums{Sum::signal, Sum::variance, Sum::normalization,
+                                     Sum::normalization_squared, Sum::count};
+inline constexpr std::size_t sum_count = all_sums.size();
 
 /// Keeps the memory of the last large result that was dropped, for the next. Fresh pages for the
 /// sums take longer than a GPU needs to compute them. Thread-safe.
@@ -34,7 +38,7 @@ class SpareSums {
 
 /// What an engine fills in. The sums start uninitialised.
 struct PatternData {
-  PatternData(std::shared_ptr<const Bins> axis, std::size_t frames, bool errors,
+  PatternData(std::shared_ptr<const Axes> axes, std::size_t frames, ErrorModel model,
               const std::shared_ptr<SpareSums>& spare = nullptr);
   PatternData(PatternData&&) = default;
   ~PatternData();
@@ -48,14 +52,17 @@ struct PatternData {
   std::span<double> sum(std::size_t frame, Sum which) {
     return {sums.data() + offset(frame, which), bins->size()};
   }
+  std::span<const double> sum(std::size_t frame, Sum which) const {
+    return {sums.data() + offset(frame, which), bins->size()};
+  }
 
   /// Multiplies the normalization of one frame's pixels by `factor`.
   void normalize(std::size_t frame, double factor);
 
   Patterns finish() && { return Patterns(std::make_shared<const PatternData>(std::move(*this))); }
 
-  std::shared_ptr<const Bins> bins;
-  bool has_errors;
+  std::shared_ptr<const Axes> bins;
+  ErrorModel errors;
   std::vector<std::uint32_t> overloads;
   HostArray<double> sums;  ///< [frame][Sum][bin]
 

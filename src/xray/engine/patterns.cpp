@@ -20,8 +20,8 @@ void require_frame(const PatternData& data, std::size_t frame) {
 
 std::span<const double> sums(const PatternData& data, std::size_t frame, Sum which) {
   require_frame(data, frame);
-  if (which == Sum::variance && !data.has_errors) return {};
-  return {data.sums.data() + data.offset(frame, which), data.bins->size()};
+  if (which == Sum::variance && data.errors == ErrorModel::none) return {};
+  return data.sum(frame, which).first(data.bins->shown());
 }
 
 template <class Quotient>
@@ -54,9 +54,9 @@ void SpareSums::give(HostArray<double> sums) {
   spare_ = std::move(sums);
 }
 
-PatternData::PatternData(std::shared_ptr<const Bins> axis, std::size_t frames, bool errors,
+PatternData::PatternData(std::shared_ptr<const Axes> axes, std::size_t frames, ErrorModel model,
                          const std::shared_ptr<SpareSums>& spare)
-    : bins(std::move(axis)), has_errors(errors), overloads(frames), spare_(spare) {
+    : bins(std::move(axes)), errors(model), overloads(frames), spare_(spare) {
   const std::size_t size = frames * sum_count * bins->size();
   sums = spare ? spare->take(size) : HostArray<double>(size);
 }
@@ -83,19 +83,27 @@ std::size_t Patterns::frame_count() const {
 }
 
 std::size_t Patterns::bin_count() const {
-  return data_->bins->size();
+  return data_->bins->shown();
 }
 
 bool Patterns::has_errors() const {
-  return data_->has_errors;
+  return data_->errors != ErrorModel::none;
 }
 
 std::span<const double> Patterns::centres() const {
-  return data_->bins->centres();
+  return data_->bins->columns.centres();
+}
+
+std::span<const double> Patterns::row_edges() const {
+  return data_->bins->row_edges();
+}
+
+std::span<const double> Patterns::row_centres() const {
+  return data_->bins->row_centres();
 }
 
 std::span<const double> Patterns::edges() const {
-  return data_->bins->edges();
+  return data_->bins->columns.edges();
 }
 
 std::span<const double> Patterns::signal(std::size_t frame) const {
@@ -130,6 +138,23 @@ std::vector<double> Patterns::intensity(std::size_t frame) const {
 std::vector<double> Patterns::sigma(std::size_t frame) const {
   return divide(variance(frame), normalization(frame),
                 [](double v, double n) { return std::sqrt(v) / std::abs(n); });
+}
+
+std::size_t Patterns::covariance_lags() const {
+  return data_->bins->lags;
+}
+
+std::vector<double> Patterns::covariance(std::size_t lag, std::size_t frame) const {
+  if (lag == 0 || lag > covariance_lags()) {
+    throw ArgumentError(
+        fmt::format("there is no lag {}: the patterns have {}", lag, covariance_lags()));
+  }
+  const std::span<const double> own = normalization(frame);
+  std::vector<double> products(own.size());
+  for (std::size_t bin = 0; bin < own.size(); ++bin)
+    products[bin] = own[bin] * own[(bin + lag) % own.size()];
+  return divide(data_->sum(frame, Sum::variance).subspan(lag * own.size(), own.size()), products,
+                std::divides());
 }
 
 std::vector<double> Patterns::standard_deviation(std::size_t frame) const {

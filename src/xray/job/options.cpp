@@ -12,6 +12,7 @@
 #include "io/plot.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/engine/markers.hpp"
+#include "xray/engine/sieve.hpp"
 #include "xray/geometry/validate.hpp"
 #include "xray/plan/bins.hpp"
 
@@ -19,8 +20,9 @@ namespace ringlet::xray {
 namespace {
 
 // In the order of the enumerations.
-constexpr std::array<std::string_view, 3> splits{"none", "bbox", "full"};
-constexpr std::array<std::string_view, 4> error_models{"none", "poisson", "counts", "azimuthal"};
+constexpr std::array<std::string_view, 4> splits{"none", "bbox", "full", "exact"};
+constexpr std::array<std::string_view, 5> error_models{"none", "poisson", "counts", "azimuthal",
+                                                       "hybrid"};
 constexpr std::array<std::string_view, 2> precisions{"single", "double"};
 
 template <class Choice>
@@ -107,7 +109,8 @@ Split parse_split(std::string_view name) {
 }
 
 ErrorModel parse_error_model(std::string_view name) {
-  return parse_choice<ErrorModel>("error model", error_models, name);
+  const auto model = parse_choice<ErrorModel>("error model", error_models, name);
+  return model == ErrorModel::variance ? ErrorModel::hybrid : model;  // The list skips the former.
 }
 
 Precision parse_precision(std::string_view name) {
@@ -120,7 +123,8 @@ std::string_view to_string(Split split) {
 
 std::string_view to_string(ErrorModel errors) {
   if (errors == ErrorModel::variance) return "variance";
-  return error_models.at(static_cast<std::size_t>(errors));
+  return errors == ErrorModel::hybrid ? "hybrid"
+                                      : error_models.at(static_cast<std::size_t>(errors));
 }
 
 std::string_view to_string(Precision precision) {
@@ -135,7 +139,8 @@ JobOptions job_options(const IntegrationSettings& settings) {
           .polarization = settings.polarization,
           .dummy = settings.dummy,
           .errors = settings.errors,
-          .precision = settings.precision};
+          .precision = settings.precision,
+          .average = settings.average};
 }
 
 OutputKind output_kind(const std::string& path) {
@@ -155,6 +160,8 @@ void validate(const JobOptions& options) {
   if (options.inputs.empty()) throw ArgumentError("name at least one file or folder of frames");
   validate_outputs(options);
   validate(options.plan);
+  validate(options.average);
+  if (options.plan.covariance) require_covariable(options.errors, options.average);
   if (!options.edges.empty() && (options.plan.range || options.plan.logarithmic)) {
     throw ArgumentError("bin edges already fix the range and spacing; give one or the other");
   }
@@ -169,6 +176,10 @@ void validate(const JobOptions& options) {
     throw ArgumentError("a supplied variance needs the Integrator class; choose another model");
   }
   if (options.sum == 0) throw ArgumentError("--sum needs at least 1 frame");
+  if (options.sum > 1 && !std::holds_alternative<Mean>(options.average)) {
+    throw ArgumentError(
+        "robust averages of single frames do not add up to that of their sum; leave out --sum");
+  }
   if (options.sum > 1 && options.errors == ErrorModel::azimuthal) {
     throw ArgumentError(
         "azimuthal errors of single frames do not add up to those of their sum; use --sum with "

@@ -74,6 +74,7 @@ struct JobOptions {
 
   ErrorModel errors = ErrorModel::none;
   Precision precision = Precision::float32;
+  Average average;
   std::string device = "auto";
 
   std::string output;

@@ -42,6 +42,7 @@ std::string pattern_table(std::vector<std::string> header, Unit unit, const Patt
 void save_patterns(const std::string& path, const IntegrationSettings& settings,
                    const Patterns& patterns, const SaveOptions& options) {
   if (!settings.geometry) throw ArgumentError("frames in memory need a geometry");
+  if (!patterns.row_centres().empty()) throw ArgumentError("a cake cannot be written as text");
   JobOptions job = job_options(settings);
   const std::vector<double>& factors = options.normalization_factors;
   if (factors.size() == 1) job.normalization = factors.front();

@@ -206,7 +206,8 @@ Plan build_plan(const JobOptions& options, const Inputs& inputs, const Setup& se
 
 Integrator make_integrator(const JobOptions& options, const Setup& setup, const Plan& plan,
                            std::optional<compute::Queue> queue) {
-  Integrator integrator(plan, {options.errors, options.precision, std::move(queue)});
+  Integrator integrator(plan,
+                        {options.errors, options.precision, std::move(queue), options.average});
   integrator.set_solid_angle(options.solid_angle);
   integrator.set_polarization(options.polarization);
   integrator.set_dummy(options.dummy);

@@ -13,14 +13,14 @@ SummingWriter::SummingWriter(PatternWriter& next, const Plan& plan, std::size_t 
       bins_(PlanAccess::data(plan).bins),
       frames_(frames),
       factor_(factor),
-      sums_(sum_count * plan.bin_count()) {}
+      sums_(sum_count * bins_->size()) {}
 
 void SummingWriter::write(const PatternBlock& block) {
-  has_errors_ = block.patterns.has_errors();
+  errors_ = PatternData::of(block.patterns).errors;
   has_monitors_ = !block.monitors.empty();
   const std::size_t first_row = block.first_row / frames_;
   const std::size_t count = block.patterns.frame_count();
-  PatternData data(bins_, (group_.frames + count) / frames_, has_errors_);
+  PatternData data(bins_, (group_.frames + count) / frames_, errors_);
   std::vector<std::uint32_t> missing;
   std::vector<double> monitors;
   for (std::size_t row = 0; row < count; ++row) {
@@ -34,7 +34,7 @@ void SummingWriter::write(const PatternBlock& block) {
 
 void SummingWriter::finish() {
   if (group_.frames > 0) {
-    PatternData data(bins_, 1, has_errors_);
+    PatternData data(bins_, 1, errors_);
     std::vector<std::uint32_t> missing;
     std::vector<double> monitors;
     close_group(data, 0, missing, monitors);
@@ -53,15 +53,16 @@ void SummingWriter::add(const PatternBlock& block, std::size_t row) {
   const double monitor = has_monitors_ ? block.monitors[row] : 1;
   group_.monitor += monitor;
   group_.overloads += patterns.overloads(row);
-  const auto accumulate = [&](Sum which, std::span<const double> values, double weight) {
+  const auto accumulate = [&](Sum which, double weight) {
+    const std::span<const double> values = PatternData::of(patterns).sum(row, which);
     double* sums = sums_.data() + static_cast<std::size_t>(which) * bins_->size();
     for (std::size_t bin = 0; bin < values.size(); ++bin) sums[bin] += values[bin] * weight;
   };
-  accumulate(Sum::signal, patterns.signal(row), 1);
-  accumulate(Sum::variance, patterns.variance(row), 1);
-  accumulate(Sum::normalization, patterns.normalization(row), 1);
-  accumulate(Sum::normalization_squared, patterns.normalization_squared(row), 1 / monitor);
-  accumulate(Sum::count, patterns.count(row), 1);
+  accumulate(Sum::signal, 1);
+  accumulate(Sum::variance, 1);
+  accumulate(Sum::normalization, 1);
+  accumulate(Sum::normalization_squared, 1 / monitor);
+  accumulate(Sum::count, 1);
 }
 
 void SummingWriter::close_group(PatternData& data, std::size_t row,

@@ -31,10 +31,10 @@ class SummingWriter final : public PatternWriter {
                    std::vector<double>& monitors);
 
   PatternWriter& next_;
-  std::shared_ptr<const Bins> bins_;
+  std::shared_ptr<const Axes> bins_;
   std::size_t frames_;
   double factor_;
-  bool has_errors_ = false;
+  ErrorModel errors_ = ErrorModel::none;
   bool has_monitors_ = false;
   std::size_t next_row_ = 0;
 

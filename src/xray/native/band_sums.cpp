@@ -4,13 +4,14 @@
 
 namespace ringlet::xray {
 
-void BandSums::reset(const Band& band, std::size_t frames) {
+void BandSums::reset(const Band& band, std::size_t frames, std::size_t measured_count) {
+  measured_count_ = measured_count;
   const std::size_t slots = band.bins.size();
   width = pass_width(frames);
   overloads = {};
-  measured_.reserve_discarding(slots * 2 * width);
+  measured_.reserve_discarding(slots * measured_count * width);
   normalization_.reserve_discarding(slots * 3 * width);
-  std::fill_n(measured_.data(), slots * 2 * width, 0);
+  std::fill_n(measured_.data(), slots * measured_count * width, 0);
   has_normalization_.assign(slots, 0);
   spoiled_.assign(band.run_count(), 0);
 }

@@ -22,10 +22,10 @@ constexpr std::size_t pass_width(std::size_t frames) {
 /// The sums of one band's bins, for the frames of one pass.
 class BandSums {
  public:
-  void reset(const Band& band, std::size_t frames);
+  void reset(const Band& band, std::size_t frames, std::size_t measured_count);
 
-  /// Signal, then variance: [2][width].
-  double* measured(std::size_t slot) { return measured_.data() + slot * 2 * width; }
+  /// Signal, then variance: [2][width]. For a sieve, all of its sums.
+  double* measured(std::size_t slot) { return measured_.data() + slot * measured_count_ * width; }
 
   /// The NormalizationSums of a bin with a spoiled run: [3][width]. Few bins have one, so these are
   /// zeroed only when they are first asked for.
@@ -44,6 +44,7 @@ class BandSums {
   std::array<std::uint32_t, most_pass_frames> overloads{};
 
  private:
+  std::size_t measured_count_ = 0;
   HostArray<double> measured_;
   HostArray<double> normalization_;
   std::vector<std::uint8_t> has_normalization_;

@@ -3,6 +3,7 @@
 #include "core/pool.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/engine/engine.hpp"
+#include "xray/engine/sieve.hpp"
 #include "xray/native/strip_kernel.hpp"
 #include "xray/native/strip_reader.hpp"
 
@@ -61,15 +62,50 @@ class NativeEngine final : public Engine {
 
   void sum_frames(const Frameset& frames, Workspace& workspace) const {
     workspace.frames.load(frames.batch, plan_.shape, frames.first, frames.count);
-    sum_bands(frames, nullptr, workspace);
-    store_totals(
-        frames, workspace,
-        {Sum::signal, Sum::variance, Sum::normalization, Sum::normalization_squared, Sum::count});
+    if (frames.batch.is_sifted()) workspace.frames.decode();
+    sum_bands(frames, nullptr, nullptr, workspace);
+    store_totals(frames, workspace, all_sums);
     for (std::size_t frame = 0; frame < frames.count; ++frame) {
       std::uint32_t& overloads = frames.result.overloads[frames.first + frame];
       for (const BandSums& band : workspace.bands) overloads += band.overloads[frame];
     }
-    if (frames.batch.errors == ErrorModel::azimuthal) sum_deviations(frames, workspace);
+    if (frames.batch.is_sifted()) {
+      const auto sum = [&](auto windows, auto sums) {
+        sum_within(frames, windows, workspace, sums);
+      };
+      sift(
+          frames.batch.average,
+          {frames.first, frames.count, pass_width(frames.count), terms_.normalization.dtype(), sum},
+          frames.result);
+    } else if (frames.batch.errors == ErrorModel::azimuthal) {
+      sum_deviations(frames, workspace);
+    }
+  }
+
+  void sum_within(const Frameset& frames, std::span<const double> windows, Workspace& workspace,
+                  std::span<double> sums) const {
+    sum_bands(frames, nullptr, windows.data(), workspace);
+    const std::size_t size = sieved_count * pass_width(frames.count);
+    const std::size_t bins = plan_.bins->size();
+    parallel_for(divide_up(bins, bins_per_task), [&](std::size_t task) {
+      const std::size_t first = task * bins_per_task;
+      const std::size_t end = std::min(bins, first + bins_per_task);
+      std::fill_n(&sums[first * size], (end - first) * size, 0);
+      for_each_slot(first, end, [&](std::size_t band, std::size_t slot, std::size_t bin) {
+        const double* part = workspace.bands[band].measured(slot);
+        for (std::size_t k = 0; k < size; ++k) sums[bin * size + k] += part[k];
+      });
+    });
+  }
+
+  // Calls `visit(band, slot, bin)` for the bins [first, end), in the order of the bands.
+  template <class Visit>
+  void for_each_slot(std::size_t first, std::size_t end, const Visit& visit) const {
+    for (std::size_t band = 0; band < plan_.bands.size(); ++band) {
+      const std::vector<std::uint32_t>& held = plan_.bands[band].bins;
+      auto slot = static_cast<std::size_t>(std::ranges::lower_bound(held, first) - held.begin());
+      for (; slot < held.size() && held[slot] < end; ++slot) visit(band, slot, held[slot]);
+    }
   }
 
   void sum_deviations(const Frameset& frames, Workspace& workspace) const {
@@ -83,20 +119,22 @@ class NativeEngine final : public Engine {
         workspace.means[bin * width + frame] = signal[bin] / normalization[bin];
       }
     }
-    sum_bands(frames, workspace.means.data(), workspace);
-    store_totals(frames, workspace, {Sum::variance});
+    sum_bands(frames, workspace.means.data(), nullptr, workspace);
+    store_totals(frames, workspace, std::array{Sum::variance});
   }
 
-  void sum_bands(const Frameset& frames, const double* means, Workspace& workspace) const {
+  void sum_bands(const Frameset& frames, const double* means, const double* windows,
+                 Workspace& workspace) const {
     const Batch& batch = frames.batch;
-    const Pass pass{
-        plan_, terms_, batch.dtype, batch.markers, batch.errors, batch.variances.dtype(), means};
+    const Pass pass{plan_,         terms_,       batch.dtype,
+                    batch.markers, batch.errors, batch.variances.dtype(),
+                    means,         windows};
     workspace.bands.resize(plan_.bands.size());
     parallel_for(plan_.bands.size(), [&](std::size_t index) {
       const StageTimes::Scope timer(batch.times, Stage::processor);
       const Band& band = plan_.bands[index];
       BandSums& sums = workspace.bands[index];
-      sums.reset(band, frames.count);
+      sums.reset(band, frames.count, windows == nullptr ? 2 : sieved_count);
       readers_.with([&](StripReader& reader) {
         reader.start(workspace.frames, band.first_strip);
         for (std::size_t strip = 0; strip < band.strips; ++strip) {
@@ -109,7 +147,7 @@ class NativeEngine final : public Engine {
 
   // Adds up the bands, in their order, and stores the `wanted` sums.
   void store_totals(const Frameset& frames, Workspace& workspace,
-                    std::initializer_list<Sum> wanted) const {
+                    std::span<const Sum> wanted) const {
     const std::size_t bins = plan_.bins->size();
     const std::size_t width = pass_width(frames.count);
     const std::size_t step = bins_per_task * most_pass_frames / width;
@@ -120,13 +158,9 @@ class NativeEngine final : public Engine {
       const auto totals_of = [&](std::size_t bin) {
         return &totals[(bin - first) * sum_count * width];
       };
-      for (std::size_t index = 0; index < plan_.bands.size(); ++index) {
-        const std::vector<std::uint32_t>& held = plan_.bands[index].bins;
-        auto slot = static_cast<std::size_t>(std::ranges::lower_bound(held, first) - held.begin());
-        for (; slot < held.size() && held[slot] < end; ++slot) {
-          workspace.bands[index].add_to(totals_of(held[slot]), slot, terms_.slot_sums[index][slot]);
-        }
-      }
+      for_each_slot(first, end, [&](std::size_t band, std::size_t slot, std::size_t bin) {
+        workspace.bands[band].add_to(totals_of(bin), slot, terms_.slot_sums[band][slot]);
+      });
       for (const Sum which : wanted) {
         for (std::size_t frame = 0; frame < frames.count; ++frame) {
           const std::span<double> target = frames.sum(frame, which);

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "xray/engine/sieve.hpp"
 #include "xray/native/convert.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -82,6 +83,13 @@ class StripKernel {
         load_tile(rule == VarianceRule::own_plane);
         if (pass_.means != nullptr) {
           for (std::size_t run = first; run < end; ++run) sum_deviations(run);
+          continue;
+        }
+        if (pass_.windows != nullptr) {
+          for (std::size_t run = first; run < end; ++run) {
+            prefetch_row(run - first);
+            sum_within<rule>(run);
+          }
           continue;
         }
         bool clean = true;
@@ -333,13 +341,50 @@ class StripKernel {
     sums_.spoil(run, static_cast<unsigned>(bits[0] | bits[1] << 8U) << first_frame_);
   }
 
+  static HWY_INLINE Vector rounded(const double* values) {
+    alignas(64) Real narrow[lanes];
+    for (std::size_t lane = 0; lane < lanes; ++lane) narrow[lane] = static_cast<Real>(values[lane]);
+    return hn::Load(d, narrow);
+  }
+
+  template <VarianceRule rule>
+  HWY_INLINE void sum_within(std::size_t run) {
+    const std::size_t slot = band_.runs[run].slot;
+    const double* window =
+        pass_.windows + band_.bins[slot] * window_count * sums_.width + first_frame_;
+    const Vector low = rounded(window);
+    const Vector high = rounded(window + sums_.width);
+    const Vector centre = rounded(window + 2 * sums_.width);
+    const Vector floor = hn::Set(d, floor_);
+    const Real* factors = normalization();
+    Vector sums[sieved_count];
+    for (Vector& sum : sums) sum = hn::Zero(d);
+    const std::size_t end = band_.runs[run + 1].first_quad * quad_size;
+    for (std::size_t i = band_.runs[run].first_quad * quad_size; i < end; ++i) {
+      const std::size_t pixel = band_.pixels[i];
+      const Vector value = hn::Load(d, signal_ + pixel * lanes);
+      const Vector spread = variance_of<rule>(pixel, value, floor);
+      const Vector x = value * hn::Set(d, 1 / factors[pixel]);
+      const Mask passes = hn::And(hn::And(x >= low, x <= high), hn::IsFinite(x + spread));
+      const Vector weight = hn::IfThenElseZero(passes, hn::Set(d, band_.weights[i]));
+      const Vector term = weight * hn::Set(d, factors[pixel]);
+      const Vector distance = term * hn::IfThenElseZero(passes, x - centre);
+      sums[0] = hn::MulAdd(weight, hn::IfThenElseZero(passes, value), sums[0]);
+      sums[1] = hn::MulAdd(weight * weight, hn::IfThenElseZero(passes, spread), sums[1]);
+      sums[2] += term;
+      sums[3] = hn::MulAdd(term, term, sums[3]);
+      sums[4] += weight;
+      sums[5] = hn::MulAdd(term, distance, sums[5]);
+      sums[6] = hn::MulAdd(distance, distance, sums[6]);
+    }
+    for (std::size_t k = 0; k < sieved_count; ++k)
+      add_to(sums_.measured(slot) + k * sums_.width + first_frame_, sums[k]);
+  }
+
   // Σ c² (s − mean · n)²: a second pass has none of the cancellation of a sum of squares.
   HWY_INLINE void sum_deviations(std::size_t run) {
     const std::size_t slot = band_.runs[run].slot;
-    const double* means = pass_.means + band_.bins[slot] * sums_.width + first_frame_;
-    alignas(64) Real rounded[lanes];
-    for (std::size_t lane = 0; lane < lanes; ++lane) rounded[lane] = static_cast<Real>(means[lane]);
-    const Vector mean = hn::Load(d, rounded);
+    const Vector mean = rounded(pass_.means + band_.bins[slot] * sums_.width + first_frame_);
     const Real* factors = normalization();
     Vector sums[quad_size] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
     const std::size_t end = band_.runs[run + 1].first_quad * quad_size;

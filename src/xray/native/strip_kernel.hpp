@@ -19,6 +19,8 @@ struct Pass {
   DType variance_dtype;
   /// [bin][width]. With these, the pass sums only the squared distances from them.
   const double* means;
+  /// With these, it forms the sums of a Sieve instead.
+  const double* windows;
 };
 
 /// The first row of one strip, in each frame of a pass.

@@ -33,6 +33,16 @@ void PassFrames::load(const Batch& batch, Shape shape, std::size_t first, std::s
   });
 }
 
+void PassFrames::decode() {
+  if (!pixels_.empty()) return;
+  const std::size_t bytes = shape_.size() * size_of(dtype_);
+  decoded_.reserve_discarding(count_ * bytes);
+  parallel_for(count_, [&](std::size_t frame) {
+    chunks_[frame].decode(std::span(decoded_).subspan(frame * bytes, bytes));
+  });
+  pixels_ = {decoded_.data(), dtype_, shape_, count_};
+}
+
 void StripReader::start(const PassFrames& frames, std::size_t strip) {
   frames_ = &frames;
   row_ = strip * tile_rows;

@@ -15,6 +15,9 @@ class PassFrames {
   /// Takes frames [first, first + count) of the batch.
   void load(const Batch& batch, Shape shape, std::size_t first, std::size_t count);
 
+  /// Decodes them whole, for many passes to read.
+  void decode();
+
  private:
   friend class StripReader;
 
@@ -25,6 +28,7 @@ class PassFrames {
   FrameView variances_;
   std::array<LoadedChunk, most_pass_frames> chunks_;
   HostArray<std::byte> room_;
+  HostArray<std::byte> decoded_;
 };
 
 /// Hands out a pass's frames strip by strip. Compressed ones are decoded only as they are asked

@@ -151,6 +151,59 @@ REAL4 quad_of(const REAL* values, uint quad) {
                  values[4 * quad + 3]);
 }
 
+// The frames of a launch.
+typedef struct {
+  __global const PIXEL* pixels;
+  uint frames;
+  uint frame_size;
+  const Markers* markers;
+  __global const REAL* dark;
+  __global const SUPPLIED* supplied;
+  REAL floor;
+} Source;
+
+// Loads the tile of GROUP_FRAMES frames from `first` on. Barriers go before and after it.
+static inline __attribute__((always_inline)) void load_planes(const Tile* tile,
+                                                              const Source* source, uint first,
+                                                              __local REAL4* planes, bool counts,
+                                                              __local uint* tile_overloads) {
+  const uint frames = source->frames;
+  const uint frame_size = source->frame_size;
+#pragma unroll
+  for (uint step = 0; step < ITEM_PIXELS; ++step) {
+    if ((tile->used >> step & 1) == 0) continue;
+    const uint pixel = step * GROUP_SIZE + get_local_id(0);
+    const uint at = frame_pixel(tile, pixel);
+    REAL values[GROUP_FRAMES];
+    load_pixel(source->pixels + (ulong)first * frame_size + at, frame_size, frames - first,
+               source->markers, values);
+    const REAL level = DARK ? source->dark[at] : 0;
+    REAL highest = 0;
+#pragma unroll
+    for (uint quad = 0; quad < GROUP_QUADS; ++quad) {
+      const REAL4 raw = quad_of(values, quad);
+      const REAL4 value = DARK ? raw - level : raw;
+      planes[quad * QUAD_PITCH + pixel] = value;
+      highest = fmax(fmax(fmax(highest, value.x), value.y), fmax(value.z, value.w));
+#if VARIANCE == VARIANCE_BEFORE_DARK
+      planes[PLANE_SIZE + quad * QUAD_PITCH + pixel] = fmax(raw, source->floor);
+#elif VARIANCE == VARIANCE_SUPPLIED
+      REAL given[4];
+      for (uint i = 0; i < 4; ++i) {
+        given[i] = source->supplied[(ulong)min(first + 4 * quad + i, frames - 1) * frame_size + at];
+      }
+      planes[PLANE_SIZE + quad * QUAD_PITCH + pixel] = quad_of(given, 0);
+#endif
+    }
+    if (OVERLOADS && counts && highest == INFINITY) {
+#pragma unroll
+      for (uint i = 0; i < GROUP_FRAMES; ++i) {
+        if (values[i] == INFINITY) atomic_inc(&tile_overloads[first + i]);
+      }
+    }
+  }
+}
+
 REAL4 variance_of(__local const REAL4* pixel, REAL4 signal, REAL floor) {
   if (VARIANCE == VARIANCE_NONE) return 0;
   return VARIANCE == VARIANCE_FROM_SIGNAL ? fmax(signal, floor) : pixel[(PLANES - 1) * PLANE_SIZE];
@@ -202,7 +255,13 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void sum_tiles(
   __local REAL factors[TILE_PIXELS];
   __local uint tile_overloads[MOST_FRAMES];
   const uint item = get_local_id(0);
-  const uint frame_size = rows * columns;
+  const Source source = {pixels + first_frame * rows * columns,
+                         frames,
+                         rows * columns,
+                         &markers,
+                         dark,
+                         supplied,
+                         floor};
   const uint quads = (frames + 3) / 4;
   Tile tile = {.columns = columns,
                .all_pixels = run_pixels,
@@ -214,39 +273,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void sum_tiles(
 
   for (uint first = 0; first < frames; first += GROUP_FRAMES) {
     barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-    for (uint step = 0; step < ITEM_PIXELS; ++step) {
-      if ((tile.used >> step & 1) == 0) continue;
-      const uint pixel = step * GROUP_SIZE + item;
-      const uint at = frame_pixel(&tile, pixel);
-      REAL values[GROUP_FRAMES];
-      load_pixel(pixels + (first_frame + first) * frame_size + at, frame_size, frames - first,
-                 &markers, values);
-      const REAL level = DARK ? dark[at] : 0;
-      REAL highest = 0;
-#pragma unroll
-      for (uint quad = 0; quad < GROUP_QUADS; ++quad) {
-        const REAL4 raw = quad_of(values, quad);
-        const REAL4 value = DARK ? raw - level : raw;
-        planes[quad * QUAD_PITCH + pixel] = value;
-        highest = fmax(fmax(fmax(highest, value.x), value.y), fmax(value.z, value.w));
-#if VARIANCE == VARIANCE_BEFORE_DARK
-        planes[PLANE_SIZE + quad * QUAD_PITCH + pixel] = fmax(raw, (REAL)floor);
-#elif VARIANCE == VARIANCE_SUPPLIED
-        REAL given[4];
-        for (uint i = 0; i < 4; ++i) {
-          given[i] = supplied[(ulong)min(first + 4 * quad + i, frames - 1) * frame_size + at];
-        }
-        planes[PLANE_SIZE + quad * QUAD_PITCH + pixel] = quad_of(given, 0);
-#endif
-      }
-      if (OVERLOADS && highest == INFINITY) {
-#pragma unroll
-        for (uint i = 0; i < GROUP_FRAMES; ++i) {
-          if (values[i] == INFINITY) atomic_inc(&tile_overloads[first + i]);
-        }
-      }
-    }
+    load_planes(&tile, &source, first, planes, true, tile_overloads);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const uint quad = first / 4 + item % GROUP_QUADS;
@@ -295,12 +322,13 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void sum_deviat
     __global const float4* restrict run_weights, __global const REAL* restrict normalization,
     __global const REAL* restrict dark, __global const uint* restrict slot_bins, uint bins,
     __global const REAL* restrict result, __global REAL4* restrict run_sums) {
-  __local REAL4 planes[PLANE_SIZE];
+  __local REAL4 planes[PLANES * PLANE_SIZE];
   __local float4 staged_weights[STAGED_QUADS];
   __local ushort4 staged_pixels[STAGED_QUADS];
   __local REAL factors[TILE_PIXELS];
   const uint item = get_local_id(0);
-  const uint frame_size = rows * columns;
+  const Source source = {pixels + first_frame * rows * columns, frames, rows * columns, &markers,
+                         dark};
   const uint quads = (frames + 3) / 4;
   Tile tile = {.columns = columns,
                .all_pixels = run_pixels,
@@ -311,18 +339,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void sum_deviat
 
   for (uint first = 0; first < frames; first += GROUP_FRAMES) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint step = 0; step < ITEM_PIXELS; ++step) {
-      if ((tile.used >> step & 1) == 0) continue;
-      const uint pixel = step * GROUP_SIZE + item;
-      const uint at = frame_pixel(&tile, pixel);
-      REAL values[GROUP_FRAMES];
-      load_pixel(pixels + (first_frame + first) * frame_size + at, frame_size, frames - first,
-                 &markers, values);
-#pragma unroll
-      for (uint quad = 0; quad < GROUP_QUADS; ++quad) {
-        planes[quad * QUAD_PITCH + pixel] = quad_of(values, quad) - (DARK ? dark[at] : 0);
-      }
-    }
+    load_planes(&tile, &source, first, planes, false, 0);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const uint quad = first / 4 + item % GROUP_QUADS;
@@ -360,6 +377,37 @@ void add(Total* total, REAL4 value) {
   total->sum = sum;
 }
 
+static inline __attribute__((always_inline)) void add_slot(
+    Total* totals, ulong place, __global const REAL4* slot_sum, __global const REAL4* run_sums,
+    __global const uchar* spoiled, __global const REAL4* kept, int deviations) {
+  if (deviations) {
+    add(&totals[SUM_VARIANCE], run_sums[place]);
+    return;
+  }
+  add(&totals[SIGNAL], run_sums[RUN_SUMS * place]);
+  if (RUN_SUMS == 2) add(&totals[SUM_VARIANCE], run_sums[2 * place + 1]);
+  const REAL4 whole = *slot_sum;
+  REAL4 left[3] = {whole.xxxx, whole.yyyy, whole.zzzz};
+  const int spoiled_frames = spoiled[place];
+  if (spoiled_frames != 0) {
+    const REAL4 bits = JOIN(convert_, REAL4)(spoiled_frames & (int4)(1, 2, 4, 8));
+#pragma unroll
+    for (uint k = 0; k < 3; ++k) left[k] = select(left[k], kept[3 * place + k], bits != 0);
+  }
+#pragma unroll
+  for (uint k = 0; k < 3; ++k) add(&totals[NORMALIZATION + k], left[k]);
+}
+
+void store_quad(__global REAL* result, uint frames, uint bins, uint bin, uint quad, uint sum,
+                REAL4 total) {
+  const REAL values[4] = {total.x, total.y, total.z, total.w};
+#pragma unroll
+  for (uint i = 0; i < 4; ++i) {
+    const uint frame = 4 * quad + i;
+    if (frame < frames) result[((ulong)frame * SUM_COUNT + sum) * bins + bin] = values[i];
+  }
+}
+
 // Adds up the runs of one bin for BIN_QUADS quads of frames, each in BIN_PARTS interleaved parts,
 // into result[frame][sum][bin]. `slot_sums` has the normalization sums of runs without markers.
 // With `deviations`, the runs hold only those, and they replace the variance.
@@ -381,23 +429,8 @@ __kernel __attribute__((reqd_work_group_size(BIN_QUADS * BIN_PARTS, 1, 1))) void
   for (uint k = 0; k < SUM_COUNT; ++k) totals[k].sum = totals[k].excess = 0;
   const uint end = quad < quads ? bin_slots[bin + 1] : 0;
   for (uint slot = bin_slots[bin] + part; slot < end; slot += BIN_PARTS) {
-    const ulong place = (ulong)slot * quads + quad;
-    if (deviations) {
-      add(&totals[SUM_VARIANCE], run_sums[place]);
-      continue;
-    }
-    add(&totals[SIGNAL], run_sums[RUN_SUMS * place]);
-    if (RUN_SUMS == 2) add(&totals[SUM_VARIANCE], run_sums[2 * place + 1]);
-    const REAL4 whole = slot_sums[slot];
-    REAL4 left[3] = {whole.xxxx, whole.yyyy, whole.zzzz};
-    const int spoiled_frames = spoiled[place];
-    if (spoiled_frames != 0) {
-      const REAL4 bits = JOIN(convert_, REAL4)(spoiled_frames & (int4)(1, 2, 4, 8));
-#pragma unroll
-      for (uint k = 0; k < 3; ++k) left[k] = select(left[k], kept[3 * place + k], bits != 0);
-    }
-#pragma unroll
-    for (uint k = 0; k < 3; ++k) add(&totals[NORMALIZATION + k], left[k]);
+    add_slot(totals, (ulong)slot * quads + quad, slot_sums + slot, run_sums, spoiled, kept,
+             deviations);
   }
 #pragma unroll
   for (uint k = 0; k < SUM_COUNT; ++k) parts[k][part][lane] = totals[k].sum - totals[k].excess;
@@ -407,10 +440,30 @@ __kernel __attribute__((reqd_work_group_size(BIN_QUADS * BIN_PARTS, 1, 1))) void
   if (part >= SUM_COUNT || (deviations && part != SUM_VARIANCE)) return;
   Total total = {(REAL4)(0), (REAL4)(0)};
   for (uint i = 0; i < BIN_PARTS; ++i) add(&total, parts[part][i][lane]);
-  const REAL values[4] = {total.sum.x, total.sum.y, total.sum.z, total.sum.w};
+  store_quad(result, frames, bins, bin, quad, part, total.sum);
+}
+
+// The same where bins have few runs each, as in a cake: a work-item takes one bin and quad.
+__kernel __attribute__((reqd_work_group_size(BIN_QUADS * BIN_PARTS, 1, 1))) void sum_small_bins(
+    uint frames, uint bins, __global const uint* restrict bin_slots,
+    __global const REAL4* restrict slot_sums, __global const REAL4* restrict run_sums,
+    __global const uchar* restrict spoiled, __global const REAL4* restrict kept, int deviations,
+    __global REAL* restrict result) {
+  const uint quads = (frames + 3) / 4;
+  const uint quad_groups = (quads + BIN_QUADS - 1) / BIN_QUADS;
+  const uint bin = GROUP_INDEX / quad_groups * BIN_PARTS + get_local_id(0) % BIN_PARTS;
+  const uint quad = GROUP_INDEX % quad_groups * BIN_QUADS + get_local_id(0) / BIN_PARTS;
+  if (bin >= bins || quad >= quads) return;
+  Total totals[SUM_COUNT];
 #pragma unroll
-  for (uint i = 0; i < 4; ++i) {
-    const uint frame = 4 * quad + i;
-    if (frame < frames) result[((ulong)frame * SUM_COUNT + part) * bins + bin] = values[i];
+  for (uint k = 0; k < SUM_COUNT; ++k) totals[k].sum = totals[k].excess = 0;
+  for (uint slot = bin_slots[bin]; slot < bin_slots[bin + 1]; ++slot) {
+    add_slot(totals, (ulong)slot * quads + quad, slot_sums + slot, run_sums, spoiled, kept,
+             deviations);
+  }
+#pragma unroll
+  for (uint k = 0; k < SUM_COUNT; ++k) {
+    if (!deviations || k == SUM_VARIANCE)
+      store_quad(result, frames, bins, bin, quad, k, totals[k].sum);
   }
 }

@@ -16,6 +16,10 @@ constexpr std::string_view source =
 #include "integrate.cl.inc"
     ;
 
+constexpr std::string_view sieve_source =
+#include "sieve.cl.inc"
+    ;
+
 // Tuning, measured on an H200.
 constexpr std::size_t best_group_size = 256;
 constexpr std::size_t best_group_frames = 16;
@@ -58,7 +62,8 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
   const LocalBudget budget(device, variant);
   const auto number = [](auto value) { return std::to_string(static_cast<int>(value)); };
   const auto type = [](DType dtype) { return std::string(compute::opencl_name(dtype)); };
-  const compute::Program program(context, source,
+  const compute::Program program(context,
+                                 std::string(source).append(variant.sieve ? sieve_source : ""),
                                  {.defines = {{"PIXEL", type(variant.pixel)},
                                               {"REAL", type(variant.real)},
                                               {"SUPPLIED", type(variant.supplied)},
@@ -76,8 +81,19 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
                                               {"OVERLOADS", number(variant.overloads)},
                                               {"DARK", number(variant.dark)},
                                               {"VARIANCE", number(variant.variance)}}});
-  return {program.kernel("sum_tiles"), program.kernel("sum_deviations"), program.kernel("sum_bins"),
-          group_size};
+  IntegrationKernels kernels{program.kernel("sum_tiles"), program.kernel("sum_deviations"),
+                             program.kernel(variant.small_bins ? "sum_small_bins" : "sum_bins"),
+                             group_size, variant.small_bins ? bin_parts : 1};
+  if (variant.sieve) {
+    kernels.sieve_tiles = program.kernel("sieve_tiles");
+    kernels.sieve_bins = program.kernel("sieve_bins");
+  }
+  return kernels;
+}
+
+compute::Launch IntegrationKernels::over_sieved_bins(const compute::Device& device,
+                                                     std::size_t bins) {
+  return launch_groups(device, bin_quads * bin_parts, 1, bins);
 }
 
 compute::Launch IntegrationKernels::over_tiles(const compute::Device& device,
@@ -87,7 +103,8 @@ compute::Launch IntegrationKernels::over_tiles(const compute::Device& device,
 
 compute::Launch IntegrationKernels::over_bins(const compute::Device& device, std::size_t bins,
                                               std::size_t frames) const {
-  return launch_groups(device, bin_quads * bin_parts, divide_up(frames, 4 * bin_quads), bins);
+  return launch_groups(device, bin_quads * bin_parts, divide_up(frames, 4 * bin_quads),
+                       divide_up(bins, bins_per_group));
 }
 
 }  // namespace ringlet::xray

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstddef>
+#include <optional>
 
 #include "ringlet/compute/kernel.hpp"
 #include "ringlet/core/dtype.hpp"
@@ -19,6 +20,8 @@ struct KernelVariant {
   std::size_t marker_ranges;
   bool overloads;
   bool dark;
+  bool small_bins;  ///< Bins have few runs each.
+  bool sieve;
 
   auto operator<=>(const KernelVariant&) const = default;  // NOLINT(modernize-use-nullptr)
 };
@@ -35,11 +38,15 @@ class IntegrationKernels {
   compute::Launch over_tiles(const compute::Device& device, std::size_t tiles) const;
   compute::Launch over_bins(const compute::Device& device, std::size_t bins,
                             std::size_t frames) const;
+  static compute::Launch over_sieved_bins(const compute::Device& device, std::size_t bins);
 
   compute::Kernel sum_tiles;
   compute::Kernel sum_deviations;
   compute::Kernel sum_bins;
   std::size_t group_size;
+  std::size_t bins_per_group;
+  std::optional<compute::Kernel> sieve_tiles;
+  std::optional<compute::Kernel> sieve_bins;
 };
 
 }  // namespace ringlet::xray

@@ -17,6 +17,9 @@ constexpr std::size_t most_uploaded_frames = 16;
 // One is prepared and one collected while a third runs.
 constexpr std::size_t most_slices_in_flight = 3;
 
+// For a work-group to add up a bin, and not a single work-item.
+constexpr std::size_t fewest_runs_to_share = 8;
+
 class OpenclEngine final : public Engine {
  public:
   OpenclEngine(const compute::Queue& queue, const PlanData& plan, const PixelTerms& terms)
@@ -74,13 +77,16 @@ class OpenclEngine final : public Engine {
     if (batch.errors == ErrorModel::poisson || batch.errors == ErrorModel::counts) {
       variance = dark ? Variance::before_dark : Variance::from_signal;
     }
-    const KernelVariant variant{batch.dtype,
-                                real_,
-                                batch.variances.dtype(),
-                                variance,
-                                batch.markers.ranges().size(),
-                                batch.markers.first_overload().has_value(),
-                                dark};
+    const KernelVariant variant{
+        batch.dtype,
+        real_,
+        batch.variances.dtype(),
+        variance,
+        batch.markers.ranges().size(),
+        batch.markers.first_overload().has_value(),
+        dark,
+        device_plan_.slot_count() < fewest_runs_to_share * plan_.bins->size(),
+        batch.is_sifted()};
     const std::lock_guard lock(mutex_);
     auto found = kernels_.find(variant);
     if (found == kernels_.end()) {
@@ -92,9 +98,9 @@ class OpenclEngine final : public Engine {
   std::size_t frames_per_slice(const Batch& batch) const {
     const compute::Device& device = queue_.device();
     const bool resident = std::holds_alternative<compute::Buffer<std::byte>>(batch.pixels);
-    const std::size_t per_frame = Stream::scratch_per_frame(device_plan_, real_) +
-                                  (resident ? 0 : plan_.shape.size() * size_of(batch.dtype)) +
-                                  batch.variances.frame_bytes();
+    const std::size_t per_frame =
+        Stream::scratch_per_frame(device_plan_, real_) * (batch.is_sifted() ? 3 : 1) +
+        (resident ? 0 : plan_.shape.size() * size_of(batch.dtype)) + batch.variances.frame_bytes();
     // Several streams share the device with the plan and with the caller's own buffers.
     const std::size_t room = std::min(device.max_allocation, device.global_memory / 16);
     const std::size_t fitting = std::max<std::size_t>(room / per_frame, 1);

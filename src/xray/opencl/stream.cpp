@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/visit.hpp"
+#include "xray/engine/sieve.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -30,6 +31,25 @@ struct KernelMarkers {
   std::array<T, Markers::most_ranges> low{};
   std::array<T, Markers::most_ranges> high{};
 };
+
+// Between the host's doubles and the device's precision, on all cores.
+template <class From, class To>
+void convert_all(const From* from, std::size_t count, To* to) {
+  constexpr std::size_t piece = 16384;
+  parallel_for(divide_up(count, piece), [&](std::size_t task) {
+    std::copy_n(from + task * piece, std::min(piece, count - task * piece), to + task * piece);
+  });
+}
+
+void widen_all(DType real, const std::byte* from, std::span<double> to) {
+  if (real == DType::float32)
+    return convert_all(reinterpret_cast<const float*>(from), to.size(), to.data());
+  convert_all(reinterpret_cast<const double*>(from), to.size(), to.data());
+}
+
+cl_float floor_of(const Batch& batch) {
+  return batch.errors == ErrorModel::poisson ? 1 : 0;
+}
 
 }  // namespace
 
@@ -65,76 +85,94 @@ void Stream::start(const Slice& slice, const compute::Event& ready) {
     variances_.feed(batch.variances.slice(slice.first, slice.count), batch.times);
   if (const auto* frames = std::get_if<FrameView>(&batch.pixels)) {
     pixels_.feed(frames->slice(slice.first, slice.count), batch.times);
-    enqueue_sums(slice, pixels_.pixels(), 0);
   } else if (const auto* stored = std::get_if<StoredFrames>(&batch.pixels)) {
     pixels_.feed(stored->subspan(slice.first, slice.count), batch.dtype, slice.plan.shape,
                  slice.decoder, batch.times);
-    enqueue_sums(slice, pixels_.pixels(), 0);
-  } else {
-    enqueue_sums(slice, std::get<compute::Buffer<std::byte>>(batch.pixels), slice.first);
   }
+  enqueue_sums(slice);
   queue_.read_async(overloads_, host_overloads_.span().first(slice.count));
   downloaded_ = queue_.read_async(sums_, host_sums_.span().first(sum_bytes));
   queue_.flush();
-  first_ = slice.first;
-  count_ = slice.count;
-  real_ = slice.real;
+  slice_.emplace(slice);
 }
 
-void Stream::enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& pixels,
-                          std::size_t first) {
+template <class... Rest>
+void Stream::over_tiles(const Slice& slice, const compute::Kernel& kernel, const Rest&... rest) {
+  const DevicePlan& plan = slice.device_plan;
+  const auto* resident = std::get_if<compute::Buffer<std::byte>>(&slice.batch.pixels);
+  visit_dtype(slice.batch.dtype, [&]<class T>() {
+    kernels_.push_back(
+        kernel(queue_, slice.kernels.over_tiles(queue_.device(), plan.tile_count()),
+               resident ? *resident : pixels_.pixels(), cl_ulong{resident ? slice.first : 0},
+               static_cast<cl_uint>(slice.count), static_cast<cl_uint>(slice.plan.shape.rows),
+               static_cast<cl_uint>(slice.plan.shape.columns),
+               KernelMarkers<T>(slice.batch.markers), plan.used, plan.tile_runs, plan.runs,
+               plan.run_pixels, plan.run_weights, plan.normalization, plan.dark, rest...));
+  });
+}
+
+void Stream::enqueue_sums(const Slice& slice) {
   const DevicePlan& plan = slice.device_plan;
   const IntegrationKernels& kernels = slice.kernels;
   const auto frames = static_cast<cl_uint>(slice.count);
-  const auto rows = static_cast<cl_uint>(slice.plan.shape.rows);
-  const auto columns = static_cast<cl_uint>(slice.plan.shape.columns);
   const auto bins = static_cast<cl_uint>(slice.plan.bins->size());
-  const cl_float floor = slice.batch.errors == ErrorModel::poisson ? 1 : 0;
-  const compute::Launch over_tiles = kernels.over_tiles(queue_.device(), plan.tile_count());
   const auto sum_bins = [&](cl_int deviations) {
     kernels_.push_back(kernels.sum_bins(queue_, kernels.over_bins(queue_.device(), bins, frames),
                                         frames, bins, plan.bin_slots, plan.slot_sums, run_sums_,
                                         spoiled_, kept_, deviations, sums_));
   };
-  visit_dtype(slice.batch.dtype, [&]<class T>() {
-    const KernelMarkers<T> markers(slice.batch.markers);
-    kernels_.push_back(kernels.sum_tiles(
-        queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns, markers, plan.used,
-        plan.tile_runs, plan.runs, plan.run_pixels, plan.run_weights, plan.normalization, plan.dark,
-        variances_.pixels(), floor, run_sums_, spoiled_, kept_, overloads_));
-    sum_bins(0);
-    if (slice.batch.errors != ErrorModel::azimuthal) return;
-    kernels_.push_back(kernels.sum_deviations(
-        queue_, over_tiles, pixels, cl_ulong{first}, frames, rows, columns, markers, plan.used,
-        plan.tile_runs, plan.runs, plan.run_pixels, plan.run_weights, plan.normalization, plan.dark,
-        plan.slot_bins, bins, sums_, run_sums_));
-    sum_bins(1);
-  });
+  over_tiles(slice, kernels.sum_tiles, variances_.pixels(), floor_of(slice.batch), run_sums_,
+             spoiled_, kept_, overloads_);
+  sum_bins(0);
+  if (slice.batch.errors != ErrorModel::azimuthal || slice.batch.is_sifted()) return;
+  over_tiles(slice, kernels.sum_deviations, plan.slot_bins, bins, sums_, run_sums_);
+  sum_bins(1);
+}
+
+void Stream::sum_within(const Slice& slice, std::span<const double> windows,
+                        std::span<double> sums) {
+  const DevicePlan& plan = slice.device_plan;
+  const std::size_t real = size_of(slice.real);
+  reserve(queue_, run_sums_, plan.slot_count() * sieved_count * round_up(slice.count, 4) * real);
+  reserve(queue_, windows_, windows.size() * real);
+  reserve(queue_, sums_, sums.size() * real);
+  reserve(queue_, host_sums_, sums.size() * real);
+  std::byte* staged = host_sums_.data();
+  if (slice.real == DType::float32) {
+    convert_all(windows.data(), windows.size(), reinterpret_cast<float*>(staged));
+  } else {
+    convert_all(windows.data(), windows.size(), reinterpret_cast<double*>(staged));
+  }
+  queue_.write_async(windows_, host_sums_.span().first(windows.size() * real));
+  over_tiles(slice, slice.kernels.sieve_tiles.value(), variances_.pixels(), floor_of(slice.batch),
+             plan.slot_bins, windows_, run_sums_);
+  kernels_.push_back(slice.kernels.sieve_bins.value()(
+      queue_, IntegrationKernels::over_sieved_bins(queue_.device(), slice.plan.bins->size()),
+      static_cast<cl_uint>(slice.count), plan.bin_slots, run_sums_, sums_));
+  queue_.read_async(sums_, host_sums_.span().first(sums.size() * real)).wait();
+  widen_all(slice.real, staged, sums);
 }
 
 void Stream::collect(PatternData& result, StageTimes* times) {
-  if (count_ == 0) return;
+  const std::optional<Slice> slice = slice_;
+  slice_.reset();
+  if (!slice) return;
   // Some drivers wait by spinning, which in a scan would take a core from reading.
   while (times != nullptr && !downloaded_.done())
     std::this_thread::sleep_for(std::chrono::microseconds(30));
   downloaded_.wait();
   pixels_.finish(times);
   variances_.finish(times);
-  charge(kernels_, Stage::device_integration, times);
   const std::size_t per_frame = sum_count * result.bins->size();
-  const std::size_t frames_per_task = divide_up(16384, per_frame);
-  parallel_for(divide_up(count_, frames_per_task), [&](std::size_t task) {
-    const std::size_t start = task * frames_per_task * per_frame;
-    const std::size_t size = std::min(frames_per_task * per_frame, count_ * per_frame - start);
-    double* target = result.sums.data() + first_ * per_frame + start;
-    if (real_ == DType::float32) {
-      std::copy_n(reinterpret_cast<const float*>(host_sums_.data()) + start, size, target);
-    } else {
-      std::copy_n(reinterpret_cast<const double*>(host_sums_.data()) + start, size, target);
-    }
-  });
-  std::copy_n(host_overloads_.data(), count_, result.overloads.data() + first_);
-  count_ = 0;
+  widen_all(slice->real, host_sums_.data(),
+            std::span(result.sums).subspan(slice->first * per_frame, slice->count * per_frame));
+  std::copy_n(host_overloads_.data(), slice->count, result.overloads.data() + slice->first);
+  if (slice->batch.is_sifted()) {
+    const auto sum = [&](auto windows, auto sums) { sum_within(*slice, windows, sums); };
+    sift(slice->batch.average,
+         {slice->first, slice->count, round_up(slice->count, 4), slice->real, sum}, result);
+  }
+  charge(kernels_, Stage::device_integration, times);
 }
 
 }  // namespace ringlet::xray

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "ringlet/compute/queue.hpp"
 #include "xray/engine/engine.hpp"
@@ -42,8 +43,12 @@ class Stream {
   void collect(PatternData& result, StageTimes* times);
 
  private:
-  void enqueue_sums(const Slice& slice, const compute::Buffer<std::byte>& pixels,
-                    std::size_t first);
+  void enqueue_sums(const Slice& slice);
+  void sum_within(const Slice& slice, std::span<const double> windows, std::span<double> sums);
+
+  /// Enqueues a kernel over the tiles, with the arguments that all such kernels start with.
+  template <class... Rest>
+  void over_tiles(const Slice& slice, const compute::Kernel& kernel, const Rest&... rest);
 
   compute::Queue queue_;
   PixelFeed pixels_;
@@ -52,15 +57,14 @@ class Stream {
   compute::Buffer<std::uint8_t> spoiled_;
   compute::Buffer<std::byte> kept_;
   compute::Buffer<std::byte> sums_;
+  compute::Buffer<std::byte> windows_;
   compute::Buffer<std::uint32_t> overloads_;
   compute::PinnedBuffer<std::byte> host_sums_;
   compute::PinnedBuffer<std::uint32_t> host_overloads_;
 
   compute::Events kernels_;
   compute::Event downloaded_;
-  std::size_t first_ = 0;
-  std::size_t count_ = 0;
-  DType real_ = DType::float32;
+  std::optional<Slice> slice_;  // From its start until it is collected.
 };
 
 }  // namespace ringlet::xray

@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "ringlet/core/error.hpp"
+#include "xray/plan/axes.hpp"
 #include "xray/plan/sector.hpp"
+#include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -23,15 +25,17 @@ void validate_edges(const std::vector<double>& edges) {
   }
 }
 
-Range default_range(const Range& extent, bool logarithmic) {
+Range default_range(const Range& extent, const PlanOptions& options) {
   if (!(extent.low <= extent.high)) {
     throw ArgumentError("every pixel is masked, so there is nothing to integrate");
   }
-  if (logarithmic && extent.low <= 0) {
+  if (options.logarithmic && extent.low <= 0) {
     throw ArgumentError(fmt::format(
         "logarithmic bins need positive positions, but the pixels start at {:.6g}; give a range",
         extent.low));
   }
+  if (extent.high - extent.low == traits(options.unit).turn() && extent.low < extent.high)
+    return extent;
   // pyFAI widens its default range by this much; following it keeps the bins the same.
   constexpr double margin = 1 + 0x1p-23;
   return {extent.low, extent.high > 0 ? extent.high * margin : extent.high / margin};
@@ -47,6 +51,7 @@ void validate(const PlanOptions& options) {
     throw ArgumentError(fmt::format("the number of bins must be 1 to {}, not {}", most_bins, bins));
   }
   validate_edges(options.edges);
+  validate_axes(options);
   if (!options.edges.empty() && (options.range || options.logarithmic)) {
     throw ArgumentError("bin edges already fix the range and spacing; give one or the other");
   }
@@ -66,8 +71,7 @@ Bins::Bins(const PlanOptions& options, const std::function<Range()>& extent)
     : edges_(options.edges) {
   validate(options);
   if (edges_.empty()) {
-    const auto [low, high] =
-        options.range ? *options.range : default_range(extent(), options.logarithmic);
+    const auto [low, high] = options.range ? *options.range : default_range(extent(), options);
     const auto count = static_cast<double>(options.bins);
     for (std::size_t i = 0; i < options.bins; ++i) {
       const auto step = static_cast<double>(i);

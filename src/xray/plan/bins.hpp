@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <vector>
@@ -36,6 +37,19 @@ class Bins {
     if (position < edges_[bin]) return bin - 1;
     return position >= edges_[bin + 1] && bin + 1 < size() ? bin + 1 : bin;
   }
+
+  /// Calls `visit(shift)` for each whole number of turns that may bring `span` into the bins. A
+  /// turn of 0 stands for an axis that is no circle.
+  template <class Visit>
+  void for_each_turn(double turn, const Range& span, Visit&& visit) const {
+    if (turn == 0) return visit(0.0);
+    const double first = std::ceil((low() - span.high) / turn);
+    for (int extra = 0; extra < 3; ++extra) {
+      if (span.low + (first + extra) * turn < high()) visit((first + extra) * turn);
+    }
+  }
+
+  bool operator==(const Bins& other) const { return edges_ == other.edges_; }
 
  private:
   std::vector<double> edges_;

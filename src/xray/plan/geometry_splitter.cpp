@@ -4,10 +4,9 @@
 
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/validate.hpp"
-#include "xray/plan/polygon.hpp"
+#include "xray/plan/axes.hpp"
 #include "xray/plan/splitter.hpp"
-#include "xray/plan/tile_geometry.hpp"
-#include "xray/plan/unit_traits.hpp"
+#include "xray/plan/subdivision.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -16,45 +15,52 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 class GeometrySplitter final : public Splitter {
  public:
-  GeometrySplitter(const Geometry& geometry, const PlanOptions& options)
+  /// Only splitting by area takes `rows`.
+  GeometrySplitter(const Geometry& geometry, const PlanOptions& options, const Bins* rows)
       : map_(geometry),
         unit_(traits(options.unit)),
         split_(options.split),
+        by_area_(split_ == Split::full || split_ == Split::exact),
+        rows_(rows),
         sector_(options.sector),
+        first_azimuth_(options.cut_at_zero ? 0 : -unit_.turn() / 2),
         logarithmic_(options.logarithmic),
         along_azimuth_(unit_.quantity == Quantity::chi),
-        across_(across_unit(unit_.quantity)),
+        across_(rows != nullptr && options.rows ? options.rows->unit : across_unit(unit_.quantity)),
+        across_scale_(traits(across_).turn() / full_turn),
         beam_(map_.beam().value_or(DetectorPoint{-1e9, -1e9})),
         beam_position_(unit_.is_infinite_at_beam() ? infinity : map_.position(unit_.unit, beam_)),
-        beam_across_(map_.position(across_, beam_)),
+        beam_across_(traits(across_).is_infinite_at_beam() ? infinity
+                                                           : map_.position(across_, beam_)),
         beam_on_detector_(beam_.row > 0 && beam_.column > 0 &&
                           beam_.row < static_cast<double>(geometry.detector.shape.rows) &&
                           beam_.column < static_cast<double>(geometry.detector.shape.columns)) {}
 
   Range extent(const Tile& tile) const override {
-    const double half_turn = unit_.scale * full_turn / 2;
-    if (along_azimuth_ && beam_on_detector_) return {-half_turn, half_turn};
+    const Range circle{first_azimuth_, first_azimuth_ + unit_.turn()};
+    if (along_azimuth_ && beam_on_detector_) return circle;
     TileGeometry places;
     map_tile(tile, false, places);
     Range extent = no_extent;
     tile.for_each_pixel([&](std::size_t row, std::size_t column) {
       // A logarithmic axis cannot start at the beam.
       if (logarithmic_ && places.beam_distance(row, column) < 1.5) return;
-      const Range span = pixel_span(places, row, column);
+      Range span = pixel_span(places, row, column);
+      if (along_azimuth_ && span.low + span.high < 2 * circle.low)
+        span = {span.low + unit_.turn(), span.high + unit_.turn()};
       if (std::isfinite(span.high - span.low)) widen(extent, span);
     });
-    if (along_azimuth_) return {std::max(extent.low, -half_turn), std::min(extent.high, half_turn)};
+    if (along_azimuth_)
+      return {std::max(extent.low, circle.low), std::min(extent.high, circle.high)};
     if (!unit_.is_signed()) extent.low = std::max(extent.low, 0.0);
     return extent;
   }
 
   void split(const Tile& tile, const Bins& bins, TileWeights& weights) const override {
-    if (along_azimuth_ && bins.high() - bins.low() > unit_.scale * full_turn * (1 + 1e-6)) {
-      throw ArgumentError(fmt::format("the range {} to {} in {} is more than a full turn",
-                                      bins.low(), bins.high(), unit_.name));
-    }
+    require_one_turn(unit_, bins);
+    if (by_area_) return split_by_area(tile, bins, weights);
     TileGeometry places;
-    map_tile(tile, split_ == Split::full || !sector_.is_whole(), places);
+    map_tile(tile, !sector_.is_whole(), places);
     const auto each_pixel = [&](auto&& split_pixel) {
       tile.for_each_pixel([&](std::size_t row, std::size_t column) {
         weights.start_pixel(row, column);
@@ -63,10 +69,6 @@ class GeometrySplitter final : public Splitter {
     };
     if (split_ == Split::none) {
       each_pixel([&](auto row, auto column) { split_none(places, row, column, bins, weights); });
-    } else if (split_ == Split::full) {
-      BinAreas areas(bins);
-      each_pixel(
-          [&](auto row, auto column) { split_full(places, row, column, bins, areas, weights); });
     } else if (along_azimuth_) {
       each_pixel([&](auto row, auto column) { split_arc(places, row, column, bins, weights); });
     } else {
@@ -75,6 +77,12 @@ class GeometrySplitter final : public Splitter {
   }
 
  private:
+  static void require_one_turn(const UnitTraits& unit, const Bins& bins) {
+    if (unit.turn() == 0 || bins.high() - bins.low() <= unit.turn() * (1 + 1e-6)) return;
+    throw ArgumentError(fmt::format("the range {} to {} in {} is more than a full turn", bins.low(),
+                                    bins.high(), unit.name));
+  }
+
   // With the unit itself, this spans a plane in which a pixel keeps its shape.
   static Unit across_unit(Quantity quantity) {
     if (quantity == Quantity::qx) return Unit::qy_nm;
@@ -85,7 +93,7 @@ class GeometrySplitter final : public Splitter {
   void map_tile(const Tile& tile, bool with_azimuths, TileGeometry& places) const {
     places.beam = {beam_.row - static_cast<double>(tile.first_row),
                    beam_.column - static_cast<double>(tile.first_column)};
-    if (split_ != Split::full) places.centres.map_centres(map_, unit_.unit, tile);
+    if (!by_area_) places.centres.map_centres(map_, unit_.unit, tile);
     if (split_ != Split::none) places.corners.map_corners(map_, unit_.unit, tile);
     if (unit_.is_infinite_at_beam()) {
       // Rounding would leave a huge but finite value there, and stretch the default range to it.
@@ -93,9 +101,9 @@ class GeometrySplitter final : public Splitter {
       places.corners.blank(places.beam);
     }
     if (!with_azimuths && !along_azimuth_) return;
-    if (split_ != Split::full) places.azimuth_centres.map_centres(map_, Unit::chi_rad, tile);
+    if (!by_area_) places.azimuth_centres.map_centres(map_, Unit::chi_rad, tile);
     if (split_ != Split::none) places.azimuth_corners.map_corners(map_, Unit::chi_rad, tile);
-    if (split_ == Split::full && across_ != Unit::chi_rad) {
+    if (by_area_ && across_scale_ == 0) {
       places.across_corners.map_corners(map_, across_, tile);
     }
   }
@@ -116,24 +124,14 @@ class GeometrySplitter final : public Splitter {
     return span;
   }
 
-  // Calls `visit(shift)` for each whole number of turns that may bring `span` into the bins.
-  template <class Visit>
-  void for_each_turn(const Range& span, const Bins& bins, Visit&& visit) const {
-    if (!along_azimuth_) return visit(0.0);
-    const double turn = unit_.scale * full_turn;
-    const double first = std::ceil((bins.low() - span.high) / turn);
-    for (int extra = 0; extra < 3; ++extra) {
-      if (span.low + (first + extra) * turn < bins.high()) visit((first + extra) * turn);
-    }
-  }
-
   void split_none(const TileGeometry& places, std::size_t row, std::size_t column, const Bins& bins,
                   TileWeights& weights) const {
     if (!sector_.is_whole() && !sector_.contains(places.azimuth_centres.at(row, column))) return;
     double position = places.centres.at(row, column);
     if (along_azimuth_) {
-      const double turn = unit_.scale * full_turn;
-      position += turn * std::ceil((bins.low() - position) / turn);
+      // As in a sector, a pixel on a border goes to the bin above it, however it was rounded.
+      position += 1e-13 * unit_.turn();
+      position += unit_.turn() * std::ceil((bins.low() - position) / unit_.turn());
     }
     spread_point(position, 1, bins, weights);
   }
@@ -164,7 +162,7 @@ class GeometrySplitter final : public Splitter {
     int pieces = 0;
     sector_.for_each_part(arc.low, arc.high, [&](double from, double to) {
       const Range part{from * unit_.scale, to * unit_.scale};
-      for_each_turn(part, bins, [&](double shift) {
+      bins.for_each_turn(unit_.turn(), part, [&](double shift) {
         spread_evenly({part.low + shift, part.high + shift}, (to - from) / (arc.high - arc.low),
                       bins, weights);
         ++pieces;
@@ -175,7 +173,7 @@ class GeometrySplitter final : public Splitter {
 
   Vertex vertex(double position, double across, double azimuth) const {
     return {along_azimuth_ ? azimuth * unit_.scale : position,
-            across_ == Unit::chi_rad ? azimuth : across, azimuth};
+            across_scale_ != 0 ? azimuth * across_scale_ : across, azimuth};
   }
 
   // The pixel as one quadrilateral, or, if it touches the beam and so has no such outline in
@@ -184,7 +182,7 @@ class GeometrySplitter final : public Splitter {
                       std::array<Polygon, 4>& pieces) const {
     const auto corner = [&](std::size_t k, double near_azimuth) {
       return vertex(places.corners.corner(row, column, k),
-                    across_ == Unit::chi_rad ? 0 : places.across_corners.corner(row, column, k),
+                    across_scale_ != 0 ? 0 : places.across_corners.corner(row, column, k),
                     unwrap(places.azimuth_corners.corner(row, column, k), near_azimuth));
     };
     if (!places.touches_beam(row, column)) {
@@ -206,38 +204,41 @@ class GeometrySplitter final : public Splitter {
     return count;
   }
 
-  void split_full(const TileGeometry& places, std::size_t row, std::size_t column, const Bins& bins,
-                  BinAreas& areas, TileWeights& weights) const {
-    std::array<Polygon, 4> storage;
-    const std::span<const Polygon> pieces(storage.data(), outline(places, row, column, storage));
-    double area = 0;
-    for (const Polygon& piece : pieces) area += areas.measure(piece);
-    if (!std::isfinite(area) || area == 0) return;
-    if (pieces.size() == 1 && sector_.is_whole() && !along_azimuth_) {
-      return areas.add_to(weights, 1 / area);
-    }
-    int parts = 0;
-    for (const Polygon& piece : pieces) {
-      const Range arc = piece.extent(&Vertex::azimuth);
-      sector_.for_each_part(arc.low, arc.high, [&](double from, double to) {
-        const Polygon part = Range{from, to} == arc ? piece : piece.within({from, to});
-        for_each_turn(part.extent(&Vertex::position), bins, [&](double shift) {
-          areas.measure(part, shift);
-          areas.add_to(weights, 1 / area);
-          ++parts;
-        });
+  void split_by_area(const Tile& tile, const Bins& bins, TileWeights& weights) const {
+    if (rows_ != nullptr) require_one_turn(traits(across_), *rows_);
+    PolygonSharer sharer({bins, rows_, unit_.turn(), traits(across_).turn(), sector_}, weights);
+    const auto each_pixel = [&](auto&& share_pixel) {
+      tile.for_each_pixel([&](std::size_t row, std::size_t column) {
+        sharer.start_pixel(row, column);
+        share_pixel(row, column);
+        sharer.finish_pixel();
       });
+    };
+    if (split_ == Split::exact) {
+      const LabCorners corners(map_, tile);
+      Subdivision squares(map_, unit_.unit, across_);
+      return each_pixel(
+          [&](auto row, auto column) { squares.share(corners.pixel(row, column), sharer); });
     }
-    if (parts > 1) weights.join_repeats();
+    TileGeometry places;
+    map_tile(tile, true, places);
+    std::array<Polygon, 4> pieces;
+    each_pixel([&](auto row, auto column) {
+      sharer.add({pieces.data(), outline(places, row, column, pieces)}, 1);
+    });
   }
 
   PixelMap map_;
   const UnitTraits& unit_;
   Split split_;
+  bool by_area_;
+  const Bins* rows_;
   Sector sector_;
+  double first_azimuth_;
   bool logarithmic_;
   bool along_azimuth_;
   Unit across_;
+  double across_scale_;  // From radians, or 0 unless it is an azimuth.
   DetectorPoint beam_;
   double beam_position_;
   double beam_across_;
@@ -246,13 +247,22 @@ class GeometrySplitter final : public Splitter {
 
 }  // namespace
 
-std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOptions& options) {
+std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOptions& options,
+                                        const Bins* rows) {
   validate(geometry);
   if (geometry.detector.shape.size() == 0) {
     throw ArgumentError("the detector's shape is not known; set it, or integrate a frame first");
   }
   require_wavelength(geometry, options.unit);
-  return std::make_unique<GeometrySplitter>(geometry, options);
+  if (traits(options.unit).is_grazing()) return make_grazing_splitter(geometry, options, rows);
+  if (rows == nullptr || options.split == Split::full || options.split == Split::exact) {
+    return std::make_unique<GeometrySplitter>(geometry, options, rows);
+  }
+  const PlanOptions across = options_of_rows(options);
+  PlanOptions along = options;
+  if (traits(across.unit).turn() != 0) along.sector.reset();  // The rows see to it.
+  return make_product_splitter(make_splitter(geometry, along), make_splitter(geometry, across),
+                               *rows);
 }
 
 }  // namespace ringlet::xray

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "ringlet/core/error.hpp"
 #include "xray/plan/unit_traits.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -120,6 +121,9 @@ void map_unit(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelen
       return map([&](const LabPoint& p) { return hn::Log1p(d, q(p)); });
     case Quantity::arcsinh_q:
       return map([&](const LabPoint& p) { return hn::Asinh(d, q(p)); });
+    case Quantity::qip:
+    case Quantity::qoop:
+      throw ArgumentError("qip and qoop depend on the film's angles, and serve only as axes");
   }
 }
 

@@ -21,19 +21,25 @@ constexpr std::size_t fewest_band_pixels = 32768;
 // About 7 GB, and within the 32-bit offsets of the engines.
 constexpr std::size_t most_weights = std::size_t{1} << 30;
 
-Range pixel_extent(const Splitter& splitter, Shape shape, const FrameView& mask) {
-  std::vector<Range> strips(divide_up(shape.rows, tile_rows), no_extent);
+constexpr std::size_t most_lags = 63;
+
+std::size_t count_lags(const Splitter& splitter, const Bins& bins, Shape shape,
+                       const FrameView& mask) {
+  std::vector<std::size_t> strips(divide_up(shape.rows, tile_rows));
   parallel_for(strips.size(), [&](std::size_t strip) {
-    Range extent = no_extent;
-    for (std::size_t index = 0; index * tile_columns < shape.columns; ++index) {
-      const Tile tile(shape, mask, strip, index);
-      if (!tile.is_masked()) widen(extent, splitter.extent(tile));
+    TileWeights weights;
+    for (std::size_t index = 0; index * tile_columns < shape.columns && strips[strip] <= most_lags;
+         ++index) {
+      weights.clear();
+      splitter.split(Tile(shape, mask, strip, index), bins, weights);
+      strips[strip] = std::max(strips[strip], largest_lag(weights, bins.size()));
     }
-    strips[strip] = extent;
   });
-  Range extent = no_extent;
-  for (const Range& strip : strips) widen(extent, strip);
-  return extent;
+  if (const std::size_t lags = std::ranges::max(strips); lags <= most_lags) return lags;
+  throw ArgumentError(
+      fmt::format("covariances need bins so wide that no pixel spans more than {}; use fewer, or "
+                  "mask the pixels next to the beam",
+                  most_lags + 1));
 }
 
 struct Scratch {
@@ -55,7 +61,7 @@ void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan)
   const auto add_tile = [&](std::size_t strip, std::size_t index, Scratch& scratch) {
     const Tile tile(plan.shape, mask, strip, index);
     scratch.weights.clear();
-    if (!tile.is_masked()) splitter.split(tile, *plan.bins, scratch.weights);
+    if (!tile.is_masked()) splitter.split(tile, plan.bins->columns, scratch.weights);
     const std::span<const TileWeights::Entry> entries = scratch.weights.entries();
     if ((weight_count += entries.size()) > most_weights) {
       throw ArgumentError(fmt::format(
@@ -91,9 +97,24 @@ void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan)
 
 }  // namespace
 
+Range pixel_extent(const Splitter& splitter, Shape shape, const FrameView& mask) {
+  std::vector<Range> strips(divide_up(shape.rows, tile_rows), no_extent);
+  parallel_for(strips.size(), [&](std::size_t strip) {
+    Range extent = no_extent;
+    for (std::size_t index = 0; index * tile_columns < shape.columns; ++index) {
+      const Tile tile(shape, mask, strip, index);
+      if (!tile.is_masked()) widen(extent, splitter.extent(tile));
+    }
+    strips[strip] = extent;
+  });
+  Range extent = no_extent;
+  for (const Range& strip : strips) widen(extent, strip);
+  return extent;
+}
+
 std::size_t PlanData::bytes() const {
   const auto size = [](const auto& values) { return values.size() * sizeof(*values.data()); };
-  std::size_t total = size(used) + size(bins->edges()) + size(bins->centres());
+  std::size_t total = size(used) + size(bins->columns.edges()) + size(bins->columns.centres());
   if (recipe.mask) total += recipe.mask->view().frame_bytes();
   for (const Band& band : bands) {
     total += size(band.tile_runs) + size(band.runs) + size(band.pixels) + size(band.weights) +
@@ -106,8 +127,8 @@ Plan PlanAccess::build(const PlanRecipe& recipe) {
   validate(recipe.options);
   const auto* geometry = std::get_if<Geometry>(&recipe.source);
   const PixelPositions* positions = geometry ? nullptr : std::get<1>(recipe.source).get();
-  const std::unique_ptr<Splitter> splitter = geometry ? make_splitter(*geometry, recipe.options)
-                                                      : make_splitter(*positions, recipe.options);
+  std::unique_ptr<Splitter> splitter = geometry ? make_splitter(*geometry, recipe.options)
+                                                : make_splitter(*positions, recipe.options);
   const Shape shape = geometry ? geometry->detector.shape : positions->shape;
 
   Frames gaps = geometry ? gap_mask(geometry->detector) : Frames();
@@ -115,9 +136,24 @@ Plan PlanAccess::build(const PlanRecipe& recipe) {
   if (recipe.mask && !gaps.empty()) gaps = merge_masks(gaps, *recipe.mask);
   const FrameView mask = gaps.empty() && recipe.mask ? recipe.mask->view() : gaps.view();
 
-  auto bins = std::make_shared<const Bins>(recipe.options,
-                                           [&] { return pixel_extent(*splitter, shape, mask); });
-  auto plan = std::make_shared<PlanData>(PlanData{recipe, shape, std::move(bins)});
+  const PlanOptions& options = recipe.options;
+  Axes axes{.columns = {options, [&] { return pixel_extent(*splitter, shape, mask); }},
+            .lacks_covariance = options.split != Split::none && !options.covariance};
+  std::optional<Bins> rows;
+  if (options.rows) {
+    const PlanOptions across = options_of_rows(options);
+    const std::unique_ptr<Splitter> probe = make_splitter(*geometry, across);
+    splitter =
+        make_splitter(*geometry, options,
+                      &rows.emplace(across, [&] { return pixel_extent(*probe, shape, mask); }));
+    if (options.rows->bins > 0) axes.rows = rows;
+  }
+  if (options.covariance) {
+    axes.lags = count_lags(*splitter, axes.columns, shape, mask);
+    splitter = make_covariance_splitter(std::move(splitter));
+  }
+  auto plan = std::make_shared<PlanData>(
+      PlanData{recipe, shape, std::make_shared<const Axes>(std::move(axes))});
   fill_bands(*splitter, mask, *plan);
   return Plan(std::move(plan));
 }
@@ -134,15 +170,23 @@ Shape Plan::shape() const {
 }
 
 std::size_t Plan::bin_count() const {
-  return data_->bins->size();
+  return data_->bins->shown();
 }
 
 std::span<const double> Plan::edges() const {
-  return data_->bins->edges();
+  return data_->bins->columns.edges();
 }
 
 std::span<const double> Plan::centres() const {
-  return data_->bins->centres();
+  return data_->bins->columns.centres();
+}
+
+std::span<const double> Plan::row_edges() const {
+  return data_->bins->row_edges();
+}
+
+std::span<const double> Plan::row_centres() const {
+  return data_->bins->row_centres();
 }
 
 std::size_t Plan::weight_count() const {

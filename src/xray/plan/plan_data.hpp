@@ -10,7 +10,7 @@
 #include "core/host_array.hpp"
 #include "core/parallel.hpp"
 #include "ringlet/xray/plan.hpp"
-#include "xray/plan/bins.hpp"
+#include "xray/plan/axes.hpp"
 
 // The layout of a plan, which both engines read.
 //
@@ -58,7 +58,7 @@ struct PlanRecipe {
 struct PlanData {
   PlanRecipe recipe;
   Shape shape;
-  std::shared_ptr<const Bins> bins;  ///< results keep these, and need not keep the weights
+  std::shared_ptr<const Axes> bins;  ///< results keep these, and need not keep the weights
   std::vector<Band> bands;
   /// Bit c of word [row * tiles_across() + tile] is set if that pixel has a weight.
   std::vector<std::uint32_t> used;

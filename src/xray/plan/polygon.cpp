@@ -12,23 +12,28 @@ Range Polygon::extent(double Vertex::*coordinate) const {
   return extent;
 }
 
-Polygon Polygon::within(const Range& azimuths) const {
-  return cut(azimuths.low, 1).cut(azimuths.high, -1);
+Polygon Polygon::within(double Vertex::*coordinate, const Range& range) const {
+  return cut(coordinate, range.low, 1).cut(coordinate, range.high, -1);
 }
 
-// Keeps what lies above `azimuth` for side 1 and below it for side -1.
-Polygon Polygon::cut(double azimuth, double side) const {
+// Keeps what lies above `limit` for side 1 and below it for side -1.
+Polygon Polygon::cut(double Vertex::*coordinate, double limit, double side) const {
   Polygon kept;
   for (std::size_t i = 0; i < size_; ++i) {
     const Vertex& from = vertices_[i];
     const Vertex& to = vertices_[(i + 1) % size_];
-    const double depth_from = side * (from.azimuth - azimuth);
-    const double depth_to = side * (to.azimuth - azimuth);
-    if (depth_from >= 0) kept.vertices_[kept.size_++] = from;
+    const double depth_from = side * (from.*coordinate - limit);
+    const double depth_to = side * (to.*coordinate - limit);
+    if (depth_from >= 0) kept.add(from);
     if ((depth_from >= 0) != (depth_to >= 0)) {
       const double part = depth_from / (depth_from - depth_to);
-      kept.vertices_[kept.size_++] = {std::lerp(from.position, to.position, part),
-                                      std::lerp(from.across, to.across, part), azimuth};
+      const auto between = [&](double Vertex::*part_of) {
+        return from.*part_of + part * (to.*part_of - from.*part_of);
+      };
+      Vertex crossing{between(&Vertex::position), between(&Vertex::across),
+                      between(&Vertex::azimuth)};
+      crossing.*coordinate = limit;
+      kept.add(crossing);
     }
   }
   return kept;
@@ -43,7 +48,7 @@ double BinAreas::measure(const Polygon& polygon, double shift) {
   struct Side {
     double from, to, height, half_slope;
   };
-  std::array<Side, 9> sides;
+  std::array<Side, Polygon::most_vertices> sides;
   std::size_t side_count = 0;
   const Vertex* before = polygon.end() - 1;
   for (const Vertex& vertex : polygon) {
@@ -82,8 +87,9 @@ double BinAreas::measure(const Polygon& polygon, double shift) {
   return total + std::abs(whole - left);
 }
 
-void BinAreas::add_to(TileWeights& weights, double scale) const {
-  for (std::size_t i = 0; i < areas_.size(); ++i) weights.add(first_bin_ + i, areas_[i] * scale);
+void BinAreas::add_to(TileWeights& weights, double scale, std::size_t first) const {
+  for (std::size_t i = 0; i < areas_.size(); ++i)
+    weights.add(first + first_bin_ + i, areas_[i] * scale);
 }
 
 }  // namespace ringlet::xray

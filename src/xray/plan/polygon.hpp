@@ -18,24 +18,28 @@ struct Vertex {
 /// A pixel's outline, or a piece of it, with straight sides.
 class Polygon {
  public:
-  Polygon() = default;
-  explicit Polygon(const std::array<Vertex, 4>& corners) : size_(4) {
-    std::copy(corners.begin(), corners.end(), vertices_.begin());
+  Polygon() {}  // NOLINT(modernize-use-equals-default): unused vertices need no zeros.
+  Polygon(std::initializer_list<Vertex> corners) {
+    for (const Vertex& corner : corners) add(corner);
   }
+
+  void add(const Vertex& vertex) { vertices_[size_++] = vertex; }
 
   const Vertex* begin() const { return vertices_.data(); }
   const Vertex* end() const { return vertices_.data() + size_; }
 
   Range extent(double Vertex::*coordinate) const;
 
-  /// The part with azimuths in `range`.
-  Polygon within(const Range& azimuths) const;
+  /// The part in which a coordinate lies in `range`.
+  Polygon within(double Vertex::*coordinate, const Range& range) const;
+
+  /// Each of four cuts of a concave outline adds at most half as many vertices again.
+  static constexpr std::size_t most_vertices = 19;
 
  private:
-  Polygon cut(double azimuth, double side) const;
+  Polygon cut(double Vertex::*coordinate, double limit, double side) const;
 
-  // Each cut of a concave outline adds at most half as many vertices again.
-  std::array<Vertex, 9> vertices_;
+  std::array<Vertex, most_vertices> vertices_;
   std::size_t size_ = 0;
 };
 
@@ -47,8 +51,8 @@ class BinAreas {
   /// Measures the polygon, moved by `shift` along the bins. Returns its area in and outside them.
   double measure(const Polygon& polygon, double shift = 0);
 
-  /// Gives the present pixel the areas last measured, times `scale`.
-  void add_to(TileWeights& weights, double scale) const;
+  /// Gives the present pixel the areas last measured, times `scale`, in the bins from `first` on.
+  void add_to(TileWeights& weights, double scale, std::size_t first) const;
 
  private:
   const Bins& bins_;

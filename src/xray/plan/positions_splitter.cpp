@@ -61,8 +61,10 @@ std::unique_ptr<Splitter> make_splitter(const PixelPositions& positions,
     throw ArgumentError(fmt::format("the half-width of pixel {} is negative: {}",
                                     negative - widths.begin(), *negative));
   }
-  if (options.sector || options.split == Split::full) {
-    throw ArgumentError("a sector and full splitting need a geometry, not only positions");
+  if (options.sector || options.rows || options.split == Split::full ||
+      options.split == Split::exact) {
+    throw ArgumentError(
+        "a sector, rows and full or exact splitting need a geometry, not only positions");
   }
   return std::make_unique<PositionsSplitter>(positions, options.split);
 }

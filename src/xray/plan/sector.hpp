@@ -58,12 +58,12 @@ class Sector {
     }
   }
 
- private:
   static double width_in_degrees(const Range& degrees) {
     const double width = degrees.high - degrees.low;
     return width > 0 ? std::min(width, 360.0) : width - 360 * std::floor(width / 360);
   }
 
+ private:
   double start_ = 0;
   double width_ = full_turn;
 };

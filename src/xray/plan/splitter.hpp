@@ -28,7 +28,25 @@ class Splitter {
   virtual void split(const Tile& tile, const Bins& bins, TileWeights& weights) const = 0;
 };
 
-std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOptions& options);
+/// Of all unmasked pixels. `mask` is uint8 or empty.
+Range pixel_extent(const Splitter& splitter, Shape shape, const FrameView& mask);
+
+/// With `rows`, which must outlive it, the splitter numbers the bins row by row.
+std::unique_ptr<Splitter> make_splitter(const Geometry& geometry, const PlanOptions& options,
+                                        const Bins* rows = nullptr);
+std::unique_ptr<Splitter> make_grazing_splitter(const Geometry& geometry,
+                                                const PlanOptions& options, const Bins* rows);
+
+/// A pixel's weight in a row and a column is the product of what the two splitters give it.
+std::unique_ptr<Splitter> make_product_splitter(std::unique_ptr<Splitter> along,
+                                                std::unique_ptr<Splitter> across, const Bins& rows);
+
+/// Adds the weights of the covariances, as Axes lays them out.
+std::unique_ptr<Splitter> make_covariance_splitter(std::unique_ptr<Splitter> plain);
+
+/// The greatest lag between two bins of one pixel.
+std::size_t largest_lag(const TileWeights& weights, std::size_t bins);
+
 /// `positions` must outlive the splitter.
 std::unique_ptr<Splitter> make_splitter(const PixelPositions& positions,
                                         const PlanOptions& options);

@@ -26,13 +26,15 @@ void TileWeights::join_repeats() {
   if (size_ - pixel_start_ < 2) return;
   Entry* const first = entries_.data() + pixel_start_;
   Entry* const end = entries_.data() + size_;
-  std::stable_sort(first, end, [](const Entry& a, const Entry& b) { return a.bin < b.bin; });
+  std::sort(first, end, [](const Entry& a, const Entry& b) { return a.bin < b.bin; });
   Entry* last = first;
+  double weight = first->weight;  // Exact splitting brings thousands of parts.
   for (const Entry* entry = first + 1; entry != end; ++entry) {
     if (entry->bin == last->bin) {
-      last->weight += entry->weight;
+      last->weight = static_cast<float>(weight += entry->weight);
     } else {
       *++last = *entry;
+      weight = entry->weight;
     }
   }
   size_ = static_cast<std::size_t>(last + 1 - entries_.data());

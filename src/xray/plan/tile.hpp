@@ -45,7 +45,10 @@ class TileWeights {
   };
 
   void start_pixel(std::size_t row, std::size_t column) {
-    pixel_ = static_cast<std::uint32_t>(row * tile_columns + column);
+    start_pixel(row * tile_columns + column);
+  }
+  void start_pixel(std::size_t pixel) {
+    pixel_ = static_cast<std::uint32_t>(pixel);
     pixel_start_ = size_;
   }
 
@@ -62,6 +65,15 @@ class TileWeights {
 
   std::span<const Entry> entries() const { return {entries_.data(), size_}; }
   void clear() { size_ = 0; }
+
+  /// Calls `visit(entries)` with those of each pixel in turn.
+  template <class Visit>
+  void for_each_pixel(Visit&& visit) const {
+    for (std::size_t first = 0, end = 0; first < size_; first = end) {
+      while (end < size_ && entries_[end].pixel == entries_[first].pixel) ++end;
+      visit(entries().subspan(first, end - first));
+    }
+  }
 
  private:
   std::vector<Entry> entries_;

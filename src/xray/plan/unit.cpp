@@ -18,7 +18,7 @@ constexpr double degrees = 360 / two_pi;
 constexpr double nm = 1e-9;
 constexpr double angstrom = 1e-10;
 
-constexpr std::array<UnitTraits, 21> units{{
+constexpr std::array<UnitTraits, 25> units{{
     {Unit::q_nm, "q_nm^-1", "q (nm⁻¹)", Quantity::q, nm, 1},
     {Unit::q_angstrom, "q_A^-1", "q (Å⁻¹)", Quantity::q, angstrom, 1},
     {Unit::two_theta_deg, "2th_deg", "2θ (°)", Quantity::two_theta, 0, degrees},
@@ -41,6 +41,10 @@ constexpr std::array<UnitTraits, 21> units{{
     {Unit::arcsinh_q_nm, "arcsinh(q.nm)_None", "arcsinh(q · nm)", Quantity::arcsinh_q, nm, 1},
     {Unit::arcsinh_q_angstrom, "arcsinh(q.A)_None", "arcsinh(q · Å)", Quantity::arcsinh_q, angstrom,
      1},
+    {Unit::qip_nm, "qip_nm^-1", "q in plane (nm⁻¹)", Quantity::qip, nm, 1},
+    {Unit::qip_angstrom, "qip_A^-1", "q in plane (Å⁻¹)", Quantity::qip, angstrom, 1},
+    {Unit::qoop_nm, "qoop_nm^-1", "q out of plane (nm⁻¹)", Quantity::qoop, nm, 1},
+    {Unit::qoop_angstrom, "qoop_A^-1", "q out of plane (Å⁻¹)", Quantity::qoop, angstrom, 1},
 }};
 
 }  // namespace

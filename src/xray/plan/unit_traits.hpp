@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numbers>
 #include <string_view>
 
 #include "ringlet/xray/geometry.hpp"
@@ -8,7 +9,21 @@
 namespace ringlet::xray {
 
 /// The function of a pixel's place that a unit scales.
-enum class Quantity { q, two_theta, radius, d, q_squared, chi, qx, qy, log_q, log1p_q, arcsinh_q };
+enum class Quantity {
+  q,
+  two_theta,
+  radius,
+  d,
+  q_squared,
+  chi,
+  qx,
+  qy,
+  log_q,
+  log1p_q,
+  arcsinh_q,
+  qip,
+  qoop
+};
 
 struct UnitTraits {
   Unit unit;
@@ -22,9 +37,12 @@ struct UnitTraits {
   bool is_infinite_at_beam() const {
     return quantity == Quantity::d || quantity == Quantity::log_q;
   }
+  bool is_grazing() const { return quantity == Quantity::qip || quantity == Quantity::qoop; }
+  /// Its period, or 0 unless it is an azimuth.
+  double turn() const { return quantity == Quantity::chi ? 2 * std::numbers::pi * scale : 0; }
   bool is_signed() const {
     return quantity == Quantity::chi || quantity == Quantity::qx || quantity == Quantity::qy ||
-           quantity == Quantity::log_q;
+           quantity == Quantity::log_q || is_grazing();
   }
 };
 

@@ -11,12 +11,8 @@ namespace ringlet::xray {
 namespace {
 
 void copy_row(const Patterns& from, std::size_t frame, PatternData& to, std::size_t row) {
-  std::ranges::copy(from.signal(frame), to.sum(row, Sum::signal).begin());
-  std::ranges::copy(from.variance(frame), to.sum(row, Sum::variance).begin());
-  std::ranges::copy(from.normalization(frame), to.sum(row, Sum::normalization).begin());
-  std::ranges::copy(from.normalization_squared(frame),
-                    to.sum(row, Sum::normalization_squared).begin());
-  std::ranges::copy(from.count(frame), to.sum(row, Sum::count).begin());
+  for (const Sum which : all_sums)
+    std::ranges::copy(PatternData::of(from).sum(frame, which), to.sum(row, which).begin());
   to.overloads[row] = static_cast<std::uint32_t>(from.overloads(frame));
 }
 
@@ -42,7 +38,7 @@ BatchWorker::BatchWorker(const FrameSource& source, const Integrator& integrator
       options_(options),
       times_(times),
       plan_(integrator.plan()),
-      has_errors_(integrator.state().errors != ErrorModel::none) {}
+      errors_(integrator.state().errors) {}
 
 template <class Action>
 void BatchWorker::tolerating_missing(Item& item, const Action& action) const {
@@ -132,7 +128,7 @@ std::optional<PatternBlock> BatchWorker::run(std::size_t first, std::size_t coun
   if (groups.size() == 1 && std::ranges::count(missing, 1) == 0) {
     return PatternBlock{first, results.front(), std::move(missing), std::move(monitors)};
   }
-  PatternData joined(PlanAccess::data(plan_).bins, items.size(), has_errors_);
+  PatternData joined(PlanAccess::data(plan_).bins, items.size(), errors_);
   std::ranges::fill(joined.sums, 0);
   for (std::size_t row = 0; row < items.size(); ++row) {
     for (std::size_t group = 0; group < groups.size() && missing[row] == 0; ++group) {

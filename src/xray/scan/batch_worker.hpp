@@ -38,7 +38,7 @@ class BatchWorker {
   const PipelineOptions& options_;
   StageTimes& times_;
   Plan plan_;
-  bool has_errors_;
+  ErrorModel errors_;
   HostArray<std::byte> pixels_;
 };
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "ringlet/xray/patterns.hpp"
+#include "ringlet/xray/plan.hpp"
+
+namespace ringlet::xray {
+
+/// `options` with the ranges that they lack, so that plans of all these geometries get the same
+/// bins. The ranges span the centres of all pixels; the detectors' shapes must be known.
+PlanOptions shared_bins(std::span<const Geometry> geometries, PlanOptions options);
+
+/// Of a pixel at the point of normal incidence, in steradians. As a normalization factor it makes
+/// the solid angle absolute, which geometries need that differ in distance or pixel size.
+double pixel_solid_angle(const Geometry& geometry);
+
+/// Adds the sums of several detectors or positions, frame by frame. All must have the same bins,
+/// error model and number of frames.
+Patterns merge(std::span<const Patterns> parts);
+
+/// Joins each `factor` bins into one, or what is left at the end. The errors are those of
+/// integrating into the wider bins, for which split pixels need PlanOptions::covariance.
+Patterns rebin(const Patterns& patterns, std::size_t factor);
+
+}  // namespace ringlet::xray

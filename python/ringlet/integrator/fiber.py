@@ -1,0 +1,118 @@
+"""Maps and cuts of films at grazing incidence."""
+
+import math
+from typing import Any, Unpack
+
+from numpy.typing import ArrayLike
+
+from ringlet import units
+from ringlet._errors import ArgumentError
+from ringlet._request import Recipe, Rows
+from ringlet._values import number, whole_number
+from ringlet.containers import Integrate1dResult, Integrate2dResult
+from ringlet.integrator._frames import Corrections, integrate
+from ringlet.integrator.azimuthal import AzimuthalIntegrator
+
+
+class FiberIntegrator(AzimuthalIntegrator):
+    """Bins frames by q in the plane of a film and out of it.
+
+    The angles and `sample_orientation`, from 1 to 8, are pyFAI's. Each call states its own.
+    """
+
+    def integrate2d_fiber(
+        self,
+        data: ArrayLike,
+        npt_ip: int = 1000,
+        unit_ip: Any = None,
+        ip_range: ArrayLike | None = None,
+        npt_oop: int = 1000,
+        unit_oop: Any = None,
+        oop_range: ArrayLike | None = None,
+        sample_orientation: int | None = None,
+        *,
+        incident_angle: float = 0.0,
+        tilt_angle: float = 0.0,
+        angle_unit: str = "rad",
+        method: Any = ("no", "histogram", "cython"),
+        **corrections: Unpack[Corrections],
+    ) -> Integrate2dResult:
+        """A map of [out of plane, in plane]."""
+        if whole_number("npt_oop", npt_oop) == 0:
+            raise ArgumentError("npt_oop must be 1 or more")
+        film = _film(incident_angle, tilt_angle, angle_unit, sample_orientation)
+        recipe = Recipe(Rows(npt_oop, _unit(unit_oop, units.Q_OOP), oop_range), film)
+        result: Integrate2dResult = integrate(
+            self,
+            data,
+            npt_ip,
+            recipe,
+            method=method,
+            unit=_unit(unit_ip, units.Q_IP),
+            radial_range=ip_range,
+            **corrections,
+        )
+        return result
+
+    def integrate_fiber(
+        self,
+        data: ArrayLike,
+        npt_ip: int | None = None,
+        unit_ip: Any = None,
+        ip_range: ArrayLike | None = None,
+        npt_oop: int | None = None,
+        unit_oop: Any = None,
+        oop_range: ArrayLike | None = None,
+        vertical_integration: bool = True,
+        sample_orientation: int | None = None,
+        *,
+        incident_angle: float = 0.0,
+        tilt_angle: float = 0.0,
+        angle_unit: str = "rad",
+        method: Any = ("no", "histogram", "cython"),
+        **corrections: Unpack[Corrections],
+    ) -> Integrate1dResult:
+        """A cut against q out of plane, or without `vertical_integration` against q in plane.
+
+        It takes what lies within the other axis' range, whose number of points has no effect.
+        """
+        axes = [
+            (npt_oop, _unit(unit_oop, units.Q_OOP), oop_range),
+            (npt_ip, _unit(unit_ip, units.Q_IP), ip_range),
+        ]
+        (npt, unit, ends), (_, *across) = axes if vertical_integration else axes[::-1]
+        film = _film(incident_angle, tilt_angle, angle_unit, sample_orientation)
+        result: Integrate1dResult = integrate(
+            self,
+            data,
+            500 if npt is None else npt,
+            Recipe(Rows(0, *across), film),
+            method=method,
+            unit=unit,
+            radial_range=ends,
+            **corrections,
+        )
+        return result
+
+    integrate2d_grazing_incidence = integrate2d_fiber
+    integrate1d_grazing_incidence = integrate_grazing_incidence = integrate_fiber
+    integrate1d_fiber = integrate_fiber
+
+
+def _unit(given: Any, usual: units.Unit) -> units.Unit:
+    if given is None:
+        return usual
+    angles = [getattr(given, name, 0) for name in ("incident_angle", "tilt_angle")]
+    if any(angles) or getattr(given, "sample_orientation", 1) != 1:
+        raise ArgumentError("give the angles and the orientation as keywords, not inside a unit")
+    return units.to_unit(given)
+
+
+def _film(
+    incidence: float, tilt: float, unit: str, orientation: int | None
+) -> tuple[float, float, int]:
+    if unit not in ("rad", "deg"):
+        raise ArgumentError(f"angle_unit must be 'rad' or 'deg', not {unit!r:.80}")
+    scale = math.pi / 180 if unit == "deg" else 1
+    turned = 1 if orientation is None else min(whole_number("sample_orientation", orientation), 9)
+    return scale * number("incident_angle", incidence), scale * number("tilt_angle", tilt), turned

@@ -1,0 +1,151 @@
+// Places pixels by q in and out of a film's plane. qip changes its sign by a jump, and leaves a
+// wedge that no pixel sees, so a pixel on that line is cut in two there.
+
+#include <cmath>
+
+#include "xray/plan/lab_corners.hpp"
+#include "xray/plan/polygon_sharer.hpp"
+#include "xray/plan/splitter.hpp"
+#include "xray/plan/unit_traits.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+/// q in the film's axes, in 1/m.
+struct FilmVector {
+  double forward, sideways, normal;
+};
+
+class Film {
+ public:
+  Film(const Grazing& angles, double wavelength)
+      : wavenumber_(full_turn / wavelength),
+        orientation_(angles.sample_orientation),
+        incidence_{std::cos(angles.incidence), std::sin(angles.incidence)},
+        tilt_{std::cos(angles.tilt), std::sin(angles.tilt)} {}
+
+  FilmVector q_of(const LabPlace& place) const {
+    const auto [x, y, z] = place;
+    const std::array<std::pair<double, double>, 8> turned{
+        {{x, y}, {-x, y}, {-x, -y}, {x, -y}, {-y, -x}, {-y, x}, {y, x}, {y, -x}}};
+    const double length = std::sqrt(x * x + y * y + z * z);
+    const double horizontal = wavenumber_ / length * turned[orientation_ - 1].first;
+    const double vertical = wavenumber_ / length * turned[orientation_ - 1].second;
+    const double along = wavenumber_ * (z / length - 1);
+    const double raised = incidence_[0] * vertical - incidence_[1] * along;
+    return {incidence_[0] * along + incidence_[1] * vertical,
+            tilt_[0] * horizontal + tilt_[1] * raised, tilt_[0] * raised - tilt_[1] * horizontal};
+  }
+
+ private:
+  double wavenumber_;
+  int orientation_;
+  std::array<double, 2> incidence_;  // The cosine and the sine.
+  std::array<double, 2> tilt_;
+};
+
+class GrazingSplitter final : public Splitter {
+ public:
+  GrazingSplitter(const Geometry& geometry, const PlanOptions& options, const Bins* rows)
+      : map_(geometry),
+        film_(options.grazing, geometry.wavelength.value_or(1)),
+        split_(options.split),
+        rows_(rows),
+        is_in_plane_(traits(options.unit).quantity == Quantity::qip),
+        scale_(traits(options.unit).q_scale),
+        row_scale_(options.rows ? traits(options.rows->unit).q_scale : scale_) {}
+
+  Range extent(const Tile& tile) const override {
+    const LabCorners corners(map_, tile);
+    Range extent = no_extent;
+    tile.for_each_pixel([&](std::size_t row, std::size_t column) {
+      for_each_side(corners.pixel(row, column), [&](const Polygon& outline, const Vertex&, double) {
+        widen(extent, outline.extent(&Vertex::position));
+      });
+    });
+    return extent;
+  }
+
+  void split(const Tile& tile, const Bins& bins, TileWeights& weights) const override {
+    const LabCorners corners(map_, tile);
+    PolygonSharer sharer({bins, rows_, 0, 0, Sector({})}, weights);
+    tile.for_each_pixel([&](std::size_t row, std::size_t column) {
+      sharer.start_pixel(row, column);
+      for_each_side(corners.pixel(row, column),
+                    [&](const Polygon& outline, const Vertex& centre, double share) {
+                      if (split_ == Split::none || !sharer.add({&outline, 1}, share))
+                        sharer.add(centre, share);
+                    });
+      sharer.finish_pixel();
+    });
+  }
+
+ private:
+  Vertex vertex(const FilmVector& q, double side) const {
+    const double in_plane =
+        std::copysign(std::sqrt(q.forward * q.forward + q.sideways * q.sideways), side);
+    return {scale_ * (is_in_plane_ ? in_plane : q.normal),
+            row_scale_ * (is_in_plane_ ? q.normal : in_plane), 0};
+  }
+
+  /// Calls `visit(outline, centre, share)` for the pixel's part on each side of the wedge.
+  template <class Visit>
+  void for_each_side(const LabPixel& pixel, const Visit& visit) const {
+    if (split_ == Split::none) {
+      const FilmVector q = film_.q_of(pixel.at(0.5, 0.5));
+      const Vertex centre = vertex(q, q.sideways);
+      return visit(Polygon{centre}, centre, 1);
+    }
+    // The pixel's own square, with the sideways q for the coordinate that it is cut by.
+    Polygon square;
+    for (std::size_t k = 0; k < 4; ++k) {
+      square.add({static_cast<double>(corner_rows[k]), static_cast<double>(corner_columns[k]),
+                  film_.q_of(pixel.corners[k]).sideways});
+    }
+    const Range sideways = square.extent(&Vertex::azimuth);
+    if (sideways.low < 0)
+      visit_part(pixel, square.within(&Vertex::azimuth, {2 * sideways.low, 0}), -1, visit);
+    if (sideways.high > 0)
+      visit_part(pixel, square.within(&Vertex::azimuth, {0, 2 * sideways.high}), 1, visit);
+  }
+
+  template <class Visit>
+  void visit_part(const LabPixel& pixel, const Polygon& part, double side,
+                  const Visit& visit) const {
+    const auto corners = static_cast<double>(part.end() - part.begin());
+    Polygon outline;
+    Vertex middle{};
+    double area = 0;
+    const Vertex* before = part.end() - 1;
+    for (const Vertex& corner : part) {
+      outline.add(vertex(film_.q_of(pixel.at(corner.position, corner.across)), side));
+      middle = {middle.position + corner.position / corners,
+                middle.across + corner.across / corners};
+      area += (before->position * corner.across - corner.position * before->across) / 2;
+      before = &corner;
+    }
+    const Vertex centre = vertex(film_.q_of(pixel.at(middle.position, middle.across)), side);
+    if (split_ == Split::full) return visit(outline, centre, std::abs(area));
+    const auto [left, right] = outline.extent(&Vertex::position);
+    const auto [bottom, top] = outline.extent(&Vertex::across);
+    visit(Polygon{{left, bottom}, {right, bottom}, {right, top}, {left, top}}, centre,
+          std::abs(area));
+  }
+
+  PixelMap map_;
+  Film film_;
+  Split split_;
+  const Bins* rows_;
+  bool is_in_plane_;
+  double scale_;
+  double row_scale_;
+};
+
+}  // namespace
+
+std::unique_ptr<Splitter> make_grazing_splitter(const Geometry& geometry,
+                                                const PlanOptions& options, const Bins* rows) {
+  return std::make_unique<GrazingSplitter>(geometry, options, rows);
+}
+
+}  // namespace ringlet::xray
