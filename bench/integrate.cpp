@@ -1,7 +1,7 @@
 // Times the engines on the reference work and prints the figures as JSON. integrate.py runs this
 // beside pyFAI.
 //
-//   bench_integrate cpu|gpu|opencl:N [FOLDER]
+//   bench_integrate cpu|gpu|opencl:N [FOLDER [cake|clip]]
 //
 // FOLDER gets the geometry, a few frames and their patterns, so that a peer can do the same work.
 
@@ -26,6 +26,7 @@ using namespace ringlet::xray;
 // Far more than any cache holds: 0.6 GB in the host, 4.6 GB on a device.
 constexpr std::size_t host_frames = 64;
 constexpr std::size_t device_frames = 512;
+constexpr std::size_t cake_frames = 16;  // Their sums take 230 MB.
 constexpr std::size_t shared_frames = 8;
 
 void save(const std::string& path, std::span<const std::byte> bytes) {
@@ -64,7 +65,7 @@ void time_resident(const Integrator& integrator, const compute::Queue& queue,
                    const FrameView& frames) {
   const bool small = queue.device().unified_memory ||
                      queue.device().max_allocation < device_frames * frames.frame_bytes();
-  const std::size_t count = small ? host_frames : device_frames;
+  const std::size_t count = small || frames.count() < host_frames ? frames.count() : device_frames;
   const std::span<const std::uint16_t> pixels = frames.values<std::uint16_t>();
   const compute::Buffer<std::uint16_t> resident(queue.context(), count * frames.shape().size());
   for (std::size_t offset = 0; offset < resident.size(); offset += pixels.size()) {
@@ -76,19 +77,28 @@ void time_resident(const Integrator& integrator, const compute::Queue& queue,
              static_cast<double>(frames.frame_bytes()) / bench::copy_bytes_per_second(queue));
 }
 
-void run(std::string_view device, const char* folder) {
+void run(std::string_view device, const char* folder, std::string_view work) {
   const Experiment experiment = reference_experiment();
-  const Frames frames = Simulator(experiment, {.planted_markers = 100}).draw(0, host_frames);
+  PlanOptions plan{.bins = 2000};
   IntegratorOptions options{ErrorModel::poisson};
+  if (work == "cake") {
+    plan = {.bins = 1000, .rows = Rows{360}};
+  } else if (work == "clip") {
+    plan.split = Split::none;
+    options.average = SigmaClip();
+  } else if (!work.empty()) {
+    throw ArgumentError("the work must be cake or clip");
+  }
+  const std::size_t count = plan.rows ? cake_frames : host_frames;
+  const Frames frames = Simulator(experiment, {.planted_markers = 100}).draw(0, count);
   if (device != "cpu") options.queue.emplace(compute::select_device(device));
-  const PlanOptions plan{.bins = 2000};
   Integrator integrator(experiment.geometry, plan, options);
   integrator.set_polarization(Polarization{0.99});
   const Patterns patterns = integrator.integrate(frames);
   if (folder != nullptr) share(folder, experiment.geometry, frames, patterns);
 
-  const auto per_frame = [](const auto& work) {
-    return bench::median_seconds(7, work) / host_frames;
+  const auto per_frame = [&](const auto& call) {
+    return bench::median_seconds(7, call) / static_cast<double>(count);
   };
   fmt::print("{{\n  \"device\": \"{}\",\n  \"threads\": {},\n", integrator.state().device,
              thread_count());
@@ -96,8 +106,7 @@ void run(std::string_view device, const char* folder) {
              bench::median_seconds(5, [&] { Plan(experiment.geometry, plan); }));
   fmt::print("  \"batch\": {},\n", per_frame([&] { integrator.integrate(frames); }));
   fmt::print("  \"single\": {},\n", per_frame([&] {
-               for (std::size_t i = 0; i < host_frames; ++i)
-                 integrator.integrate(frames.view().slice(i));
+               for (std::size_t i = 0; i < count; ++i) integrator.integrate(frames.view().slice(i));
              }));
   if (options.queue) time_resident(integrator, *options.queue, frames);
   fmt::print("  \"host_read\": {}\n}}\n", host_read_seconds(frames));
@@ -106,7 +115,7 @@ void run(std::string_view device, const char* folder) {
 }  // namespace
 
 int main(int count, char** words) try {
-  run(count > 1 ? words[1] : "cpu", count > 2 ? words[2] : nullptr);
+  run(count > 1 ? words[1] : "cpu", count > 2 ? words[2] : nullptr, count > 3 ? words[3] : "");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

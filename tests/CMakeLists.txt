@@ -83,5 +83,5 @@ if(OCLGRIND)
   ringlet_add_oclgrind_test(xray integrate
     *.TheTopOfAnUnsignedType*/opencl0 *.NanAndInfinity*/opencl0 *.UnusableCorrections*/opencl0
     *.DoublePrecisionKeeps*/opencl0 *.SectorsCrossTheCut/opencl0 *.PoissonErrors/opencl0
-    *.AzimuthalErrorsSurvive*/opencl0)
+    *.AzimuthalErrorsSurvive*/opencl0 *.ClippingKeeps*/opencl0)
 endif()

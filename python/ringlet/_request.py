@@ -155,7 +155,7 @@ class Request:
         if (rows := self.recipe.rows) is None:
             return None
         ends = _interval(f"the range in {rows.unit}", rows.ends)
-        count = whole_number("the number of rows", rows.bins)
+        count = whole_number("the number of rows", rows.bins, 0)
         return count, units.to_unit(rows.unit), ends and (min(ends), max(ends))
 
     def _polarization(self) -> tuple[float, float] | None:

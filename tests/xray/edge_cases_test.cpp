@@ -371,5 +371,16 @@ TEST_P(EdgeCase, AzimuthalErrorsSurviveALargeMean) {
       near(plain(rings, ErrorModel::azimuthal).integrate({frame, four}).sigma(), {0.559017, 0, 0}));
 }
 
+TEST_P(EdgeCase, ClippingKeepsAllButAHotPixel) {
+  std::vector<float> frame(1024, 1);
+  frame[100] = 1e6;
+  const PlanOptions one{.bins = 1, .unit = Unit::r_mm, .split = Split::none};
+  Integrator integrator = plain(one, ErrorModel::poisson, square_geometry(32));
+  integrator.set_average(SigmaClip());
+  const Patterns patterns = integrator.integrate({frame, {32, 32}});
+  EXPECT_TRUE(near(patterns.count(), {1023}));
+  EXPECT_TRUE(near(patterns.intensity(), {1}));
+}
+
 }  // namespace
 }  // namespace ringlet::xray::testing

@@ -143,10 +143,10 @@ class AzimuthalIntegrator(Geometry):
         second. By default the azimuths span the circle if the beam is on the detector.
         """
         along, across = unit if isinstance(unit, tuple | list) else (unit, units.CHI_DEG)
-        if whole_number("npt_azim", npt_azim) == 0:
-            raise ArgumentError("npt_azim must be 1 or more")
         is_sector = units.to_unit(across) == units.CHI_DEG
-        rows = Rows(npt_azim, across, None if is_sector else azimuth_range)
+        rows = Rows(
+            whole_number("npt_azim", npt_azim), across, None if is_sector else azimuth_range
+        )
         result: Integrate2dResult = integrate(
             self,
             data,
@@ -217,7 +217,7 @@ class AzimuthalIntegrator(Geometry):
         deviations from its mean, or Chauvenet's criterion if that is larger. The deviation is the
         error model's; with "hybrid" or None it is the azimuthal one.
         """
-        recipe = Recipe(clipping=(number("thres", thres), whole_number("max_iter", max_iter)))
+        recipe = Recipe(clipping=(number("thres", thres), whole_number("max_iter", max_iter, 0)))
         result: Integrate1dResult = integrate(
             self,
             data,

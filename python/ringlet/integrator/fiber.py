@@ -38,10 +38,9 @@ class FiberIntegrator(AzimuthalIntegrator):
         **corrections: Unpack[Corrections],
     ) -> Integrate2dResult:
         """A map of [out of plane, in plane]."""
-        if whole_number("npt_oop", npt_oop) == 0:
-            raise ArgumentError("npt_oop must be 1 or more")
         film = _film(incident_angle, tilt_angle, angle_unit, sample_orientation)
-        recipe = Recipe(Rows(npt_oop, _unit(unit_oop, units.Q_OOP), oop_range), film)
+        rows = Rows(whole_number("npt_oop", npt_oop), _unit(unit_oop, units.Q_OOP), oop_range)
+        recipe = Recipe(rows, film)
         result: Integrate2dResult = integrate(
             self,
             data,

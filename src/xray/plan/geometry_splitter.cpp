@@ -21,6 +21,7 @@ class GeometrySplitter final : public Splitter {
         unit_(traits(options.unit)),
         split_(options.split),
         by_area_(split_ == Split::full || split_ == Split::exact),
+        spans_beam_(split_ == Split::exact || (options.rows && options.rows->bins > 0)),
         rows_(rows),
         sector_(options.sector),
         first_azimuth_(options.cut_at_zero ? 0 : -unit_.turn() / 2),
@@ -46,8 +47,11 @@ class GeometrySplitter final : public Splitter {
       // A logarithmic axis cannot start at the beam.
       if (logarithmic_ && places.beam_distance(row, column) < 1.5) return;
       Range span = pixel_span(places, row, column);
-      if (along_azimuth_ && span.low + span.high < 2 * circle.low)
-        span = {span.low + unit_.turn(), span.high + unit_.turn()};
+      if (along_azimuth_) {
+        const double shift =
+            unit_.turn() * std::ceil((circle.low - (span.low + span.high) / 2) / unit_.turn());
+        span = {span.low + shift, span.high + shift};
+      }
       if (std::isfinite(span.high - span.low)) widen(extent, span);
     });
     if (along_azimuth_)
@@ -117,6 +121,13 @@ class GeometrySplitter final : public Splitter {
       return {arc.low * unit_.scale, arc.high * unit_.scale};
     }
     Range span = no_extent;
+    if (along_azimuth_) {
+      std::array<Polygon, 4> pieces;
+      for (const Polygon& piece : std::span(pieces.data(), outline(places, row, column, pieces)))
+        widen(span, piece.extent(&Vertex::position));
+      return span;
+    }
+    if (spans_beam_ && places.touches_beam(row, column)) span = {beam_position_, beam_position_};
     for (std::size_t k = 0; k < 4; ++k) {
       const double corner = places.corners.corner(row, column, k);
       widen(span, {corner, corner});
@@ -232,6 +243,7 @@ class GeometrySplitter final : public Splitter {
   const UnitTraits& unit_;
   Split split_;
   bool by_area_;
+  bool spans_beam_;  // Otherwise the default range is pyFAI's, which ends at the nearest corner.
   const Bins* rows_;
   Sector sector_;
   double first_azimuth_;
