@@ -2,11 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <numbers>
 
 #include "commands.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 #include "ringlet/core/version.hpp"
+#include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::cli {
 namespace {
@@ -89,6 +91,18 @@ class Flags {
     return words(flag, type, help, take)->type_size(2);
   }
 
+  /// Exactly `size` words of different kinds.
+  CLI::Option* tuple(const std::string& flag, const std::string& type, int size,
+                     const std::string& help, const std::function<void(const Words&)>& take) {
+    return words(flag, type, help, take)->type_size(size);
+  }
+
+  /// One word each time that the flag is given.
+  CLI::Option* repeated(const std::string& flag, const std::string& type, const std::string& help,
+                        const std::function<void(const Words&)>& take) {
+    return words(flag, type, help, take)->take_all();
+  }
+
   /// A flag that is known from elsewhere, and better refused by name.
   void refuse(const std::string& flag, const std::string& reason) {
     word(flag, "", "", [reason](const std::string&) { throw ArgumentError(reason); })->group("");
@@ -114,6 +128,84 @@ class Flags {
   CLI::App* app_;
 };
 
+// Here and below, a flag may rely on those declared before it: CLI11 takes them in that order.
+void declare_second_axis(Flags& flags, xray::JobOptions& job) {
+  xray::PlanOptions& plan = job.plan;
+  const auto set_rows = [&plan](const std::string& flag, const std::string& count,
+                                xray::Unit unit) {
+    plan.rows = {to_count(flag, count), unit};
+    if (plan.rows->bins == 0) throw ArgumentError(flag + " needs at least 1 bin");
+  };
+  flags.heading("Cakes, maps and cuts");
+  CLI::Option* cake = flags.word("--azimuth-bins", "N", "A cake of N sectors, within --sector",
+                                 [set_rows](const std::string& given) {
+                                   set_rows("--azimuth-bins", given, xray::Unit::chi_deg);
+                                 });
+  flags.word(
+      "--azimuth-cut", "0|180", "Where azimuths jump [180]", [&job](const std::string& given) {
+        if (given != "0" && given != "180") {
+          throw ArgumentError(fmt::format("--azimuth-cut must be 0 or 180, not '{}'", given));
+        }
+        job.plan.cut_at_zero = given == "0";
+        job.names_azimuth_cut = true;
+      });
+  flags
+      .tuple("--map", "UNIT N", 2, "A map with N rows in this second unit",
+             [set_rows](const Words& given) {
+               set_rows("--map", given[1], xray::parse_unit(given[0]));
+             })
+      ->excludes(cake);
+  const auto limit = [&plan](const Words& given) {
+    const xray::Unit unit = xray::parse_unit(given[0]);
+    xray::Rows& rows = plan.rows ? *plan.rows : plan.rows.emplace(xray::Rows{0, unit});
+    if (rows.unit != unit) {
+      throw ArgumentError(
+          fmt::format("--within needs the unit of --map, {}", to_string(rows.unit)));
+    }
+    rows.range = {to_number("--within", given[1]), to_number("--within", given[2])};
+  };
+  flags.tuple("--within", "UNIT LO HI", 3, "Only this range of a second unit", limit)
+      ->excludes(cake);
+
+  const auto film = [&plan](const std::string& flag) -> xray::Grazing& {
+    if (traits(plan.unit).is_grazing()) return plan.grazing;
+    throw ArgumentError(flag + " needs a --unit of qip or qoop, such as qip_nm^-1");
+  };
+  constexpr double degree = std::numbers::pi / 180;
+  flags.number("--incidence", "DEGREES", "Of the beam on a film, for qip and qoop [0]",
+               [film](double angle) { film("--incidence").incidence = angle * degree; });
+  flags.number("--tilt", "DEGREES", "Of that film about the beam [0]",
+               [film](double angle) { film("--tilt").tilt = angle * degree; });
+  flags.word("--sample-orientation", "N", "Of that film, from 1 to 8 [1]",
+             [film](const std::string& given) {
+               const std::size_t number = to_count("--sample-orientation", given);
+               film("--sample-orientation").sample_orientation =
+                   static_cast<int>(std::min<std::size_t>(number, 9));
+             });
+}
+
+void declare_average(Flags& flags, xray::Average& average) {
+  flags.word("--average", "HOW", "mean, sigma-clip or median [mean]",
+             [&average](const std::string& given) { average = xray::parse_average(given); });
+  const auto clipping = [&average](const std::string& flag) -> xray::SigmaClip& {
+    if (auto* chosen = std::get_if<xray::SigmaClip>(&average)) return *chosen;
+    throw ArgumentError(flag + " needs --average sigma-clip");
+  };
+  flags.number("--clip-threshold", "T", "In standard deviations [5]",
+               [clipping](double given) { clipping("--clip-threshold").threshold = given; });
+  flags.word("--clip-rounds", "N", "At most so many [5]", [clipping](const std::string& given) {
+    clipping("--clip-rounds").rounds = to_count("--clip-rounds", given);
+  });
+  flags.tuple("--quantiles", "LO HI", 2, "The mean between these, from 0 to 1, for the median",
+              [&average](const Words& given) {
+                if (!std::holds_alternative<xray::Quantiles>(average)) {
+                  throw ArgumentError("--quantiles needs --average median");
+                }
+                average = xray::Quantiles{to_number("--quantiles", given[0]),
+                                          to_number("--quantiles", given[1])};
+              });
+}
+
 void declare_bins(Flags& flags, xray::JobOptions& job) {
   xray::PlanOptions& plan = job.plan;
   flags.heading("Bins");
@@ -129,9 +221,9 @@ void declare_bins(Flags& flags, xray::JobOptions& job) {
              [&plan](const std::string& given) { plan.unit = xray::parse_unit(given); });
   flags.range("--range", plan.range, "The outer edges, in that unit [all pixels]");
   flags.range("--sector", plan.sector, "Only these azimuths, in degrees");
-  flags.word("--split", "HOW", "Pixel splitting: none, bbox or full [bbox]",
+  flags.word("--split", "HOW", "Pixel splitting: none, bbox, full or exact [bbox]",
              [&plan](const std::string& given) { plan.split = xray::parse_split(given); });
-  flags.refuse("--azimuth-bins", "--azimuth-bins is not supported; integrate each --sector alone");
+  declare_second_axis(flags, job);
 }
 
 void declare_corrections(Flags& flags, xray::JobOptions& job) {
@@ -165,7 +257,11 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
   Flags flags(app);
   flags.list("input", "INPUT...", job.inputs, "Files, folders or file.h5::/dataset")->required();
   flags.heading("Input");
-  flags.text("--poni", "FILE", job.poni, "The geometry [that of the master file]");
+  flags.repeated("--poni", "FILE", "The geometry [the master's]; one for each input merges them",
+                 [&job](const Words& given) {
+                   job.poni = given.front();
+                   job.further_ponis.assign(given.begin() + 1, given.end());
+                 });
   flags.word("--frames", "A:B[:STEP]", "Only these frames, as a Python slice",
              [&job](const std::string& given) { job.frames = xray::parse_frame_slice(given); });
   flags.count("--sum", job.sum, "One pattern for every N frames");
@@ -173,9 +269,14 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
   flags.refuse("--config", "--config is not supported; give --poni and the options as flags");
 
   flags.heading("Output");
-  flags.text("-o,--output", "FILE", job.output,
-             ".xy, .xye, .dat, .txt, .nxs or .h5 [standard output]");
-  flags.text("--plot", "FILE", job.plot, "Draw the pattern or a waterfall, as .png or .svg");
+  flags.text(
+      "-o,--output", "FILE", job.output,
+      ".xy, .xye, .dat, .txt, .chi, .fxye, .edf, .azim, .tif, .nxs or .h5 [standard output]");
+  flags.text("--output-1d", "FILE", job.output_1d,
+             "Beside a cake, the 1D pattern of the same read");
+  flags.on("--cansas", job.cansas, "Store 1D patterns as NXcanSAS");
+  flags.text("--plot", "FILE", job.plot,
+             "Draw the pattern, a waterfall or the cake, as .png or .svg");
   flags.on("--save-sums", job.save_sums, "Store each bin's sums in the NeXus file too");
   flags.on("--resume", job.resume, "Finish an interrupted NeXus file");
   flags.on("--overwrite", job.overwrite, "Replace existing output");
@@ -187,18 +288,15 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
       "--no-solid-angle", [&job] { job.solid_angle = false; }, "Leave the solid angle uncorrected");
 
   flags.heading("Computation");
-  flags.word("--errors", "MODEL", "none, poisson, counts or azimuthal [none]",
+  flags.word("--errors", "MODEL", "none, poisson, counts, azimuthal or hybrid [none]",
              [&job](const std::string& given) { job.errors = xray::parse_error_model(given); });
+  flags.on("--covariance", job.plan.covariance, "Also that of bins which share pixels");
+  declare_average(flags, job.average);
   flags.word("--precision", "WORD", "single or double [single]",
              [&job](const std::string& given) { job.precision = xray::parse_precision(given); });
   flags.text("--device", "DEVICE", job.device, "auto, cpu, gpu, opencl:N or a comma list [auto]");
   flags.on("--profile", job.profile, "Print where the time went");
   flags.text("--profile-log", "FILE", job.profile_log, "Log every stage, kernel and transfer");
-  const auto only_mean = [](const std::string& given) {
-    if (given == "mean") return;
-    throw ArgumentError(fmt::format("--average {} is not supported; only mean is", given));
-  };
-  flags.word("--average", "", "", only_mean)->group("");
 }
 
 DType parse_pixel_type(const std::string& name) {

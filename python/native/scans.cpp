@@ -66,6 +66,12 @@ void read_job(const nb::dict& given, xray::JobOptions& job) {
   job.monitor = path("monitor");
   job.output = path("output");
   job.plot = path("plot");
+  job.output_1d = path("output_1d");
+  job.cansas = nb::cast<bool>(given["cansas"]);
+  if (const auto cut = nb::cast<std::optional<bool>>(given["cut_at_zero"])) {
+    job.plan.cut_at_zero = *cut;
+    job.names_azimuth_cut = true;
+  }
   job.frames = xray::parse_frame_slice(nb::cast<std::string>(given["frames"]));
   job.normalization = nb::cast<double>(given["normalization"]);
   job.sum = nb::cast<std::size_t>(given["sum"]);

@@ -13,14 +13,15 @@ from ringlet._errors import ArgumentError, say, with_keywords
 from ringlet._frame_file import FrameFile
 from ringlet._method import choose_device, parse_method
 from ringlet._progress import ProgressLine
-from ringlet._request import Request
-from ringlet._values import PathName, encode_path, is_path, number, switch, whole_number
-from ringlet.containers import ErrorModel, Integrate1dResult, ScanReport
+from ringlet._request import Recipe, Request, Rows
+from ringlet._values import PathName, encode_path, is_path, number, pair, switch, whole_number
+from ringlet.containers import ErrorModel, Integrate1dResult, Integrate2dResult, ScanReport
 from ringlet.geometry import Geometry
 
 Paths: TypeAlias = PathName | FrameFile | Iterable[PathName | FrameFile]
 ImageOrFiles: TypeAlias = ArrayLike | Paths | None
 Progress: TypeAlias = bool | Callable[[int, int], object] | None
+Outcome: TypeAlias = Integrate1dResult | Integrate2dResult | ScanReport
 
 
 class Options(TypedDict, total=False):
@@ -30,6 +31,16 @@ class Options(TypedDict, total=False):
     method: Any
     radial_range: ArrayLike | None
     azimuth_range: ArrayLike | None
+    within: tuple[Any, float, float] | None
+    chi_disc: int | None
+    incident_angle: float
+    tilt_angle: float
+    sample_orientation: int
+    average: str
+    thres: float | None
+    max_iter: int | None
+    percentile: float | tuple[float, float] | None
+    covariance: bool
     mask: ImageOrFiles
     dark: ImageOrFiles
     flat: ImageOrFiles
@@ -46,6 +57,8 @@ class Options(TypedDict, total=False):
     skip_missing: bool
     force_flat: bool
     plot: PathName | None
+    output_1d: PathName | None
+    cansas: bool
     save_sums: bool
     resume: bool
     overwrite: bool
@@ -60,6 +73,19 @@ def integrate_files(
     npt: ArrayLike = ...,
     *,
     poni: Any = None,
+    npt_azim: int,
+    output: None = None,
+    **options: Unpack[Options],
+) -> Integrate2dResult: ...
+
+
+@overload
+def integrate_files(
+    inputs: Paths,
+    npt: ArrayLike = ...,
+    *,
+    poni: Any = None,
+    npt_azim: None = None,
     output: None = None,
     **options: Unpack[Options],
 ) -> Integrate1dResult: ...
@@ -71,6 +97,7 @@ def integrate_files(
     npt: ArrayLike = ...,
     *,
     poni: Any = None,
+    npt_azim: int | None = None,
     output: PathName,
     **options: Unpack[Options],
 ) -> ScanReport: ...
@@ -81,11 +108,22 @@ def integrate_files(
     npt: ArrayLike = 1000,
     *,
     poni: Any = None,
+    npt_azim: int | None = None,
     output: PathName | None = None,
     unit: Any = units.Q_NM,
     method: Any = ("bbox", "csr", "cython"),
     radial_range: ArrayLike | None = None,
     azimuth_range: ArrayLike | None = None,
+    within: tuple[Any, float, float] | None = None,
+    chi_disc: int | None = None,
+    incident_angle: float = 0.0,
+    tilt_angle: float = 0.0,
+    sample_orientation: int = 1,
+    average: str = "mean",
+    thres: float | None = None,
+    max_iter: int | None = None,
+    percentile: float | tuple[float, float] | None = None,
+    covariance: bool = False,
     mask: ImageOrFiles = None,
     dark: ImageOrFiles = None,
     flat: ImageOrFiles = None,
@@ -102,13 +140,15 @@ def integrate_files(
     skip_missing: bool = False,
     force_flat: bool = False,
     plot: PathName | None = None,
+    output_1d: PathName | None = None,
+    cansas: bool = False,
     save_sums: bool = False,
     resume: bool = False,
     overwrite: bool = False,
     device: str | None = None,
     precision: str = "single",
     progress: Progress = None,
-) -> Integrate1dResult | ScanReport:
+) -> Outcome:
     """Runs `ringlet integrate`: reading, decoding, integrating and writing all overlap.
 
     The files' own masks, markers and saturation apply. Ctrl-C, or an exception from `progress`,
@@ -118,7 +158,14 @@ def integrate_files(
     Args:
         inputs: Files, folders or "file.h5::/dataset"; one or several.
         poni: A PONI file or a geometry; by default the geometry in the master file.
-        output: A NeXus file (.nxs, .h5) or text (.xy, .xye, .dat, .txt), with NaN in empty bins.
+        output: A NeXus file (.nxs, .h5), text (.xy, .xye, .dat, .txt, .chi, .fxye) or for cakes
+            images (.edf, .azim, .tif), with NaN in empty bins.
+        npt_azim: Makes cakes, as `integrate2d` does; with a pair of units, maps.
+        within: (unit, low, high): takes only that range of a second unit, which makes a cut.
+        chi_disc: Where azimuths jump, 180 or 0; by default as in the geometry.
+        incident_angle, tilt_angle, sample_orientation: Of a film, for qip and qoop; in radians.
+        average: "mean"; "sigma-clip", with `sigma_clip`'s `thres` and `max_iter`; or "median",
+            with `medfilt1d_ng`'s `percentile`.
         mask, dark, flat, absorption: An image, or files. Several masks add up, and the frames of
             several darks or flats are averaged.
         monitor: Divides each frame: a header key, "/dataset" or "other.h5::/dataset".
@@ -126,7 +173,9 @@ def integrate_files(
         sum_frames: Makes one pattern of so many frames.
         skip_missing: Gives NaN for frames whose data is absent, instead of raising.
         force_flat: Applies `flat` even to frames that the detector has corrected.
-        plot: A .png or .svg file for the pattern, or for the scan as a waterfall.
+        plot: A .png or .svg file for the pattern, the scan as a waterfall, or the mean cake.
+        output_1d: Beside cakes, a file for the 1D patterns, from the same reading of the frames.
+        cansas: Stores 1D patterns in a NeXus output as NXcanSAS.
         save_sums, resume: Stores the raw sums in a NeXus output, or finishes one.
         overwrite: Replaces outputs that exist.
         device: "cpu", "gpu", "opencl:N" or several joined by commas; by default, what is expected
@@ -135,7 +184,7 @@ def integrate_files(
             on this thread, up to 20 times a second.
 
     Returns:
-        With `output`, a report. Without, the patterns as [frame, bin], with their `report`.
+        With `output`, a report. Without, the patterns or cakes, by frame, with their `report`.
 
     Raises:
         FileError: An input is absent or damaged, or an output cannot be written.
@@ -147,7 +196,16 @@ def integrate_files(
         files[name], arrays[name] = _files_or_array(name, image)
     if len(files["absorption"]) > 1:
         raise ArgumentError("absorption must be one image")
+    unit, azimuth_range, rows = _axes(unit, azimuth_range, npt_azim, within)
+    if chi_disc not in (None, 0, 180):
+        raise ArgumentError(f"chi_disc must be 0 or 180, not {chi_disc!r:.80}")
+    film = (
+        number("incident_angle", incident_angle),
+        number("tilt_angle", tilt_angle),
+        min(whole_number("sample_orientation", sample_orientation), 9),
+    )
     request = Request(
+        recipe=Recipe(rows, film, covariance, *_sieves(average, thres, max_iter, percentile)),
         geometry=geometry,
         npt=npt,
         unit=unit,
@@ -181,6 +239,9 @@ def integrate_files(
         "monitor": b"" if monitor is None else encode_path(monitor),
         "output": b"" if output is None else encode_path(output),
         "plot": b"" if plot is None else encode_path(plot),
+        "output_1d": b"" if output_1d is None else encode_path(output_1d),
+        "cansas": switch("cansas", cansas),
+        "cut_at_zero": None if chi_disc is None else bool(chi_disc == 0),
         "frames": _frame_slice(frames),
         "normalization": number("normalization_factor", normalization_factor),
         "sum": whole_number("sum_frames", sum_frames),
@@ -201,16 +262,55 @@ def integrate_files(
         say(note)
     if output is not None:
         return report
-    result: Integrate1dResult
-    result = request.result(outcome["patterns"], outcome["geometry"], report.device, single=False)
+    result: Integrate1dResult | Integrate2dResult = request.result(
+        outcome["patterns"], outcome["geometry"], report.device, single=False
+    )
     result.normalization_factor, result.report = normalization_factor, report
     result.missing = np.array(outcome["missing"], np.int64)
     # A frame that is not there must not pass for a dark one.
-    absent = (result.missing > 0) & ~result.count.any(axis=1)
+    absent = (result.missing > 0) & ~result.count.any(axis=tuple(range(1, result.count.ndim)))
     for values in (result.intensity, result.sigma, result.std):
         if values is not None:
             values[absent] = np.nan
     return result
+
+
+def _axes(unit: Any, ends: Any, count: int | None, within: Any) -> tuple[Any, Any, Rows | None]:
+    """The first unit, the sector and the second axis."""
+    is_pair = isinstance(unit, tuple | list)
+    if count is None:
+        if is_pair:
+            raise ArgumentError("a pair of units needs npt_azim, the bins of the second")
+        if within is not None and not (isinstance(within, tuple | list) and len(within) == 3):
+            raise ArgumentError(f"within must be (unit, low, high), not {within!r:.80}")
+        return unit, ends, None if within is None else Rows(0, within[0], within[1:])
+    if within is not None:
+        raise ArgumentError("within makes a cut; with npt_azim, azimuth_range limits the rows")
+    count = whole_number("npt_azim", count)
+    along, across = unit if is_pair else (unit, units.CHI_DEG)
+    if units.to_unit(across) == units.CHI_DEG:
+        return along, ends, Rows(count)
+    return along, None, Rows(count, across, ends)
+
+
+def _sieves(
+    average: str, thres: Any, max_iter: Any, percentile: Any
+) -> tuple[tuple[float, int] | None, tuple[float, float] | None]:
+    """A recipe's clipping and quantiles."""
+    if average not in ("mean", "sigma-clip", "median"):
+        raise ArgumentError(f"average must be mean, sigma-clip or median, not {average!r:.80}")
+    if average != "sigma-clip" and (thres is not None or max_iter is not None):
+        raise ArgumentError('thres and max_iter need average="sigma-clip"')
+    if average != "median" and percentile is not None:
+        raise ArgumentError('percentile needs average="median"')
+    if average == "sigma-clip":
+        rounds = whole_number("max_iter", 5 if max_iter is None else max_iter, 0)
+        return (number("thres", 5 if thres is None else thres), rounds), None
+    if average == "mean":
+        return None, None
+    given = 50 if percentile is None else percentile
+    ends = pair("percentile", given if np.ndim(given) else (given, given))
+    return None, (min(ends) / 100, max(ends) / 100)
 
 
 def _run(settings: _native.Settings, job: dict[str, Any], progress: Progress) -> dict[str, Any]:

@@ -79,7 +79,7 @@ bool may_hold_frames(const std::string& path) {
                            ".mccd", ".img", ".sfrm"})) {
     return true;
   }
-  if (has_extension(path, {".mask", ".partial"})) return false;
+  if (has_extension(path, {".mask", ".partial", ".azim"})) return false;
   try {
     const FileKind kind = detect(InputFile(path)).kind;
     if (kind == FileKind::empty || kind == FileKind::unknown) {

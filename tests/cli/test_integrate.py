@@ -163,7 +163,7 @@ def test_profile(device: str) -> None:
         ("--unit r_mm --range 50 60", "0.707107 to 2.12132"),
         ("--split none --sector 1 2", "azimuths"),
         ("--log-bins 5 --range 0 1", "above 0"),
-        ("--split exact", "bbox or full"),
+        ("--split most", "full or exact"),
         ("--errors variance", "poisson"),
         ("--precision half", "double"),
         ("--polarization 2", "-1 to 1"),
@@ -181,14 +181,44 @@ def test_profile(device: str) -> None:
         ("--save-sums", "NeXus"),
         ("--plot p.gif", ".svg"),
         ("--mask --overwrite", "--mask"),
-        ("--azimuth-bins 36", "not supported"),
-        ("--average median", "not supported"),
         ("--config pyfai.json", "not supported"),
         ("--colour", "--colour"),
     ],
 )
 def test_wrong_calls(words: str, cause: str) -> None:
     assert cause in refused(2, "integrate", FRAME, "-o x.xy", words)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--azimuth-bins 0 -o x.nxs", "at least 1"),
+        ("--azimuth-bins 4", "standard output: a cake"),
+        ("--azimuth-bins 4 -o x.xy", "x.xy: a cake"),
+        ("--azimuth-bins 4 -o x.nxs --output-1d ./x.nxs", "another name"),
+        ("--azimuth-bins 4 -o x.nxs --output-1d y.edf", "y.edf: an image holds a cake"),
+        ("--azimuth-bins 4 -o x.nxs --cansas", "1D patterns"),
+        ("--azimuth-bins 4 -o x.nxs --azimuth-cut 0 --sector 0 90", "no effect"),
+        ("--azimuth-cut 180", "no effect"),
+        ("--azimuth-cut 90", "0 or 180"),
+        ("--output-1d y.xy", "beside a cake"),
+        ("--map qy_nm^-1 4 --within qx_nm^-1 0 1", "unit of --map"),
+        ("--unit chi_deg --within r_mm 50 60", "0.707107 to 2.12132 in r_mm"),
+        ("--incidence 0", "qip or qoop"),
+        ("--clip-rounds 2", "--average sigma-clip"),
+        ("--average sigma-clip --quantiles 0 1", "--average median"),
+        ("--covariance", "errors"),
+        ("--covariance --errors counts --split none", "no effect"),
+        ("--covariance --errors counts --plot x.png", "name an output"),
+        ("--covariance --errors counts -o x.chi", "no place"),
+        ("--errors counts -o x.fxye", "2th_deg"),
+        ("--unit 2th_deg -o x.fxye", "sigma"),
+        ("--unit 2th_deg --cansas -o x.h5", "q_nm^-1"),
+        ("--poni g.poni", "2 geometries need 2 inputs"),
+    ],
+)
+def test_flags_and_outputs_that_do_not_fit(words: str, cause: str) -> None:
+    assert cause in refused(2, "integrate", FRAME, words)
 
 
 def test_an_unknown_kind_of_output_is_a_wrong_call() -> None:

@@ -444,5 +444,14 @@ TEST_F(Nexus, ReadsTheFirstFormat) {
   EXPECT_TRUE(rows_in(path, run_of(3)) == unbroken(run_of(3)));
 }
 
+// Each sample is of two even frames, of 3 and of 5, in 3 bins. They are never made again.
+TEST_F(Nexus, ReadsTheFirstFormatOfCakesAndOfCanSas) {
+  for (const auto& [name, cells] : {std::pair("/cake-1.nxs", 6U), std::pair("/cansas-1.h5", 3U)}) {
+    fs::copy_file(std::string(RINGLET_SAMPLES) + name, path, fs::copy_options::overwrite_existing);
+    EXPECT_EQ(NexusReader(path).intensity(1), std::vector<double>(cells, 5));
+    EXPECT_EQ(inspect_nexus(path, IfExists::resume).value_or(NexusStatus()).stored_rows, 2U);
+  }
+}
+
 }  // namespace
 }  // namespace ringlet::xray

@@ -123,7 +123,7 @@ def _text_path(filename: PathName) -> bytes:
     path = encode_path(filename)
     if os.path.splitext(path)[1].lower() in (b".nxs", b".h5", b".hdf5", b".nx"):
         raise UnsupportedError(
-            f"{os.fsdecode(path)}: filename= writes text; integrate_files writes NeXus"
+            f"{os.fsdecode(path)}: filename= writes text and images; integrate_files writes NeXus"
         )
     return path
 

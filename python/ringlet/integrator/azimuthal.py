@@ -67,7 +67,8 @@ class AzimuthalIntegrator(Geometry):
             data: A 2D frame; or a stack, as a 3D array, a list of frames, an h5py dataset or the
                 result of `ringlet.open`, whose own mask and markers then apply.
             npt: The number of bins, or their rising edges.
-            filename: Also writes the pattern there as text; a stack gives x_0000.dat and so on.
+            filename: Also writes the pattern there: as .chi or .fxye by that name, and else as a
+                table. A stack gives x_0000.dat and so on.
             correctSolidAngle: Divides by each pixel's relative solid angle.
             variance: Of each pixel, for all frames or for each. It overrides `error_model`.
             error_model: "poisson", "counts", "azimuthal", "variance" or None.
@@ -141,6 +142,7 @@ class AzimuthalIntegrator(Geometry):
 
         `unit` may be a pair, such as ("qx_nm^-1", "qy_nm^-1"); `azimuth_range` is then in its
         second. By default the azimuths span the circle if the beam is on the detector.
+        `filename` names an image: .edf, .azim or .tif.
         """
         along, across = unit if isinstance(unit, tuple | list) else (unit, units.CHI_DEG)
         is_sector = units.to_unit(across) == units.CHI_DEG
@@ -268,6 +270,18 @@ class AzimuthalIntegrator(Geometry):
         inputs: _scans.Paths,
         npt: ArrayLike = ...,
         *,
+        npt_azim: int,
+        output: None = None,
+        **options: Unpack[_scans.Options],
+    ) -> Integrate2dResult: ...
+
+    @overload
+    def integrate_files(
+        self,
+        inputs: _scans.Paths,
+        npt: ArrayLike = ...,
+        *,
+        npt_azim: None = None,
         output: None = None,
         **options: Unpack[_scans.Options],
     ) -> Integrate1dResult: ...
@@ -278,6 +292,7 @@ class AzimuthalIntegrator(Geometry):
         inputs: _scans.Paths,
         npt: ArrayLike = ...,
         *,
+        npt_azim: int | None = None,
         output: PathName,
         **options: Unpack[_scans.Options],
     ) -> ScanReport: ...
@@ -287,12 +302,13 @@ class AzimuthalIntegrator(Geometry):
         inputs: _scans.Paths,
         npt: ArrayLike = 1000,
         *,
+        npt_azim: int | None = None,
         output: PathName | None = None,
         **options: Unpack[_scans.Options],
-    ) -> Integrate1dResult | ScanReport:
+    ) -> _scans.Outcome:
         """`ringlet.integrate_files` with this geometry, its detector's images and `empty`."""
-        run: Callable[..., Integrate1dResult | ScanReport] = _scans.integrate_files
-        return run(inputs, npt, poni=self, output=output, **options)
+        run: Callable[..., _scans.Outcome] = _scans.integrate_files
+        return run(inputs, npt, poni=self, npt_azim=npt_azim, output=output, **options)
 
     def reset(self, collect_garbage: bool | None = None) -> None:
         """Frees the cached plans of the process. No change of settings needs this."""

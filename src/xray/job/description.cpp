@@ -15,6 +15,7 @@
 #include "io/frame_reader.hpp"
 #include "ringlet/core/version.hpp"
 #include "xray/job/monitors.hpp"
+#include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -99,6 +100,39 @@ Json describe_options(const JobOptions& options, const Setup& setup) {
           {"normalization", options.normalization}};
 }
 
+// A key is there only if it has an effect, so that a plain run has none to differ in.
+Json describe_variant(const JobOptions& options, const PlanOptions& plan) {
+  Json keys = Json::object();
+  if (plan.rows) {
+    keys["second_unit"] = to_string(plan.rows->unit);
+    if (plan.rows->bins > 0) keys["second_bins"] = plan.rows->bins;
+    if (plan.rows->range) keys["second_range"] = to_json(plan.rows->range);
+  }
+  if (plan.cut_at_zero && has_azimuth_cut(plan)) keys["azimuth_cut"] = 0;
+  if (traits(plan.unit).is_grazing()) {
+    keys["incidence_rad"] = plan.grazing.incidence;
+    keys["tilt_rad"] = plan.grazing.tilt;
+    keys["sample_orientation"] = plan.grazing.sample_orientation;
+  }
+  if (!std::holds_alternative<Mean>(options.average)) keys["average"] = to_string(options.average);
+  if (const auto* clipping = std::get_if<SigmaClip>(&options.average)) {
+    keys["clip_threshold"] = clipping->threshold;
+    keys["clip_rounds"] = clipping->rounds;
+  }
+  if (const auto* range = std::get_if<Quantiles>(&options.average)) {
+    keys["quantiles"] = {range->low, range->high};
+  }
+  if (plan.covariance) keys["covariance"] = true;
+  if (options.cansas) keys["cansas"] = true;
+  return keys;
+}
+
+Json describe_settings(const JobOptions& options, const Setup& setup) {
+  Json settings = describe_options(options, setup);
+  settings.update(describe_variant(options, setup.plan));
+  return settings;
+}
+
 std::vector<std::string> poni_lines(const Geometry& geometry) {
   std::vector<std::string> lines;
   std::istringstream text(to_poni(geometry));
@@ -108,11 +142,30 @@ std::vector<std::string> poni_lines(const Geometry& geometry) {
   return lines;
 }
 
+Json describe_part(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
+  Json run = describe_settings(options, setup);
+  const FrameSelection& frames = inputs.selection();
+  run["version"] = version();
+  run["geometry"] = poni_lines(setup.geometry);
+  run["edges"] = setup.plan.edges;
+  run["mask"] = digest(setup.mask);
+  run["dark"] = digest(setup.dark);
+  run["flat"] = digest(setup.flat);
+  run["absorption"] = digest(setup.absorption);
+  const bool monitor_file = !Monitors::file_named_by(options.monitor).empty();
+  run["monitor"] = monitor_file ? stamp(options.monitor) : printable(options.monitor);
+  run["frames"] = {{"first", frames.first}, {"step", frames.step}, {"count", frames.count}};
+  run["sum"] = options.sum;
+  run["save_sums"] = options.save_sums;
+  run["inputs"] = describe_files(inputs);
+  return run;
+}
+
 }  // namespace
 
 std::vector<std::string> describe_as_lines(const JobOptions& options, const Setup& setup) {
   std::vector<std::string> lines = poni_lines(setup.geometry);
-  const Json settings = describe_options(options, setup);
+  const Json settings = describe_settings(options, setup);
   for (const auto& item : settings.items()) {
     const Json& value = item.value();
     if (value.is_null()) continue;
@@ -143,22 +196,25 @@ std::vector<std::string> describe_as_lines(const JobOptions& options, const Setu
   return lines;
 }
 
-std::string describe_as_json(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
-  Json run = describe_options(options, setup);
-  const FrameSelection& frames = inputs.selection();
-  run["version"] = version();
-  run["geometry"] = poni_lines(setup.geometry);
-  run["edges"] = setup.plan.edges;
-  run["mask"] = digest(setup.mask);
-  run["dark"] = digest(setup.dark);
-  run["flat"] = digest(setup.flat);
-  run["absorption"] = digest(setup.absorption);
-  const bool monitor_file = !Monitors::file_named_by(options.monitor).empty();
-  run["monitor"] = monitor_file ? stamp(options.monitor) : printable(options.monitor);
-  run["frames"] = {{"first", frames.first}, {"step", frames.step}, {"count", frames.count}};
-  run["sum"] = options.sum;
-  run["save_sums"] = options.save_sums;
-  run["inputs"] = describe_files(inputs);
+std::vector<std::string> describe_as_lines(const Parts& parts) {
+  const std::vector<std::string> first = describe_as_lines(parts[0].options, parts[0].setup);
+  std::vector<std::string> lines = first;
+  for (std::size_t k = 1; k < parts.size(); ++k) {
+    lines.push_back(fmt::format("merged {} input: {}", k + 1, parts[k].options.inputs.front()));
+    for (const std::string& line : describe_as_lines(parts[k].options, parts[k].setup)) {
+      if (std::ranges::count(first, line) > 0) continue;
+      lines.push_back(fmt::format("merged {} {}", k + 1, line));
+    }
+  }
+  return lines;
+}
+
+std::string describe_as_json(const Parts& parts) {
+  Json run = describe_part(parts[0].options, parts[0].inputs, parts[0].setup);
+  for (std::size_t k = 1; k < parts.size(); ++k) {
+    run["merged"][std::to_string(k + 1)] =
+        describe_part(parts[k].options, parts[k].inputs, parts[k].setup);
+  }
   return run.dump(1);
 }
 

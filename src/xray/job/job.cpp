@@ -4,9 +4,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
+#include <filesystem>
 #include <future>
 
 #include "io/frame_reader.hpp"
+#include "ringlet/xray/combine.hpp"
+#include "xray/job/merging_writer.hpp"
 #include "xray/job/monitors.hpp"
 #include "xray/job/outputs.hpp"
 #include "xray/job/summing_writer.hpp"
@@ -84,13 +88,13 @@ struct Engines {
   std::string name;
 };
 
-Engines start_engines(const JobOptions& options, const Inputs& inputs,
+Engines start_engines(const JobOptions& options, const Inputs& inputs, std::size_t passes,
                       const std::optional<NexusStatus>& earlier, compute::Profiler* profiler) {
   const compute::Profiler::Scope scope(profiler, "start devices");
   const io::FrameFileInfo info = inputs.first_file().info();
   const std::size_t total = inputs.selection().count;
   const std::size_t done = earlier ? earlier->stored_rows * std::min(options.sum, total) : 0;
-  const Workload workload{info.shape, info.dtype, total - std::min(done, total),
+  const Workload workload{info.shape, info.dtype, passes * (total - std::min(done, total)),
                           info.compression == "bitshuffle-LZ4",
                           options.precision == Precision::float64};
   std::optional<Devices> devices;
@@ -119,64 +123,185 @@ auto suggesting_skip(Step step) {
   }
 }
 
-}  // namespace
+// One result of a job, with all that lies between the frames and its files.
+struct Product {
+  Product(const JobOptions& options, const std::deque<Inputs>& inputs)
+      : parts(pair_up(options, inputs)), outputs(parts), merging(outputs, parts.size()) {}
 
-JobReport integrate_files(const JobOptions& options) {
-  validate(options);
-  const Clock::time_point start = Clock::now();
-  const Inputs inputs(options);
-  Outputs outputs(options, inputs);
-  if (!options.skip_missing) suggesting_skip([&] { inputs.require_data_files(); });
-  const std::unique_ptr<compute::Profiler> own_profiler = make_profiler(options);
-  compute::Profiler* profiler = own_profiler.get();
-
-  // A GPU's driver takes as long to start as the plan takes to build.
-  std::future<Engines> starting = std::async(std::launch::async, [&] {
-    return start_engines(options, inputs, outputs.earlier(), profiler);
-  });
-  const SelectedFrames source(options, inputs);
-  const Setup setup = timed(profiler, "read setup", [&] { return read_setup(options, inputs); });
-  outputs.identify(setup);
-  // This may read a frame, which the first pattern need not wait for.
-  std::future<std::vector<std::string>> surprises =
-      std::async(std::launch::async, [&] { return find_surprises(options, inputs, setup); });
-  const Plan plan =
-      timed(profiler, "build plan", [&] { return build_plan(options, inputs, setup); });
-  Engines engines = starting.get();
-  std::vector<Integrator> integrators;
-  for (std::optional<compute::Queue>& queue : engines.queues) {
-    integrators.push_back(make_integrator(options, setup, plan, std::move(queue)));
+  static Parts pair_up(const JobOptions& options, const std::deque<Inputs>& inputs) {
+    Parts parts;
+    for (JobOptions& part : parts_of(options)) {
+      parts.push_back({std::move(part), inputs[parts.size()]});
+    }
+    return parts;
   }
 
-  const std::size_t total = inputs.selection().count;
-  const std::size_t group = std::min(options.sum, total);
-  const std::size_t first_row =
-      timed(profiler, "open output", [&] { return outputs.open(setup, plan, engines.name); });
-  JobReport report{.selected_frames = total,
-                   .earlier_frames = std::min(first_row * group, total),
-                   .geometry = setup.geometry,
-                   .device = engines.name,
-                   .notes = setup.notes};
-  if (const auto& earlier = outputs.earlier(); earlier && first_row > 0 &&
-                                               report.earlier_frames < total &&
-                                               earlier->device != engines.name) {
+  void read_setups() {
+    for (Part& part : parts) part.setup = read_setup(part.options, part.inputs);
+    share_bins(parts);
+  }
+
+  void build_plans() {
+    for (const Part& part : parts) {
+      try {
+        plans.push_back(build_plan(part.options, part.inputs, part.setup));
+      } catch (const ArgumentError& error) {
+        if (parts.size() == 1) throw;
+        throw ArgumentError(fmt::format("{}: {}", part.options.poni, error.what()));
+      }
+    }
+  }
+
+  void connect(const Queues& queues, std::size_t group) {
+    const bool merges = parts.size() > 1;
+    for (std::size_t k = 0; k < parts.size(); ++k) {
+      const Part& part = parts[k];
+      integrators.emplace_back();
+      for (const std::optional<compute::Queue>& queue : queues) {
+        integrators.back().push_back(make_integrator(part.options, part.setup, plans[k], queue));
+      }
+      double factor = part.options.normalization;
+      if (merges && part.options.solid_angle) factor *= pixel_solid_angle(part.setup.geometry);
+      PatternWriter& next = merges ? static_cast<PatternWriter&>(merging) : outputs;
+      writers.push_back(
+          group > 1 || factor != 1 ? &summing.emplace_back(next, plans[k], group, factor) : &next);
+    }
+  }
+
+  Parts parts;
+  Outputs outputs;
+  MergingWriter merging;
+  std::deque<SummingWriter> summing;
+  // For each part:
+  std::vector<Plan> plans;
+  std::vector<std::vector<Integrator>> integrators;
+  std::vector<PatternWriter*> writers;
+};
+
+void require_own_name(const JobOptions& options) {
+  if (options.output_1d.empty()) return;
+  const auto resolved = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  for (const std::string& other : {options.output, options.profile_log}) {
+    if (other.empty() || resolved(other) != resolved(options.output_1d)) continue;
+    throw ArgumentError(fmt::format("--output-1d would replace {}; give it another name", other));
+  }
+}
+
+std::deque<Inputs> open_inputs(const JobOptions& options) {
+  std::deque<Inputs> inputs;
+  for (const JobOptions& part : parts_of(options)) {
+    const std::size_t count = inputs.emplace_back(part).selection().count;
+    if (count == inputs.front().selection().count) continue;
+    throw FileError(part.inputs.front(),
+                    fmt::format("gives {} frames to merge, but {} gives {}; select as many of each "
+                                "with --frames",
+                                count, options.inputs.front(), inputs.front().selection().count));
+  }
+  return inputs;
+}
+
+void add_notes(const std::vector<std::string>& notes, JobReport& report) {
+  for (const std::string& note : notes) {
+    if (std::ranges::count(report.notes, note) == 0) report.notes.push_back(note);
+  }
+}
+
+void note_circumstances(const JobOptions& options, const std::optional<NexusStatus>& earlier,
+                        std::size_t devices, JobReport& report) {
+  const std::size_t total = report.selected_frames;
+  if (earlier && report.earlier_frames > 0 && report.earlier_frames < total &&
+      earlier->device != report.device) {
     report.notes.push_back(
         fmt::format("the first {} frames were integrated on {}; devices agree "
                     "to rounding, not bit for bit",
                     report.earlier_frames, earlier->device));
   }
-  if (integrators.size() > 1) {
+  if (devices > 1) {
     report.notes.emplace_back(
         "which of the devices takes a frame varies, so runs agree to rounding, not bit for bit");
+  }
+  if (options.cansas && total > options.sum) {
+    report.notes.emplace_back(
+        "SasView's reader (sasdata 0.11) shows the last pattern of an NXcanSAS file in place of "
+        "each; for it, store one to a file with --frames");
   }
   if (total % options.sum != 0) {
     report.notes.push_back(fmt::format("the last pattern is the sum of {} frames, not {}",
                                        total % options.sum, options.sum));
   }
+}
 
-  SummingWriter summing(outputs, plan, group, options.normalization);
-  PatternWriter& writer =
-      group > 1 || options.normalization != 1 ? static_cast<PatternWriter&>(summing) : outputs;
+std::vector<Scan> scans_of(const std::deque<SelectedFrames>& sources,
+                           const std::deque<Product>& products) {
+  std::vector<Scan> scans;
+  for (std::size_t k = 0; k < sources.size(); ++k) {
+    scans.push_back({sources[k]});
+    for (const Product& product : products) {
+      scans.back().products.push_back({product.integrators[k], *product.writers[k]});
+    }
+  }
+  return scans;
+}
+
+}  // namespace
+
+JobReport integrate_files(const JobOptions& options) {
+  const std::vector<JobOptions> wanted = products_of(options);
+  for (const JobOptions& product : wanted) validate(product);
+  require_own_name(options);
+  const Clock::time_point start = Clock::now();
+  const std::deque<Inputs> inputs = open_inputs(options);
+  std::deque<Product> products;
+  std::optional<NexusStatus> earlier;
+  for (const JobOptions& product : wanted) {
+    const Outputs& outputs = products.emplace_back(product, inputs).outputs;
+    if (!earlier) earlier = outputs.earlier();
+  }
+  for (const Inputs& each : inputs) {
+    if (!options.skip_missing) suggesting_skip([&] { each.require_data_files(); });
+  }
+  const std::unique_ptr<compute::Profiler> own_profiler = make_profiler(options);
+  compute::Profiler* profiler = own_profiler.get();
+
+  // A GPU's driver takes as long to start as the plan takes to build.
+  std::future<Engines> starting = std::async(std::launch::async, [&] {
+    return start_engines(options, inputs.front(), inputs.size() * wanted.size(), earlier, profiler);
+  });
+  const Parts& parts = products.front().parts;
+  std::deque<SelectedFrames> sources;
+  for (const Part& part : parts) sources.emplace_back(part.options, part.inputs);
+  for (Product& product : products) {
+    timed(profiler, "read setup", [&] { product.read_setups(); });
+    product.outputs.identify();
+  }
+  // This may read a frame, which the first pattern need not wait for.
+  std::vector<std::future<std::vector<std::string>>> surprises;
+  for (const Part& part : parts) {
+    surprises.push_back(std::async(std::launch::async, [&part] {
+      return find_surprises(part.options, part.inputs, part.setup);
+    }));
+  }
+  for (Product& product : products) timed(profiler, "build plan", [&] { product.build_plans(); });
+  const Engines engines = starting.get();
+
+  const std::size_t total = inputs.front().selection().count;
+  const std::size_t group = std::min(options.sum, total);
+  JobReport report{.selected_frames = total,
+                   .earlier_frames = total,
+                   .geometry = parts.front().setup.geometry,
+                   .device = engines.name};
+  for (Product& product : products) {
+    product.connect(engines.queues, group);
+    const std::size_t first_row = timed(
+        profiler, "open output", [&] { return product.outputs.open(product.plans, engines.name); });
+    report.earlier_frames = std::min(report.earlier_frames, first_row * group);
+  }
+  for (const Part& part : parts) add_notes(part.setup.notes, report);
+  note_circumstances(options, earlier, engines.queues.size(), report);
+
   PipelineOptions pipeline{.first_position = report.earlier_frames,
                            .skip_missing = options.skip_missing,
                            .stop = options.stop,
@@ -188,16 +313,20 @@ JobReport integrate_files(const JobOptions& options) {
   report.startup_seconds = seconds_since(start);
   if (report.earlier_frames < total) {
     report.pipeline =
-        suggesting_skip([&] { return run_pipeline(source, integrators, writer, pipeline); });
+        suggesting_skip([&] { return run_pipeline(scans_of(sources, products), pipeline); });
     report.startup_seconds += report.pipeline.seconds_to_first_pattern;
   }
-  for (std::string& note : surprises.get()) report.notes.push_back(std::move(note));
+  for (auto& notes : surprises) add_notes(notes.get(), report);
   // A stop that comes with the last frame is too late to matter.
   report.pipeline.stopped = report.earlier_frames + report.pipeline.frames < total;
-  if (report.pipeline.stopped) {
-    report.kept_frames = outputs.suspend() * group;
-  } else {
-    timed(profiler, "finish output", [&] { writer.finish(); });
+  for (Product& product : products) {
+    if (report.pipeline.stopped) {
+      report.kept_frames =
+          std::max(report.kept_frames, std::min(product.outputs.suspend() * group, total));
+      continue;
+    }
+    const compute::Profiler::Scope scope(profiler, "finish output");
+    for (PatternWriter* writer : product.writers) writer->finish();
   }
   report.seconds = seconds_since(start);
   if (profiler != nullptr) profiler->flush();

@@ -24,9 +24,9 @@ struct JobReport {
   std::string profile;  ///< the profiler's table, if it was asked for
 };
 
-/// Integrates frame files into text, NeXus or a plot. Wrong options are an ArgumentError, and what
-/// is wrong with a file or in it a FileError. A failure or a stop leaves no output, except for the
-/// unfinished NeXus file that `resume` takes up.
+/// Integrates frame files into text, images, NeXus or a plot. Wrong options are an ArgumentError,
+/// and what is wrong with a file or in it a FileError. A failure or a stop leaves no output, except
+/// for the unfinished NeXus file that `resume` takes up.
 JobReport integrate_files(const JobOptions& options);
 
 }  // namespace ringlet::xray

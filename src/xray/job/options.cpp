@@ -14,7 +14,10 @@
 #include "xray/engine/markers.hpp"
 #include "xray/engine/sieve.hpp"
 #include "xray/geometry/validate.hpp"
+#include "xray/job/row_formats.hpp"
+#include "xray/plan/axes.hpp"
 #include "xray/plan/bins.hpp"
+#include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -24,6 +27,7 @@ constexpr std::array<std::string_view, 4> splits{"none", "bbox", "full", "exact"
 constexpr std::array<std::string_view, 5> error_models{"none", "poisson", "counts", "azimuthal",
                                                        "hybrid"};
 constexpr std::array<std::string_view, 2> precisions{"single", "double"};
+constexpr std::array<std::string_view, 3> averages{"mean", "sigma-clip", "median"};
 
 template <class Choice>
 Choice parse_choice(std::string_view what, std::span<const std::string_view> names,
@@ -53,6 +57,28 @@ void validate_outputs(const JobOptions& options) {
   if (kind != OutputKind::nexus && (options.resume || options.save_sums)) {
     throw ArgumentError(fmt::format("{} needs a NeXus output, such as -o scan.nxs",
                                     options.resume ? "--resume" : "--save-sums"));
+  }
+  const bool prints = kind == OutputKind::none && options.plot.empty() && !options.collect;
+  if (kind == OutputKind::row_files || prints) {
+    require_fit(row_format(options.output).value_or(RowFormat::table), options);
+  }
+  if (options.cansas && (kind != OutputKind::nexus || is_cake(options.plan) ||
+                         traits(options.plan.unit).quantity != Quantity::q)) {
+    throw ArgumentError("--cansas needs 1D patterns in q_nm^-1 or q_A^-1, and a NeXus output");
+  }
+  if (options.plan.covariance && kind == OutputKind::none && !prints && !options.collect) {
+    throw ArgumentError("a plot does not show covariances; name an output for them");
+  }
+}
+
+void validate_effects(const JobOptions& options) {
+  if (options.plan.covariance && options.plan.split == Split::none) {
+    throw ArgumentError("--covariance has no effect without splitting: no bins share a pixel");
+  }
+  if (options.names_azimuth_cut &&
+      (!has_azimuth_cut(options.plan) || (!options.edges.empty() && !is_cake(options.plan)))) {
+    throw ArgumentError(
+        "--azimuth-cut has no effect unless an axis is the azimuth, and its range is not given");
   }
 }
 
@@ -117,6 +143,15 @@ Precision parse_precision(std::string_view name) {
   return parse_choice<Precision>("precision", precisions, name);
 }
 
+Average parse_average(std::string_view name) {
+  const std::array<Average, 3> defaults{Mean(), SigmaClip(), Quantiles()};
+  return defaults.at(parse_choice<std::size_t>("average", averages, name));
+}
+
+std::string_view to_string(const Average& average) {
+  return averages.at(average.index());
+}
+
 std::string_view to_string(Split split) {
   return splits.at(static_cast<std::size_t>(split));
 }
@@ -129,6 +164,13 @@ std::string_view to_string(ErrorModel errors) {
 
 std::string_view to_string(Precision precision) {
   return precisions.at(static_cast<std::size_t>(precision));
+}
+
+bool has_azimuth_cut(const PlanOptions& plan) {
+  const auto is_open = [](const PlanOptions& axis) {
+    return traits(axis.unit).turn() != 0 && !axis.range && axis.edges.empty();
+  };
+  return is_open(plan) || (is_cake(plan) && is_open(options_of_rows(plan)));
 }
 
 JobOptions job_options(const IntegrationSettings& settings) {
@@ -146,13 +188,12 @@ JobOptions job_options(const IntegrationSettings& settings) {
 OutputKind output_kind(const std::string& path) {
   if (path.empty()) return OutputKind::none;
   const std::string extension = lower_case(std::filesystem::path(path).extension().string());
-  for (const std::string_view text : {".xy", ".xye", ".dat", ".txt"}) {
-    if (extension == text) return OutputKind::text;
-  }
+  if (row_format(path)) return OutputKind::row_files;
   if (extension == ".nxs" || extension == ".h5") return OutputKind::nexus;
   throw ArgumentError(fmt::format(
-      "{}: an output's name must end in .xy, .xye, .dat or .txt for text, or in .nxs or .h5 for "
-      "NeXus; without -o, text goes to the standard output",
+      "{}: an output's name must end in .xy, .xye, .dat, .txt, .chi or .fxye for text, in .edf, "
+      ".azim or .tif for an image, or in .nxs or .h5 for NeXus; without -o, text goes to the "
+      "standard output",
       printable(path)));
 }
 
@@ -161,6 +202,7 @@ void validate(const JobOptions& options) {
   validate_outputs(options);
   validate(options.plan);
   validate(options.average);
+  validate_effects(options);
   if (options.plan.covariance) require_covariable(options.errors, options.average);
   if (!options.edges.empty() && (options.plan.range || options.plan.logarithmic)) {
     throw ArgumentError("bin edges already fix the range and spacing; give one or the other");

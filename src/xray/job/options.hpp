@@ -43,9 +43,19 @@ FrameSelection select_frames(const FrameSlice& slice, std::size_t total);
 Split parse_split(std::string_view name);
 ErrorModel parse_error_model(std::string_view name);
 Precision parse_precision(std::string_view name);
+Average parse_average(std::string_view name);
+std::string_view to_string(const Average& average);
 std::string_view to_string(Split split);
 std::string_view to_string(ErrorModel errors);
 std::string_view to_string(Precision precision);
+
+/// Whether the result has two axes, as a map has too.
+inline bool is_cake(const PlanOptions& plan) {
+  return plan.rows && plan.rows->bins > 0;
+}
+
+/// Whether an azimuthal axis takes its range from the pixels, and so depends on `cut_at_zero`.
+bool has_azimuth_cut(const PlanOptions& plan);
 
 /// What to integrate, how, and where to. An empty name means that there is no such file.
 struct JobOptions {
@@ -56,8 +66,11 @@ struct JobOptions {
   /// Without either of these two, the geometry is that of the inputs' master file.
   std::string poni;
   std::optional<Geometry> geometry;
+  /// With these, each input has a geometry of its own, and the inputs' frames are merged in step.
+  std::vector<std::string> further_ponis;
   PlanOptions plan;
-  std::string edges;  ///< a list of numbers, in place of the plan's bins
+  bool names_azimuth_cut = false;  ///< it is then an error if the cut has no effect
+  std::string edges;               ///< a list of numbers, in place of the plan's bins
 
   std::vector<std::string> masks;
   std::vector<std::string> darks;
@@ -79,6 +92,8 @@ struct JobOptions {
 
   std::string output;
   std::string plot;
+  std::string output_1d;  ///< beside a cake, the plain pattern of the same pixels
+  bool cansas = false;    ///< a NeXus file of 1D patterns follows NXcanSAS
   bool save_sums = false;
   bool resume = false;
   bool overwrite = false;
@@ -102,12 +117,12 @@ struct JobOptions {
 /// A job with these settings, still without inputs and outputs.
 JobOptions job_options(const IntegrationSettings& settings);
 
-enum class OutputKind { none, text, nexus };
+enum class OutputKind { none, row_files, nexus };
 
 /// By the extension. Throws ArgumentError for an unknown one.
 OutputKind output_kind(const std::string& path);
 
-/// Throws ArgumentError for what is wrong whatever the files hold.
+/// Throws ArgumentError for what is wrong whatever the files hold, in a job of one output.
 void validate(const JobOptions& options);
 
 }  // namespace ringlet::xray

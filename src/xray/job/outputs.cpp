@@ -9,10 +9,13 @@
 #include "core/parallel.hpp"
 #include "io/frame_reader.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
+#include "xray/engine/pattern_data.hpp"
 #include "xray/job/description.hpp"
 #include "xray/job/monitors.hpp"
 #include "xray/job/pattern_text.hpp"
-#include "xray/job/text_writer.hpp"
+#include "xray/job/row_writer.hpp"
+#include "xray/plan/plan_data.hpp"
+#include "xray/scan/nexus_layout.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -83,7 +86,7 @@ void require_own_log(const JobOptions& options, OutputKind kind, const FrameSele
     check(options.output);
     check(options.output + ".partial");
   }
-  for (std::size_t row = 0; kind == OutputKind::text && row < rows.count; ++row) {
+  for (std::size_t row = 0; kind == OutputKind::row_files && row < rows.count; ++row) {
     check(text_file_name(options.output, rows, row));
   }
 }
@@ -110,16 +113,31 @@ std::string plot_title(const JobOptions& options, const Inputs& inputs, std::siz
   return title;
 }
 
+PatternBlock without_first(std::size_t rows, const PatternBlock& block) {
+  const PatternData& all = PatternData::of(block.patterns);
+  PatternData rest(all.bins, all.frame_count() - rows, all.errors);
+  std::copy_n(all.sums.data() + all.offset(rows, Sum::signal), rest.sums.size(), rest.sums.data());
+  const auto tail = [&](const auto& values) {
+    return std::vector(values.begin() + static_cast<std::ptrdiff_t>(std::min(rows, values.size())),
+                       values.end());
+  };
+  rest.overloads = tail(all.overloads);
+  return {block.first_row + rows, std::move(rest).finish(), tail(block.missing),
+          tail(block.monitors)};
+}
+
 }  // namespace
 
-Outputs::Outputs(const JobOptions& options, const Inputs& inputs)
-    : options_(options),
-      inputs_(inputs),
-      kind_(output_kind(options.output)),
-      if_exists_(options.resume      ? IfExists::resume
-                 : options.overwrite ? IfExists::overwrite
-                                     : IfExists::refuse),
-      rows_(first_frames(inputs.selection(), options.sum)) {
+Outputs::Outputs(const Parts& parts)
+    : parts_(parts),
+      options_(parts.front().options),
+      inputs_(parts.front().inputs),
+      kind_(output_kind(options_.output)),
+      if_exists_(options_.resume      ? IfExists::resume
+                 : options_.overwrite ? IfExists::overwrite
+                                      : IfExists::refuse),
+      rows_(first_frames(inputs_.selection(), options_.sum)) {
+  const JobOptions& options = options_;
   require_own_log(options, kind_, rows_);
   // Trying a file costs too much for each of a long scan's, and one shows that the folder is fit.
   std::vector<std::string> to_try{options.plot, options.profile_log};
@@ -131,7 +149,7 @@ Outputs::Outputs(const JobOptions& options, const Inputs& inputs)
     note(options.output);
     note(options.output + ".partial");
   }
-  for (std::size_t row = 0; kind_ == OutputKind::text && row < rows_.count; ++row) {
+  for (std::size_t row = 0; kind_ == OutputKind::row_files && row < rows_.count; ++row) {
     std::string path = text_file_name(options.output, rows_, row);
     std::error_code ignored;
     if (row == 0 || fs::exists(path, ignored)) to_try.push_back(std::move(path));
@@ -139,22 +157,35 @@ Outputs::Outputs(const JobOptions& options, const Inputs& inputs)
   std::erase(to_try, "");
   for (const std::string& path : to_try) note(path);
 
-  protect_inputs(taken, options, inputs);
+  for (const Part& part : parts) protect_inputs(taken, part.options, part.inputs);
   if (kind_ == OutputKind::nexus) earlier_ = inspect_nexus(options.output, if_exists_);
   for (const std::string& path : to_try) const io::OutputFile trial(path, may_replace());
 }
 
-void Outputs::identify(const Setup& setup) {
+void Outputs::identify() {
   if (kind_ != OutputKind::nexus) return;
-  description_ = describe_as_json(options_, inputs_, setup);
+  description_ = describe_as_json(parts_);
   if (earlier_) require_same_run(options_.output, *earlier_, description_);
 }
 
-NexusRun Outputs::nexus_run(const Setup& setup, const Plan& plan, const std::string& device) const {
+NexusRun Outputs::nexus_run(const std::vector<Plan>& plans, const std::string& device) const {
+  const Setup& setup = parts_.front().setup;
+  const Plan& plan = plans.front();
+  std::size_t lags = 0;
+  for (const Plan& each : plans) lags = std::max(lags, PlanAccess::data(each).bins->lags);
+  std::vector<std::string> inputs;
+  for (const Part& part : parts_) {
+    inputs.insert(inputs.end(), part.options.inputs.begin(), part.options.inputs.end());
+  }
   return {.rows = rows_.count,
           .centres = {plan.centres().begin(), plan.centres().end()},
           .edges = {plan.edges().begin(), plan.edges().end()},
           .unit = setup.plan.unit,
+          .row_centres = {plan.row_centres().begin(), plan.row_centres().end()},
+          .row_edges = {plan.row_edges().begin(), plan.row_edges().end()},
+          .row_unit = setup.plan.rows.value_or(Rows()).unit,
+          .covariance_lags = lags,
+          .cansas = options_.cansas,
           .geometry = setup.geometry,
           .precision = options_.precision,
           .errors = options_.errors != ErrorModel::none,
@@ -166,34 +197,39 @@ NexusRun Outputs::nexus_run(const Setup& setup, const Plan& plan, const std::str
           .frame_step = static_cast<std::size_t>(rows_.step),
           .device = device,
           .command = options_.command,
-          .inputs = options_.inputs,
+          .inputs = std::move(inputs),
           .description = description_,
           .mask = setup.mask,
           .dark = setup.dark,
           .flat = setup.flat};
 }
 
-std::size_t Outputs::open(const Setup& setup, const Plan& plan, const std::string& device) {
+std::size_t Outputs::open(const std::vector<Plan>& plans, const std::string& device) {
   if (!options_.plot.empty()) {
-    plot_.emplace(plot_title(options_, inputs_, rows_.count), plan, setup.plan, rows_);
+    plot_.emplace(plot_title(options_, inputs_, rows_.count), plans.front(),
+                  parts_.front().setup.plan, rows_);
   }
   if (kind_ == OutputKind::nexus) {
-    nexus_ =
-        std::make_unique<NexusWriter>(options_.output, nexus_run(setup, plan, device), if_exists_);
+    nexus_ = std::make_unique<NexusWriter>(options_.output, nexus_run(plans, device), if_exists_);
     resumed_ = nexus_->next_row() > 0;
     return nexus_->next_row();
   }
-  if (kind_ == OutputKind::text || (!plot_ && !options_.collect)) {
-    std::vector<std::string> header = describe_as_lines(options_, setup);
+  if (kind_ == OutputKind::row_files || (!plot_ && !options_.collect)) {
+    std::vector<std::string> header = describe_as_lines(parts_);
     header.push_back("device: " + device);
-    text_ = std::make_unique<TextWriter>(options_, inputs_, rows_, std::move(header));
+    row_writer_ = std::make_unique<RowWriter>(options_, inputs_, rows_, std::move(header));
   }
   return 0;
 }
 
 void Outputs::write(const PatternBlock& block) {
-  if (nexus_) nexus_->write(block);
-  if (text_) text_->write(block);
+  if (nexus_) {
+    const std::size_t stored = nexus_->next_row() - std::min(nexus_->next_row(), block.first_row);
+    if (stored < block.patterns.frame_count()) {
+      nexus_->write(stored == 0 ? block : without_first(stored, block));
+    }
+  }
+  if (row_writer_) row_writer_->write(block);
   if (options_.collect) options_.collect(block, rows_.count);
   if (!plot_ || resumed_) return;
   for (std::size_t i = 0; i < block.patterns.frame_count(); ++i) {
@@ -210,8 +246,8 @@ void Outputs::finish() {
     if (resumed_) {
       const NexusReader stored(options_.output);
       std::vector<double> sigma;
-      if (rows_.count == 1 && options_.errors != ErrorModel::none) {
-        sigma = io::read_hdf5_series(options_.output, "/entry/data/I_errors");
+      if (rows_.count == 1 && options_.errors != ErrorModel::none && !is_cake(options_.plan)) {
+        sigma = io::read_hdf5_series(options_.output, nexus::data_paths(options_.cansas).errors);
       }
       for (std::size_t row = 0; row < rows_.count; ++row) {
         plot_->add(row, stored.intensity(row), sigma);
@@ -219,7 +255,7 @@ void Outputs::finish() {
     }
     plot_->draw(picture.emplace(options_.plot, may_replace()));
   }
-  if (text_) text_->finish();
+  if (row_writer_) row_writer_->finish();
   if (picture) picture->commit();
 }
 

@@ -4,31 +4,32 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/output_file.hpp"
-#include "xray/job/inputs.hpp"
+#include "xray/job/parts.hpp"
 #include "xray/job/scan_plot.hpp"
-#include "xray/job/setup.hpp"
 #include "xray/scan/nexus_writer.hpp"
 
 namespace ringlet::xray {
 
-/// All that a job writes: text or NeXus, and a plot.
+/// All that is written of one product: a file for each row or NeXus, and a plot.
 class Outputs final : public PatternWriter {
  public:
   /// Refuses outputs that cannot be written, are taken or would replace an input, and changes
-  /// nothing. The arguments must outlive this.
-  Outputs(const JobOptions& options, const Inputs& inputs);
+  /// nothing. The parts must outlive this; their setups are not needed before identify().
+  explicit Outputs(const Parts& parts);
 
   /// The run that is to be resumed, if there is one.
   const std::optional<NexusStatus>& earlier() const { return earlier_; }
 
   /// Notes what identifies the run, and refuses to resume another.
-  void identify(const Setup& setup);
+  void identify();
 
-  /// Starts the files and returns the first row to write.
-  std::size_t open(const Setup& setup, const Plan& plan, const std::string& device);
+  /// Starts the files, given each part's plan, and returns the first row to write.
+  std::size_t open(const std::vector<Plan>& plans, const std::string& device);
 
+  /// Passes over rows that an earlier run has stored.
   void write(const PatternBlock& block) override;
   void finish() override;
 
@@ -38,9 +39,10 @@ class Outputs final : public PatternWriter {
  private:
   /// A run that is resumed has drawn its plot or written its log before.
   bool may_replace() const { return options_.overwrite || earlier_.has_value(); }
-  NexusRun nexus_run(const Setup& setup, const Plan& plan, const std::string& device) const;
+  NexusRun nexus_run(const std::vector<Plan>& plans, const std::string& device) const;
 
-  const JobOptions& options_;
+  const Parts& parts_;
+  const JobOptions& options_;  // of the first part, as are the inputs
   const Inputs& inputs_;
   OutputKind kind_;
   IfExists if_exists_;
@@ -48,7 +50,7 @@ class Outputs final : public PatternWriter {
   std::optional<NexusStatus> earlier_;
   std::string description_;
   std::unique_ptr<NexusWriter> nexus_;
-  std::unique_ptr<PatternWriter> text_;
+  std::unique_ptr<PatternWriter> row_writer_;
   std::optional<ScanPlot> plot_;
   bool resumed_ = false;
 };

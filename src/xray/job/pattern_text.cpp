@@ -8,11 +8,9 @@
 
 #include "core/parallel.hpp"
 #include "io/output_file.hpp"
-#include "io/text_table.hpp"
 #include "ringlet/core/error.hpp"
-#include "ringlet/core/version.hpp"
-#include "xray/engine/pattern_data.hpp"
 #include "xray/job/description.hpp"
+#include "xray/job/row_formats.hpp"
 
 namespace ringlet::xray {
 
@@ -24,26 +22,13 @@ std::string text_file_name(const std::string& path, const FrameSelection& rows, 
                      std::max<std::size_t>(digits, 4), path.substr(dot));
 }
 
-std::string pattern_table(std::vector<std::string> header, Unit unit, const Patterns& patterns,
-                          std::size_t index, double empty) {
-  header.insert(header.begin(),
-                {"format: ringlet pattern 1", fmt::format("program: ringlet {}", version())});
-  header.push_back(fmt::format("columns: {} intensity{}", to_string(unit),
-                               patterns.has_errors() ? " sigma" : ""));
-  std::vector<double> intensity = patterns.intensity(index);
-  std::vector<double> sigma = patterns.sigma(index);
-  fill_empty_bins(patterns, index, empty, intensity);
-  fill_empty_bins(patterns, index, empty, sigma);
-  std::vector<std::span<const double>> columns{patterns.centres(), intensity};
-  if (patterns.has_errors()) columns.emplace_back(sigma);
-  return io::format_table(header, columns);
-}
-
 void save_patterns(const std::string& path, const IntegrationSettings& settings,
                    const Patterns& patterns, const SaveOptions& options) {
   if (!settings.geometry) throw ArgumentError("frames in memory need a geometry");
-  if (!patterns.row_centres().empty()) throw ArgumentError("a cake cannot be written as text");
   JobOptions job = job_options(settings);
+  job.output = path;
+  const RowFormat format = row_format(path).value_or(RowFormat::table);
+  require_fit(format, job);
   const std::vector<double>& factors = options.normalization_factors;
   if (factors.size() == 1) job.normalization = factors.front();
   std::vector<std::string> shared =
@@ -58,7 +43,7 @@ void save_patterns(const std::string& path, const IntegrationSettings& settings,
     if (factors.size() > 1) header.push_back(fmt::format("monitor value: {}", factors.at(row)));
     header.insert(header.end(), shared.begin(), shared.end());
     io::OutputFile& file = files[row].emplace(text_file_name(path, rows, row), true);
-    file.write(pattern_table(std::move(header), settings.plan.unit, patterns, row, options.empty));
+    file.write(encode_row(format, job, {patterns, row, std::move(header), options.empty}));
     file.close();
   });
   for (std::optional<io::OutputFile>& file : files) {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <limits>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -15,18 +14,14 @@ namespace ringlet::xray {
 /// first frame, as in x_0000.xye.
 std::string text_file_name(const std::string& path, const FrameSelection& rows, std::size_t row);
 
-/// One pattern as a table, with `header` between the lines that every table has.
-std::string pattern_table(std::vector<std::string> header, Unit unit, const Patterns& patterns,
-                          std::size_t index,
-                          double empty = std::numeric_limits<double>::quiet_NaN());
-
 struct SaveOptions {
   std::vector<std::string> header;            ///< follows the settings
   std::vector<double> normalization_factors;  ///< one for all frames, or one for each
   double empty = std::numeric_limits<double>::quiet_NaN();
 };
 
-/// Writes the patterns of frames in memory as text, a file for each, replacing what is there.
+/// Writes the patterns or cakes of frames in memory, a file for each, replacing what is there.
+/// A name with an unknown extension gets a table.
 void save_patterns(const std::string& path, const IntegrationSettings& settings,
                    const Patterns& patterns, const SaveOptions& options);
 

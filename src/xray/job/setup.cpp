@@ -22,11 +22,13 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
   Geometry geometry = own ? geometry_of(first.name(), first.info(), first.reader().instrument())
                       : options.geometry ? *options.geometry
                                          : read_poni(options.poni);
-  if (!options.geometry && traits(options.plan.unit).needs_wavelength() && !geometry.wavelength) {
-    throw FileError(own ? first.name() : options.poni,
-                    fmt::format("has no wavelength, which {} needs; {}, or use --unit 2th_deg",
-                                to_string(options.plan.unit),
-                                own ? "give one with --poni" : "add 'Wavelength:' in metres"));
+  Unit unit = options.plan.unit;
+  if (options.plan.rows && !traits(unit).needs_wavelength()) unit = options.plan.rows->unit;
+  if (!options.geometry && traits(unit).needs_wavelength() && !geometry.wavelength) {
+    throw FileError(
+        own ? first.name() : options.poni,
+        fmt::format("has no wavelength, which {} needs; {}, or use --unit 2th_deg", to_string(unit),
+                    own ? "give one with --poni" : "add 'Wavelength:' in metres"));
   }
   const Detector stated = geometry.detector;
   try {
@@ -146,7 +148,9 @@ void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, con
 
 [[noreturn]] void refuse_empty_plan(const Setup& setup) {
   const auto span = [&](Unit unit) {
-    const Plan probe(setup.geometry, {.bins = 1, .unit = unit, .split = Split::none}, setup.mask);
+    const PlanOptions whole{
+        .bins = 1, .unit = unit, .split = Split::none, .grazing = setup.plan.grazing};
+    const Plan probe(setup.geometry, whole, setup.mask);
     return fmt::format("{:.6g} to {:.6g}", probe.edges().front(), probe.edges().back());
   };
   const PlanOptions& plan = setup.plan;
@@ -158,6 +162,12 @@ void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, con
     wanted += fmt::format("{}the sector {} to {}", range ? " and " : "", plan.sector->low,
                           plan.sector->high);
     covered += fmt::format(" and azimuths of {} degrees", span(Unit::chi_deg));
+  }
+  if (plan.rows && plan.rows->range) {
+    const std::string_view name = to_string(plan.rows->unit);
+    wanted += fmt::format("{}{} to {} in {}", wanted.empty() ? "" : " and ", plan.rows->range->low,
+                          plan.rows->range->high, name);
+    covered += fmt::format(" and {} in {}", span(plan.rows->unit), name);
   }
   throw ArgumentError(fmt::format("no pixel lies in {}; the detector's unmasked pixels span {}",
                                   wanted.empty() ? "the bins" : wanted, covered));

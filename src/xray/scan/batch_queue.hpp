@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "xray/scan/pattern_writer.hpp"
 
@@ -18,7 +19,7 @@ class BatchQueue {
  public:
   /// With neither member, the scan ended before this batch.
   struct Result {
-    std::optional<PatternBlock> block;
+    std::vector<PatternBlock> blocks;  ///< the same rows of each product of each scan
     std::exception_ptr error;
   };
 
@@ -33,7 +34,7 @@ class BatchQueue {
 
   /// A result without a block closes the queue: no later batch is of any use.
   void deliver(std::size_t batch, Result result) {
-    if (!result.block) close();
+    if (result.blocks.empty()) close();
     const std::lock_guard lock(mutex_);
     results_.emplace(batch, std::move(result));
     if (batch == taken_) ready_.notify_one();

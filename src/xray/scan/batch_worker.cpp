@@ -31,14 +31,19 @@ std::vector<Dummy> declared_markers(const io::FrameFileInfo& info) {
   return markers;
 }
 
-BatchWorker::BatchWorker(const FrameSource& source, const Integrator& integrator,
-                         const PipelineOptions& options, StageTimes& times)
-    : source_(source),
-      integrator_(integrator),
-      options_(options),
-      times_(times),
-      plan_(integrator.plan()),
-      errors_(integrator.state().errors) {}
+BatchWorker::BatchWorker(const Scan& scan, std::size_t device, const PipelineOptions& options,
+                         StageTimes& times)
+    : source_(scan.source), options_(options), times_(times) {
+  for (const ScanProduct& product : scan.products) {
+    integrators_.push_back(&product.integrators[device]);
+    plans_.push_back(integrators_.back()->plan());
+  }
+  // An engine reads and decodes chunks itself, so for several products that is done here, once.
+  // Only a GPU is sooner done with decoding twice than with waiting for the cores.
+  const compute::Device* engine = IntegratorAccess::device(*integrators_.front());
+  passes_chunks_ =
+      integrators_.size() == 1 || (engine != nullptr && engine->type != compute::DeviceType::cpu);
+}
 
 template <class Action>
 void BatchWorker::tolerating_missing(Item& item, const Action& action) const {
@@ -54,18 +59,19 @@ std::optional<BatchWorker::Item> BatchWorker::locate(std::size_t position) const
   const StageTimes::Scope timer(&times_, Stage::reading);
   std::optional<ScanFrame> frame = source_.at(position);
   if (!frame) return std::nullopt;
-  if (const Shape shape = frame->file.info().shape; shape != plan_.shape()) {
+  if (const Shape shape = frame->file.info().shape; shape != plans_[0].shape()) {
     throw FileError(frame->file.name(),
                     fmt::format("its frames are {} pixels, but the scan's are {}", to_string(shape),
-                                to_string(plan_.shape())));
+                                to_string(plans_[0].shape())));
   }
   Item item{std::move(*frame)};
+  if (!passes_chunks_) return item;
   tolerating_missing(item,
                      [&] { item.chunk = item.frame.file.reader().stored_chunk(item.frame.index); });
   return item;
 }
 
-Patterns BatchWorker::integrate(const Items& alike) {
+std::vector<Patterns> BatchWorker::integrate(const Items& alike) {
   const io::FrameFileInfo& info = alike.front()->frame.file.info();
   BatchOptions options{.markers = declared_markers(info), .saturation = info.saturation};
   if (alike.front()->frame.monitor) {
@@ -73,8 +79,13 @@ Patterns BatchWorker::integrate(const Items& alike) {
       options.normalization_factors.push_back(item->frame.monitor.value());
   }
   const auto integrate_pixels = [&](const BatchPixels& pixels) {
-    return IntegratorAccess::integrate(integrator_, pixels, info.dtype, info.shape, alike.size(),
-                                       options, &times_);
+    std::vector<Patterns> products;
+    products.reserve(integrators_.size());
+    for (const Integrator* integrator : integrators_) {
+      products.push_back(IntegratorAccess::integrate(*integrator, pixels, info.dtype, info.shape,
+                                                     alike.size(), options, &times_));
+    }
+    return products;
   };
   if (alike.front()->chunk) {
     std::vector<StoredFrame> stored;
@@ -93,7 +104,7 @@ Patterns BatchWorker::integrate(const Items& alike) {
   return integrate_pixels(FrameView(pixels_.data(), info.dtype, info.shape, alike.size()));
 }
 
-std::optional<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count) {
+std::vector<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count) {
   std::vector<std::optional<Item>> items(count);
   items[0] = locate(first);
   // Finding a frame may mean opening a file, but finding a chunk is not worth waking a thread.
@@ -103,7 +114,7 @@ std::optional<PatternBlock> BatchWorker::run(std::size_t first, std::size_t coun
     parallel_for(count - 1, [&](std::size_t i) { items[i + 1] = locate(first + i + 1); });
   }
   items.erase(std::find(items.begin(), items.end(), std::nullopt), items.end());
-  if (items.empty()) return std::nullopt;
+  if (items.empty()) return {};
 
   // An engine takes frames of one type, markers and storage at a time. Most batches are one group.
   std::vector<Items> groups;
@@ -115,7 +126,7 @@ std::optional<PatternBlock> BatchWorker::run(std::size_t first, std::size_t coun
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&*item);
   }
-  std::vector<Patterns> results;
+  std::vector<std::vector<Patterns>> results;  // [group][product]
   results.reserve(groups.size());
   for (const Items& group : groups) results.push_back(integrate(group));
 
@@ -125,20 +136,26 @@ std::optional<PatternBlock> BatchWorker::run(std::size_t first, std::size_t coun
     missing.push_back(item->missing ? 1 : 0);
     if (item->frame.monitor) monitors.push_back(*item->frame.monitor);
   }
-  if (groups.size() == 1 && std::ranges::count(missing, 1) == 0) {
-    return PatternBlock{first, results.front(), std::move(missing), std::move(monitors)};
-  }
-  PatternData joined(PlanAccess::data(plan_).bins, items.size(), errors_);
-  std::ranges::fill(joined.sums, 0);
-  for (std::size_t row = 0; row < items.size(); ++row) {
-    for (std::size_t group = 0; group < groups.size() && missing[row] == 0; ++group) {
-      const auto found = std::ranges::find(groups[group], &*items[row]);
-      if (found == groups[group].end()) continue;
-      copy_row(results[group], static_cast<std::size_t>(found - groups[group].begin()), joined,
-               row);
+  const auto join = [&](std::size_t product) {
+    if (groups.size() == 1 && std::ranges::count(missing, 1) == 0) return results[0][product];
+    PatternData joined(PlanAccess::data(plans_[product]).bins, items.size(),
+                       integrators_[product]->state().errors);
+    std::ranges::fill(joined.sums, 0);
+    for (std::size_t row = 0; row < items.size(); ++row) {
+      for (std::size_t group = 0; group < groups.size() && missing[row] == 0; ++group) {
+        const auto found = std::ranges::find(groups[group], &*items[row]);
+        if (found == groups[group].end()) continue;
+        copy_row(results[group][product], static_cast<std::size_t>(found - groups[group].begin()),
+                 joined, row);
+      }
     }
+    return std::move(joined).finish();
+  };
+  std::vector<PatternBlock> blocks;
+  for (std::size_t product = 0; product < plans_.size(); ++product) {
+    blocks.push_back({first, join(product), missing, monitors});
   }
-  return PatternBlock{first, std::move(joined).finish(), std::move(missing), std::move(monitors)};
+  return blocks;
 }
 
 }  // namespace ringlet::xray

@@ -11,14 +11,15 @@
 
 namespace ringlet::xray {
 
-/// Takes batch after batch of a scan from its files to patterns, on one integrator.
+/// Takes batch after batch of a scan from its files to patterns, on one device.
 class BatchWorker {
  public:
-  BatchWorker(const FrameSource& source, const Integrator& integrator,
-              const PipelineOptions& options, StageTimes& times);
+  BatchWorker(const Scan& scan, std::size_t device, const PipelineOptions& options,
+              StageTimes& times);
 
   /// The rows from `first` on: `count` of them, fewer at the scan's end, and nothing past it.
-  std::optional<PatternBlock> run(std::size_t first, std::size_t count);
+  /// There is a block for each product.
+  std::vector<PatternBlock> run(std::size_t first, std::size_t count);
 
  private:
   struct Item {
@@ -29,16 +30,16 @@ class BatchWorker {
   using Items = std::vector<Item*>;
 
   std::optional<Item> locate(std::size_t position) const;
-  Patterns integrate(const Items& alike);
+  std::vector<Patterns> integrate(const Items& alike);
   template <class Action>
   void tolerating_missing(Item& item, const Action& action) const;
 
   const FrameSource& source_;
-  const Integrator& integrator_;
+  std::vector<const Integrator*> integrators_;
   const PipelineOptions& options_;
   StageTimes& times_;
-  Plan plan_;
-  ErrorModel errors_;
+  std::vector<Plan> plans_;
+  bool passes_chunks_ = true;
   HostArray<std::byte> pixels_;
 };
 

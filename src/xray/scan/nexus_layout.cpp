@@ -52,6 +52,14 @@ AxisNames axis_names(Unit unit) {
       return {"qx", "1/nm"};
     case Unit::qy_nm:
       return {"qy", "1/nm"};
+    case Unit::qip_nm:
+      return {"qip", "1/nm"};
+    case Unit::qip_angstrom:
+      return {"qip", "1/angstrom"};
+    case Unit::qoop_nm:
+      return {"qoop", "1/nm"};
+    case Unit::qoop_angstrom:
+      return {"qoop", "1/angstrom"};
     default:
       return {std::string(traits(unit).label), ""};
   }
@@ -74,8 +82,17 @@ void build_entry(io::Hdf5Builder& file, const NexusRun& run) {
   file.set("/entry", "default", "data");
   // The definition knows no other axes, so a file with another must not claim it.
   const Quantity quantity = traits(run.unit).quantity;
-  if (quantity == Quantity::q || quantity == Quantity::two_theta) {
+  const bool is_radial = quantity == Quantity::q || quantity == Quantity::two_theta;
+  if (run.cansas) {
+    file.set("/entry", "canSAS_class", "SASentry");
+    file.set("/entry", "version", "1.1");
+    file.text("/entry/definition", "NXcanSAS");
+    file.text("/entry/title", printable(run.inputs.empty() ? "" : run.inputs.front()));
+    file.text("/entry/run", now());
+  } else if (is_radial && run.row_centres.empty()) {
     file.text("/entry/definition", "NXazint1d");
+  } else if (is_radial && traits(run.row_unit).quantity == Quantity::chi) {
+    file.text("/entry/definition", "NXazint2d");
   }
   file.flag("/entry/solid_angle_applied", run.solid_angle);
   file.flag("/entry/polarization_applied", run.polarization);
@@ -97,8 +114,20 @@ void build_instrument(io::Hdf5Builder& file, const Geometry& geometry) {
   file.text("/entry/instrument/source/probe", "x-ray");
 }
 
+void build_cansas_instrument(io::Hdf5Builder& file, const Geometry& geometry) {
+  file.group("/entry/instrument", "NXinstrument");
+  file.set("/entry/instrument", "canSAS_class", "SASinstrument");
+  file.group("/entry/instrument/source", "NXsource");
+  file.set("/entry/instrument/source", "canSAS_class", "SASsource");
+  file.text("/entry/instrument/source/probe", "x-ray");
+  file.number("/entry/instrument/source/incident_wavelength",
+              geometry.wavelength.value_or(std::numeric_limits<double>::quiet_NaN()) * 1e10,
+              "angstrom");
+}
+
 void build_reduction(io::Hdf5Builder& file, const NexusRun& run) {
   file.group("/entry/reduction", "NXprocess");
+  if (run.cansas) file.set("/entry/reduction", "canSAS_class", "SASprocess");
   file.text("/entry/reduction/program", "Ringlet");
   file.text(version_path, version());
   file.text("/entry/reduction/date", now());
@@ -129,33 +158,60 @@ void build_progress(io::Hdf5Builder& file, bool replaces) {
   file.reserve_text(resumed_on_path, resumed_on_bytes);
 }
 
-void build_data(io::Hdf5Builder& file, const NexusRun& run) {
+void build_columns(io::Hdf5Builder& file, const NexusRun& run) {
   file.group("/entry/data", "NXdata");
   file.set("/entry/data", "signal", "I");
-  file.set("/entry/data", "axes", std::array<std::string, 2>{".", "radial_axis"});
-  file.set("/entry/data", "radial_axis_indices", 1);
-  file.set("/entry/data", "interpretation", "spectrum");
+  file.group("/entry/frames", "NXcollection");
+  if (run.monitors) file.group("/entry/monitor", "NXmonitor");
+  if (run.sums) file.group("/entry/sums", "NXcollection");
+  if (run.covariance_lags > 0) file.group("/entry/covariance", "NXcollection");
+  const DataPaths paths = data_paths(run.cansas);
+  file.numbers(paths.centres, run.centres);
+  file.numbers(paths.edges, run.edges);
+  if (!run.row_centres.empty()) {
+    file.numbers(row_centres_path, run.row_centres);
+    file.numbers(row_edges_path, run.row_edges);
+  }
+  for (const Column& column : columns_of(run))
+    file.reserve(column.path, column.dtype, column.sizes);
+}
+
+void describe_azint_data(io::Hdf5Builder& file, const NexusRun& run) {
   const auto label = [&](const std::string& path, std::string_view name, std::string_view units) {
     file.set(path, "long_name", name);
     file.set(path, "units", units);
   };
-  const AxisNames axis = axis_names(run.unit);
-  file.numbers(centres_path, run.centres);
-  label(centres_path, axis.quantity, axis.units);
-  file.numbers(edges_path, run.edges);
-  label(edges_path, axis.quantity + " bin edges", axis.units);
+  std::vector<std::string> axes{"."};
+  const auto add_axis = [&](const std::string& name, Unit unit) {
+    const AxisNames axis = axis_names(unit);
+    label("/entry/data/" + name, axis.quantity, axis.units);
+    label("/entry/data/" + name + "_edges", axis.quantity + " bin edges", axis.units);
+    file.set("/entry/data", name + "_indices", static_cast<std::int32_t>(axes.size()));
+    axes.push_back(name);
+  };
+  if (!run.row_centres.empty()) add_axis("azimuthal_axis", run.row_unit);
+  add_axis("radial_axis", run.unit);
+  file.set("/entry/data", "axes", axes);
+  file.set("/entry/data", "interpretation", run.row_centres.empty() ? "spectrum" : "image");
+  label(intensity_path, "intensity", "arbitrary units");
+  if (run.errors) label(data_paths(false).errors, "estimated intensity error", "arbitrary units");
+}
 
-  file.group("/entry/frames", "NXcollection");
-  if (run.monitors) file.group("/entry/monitor", "NXmonitor");
-  if (run.sums) file.group("/entry/sums", "NXcollection");
-  for (const Column& column : columns_of(run)) {
-    file.reserve(column.path, column.dtype, column.sizes);
-    if (column.field == Field::intensity) {
-      label(column.path, "intensity", "arbitrary units");
-    } else if (column.field == Field::errors) {
-      label(column.path, "estimated intensity error", "arbitrary units");
-    }
-  }
+void describe_cansas_data(io::Hdf5Builder& file, const NexusRun& run) {
+  const DataPaths paths = data_paths(true);
+  const std::array<std::string, 2> axes{".", "Q"};
+  file.set("/entry/data", "canSAS_class", "SASdata");
+  file.set("/entry/data", "axes", axes);
+  file.set("/entry/data", "I_axes", axes);
+  file.set("/entry/data", "Q_indices", 1);
+  file.set("/entry/data", "mask", "Mask");
+  file.set("/entry/data", "interpretation", "spectrum");
+  file.set(paths.centres, "units", axis_names(run.unit).units);
+  file.set(paths.edges, "units", axis_names(run.unit).units);
+  file.set(intensity_path, "units", "arbitrary");
+  if (!run.errors) return;
+  file.set(intensity_path, "uncertainties", "Idev");
+  file.set(paths.errors, "units", "arbitrary");
 }
 
 }  // namespace
@@ -163,14 +219,20 @@ void build_data(io::Hdf5Builder& file, const NexusRun& run) {
 std::vector<Column> columns_of(const NexusRun& run) {
   const DType real = run.precision == Precision::float32 ? DType::float32 : DType::float64;
   const io::Sizes list{run.rows};
-  const io::Sizes table{run.rows, run.centres.size()};
+  io::Sizes table{run.rows, run.centres.size()};
+  if (!run.row_centres.empty()) table.insert(table.begin() + 1, run.row_centres.size());
   std::vector<Column> columns{{Field::number, "/entry/frames/number", DType::uint64, list},
                               {Field::overloads, "/entry/frames/overloads", DType::uint32, list},
                               {Field::missing, "/entry/frames/missing", DType::uint32, list}};
   if (run.monitors)
     columns.push_back({Field::monitor, "/entry/monitor/data", DType::float64, list});
   columns.push_back({Field::intensity, intensity_path, real, table});
-  if (run.errors) columns.push_back({Field::errors, "/entry/data/I_errors", real, table});
+  if (run.errors) columns.push_back({Field::errors, data_paths(run.cansas).errors, real, table});
+  if (run.cansas) columns.push_back({Field::is_empty, "/entry/data/Mask", DType::int8, table});
+  if (run.covariance_lags > 0) {
+    const io::Sizes bands{run.rows, run.covariance_lags, run.centres.size()};
+    columns.push_back({Field::covariance, "/entry/covariance/I", real, bands});
+  }
   if (!run.sums) return columns;
   const auto add_sum = [&](Field field, const std::string& name) {
     columns.push_back({field, "/entry/sums/" + name, DType::float64, table});
@@ -185,10 +247,11 @@ std::vector<Column> columns_of(const NexusRun& run) {
 
 void build(io::Hdf5Builder& file, const NexusRun& run, bool replaces) {
   build_entry(file, run);
-  build_instrument(file, run.geometry);
+  (run.cansas ? build_cansas_instrument : build_instrument)(file, run.geometry);
   build_reduction(file, run);
   build_progress(file, replaces);
-  build_data(file, run);
+  build_columns(file, run);
+  (run.cansas ? describe_cansas_data : describe_azint_data)(file, run);
 }
 
 }  // namespace ringlet::xray::nexus

@@ -16,8 +16,8 @@ inline constexpr int format_version = 1;
 inline constexpr const char* format_attribute = "ringlet_format_version";
 
 inline constexpr const char* intensity_path = "/entry/data/I";
-inline constexpr const char* centres_path = "/entry/data/radial_axis";
-inline constexpr const char* edges_path = "/entry/data/radial_axis_edges";
+inline constexpr const char* row_centres_path = "/entry/data/azimuthal_axis";
+inline constexpr const char* row_edges_path = "/entry/data/azimuthal_axis_edges";
 inline constexpr const char* version_path = "/entry/reduction/version";
 inline constexpr const char* device_path = "/entry/reduction/input/device";
 inline constexpr const char* description_path = "/entry/reduction/input/options";
@@ -28,9 +28,23 @@ inline constexpr const char* resumed_on_path = "/entry/reduction/progress/other_
 /// Of the progress group: the run was allowed to replace a file that had the output's name.
 inline constexpr const char* replaces_attribute = "replaces_a_file";
 
+/// What NXcanSAS and NXazint name differently.
+struct DataPaths {
+  const char* centres;
+  const char* edges;
+  const char* errors;
+};
+
+constexpr DataPaths data_paths(bool cansas) {
+  if (cansas) return {"/entry/data/Q", "/entry/reduction/Q_edges", "/entry/data/Idev"};
+  return {"/entry/data/radial_axis", "/entry/data/radial_axis_edges", "/entry/data/I_errors"};
+}
+
 enum class Field {
   intensity,
   errors,
+  is_empty,
+  covariance,
   number,
   overloads,
   missing,
@@ -49,7 +63,11 @@ struct Column {
   DType dtype;
   io::Sizes sizes;
 
-  std::size_t row_bytes() const { return size_of(dtype) * (sizes.size() == 2 ? sizes[1] : 1); }
+  std::size_t row_bytes() const {
+    std::size_t bytes = size_of(dtype);
+    for (std::size_t axis = 1; axis < sizes.size(); ++axis) bytes *= sizes[axis];
+    return bytes;
+  }
 };
 
 std::vector<Column> columns_of(const NexusRun& run);

@@ -55,7 +55,7 @@ NexusStatus read_status(const io::Hdf5Lookup& file, const std::string& path) {
   const std::optional<io::Extent> intensity = file.extent(intensity_path);
   const std::optional<io::Extent> record = file.extent(record_path);
   io::ProgressRecord progress;
-  if (!format || !intensity || intensity->sizes.size() != 2 || !record ||
+  if (!format || !intensity || intensity->sizes.size() < 2 || !record ||
       record->bytes != sizeof(progress)) {
     throw FileError(path, "is not an output as Ringlet writes it");
   }
@@ -141,7 +141,7 @@ struct NexusReader::State {
 
   template <class T>
   std::vector<double> row(std::size_t index) const {
-    std::vector<T> values(centres.size());
+    std::vector<T> values(bins);
     file.read(intensity.offset + index * values.size() * sizeof(T),
               std::as_writable_bytes(std::span(values)));
     return {values.begin(), values.end()};
@@ -149,6 +149,7 @@ struct NexusReader::State {
 
   io::Hdf5Lookup file;
   io::Extent intensity;
+  std::size_t bins = 0;  // of a row of the file, so of a whole cake
   std::vector<double> centres;
   std::vector<double> edges;
 };
@@ -159,10 +160,14 @@ NexusReader::NexusReader(const std::string& path) : state_(std::make_unique<Stat
     throw FileError(path, "is unfinished; pass --resume to finish it");
   }
   state.intensity = state.file.extent(nexus::intensity_path).value_or(io::Extent());
-  state.centres = state.file.numbers(nexus::centres_path);
-  state.edges = state.file.numbers(nexus::edges_path);
+  const nexus::DataPaths paths =
+      nexus::data_paths(state.file.text("/entry/definition") == "NXcanSAS");
+  state.centres = state.file.numbers(paths.centres);
+  state.edges = state.file.numbers(paths.edges);
+  const io::Sizes& sizes = state.intensity.sizes;
+  state.bins = state.centres.size() * (sizes.size() == 3 ? sizes[1] : 1);
   if ((state.intensity.dtype != DType::float32 && state.intensity.dtype != DType::float64) ||
-      state.intensity.sizes[1] != state.centres.size() ||
+      sizes.size() > 3 || sizes.back() != state.centres.size() ||
       state.edges.size() != state.centres.size() + 1) {
     throw FileError(path, "its intensities and its radial axis do not fit each other");
   }

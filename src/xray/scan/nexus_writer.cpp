@@ -57,6 +57,14 @@ void divide(Field field, const Patterns& patterns, std::size_t frame, std::byte*
   }
 }
 
+template <class Real>
+void fill_covariances(const Patterns& patterns, std::size_t frame, std::byte* row) {
+  auto* out = reinterpret_cast<Real*>(row);
+  for (std::size_t lag = 1; lag <= patterns.covariance_lags(); ++lag) {
+    for (const double value : patterns.covariance(lag, frame)) *out++ = static_cast<Real>(value);
+  }
+}
+
 void fill_row(const nexus::Column& column, const PatternBlock& block, std::size_t frame,
               std::uint64_t number, std::byte* row) {
   const Patterns& patterns = block.patterns;
@@ -67,6 +75,13 @@ void fill_row(const nexus::Column& column, const PatternBlock& block, std::size_
     case Field::errors:
       return column.dtype == DType::float32 ? divide<float>(column.field, patterns, frame, row)
                                             : divide<double>(column.field, patterns, frame, row);
+    case Field::is_empty:
+      std::ranges::transform(patterns.normalization(frame), row,
+                             [](double sum) { return static_cast<std::byte>(sum == 0); });
+      return;
+    case Field::covariance:
+      return column.dtype == DType::float32 ? fill_covariances<float>(patterns, frame, row)
+                                            : fill_covariances<double>(patterns, frame, row);
     case Field::number:
       return put(number);
     case Field::overloads:
@@ -88,10 +103,14 @@ void fill_row(const nexus::Column& column, const PatternBlock& block, std::size_
   }
 }
 
+std::size_t bins_of(const NexusRun& run) {
+  return run.centres.size() * std::max<std::size_t>(run.row_centres.size(), 1);
+}
+
 void validate(const NexusRun& run) {
   constexpr std::size_t most_values = std::size_t{1} << 56;  // keeps the file's size in 63 bits
   if (run.rows == 0 || run.centres.empty() || run.edges.size() != run.centres.size() + 1 ||
-      run.rows > most_values / run.centres.size()) {
+      run.rows > most_values / bins_of(run) / (1 + run.covariance_lags)) {
     throw ArgumentError(fmt::format("cannot write {} patterns of {} bins with {} edges", run.rows,
                                     run.centres.size(), run.edges.size()));
   }
@@ -108,7 +127,8 @@ struct NexusWriter::State {
   State(const std::string& path, const NexusRun& run)
       : paths(path),
         rows(run.rows),
-        bins(run.centres.size()),
+        bins(bins_of(run)),
+        lags(run.covariance_lags),
         errors(run.errors),
         monitors(run.monitors),
         first_frame(run.first_frame),
@@ -145,7 +165,8 @@ struct NexusWriter::State {
       }
       lane.offset = extent->offset;
     }
-    if (lookup.numbers(nexus::edges_path) != run.edges) {
+    if (lookup.numbers(nexus::data_paths(run.cansas).edges) != run.edges ||
+        lookup.numbers(nexus::row_edges_path) != run.row_edges) {
       throw nexus::other_run(paths.shown, "the edges of its bins");
     }
   }
@@ -204,8 +225,8 @@ struct NexusWriter::State {
       throw ArgumentError(fmt::format("{} rows from {} do not continue an output at row {} of {}",
                                       count, block.first_row, next, rows));
     }
-    if (block.patterns.bin_count() != bins || (errors && !block.patterns.has_errors()) ||
-        (monitors && block.monitors.size() != count) ||
+    if (block.patterns.bin_count() != bins || block.patterns.covariance_lags() != lags ||
+        (errors && !block.patterns.has_errors()) || (monitors && block.monitors.size() != count) ||
         (!block.missing.empty() && block.missing.size() != count)) {
       throw ArgumentError("the patterns lack the bins, errors or monitors of their output");
     }
@@ -227,6 +248,7 @@ struct NexusWriter::State {
   io::PartialPaths paths;
   std::size_t rows;
   std::size_t bins;
+  std::size_t lags;
   bool errors;
   bool monitors;
   std::size_t first_frame;

@@ -13,8 +13,8 @@
 #include "ringlet/xray/unit.hpp"
 #include "xray/scan/pattern_writer.hpp"
 
-// A scan as an NXazint1d file. It is written as "<path>.partial" and gets its name once it is
-// whole.
+// A scan as an NXazint1d, NXazint2d or NXcanSAS file. It is written as "<path>.partial" and gets
+// its name once it is whole.
 
 namespace ringlet::xray {
 
@@ -27,6 +27,11 @@ struct NexusRun {
   std::vector<double> centres;
   std::vector<double> edges;
   Unit unit = Unit::q_nm;
+  std::vector<double> row_centres;  ///< of a cake's second axis; otherwise empty
+  std::vector<double> row_edges;
+  Unit row_unit = Unit::chi_deg;
+  std::size_t covariance_lags = 0;
+  bool cansas = false;
   Geometry geometry;
   Precision precision = Precision::float32;
 
@@ -103,6 +108,7 @@ class NexusReader {
   std::size_t rows() const;
   std::span<const double> centres() const;
   std::span<const double> edges() const;
+  /// That of a cake is [azimuth][bin].
   std::vector<double> intensity(std::size_t row) const;
 
  private:

@@ -16,8 +16,24 @@ namespace {
 // Both engines read the weights once for this many frames.
 constexpr std::size_t batch_step = 16;
 
+// For the sums that wait for the writer. One batch of cakes of 1000 x 360 takes most of it.
+constexpr std::size_t most_waiting_bytes = std::size_t{256} << 20;
+
+// The sums that one position of the scans gives.
+std::size_t row_bytes(std::span<const Scan> scans) {
+  std::size_t bins = 0;
+  for (const Scan& scan : scans) {
+    for (const ScanProduct& product : scan.products) {
+      bins += PlanAccess::data(product.integrators.front().plan()).bins->size();
+    }
+  }
+  return bins * sum_count * sizeof(double);
+}
+
 // Small frames come in longer batches, so that the cost of a batch is spread as thinly.
-std::size_t frames_per_batch(const Plan& plan) {
+std::size_t frames_per_batch(const Plan& plan, std::size_t row_bytes) {
+  // A shorter batch takes as long as a whole one, so only the largest maps get it.
+  if (row_bytes * batch_step > 4 * most_waiting_bytes) return 1;
   const std::size_t work = plan.shape().size() + 100 * plan.bin_count();
   return std::clamp<std::size_t>((std::size_t{1} << 21) / work, 1, 8) * batch_step;
 }
@@ -64,14 +80,19 @@ class Workers {
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
-  void add(BatchWorker worker, std::size_t first, std::size_t step) {
-    threads_.emplace_back([&queue = queue_, worker = std::move(worker), first, step]() mutable {
+  // One thread takes the same rows of every scan, and so needs a worker for each.
+  void add(std::vector<BatchWorker> workers, std::size_t first, std::size_t step) {
+    threads_.emplace_back([&queue = queue_, workers = std::move(workers), first, step]() mutable {
       while (const std::optional<std::size_t> batch = queue.claim()) {
         BatchQueue::Result result;
         try {
-          result.block = worker.run(first + *batch * step, step);
+          for (BatchWorker& worker : workers) {
+            for (PatternBlock& block : worker.run(first + *batch * step, step)) {
+              result.blocks.push_back(std::move(block));
+            }
+          }
         } catch (...) {
-          result.error = std::current_exception();
+          result = {.error = std::current_exception()};
         }
         queue.deliver(*batch, std::move(result));
       }
@@ -87,6 +108,12 @@ class Workers {
 
 PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrator> integrators,
                             PatternWriter& writer, const PipelineOptions& options) {
+  const Scan scan{source, {{integrators, writer}}};
+  return run_pipeline({&scan, 1}, options);
+}
+
+PipelineReport run_pipeline(std::span<const Scan> scans, const PipelineOptions& options) {
+  const std::span<const Integrator> integrators = scans.front().products.front().integrators;
   if (integrators.empty()) throw ArgumentError("a scan needs at least one integrator");
   const auto elapsed = [start = StageTimes::Clock::now()] {
     return std::chrono::duration<double>(StageTimes::Clock::now() - start).count();
@@ -94,13 +121,20 @@ PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrato
   StageTimes times(options.profiler);
   std::size_t workers_in_all = 0;
   for (const Integrator& integrator : integrators) workers_in_all += worker_count(integrator);
-  // Wide enough for a fast device to go on while a slow one finishes its batch.
-  BatchQueue queue(4 * workers_in_all * integrators.size());
+  const std::size_t bytes = row_bytes(scans);
+  const std::size_t step = frames_per_batch(integrators.front().plan(), bytes);
+  // Wide enough for a fast device to go on while a slow one finishes its batch, if memory allows.
+  const std::size_t window = std::clamp(most_waiting_bytes / (step * bytes), integrators.size(),
+                                        4 * workers_in_all * integrators.size());
+  BatchQueue queue(window);
   Workers workers(queue);
-  const std::size_t step = frames_per_batch(integrators.front().plan());
-  for (const Integrator& integrator : integrators) {
-    for (std::size_t i = 0; i < worker_count(integrator); ++i) {
-      workers.add({source, integrator, options, times}, options.first_position, step);
+  for (std::size_t device = 0; device < integrators.size(); ++device) {
+    const std::size_t count =
+        std::min(worker_count(integrators[device]), window / integrators.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      std::vector<BatchWorker> own;
+      for (const Scan& scan : scans) own.emplace_back(scan, device, options, times);
+      workers.add(std::move(own), options.first_position, step);
     }
   }
 
@@ -108,22 +142,23 @@ PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrato
   for (std::size_t rows = step; rows == step;) {
     const BatchQueue::Result result = queue.take();
     if (result.error) std::rethrow_exception(result.error);
-    if (!result.block) break;
+    if (result.blocks.empty()) break;
     report.stopped = options.stop != nullptr && *options.stop;
     if (report.stopped) break;
     if (report.frames == 0) report.seconds_to_first_pattern = elapsed();
-    const PatternBlock& block = *result.block;
-    {
+    rows = result.blocks.front().patterns.frame_count();
+    std::size_t next = 0;
+    for (const Scan& scan : scans) {
+      const PatternBlock& block = result.blocks.at(next);
+      for (std::size_t row = 0; row < rows; ++row) {
+        report.missing += block.missing.at(row);
+        report.overloads += block.patterns.overloads(row);
+      }
       const StageTimes::Scope timer(&times, Stage::writing);
-      writer.write(block);
+      for (const ScanProduct& product : scan.products) product.writer.write(result.blocks[next++]);
     }
-    rows = block.patterns.frame_count();
     report.frames += rows;
-    for (std::size_t row = 0; row < rows; ++row) {
-      report.missing += block.missing[row];
-      report.overloads += block.patterns.overloads(row);
-    }
-    if (options.progress) options.progress(block.first_row + rows);
+    if (options.progress) options.progress(result.blocks.front().first_row + rows);
   }
   report.seconds = elapsed();
   report.limit = busiest_stage(times, report.seconds_to_first_pattern);

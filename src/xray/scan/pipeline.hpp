@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "ringlet/compute/profiler.hpp"
 #include "ringlet/xray/integrator.hpp"
@@ -44,6 +45,22 @@ struct PipelineReport {
 /// On an error, the frames before the batch that failed have been written.
 PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrator> integrators,
                             PatternWriter& writer, const PipelineOptions& options = {});
+
+/// One use of a scan's frames. It has an integrator for each device.
+struct ScanProduct {
+  std::span<const Integrator> integrators;
+  PatternWriter& writer;
+};
+
+struct Scan {
+  const FrameSource& source;
+  std::vector<ScanProduct> products;
+};
+
+/// The same for scans of one length, in step, and for several products of one reading of each. All
+/// have the same devices in the same order. The writers get each block of rows in turn, and the
+/// report counts missing frames and overloads in the first product of each scan.
+PipelineReport run_pipeline(std::span<const Scan> scans, const PipelineOptions& options = {});
 
 /// The markers that a file declares: its header's dummy and those of the detector it names.
 std::vector<Dummy> declared_markers(const io::FrameFileInfo& info);

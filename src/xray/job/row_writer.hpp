@@ -12,19 +12,20 @@
 
 namespace ringlet::xray {
 
-/// Writes each row as a table: into files that all appear in finish(), or to `options.print`.
-class TextWriter final : public PatternWriter {
+/// Writes each row as a table or an image: into files that all appear in finish(), or to
+/// `options.print`.
+class RowWriter final : public PatternWriter {
  public:
-  /// `rows` has each row's first frame, and `header` the lines that all tables share. `options` and
+  /// `rows` has each row's first frame, and `header` the lines that all rows share. `options` and
   /// `inputs` must outlive this.
-  TextWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
-             std::vector<std::string> header);
+  RowWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
+            std::vector<std::string> header);
 
   void write(const PatternBlock& block) override;
   void finish() override;
 
  private:
-  std::string table(const PatternBlock& block, std::size_t index) const;
+  std::string content(const PatternBlock& block, std::size_t index) const;
 
   const JobOptions& options_;
   const Inputs& inputs_;

@@ -1,4 +1,4 @@
-#include "xray/job/text_writer.hpp"
+#include "xray/job/row_writer.hpp"
 
 #include <fmt/core.h>
 
@@ -9,14 +9,15 @@
 #include "core/parallel.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/job/pattern_text.hpp"
+#include "xray/job/row_formats.hpp"
 
 namespace ringlet::xray {
 
-TextWriter::TextWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
-                       std::vector<std::string> header)
+RowWriter::RowWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
+                     std::vector<std::string> header)
     : options_(options), inputs_(inputs), rows_(rows), header_(std::move(header)) {}
 
-std::string TextWriter::table(const PatternBlock& block, std::size_t index) const {
+std::string RowWriter::content(const PatternBlock& block, std::size_t index) const {
   const std::size_t row = block.first_row + index;
   const std::size_t frame = rows_[row];
   const Inputs::Entry& entry = inputs_.entries()[inputs_.entry_of(frame)];
@@ -36,14 +37,15 @@ std::string TextWriter::table(const PatternBlock& block, std::size_t index) cons
   }
   header.push_back(fmt::format("overloads: {}", patterns.overloads(index)));
   header.insert(header.end(), header_.begin(), header_.end());
-  return pattern_table(std::move(header), options_.plan.unit, patterns, index);
+  return encode_row(row_format(options_.output).value_or(RowFormat::table), options_,
+                    {patterns, index, std::move(header)});
 }
 
-void TextWriter::write(const PatternBlock& block) {
+void RowWriter::write(const PatternBlock& block) {
   const std::size_t count = block.patterns.frame_count();
   if (options_.output.empty()) {
     std::vector<std::string> tables(count);
-    parallel_for(count, [&](std::size_t i) { tables[i] = table(block, i); });
+    parallel_for(count, [&](std::size_t i) { tables[i] = content(block, i); });
     for (std::size_t i = 0; i < count; ++i) {
       if (block.first_row + i > 0) options_.print("\n");
       options_.print(tables[i]);
@@ -54,7 +56,7 @@ void TextWriter::write(const PatternBlock& block) {
   parallel_for(count, [&](std::size_t i) {
     io::OutputFile& file = staged[i].emplace(
         text_file_name(options_.output, rows_, block.first_row + i), options_.overwrite);
-    file.write(table(block, i));
+    file.write(content(block, i));
     file.close();
   });
   for (std::optional<io::OutputFile>& file : staged) {
@@ -62,7 +64,7 @@ void TextWriter::write(const PatternBlock& block) {
   }
 }
 
-void TextWriter::finish() {
+void RowWriter::finish() {
   std::size_t done = 0;
   try {
     for (; done < files_.size(); ++done) files_[done].commit();
