@@ -246,6 +246,17 @@ void declare_corrections(Flags& flags, xray::JobOptions& job) {
       .number("--dummy-tolerance", "D", "And values up to D away from it",
               [dummy](double given) { dummy().tolerance = given; })
       ->needs(value);
+  flags.on("--sensor-efficiency", job.sensor_efficiency, "Correct for slanting rays' longer path");
+  flags.text("--sensor", "MATERIAL", job.sensor.material, "Si, Ge, GaAs, CdTe, Se or Gd2O2S");
+  const auto positive = [&](const std::string& flag, double& target, const std::string& help) {
+    flags.number(flag, "X", help, [flag, &target](double given) {
+      if (!(given > 0))
+        throw ArgumentError(fmt::format("{} must be positive, not {}", flag, given));
+      target = given;
+    });
+  };
+  positive("--sensor-thickness", job.sensor.thickness, "In metres");
+  positive("--sensor-mu", job.sensor.mu, "Its attenuation per metre [the material's]");
   flags.number("--normalization", "F", "Divide all intensities by F",
                [&job](double factor) { job.normalization = factor; });
   flags.text("--monitor", "KEY", job.monitor,

@@ -11,6 +11,7 @@
 #include "fork_guard.hpp"
 #include "io/output_file.hpp"
 #include "xray/geometry/detector_config.hpp"
+#include "xray/geometry/layout.hpp"
 #include "xray/geometry/models.hpp"
 #include "xray/geometry/validate.hpp"
 #include "xray/plan/pixel_images.hpp"
@@ -24,6 +25,56 @@ using xray::Detector;
 using xray::Geometry;
 
 using Indices = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Floats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
+using Bytes = nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>;
+using Interval = std::optional<std::pair<double, double>>;
+using xray::LayoutData;
+using xray::PixelLayout;
+
+Interval to_interval(const std::optional<Dummy>& markers) {
+  return markers ? Interval({markers->value, markers->tolerance}) : std::nullopt;
+}
+
+template <class T>
+std::optional<NumpyArray> to_row(const std::vector<T>& values) {
+  return to_image(values.empty() ? Frames() : Frames(FrameView(values, {1, values.size()})));
+}
+
+// Python never sees an empty one.
+void bind_layout(nb::module_& module) {
+  nb::class_<PixelLayout>(module, "Layout")
+      .def_prop_ro("file",
+                   [](const PixelLayout& self) { return to_text(LayoutData::of(self)->file); })
+      .def_prop_ro("digest", [](const PixelLayout& self) { return LayoutData::of(self)->digest; })
+      .def_prop_ro("is_spline",
+                   [](const PixelLayout& self) { return LayoutData::of(self)->spline.has_value(); })
+      .def("content", [](const PixelLayout& self) {
+        const LayoutData& data = *LayoutData::of(self);
+        nb::dict content;
+        content["file"] = nb::bytes(data.file.data(), data.file.size());
+        content["spline"] = data.spline ? data.spline->numbers : std::vector<double>();
+        content["shape"] = to_pair(data.shape);
+        content["pixels"] = std::pair(data.pixel1, data.pixel2);
+        content["corners"] = to_row(data.corners);
+        content["mask"] = to_row(data.mask);
+        content["markers"] = to_interval(data.markers);
+        return content;
+      });
+  module.def(
+      "make_layout",
+      [](const nb::bytes& file, const std::vector<double>& spline, const Pair& shape,
+         const std::pair<double, double>& pixels, const std::optional<Floats>& corners,
+         const std::optional<Bytes>& mask, const Interval& markers) {
+        if (!spline.empty()) return spline_layout(xray::make_spline(spline), from_bytes(file));
+        LayoutData data{from_bytes(file), to_shape(shape), pixels.first, pixels.second};
+        if (corners) data.corners.assign(corners->data(), corners->data() + corners->size());
+        if (mask) data.mask.assign(mask->data(), mask->data() + mask->size());
+        if (markers) data.markers = {markers->first, markers->second};
+        return LayoutData::seal(std::move(data));
+      },
+      nb::kw_only(), "file"_a, "spline"_a, "shape"_a, "pixels"_a, "corners"_a.none(),
+      "mask"_a.none(), "markers"_a.none());
+}
 
 void bind_detector(nb::module_& module) {
   nb::class_<Detector>(module, "Detector")
@@ -38,22 +89,51 @@ void bind_detector(nb::module_& module) {
       .def_prop_ro("binning", [](const Detector& self) { return to_pair(binning_of(self)); })
       .def_prop_ro("config", [](const Detector& self) { return to_json(config_of(self)); })
       .def_prop_ro("markers",
-                   [](const Detector& self) -> std::optional<std::pair<double, double>> {
-                     const std::optional<Dummy> markers = negative_markers(self);
-                     if (!markers) return {};
-                     return std::pair(markers->value, markers->tolerance);
+                   [](const Detector& self) { return to_interval(negative_markers(self)); })
+      .def_prop_ro("layout",
+                   [](const Detector& self) {
+                     return self.layout.empty() ? std::nullopt : std::optional(self.layout);
                    })
+      .def("with_corners",
+           [](const Detector& self, const Floats& corners) {
+             return without_gil([&] {
+               return with_corners(self, {corners.data(), corners.size()});
+             });
+           })
+      .def("corners",
+           [](const Detector& self) {
+             return to_row(without_gil([&] { return corners_of(self); }));
+           })
+      .def(
+          "save",
+          [](const Detector& self, const nb::bytes& path, const std::optional<Array>& mask) {
+            without_gil([&, name = from_bytes(path)] {
+              write_detector(name, self, mask ? view_of(*mask) : FrameView());
+            });
+          },
+          "path"_a, "mask"_a.none())
       .def("fitted", [](const Detector& self,
                         const Pair& shape) { return with_frame_shape(self, to_shape(shape)); })
-      .def("gaps", [](const Detector& self) { return to_image(gap_mask(self)); });
+      .def("gaps", [](const Detector& self) {
+        return to_image(without_gil([&] { return gap_mask(self); }));
+      });
 
   module.def("detector_names", xray::detector_names);
   module.def("model_name", [](const std::string& name) {
     return xray::is_unnamed(name) ? std::nullopt : std::optional(xray::find_detector(name).name);
   });
-  module.def("configure_detector", [](const std::string& name, const std::string& config) {
-    return xray::configure_detector(name, xray::parse_detector_config(config));
-  });
+  module.def("names_a_file", [](const std::string& name) { return xray::names_a_file(name); });
+  module.def(
+      "configure_detector",
+      [](const std::string& name, const std::string& json,
+         const std::optional<PixelLayout>& layout) {
+        xray::DetectorConfig config = xray::parse_detector_config(json);
+        config.layout = layout.value_or(PixelLayout());
+        const auto configure = [&] { return xray::configure_detector(name, config); };
+        return config.spline_file.empty() && config.nexus_file.empty() ? configure()
+                                                                       : without_gil(configure);
+      },
+      "name"_a, "config"_a, "layout"_a.none());
 }
 
 void bind_pixel_images(nb::class_<Geometry>& type) {
@@ -82,6 +162,7 @@ void bind_pixel_images(nb::class_<Geometry>& type) {
 }  // namespace
 
 void bind_geometry(nb::module_& module) {
+  bind_layout(module);
   bind_detector(module);
 
   using Pose = std::tuple<double, double, double, double, double, double>;
@@ -89,6 +170,7 @@ void bind_geometry(nb::module_& module) {
   nb::class_<Geometry> type(module, "Geometry");
   type.def_ro("detector", &Geometry::detector)
       .def_ro("wavelength", &Geometry::wavelength)
+      .def_ro("parallax", &Geometry::parallax)
       .def_prop_ro("pose",
                    [](const Geometry& self) {
                      return Pose(self.distance, self.poni1, self.poni2, self.rot1, self.rot2,
@@ -103,13 +185,14 @@ void bind_geometry(nb::module_& module) {
 
   module.def(
       "make_geometry",
-      [](const Detector& detector, const Pose& pose, std::optional<double> wavelength) {
+      [](const Detector& detector, const Pose& pose, std::optional<double> wavelength,
+         bool parallax) {
         const auto [distance, poni1, poni2, rot1, rot2, rot3] = pose;
-        Geometry geometry{detector, distance, poni1, poni2, rot1, rot2, rot3, wavelength};
+        Geometry geometry{detector, distance, poni1, poni2, rot1, rot2, rot3, wavelength, parallax};
         validate(geometry);
         return geometry;
       },
-      "detector"_a, "pose"_a, "wavelength"_a.none());
+      "detector"_a, "pose"_a, "wavelength"_a.none(), "parallax"_a);
   module.def(
       "from_fit2d",
       [](const Detector& detector, const Fit2dPose& pose, std::optional<double> wavelength) {

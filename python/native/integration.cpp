@@ -47,10 +47,10 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
                        const std::string& split, const Interval& range, const Interval& sector,
                        const std::vector<Array>& masks, const std::optional<Array>& dark,
                        const std::optional<Array>& flat, const std::optional<Array>& absorption,
-                       bool solid_angle, const Interval& polarization, const Interval& dummy,
-                       const std::string& errors, const std::string& precision,
-                       const RowsCode& rows, bool cut_at_zero, const GrazingCode& grazing,
-                       bool covariance,
+                       bool solid_angle, bool sensor_efficiency, const Interval& polarization,
+                       const Interval& dummy, const std::string& errors,
+                       const std::string& precision, const RowsCode& rows, bool cut_at_zero,
+                       const GrazingCode& grazing, bool covariance,
                        const std::optional<std::pair<double, std::size_t>>& clipping,
                        const Interval& quantiles) {
   Settings settings{
@@ -65,6 +65,7 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
                 .grazing = {std::get<0>(grazing), std::get<1>(grazing), std::get<2>(grazing)},
                 .covariance = covariance},
        .solid_angle = solid_angle,
+       .sensor_efficiency = sensor_efficiency,
        .polarization = from_interval<xray::Polarization>(polarization),
        .dummy = from_interval<Dummy>(dummy),
        .errors =
@@ -236,9 +237,10 @@ void bind_integration(nb::module_& module) {
   module.def("make_settings", make_settings, nb::kw_only(), "geometry"_a.none(), "bins"_a,
              "edges"_a, "unit"_a, "split"_a, "range"_a.none(), "sector"_a.none(),
              "masks"_a.noconvert(), "dark"_a.noconvert().none(), "flat"_a.noconvert().none(),
-             "absorption"_a.noconvert().none(), "solid_angle"_a, "polarization"_a.none(),
-             "dummy"_a.none(), "errors"_a, "precision"_a, "rows"_a.none(), "cut_at_zero"_a,
-             "grazing"_a, "covariance"_a, "clipping"_a.none(), "quantiles"_a.none());
+             "absorption"_a.noconvert().none(), "solid_angle"_a, "sensor_efficiency"_a,
+             "polarization"_a.none(), "dummy"_a.none(), "errors"_a, "precision"_a, "rows"_a.none(),
+             "cut_at_zero"_a, "grazing"_a, "covariance"_a, "clipping"_a.none(),
+             "quantiles"_a.none());
   module.def("integrate", integrate, "settings"_a, "device"_a, "frames"_a.noconvert(), "factors"_a,
              "variance"_a.noconvert().none(), "source"_a.none());
   module.def("join", join);

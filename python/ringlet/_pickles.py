@@ -5,7 +5,7 @@ from typing import Any
 
 from ringlet._errors import Error
 
-VERSION = 1
+VERSION = 2
 
 
 def require_known_version(what: str, state: Mapping[str, Any]) -> None:

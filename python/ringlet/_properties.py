@@ -11,9 +11,9 @@ from ringlet._values import number
 _MISSING = (
     "integrate1d_legacy", "integrate2d_legacy", "sigma_clip_legacy", "medfilt1d", "separate",
     "inpainting", "calcfrom", "calc_", "corner", "delta", "position", "guess_", "setup_",
-    "enable_parallax", "getSPD", "setSPD", "getCXI", "setCXI", "getImageD11", "setImageD11",
+    "getSPD", "setSPD", "getCXI", "setCXI", "getImageD11", "setImageD11",
     "set_darkfiles", "set_flatfiles", "create_mask", "rotation_matrix", "quaternion",
-    "dynamic_mask", "get_pixel_corners", "set_pixel_corners", "set_dx", "set_dy", "cos_incidence",
+    "dynamic_mask", "set_dx", "set_dy", "cos_incidence",
 )  # fmt: skip
 
 

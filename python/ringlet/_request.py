@@ -1,7 +1,6 @@
 """pyFAI's arguments as the library's settings, and the library's patterns as pyFAI's result."""
 
 import dataclasses
-import json
 import math
 from collections.abc import Container
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from ringlet._method import Method
 from ringlet._values import Shape, number, pair, switch, whole_number
 from ringlet.containers import ErrorModel, Integrate1dResult, Integrate2dResult, IntegrateResult
 from ringlet.detectors import Detector
-from ringlet.geometry import _POSE, Geometry
+from ringlet.geometry import Geometry, _config_of
 
 
 class Rows(NamedTuple):
@@ -57,6 +56,7 @@ class Request:
     correctSolidAngle: Any
     error_model: ErrorModel
     precision: str
+    sensor_efficiency: Any
     empty: float
     from_files: Container[str] = ()  # the images that a scan reads for itself
     recipe: Recipe = dataclasses.field(default_factory=Recipe)
@@ -91,6 +91,7 @@ class Request:
             flat=self._correction("flat", self.flat, detector.flatfield, shape),
             absorption=self._correction("absorption", self.absorption, None, shape),
             solid_angle=switch("correctSolidAngle", self.correctSolidAngle),
+            sensor_efficiency=switch("sensor_efficiency", self.sensor_efficiency),
             polarization=self._polarization(),
             dummy=self._dummy(detector),
             errors="none" if self.error_model is ErrorModel.NO else self.error_model.as_str(),
@@ -122,11 +123,7 @@ class Request:
         result.has_flat_correction = self._sources.get("flat", False)
         result.has_solidangle_correction = bool(self.correctSolidAngle)
         result.polarization_factor = self.polarization_factor
-        result._poni = dict(zip(_POSE, made.pose, strict=True)) | {
-            "wavelength": made.wavelength,
-            "detector": made.detector.name,
-            "detector_config": json.loads(made.detector.config),
-        }
+        result._poni = _config_of(made)
         return result
 
     def _correction(self, name: str, given: Any, held: Any, shape: Shape | None) -> Any:

@@ -64,6 +64,7 @@ class Options(TypedDict, total=False):
     overwrite: bool
     device: str | None
     precision: str
+    sensor_efficiency: bool
     progress: Progress
 
 
@@ -147,6 +148,7 @@ def integrate_files(
     overwrite: bool = False,
     device: str | None = None,
     precision: str = "single",
+    sensor_efficiency: bool = False,
     progress: Progress = None,
 ) -> Outcome:
     """Runs `ringlet integrate`: reading, decoding, integrating and writing all overlap.
@@ -223,6 +225,7 @@ def integrate_files(
         correctSolidAngle=correctSolidAngle,
         error_model=ErrorModel.parse(error_model),
         precision=precision,
+        sensor_efficiency=sensor_efficiency,
         empty=getattr(geometry, "empty", 0.0),
     )
     if request.error_model is ErrorModel.VARIANCE:

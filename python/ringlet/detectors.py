@@ -1,24 +1,29 @@
-"""Flat detectors. Each model is a class here under pyFAI's name, such as `Pilatus1M`."""
+"""Detectors. Each model is a class here under pyFAI's name, such as `Pilatus1M`."""
 
 import functools
 import json
+import math
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringlet import _native, _pickles
 from ringlet._arrays import Array
 from ringlet._errors import ArgumentError, UnsupportedError, file_error
 from ringlet._frame_file import FrameFile
 from ringlet._properties import legacy_accessor
-from ringlet._values import PathName, Shape, number, shape_of, to_json
+from ringlet._sensor import SensorConfig, settings_of
+from ringlet._values import PathName, Shape, encode_path, is_path, number, shape_of, to_json
 
-__all__ = ["Detector", "detector_factory"]
+__all__ = ["Detector", "NexusDetector", "SensorConfig", "detector_factory"]
 __all__.extend(_native.detector_names())
 
 _UNNAMED = "Detector"
+_FROM_FILE = "NexusDetector"
+_FILE_KEYS = ("splinefile", "filename")
 
 # What pyFAI reads from a subclass, and Ringlet would pass over.
 _UNREAD = (
@@ -28,14 +33,14 @@ _UNREAD = (
 
 
 class Detector:
-    """A flat detector with a regular grid of pixels. Axis 1 is the rows, axis 2 the columns.
+    """A flat grid of pixels, unless a spline or corners place them. Axis 1 is the rows.
 
     Args:
         pixel1, pixel2: The pitch, in metres. A model has its own.
-        splinefile: Must be None.
+        splinefile: A Fit2D spline, whose pixel size replaces any other.
         max_shape: The unbinned (rows, columns). Without it, the frames decide.
         orientation: pyFAI's number, 0 to 4, for the axes that are flipped.
-        sensor: Only parallax would need it, so it has no effect.
+        sensor: A `SensorConfig` or its dictionary, for parallax and the sensor's efficiency.
 
     Attributes:
         darkcurrent, flatfield: Images for calls that name none of their own.
@@ -48,6 +53,7 @@ class Detector:
     darkcurrent: Array | None = None
     flatfield: Array | None = None
     _made: _native.Detector | None = None  # until the pixel size is known
+    _layout: _native.Layout | None = None  # so that its file is read only once
     _mask: Array | None = None
     _maskfile: str | None = None
     _dummy: tuple[float, float] | None = None
@@ -56,20 +62,31 @@ class Detector:
         self,
         pixel1: float | None = None,
         pixel2: float | None = None,
-        splinefile: None = None,
+        splinefile: PathName | None = None,
         max_shape: Shape | None = None,
         orientation: int = 0,
         sensor: object = None,
+        *,
+        splineFile: PathName | None = None,
     ) -> None:
         self._config: dict[str, Any] = {}
-        self.splinefile = splinefile
         if max_shape is None and self._model_shape != self.MAX_SHAPE:
             max_shape = self.MAX_SHAPE
-        self._change(pixel1=pixel1, pixel2=pixel2, max_shape=max_shape, orientation=orientation)
+        self.splinefile = splinefile or splineFile
+        if self._layout is not None:
+            pixel1 = pixel2 = None
+        self._change(
+            pixel1=pixel1,
+            pixel2=pixel2,
+            max_shape=max_shape,
+            orientation=orientation,
+            sensor=settings_of(sensor),
+        )
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if unread := [name for name in _UNREAD if hasattr(cls, name)]:
+        own = {name for kind in cls.__mro__ if kind is not Detector for name in vars(kind)}
+        if unread := [name for name in _UNREAD if name in own]:
             raise UnsupportedError(
                 f"{cls.__name__} defines {', '.join(unread)}, which Ringlet would not honour; a "
                 "subclass may have MAX_SHAPE and calc_mask, and set its attributes in __init__"
@@ -77,8 +94,8 @@ class Detector:
 
     @property
     def name(self) -> str:
-        """The model, or "Detector"."""
-        return self._model if self._made is None else self._made.name
+        """The model, "NexusDetector" or "Detector"."""
+        return self._model if self._made is None else _name_of(self._made)
 
     @property
     def pixel1(self) -> float | None:
@@ -191,33 +208,92 @@ class Detector:
             raise ArgumentError("set the detector's dummy before its delta_dummy")
 
     @property
-    def splinefile(self) -> None:
-        """Always None: distortion splines are not supported."""
+    def sensor(self) -> SensorConfig | None:
+        """It can be set to anything that the constructor takes."""
+        settings = self._config.get("sensor")
+        return SensorConfig(**settings) if settings else None
+
+    @sensor.setter
+    def sensor(self, sensor: object) -> None:
+        self._configure(self._config | {"sensor": settings_of(sensor)}, self._layout)
+
+    @property
+    def splinefile(self) -> str | None:
+        """Setting this reads a Fit2D spline, and takes its pixel size and shape, unbinned."""
+        return self._layout.file if self._layout and self._layout.is_spline else None
 
     @splinefile.setter
-    def splinefile(self, name: object) -> None:
-        if name is not None:
-            raise UnsupportedError("a distortion spline is not supported; undistort the frames")
+    def splinefile(self, name: PathName | None) -> None:
+        kept = {key: self._config.get(key) for key in ("orientation", "sensor")}
+        if name:
+            self._configure(kept | {"splineFile": _file_name(name)}, None)
+        elif self.splinefile is not None:
+            self._configure(kept | {"pixel1": self.pixel1, "pixel2": self.pixel2}, None)
 
     splineFile = spline = splinefile
+
+    def get_pixel_corners(self, correct_binning: bool = True) -> Array:
+        """The corners of the frames' pixels, binned and mirrored, in the form that is set."""
+        corners = self._to_native().corners()
+        return corners.reshape(*self.shape or (), 4, 3)
+
+    def set_pixel_corners(self, ary: ArrayLike | None) -> None:
+        """Gives each pixel its own place; `orientation` then mirrors the array.
+
+        Args:
+            ary: (rows, columns, 4, 3), in metres: the corners (i, j), (i + 1, j), (i + 1, j + 1)
+                and (i, j + 1), each as its height away from the sample and its place on axes 1
+                and 2. It is copied as float32. None restores the flat grid.
+        """
+        if ary is None:
+            if self.splinefile is None:
+                self._configure(self._config, None)
+            return
+        corners = np.ascontiguousarray(ary, np.float32)
+        if corners.ndim != 4 or corners.shape[2:] != (4, 3):
+            raise ArgumentError(f"corners must be (rows, columns, 4, 3), not {corners.shape}")
+        made = self._to_native().fitted(corners.shape[:2]).with_corners(corners)
+        self._configure(json.loads(made.config), made.layout)
+
+    def save(self, filename: PathName) -> None:
+        """Writes a NeXus detector file with the corners, mask and sensor, but no dark or flat."""
+        mask = self._own_mask(None)
+        if mask is not None and mask.ndim != 2:
+            raise ArgumentError(f"the mask must be one image, but its shape is {mask.shape}")
+        masked = None if mask is None else np.ascontiguousarray(mask != 0, np.uint8)
+        self._to_native().save(encode_path(filename), masked)
 
     def calc_mask(self) -> Array | None:
         """The model's gaps as a new int8 image, or None if its shape is not known."""
         return self._gaps()
 
     def get_config(self) -> dict[str, Any]:
-        """The settings that a PONI file holds as `Detector_config`."""
+        """The settings that a PONI file holds as `Detector_config`, and corners from no file."""
+        if self._layout is not None:
+            stated: dict[str, Any] = json.loads(self._to_native().config)
+            if not self._layout.file:
+                corners = self._layout.content()["corners"]
+                stated["pixel_corners"] = corners.reshape(*self.shape or (), 4, 3)
+            return stated
         config: dict[str, Any] = {"pixel1": self.pixel1, "pixel2": self.pixel2}
         if self.name == _UNNAMED:
             config |= {"max_shape": self.shape} if self.shape else {}
         elif "max_shape" in self._config:
             config["max_shape"] = self.max_shape
+        if self.sensor is not None:
+            config["sensor"] = self.sensor.as_dict()
         return config | {"orientation": self.orientation}
 
     def set_config(self, config: Mapping[str, Any] | str) -> Self:
         """Replaces those settings. A key that cannot be honoured raises."""
         given = json.loads(config) if isinstance(config, str) else config
-        self._configure({key: value for key, value in given.items() if value is not None})
+        given = {key: value for key, value in given.items() if value is not None}
+        corners = given.pop("pixel_corners", None)
+        if "sensor" in given:
+            given["sensor"] = settings_of(given["sensor"])
+        self._configure(given, None)
+        if corners is not None:
+            self.set_pixel_corners(corners)
         return self
 
     @staticmethod
@@ -228,17 +304,20 @@ class Detector:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Detector):
             return NotImplemented
-        return (self.name, self.get_config()) == (other.name, other.get_config())
+        return self._identity() == other._identity()
 
     def __repr__(self) -> str:
         sizes = f"pixel1={self.pixel1}, pixel2={self.pixel2}, max_shape={self.max_shape}"
+        if self._layout is not None:
+            sizes += f", pixels from {self._layout.file or 'an array'}"
         return f"{self.name}({sizes}, orientation={self.orientation})"
 
     def __getstate__(self) -> dict[str, Any]:
-        own = ("_config", "_made", "_mask", "_maskfile", "_dummy")
+        own = ("_config", "_made", "_layout", "_mask", "_maskfile", "_dummy")
         return {
             "version": _pickles.VERSION,
             "config": self._config,
+            "layout": self._layout and self._layout.content(),
             "mask": self._own_mask(None),
             "maskfile": self._maskfile,
             "dummy": self._dummy,
@@ -247,7 +326,8 @@ class Detector:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _pickles.require_known_version("detector", state)
-        self._configure(state["config"])
+        layout = state.get("layout")
+        self._configure(state["config"], layout and _native.make_layout(**layout))
         self._mask, self._maskfile, self._dummy = state["mask"], state["maskfile"], state["dummy"]
         vars(self).update(state["attributes"])
 
@@ -261,20 +341,41 @@ class Detector:
             )
         return self._made
 
+    def _identity(self) -> tuple[object, ...]:
+        if self._layout is None:
+            return self.name, self.get_config()
+        return self._model, self._config, self._layout.digest
+
     def _change(self, **changes: Any) -> None:
         given = {key: value for key, value in changes.items() if value is not None}
-        self._configure(self._config | given)
+        if self._layout is not None:
+            fixed = ("pixel1", "pixel2") + (() if self._layout.is_spline else ("max_shape",))
+            for key in given.keys() & fixed:
+                if not np.allclose(given[key], getattr(self, key), rtol=1e-6, atol=0):
+                    source = self._layout.file or "the corners"
+                    raise ArgumentError(f"{key} is fixed at {getattr(self, key)} by {source}")
+        self._configure(self._config | given, self._layout)
 
-    def _configure(self, config: dict[str, Any]) -> None:
+    def _configure(self, config: dict[str, Any], layout: _native.Layout | None) -> None:
+        """Without `layout`, a file that `config` names is read."""
         config = json.loads(to_json(config))
-        sized = self._model != _UNNAMED or {"pixel1", "pixel2"} <= config.keys()
+        plain = self._model == _UNNAMED and layout is None
+        plain = plain and not any(config[key] for key in config if key.lower() in _FILE_KEYS)
+        sized = not plain or {"pixel1", "pixel2"} <= config.keys()
         # Until the pixel size is known, a stand-in lets the other settings be checked.
         checked = config if sized else {"pixel1": 1, "pixel2": 1} | config
-        made = _native.configure_detector(self._model, json.dumps(checked))
+        made = _native.configure_detector(self._model, json.dumps(checked), layout)
+        layout = made.layout
         if self._mask is not None and self._is_only_gaps(self._mask):
-            self._mask = self._mask if made.shape == self.shape else None
-        self._made = made if sized else None
-        self._config = config if self._model == _UNNAMED else json.loads(made.config)
+            is_kept = made.shape == self.shape and layout is None and self._layout is None
+            self._mask = self._mask if is_kept else None
+        self._made, self._layout = made if sized else None, layout
+        read = json.loads(made.config)
+        if plain:
+            config = {key: value for key, value in config.items() if key.lower() != "sensor"}
+            self._config = config | {key: read[key] for key in read.keys() & {"sensor"}}
+        else:
+            self._config = {key: read[key] for key in read if key.lower() not in _FILE_KEYS}
 
     def _pending_binning(self) -> Shape:
         """A model's binning is part of its pixel size; that of any other stands beside it."""
@@ -290,9 +391,11 @@ class Detector:
         return (self._made and self._made.markers) or (None, None)
 
     def _gaps(self) -> Array | None:
-        if self._model == _UNNAMED or self._made is None or self._made.shape is None:
+        if self._made is None or self._made.shape is None:
             return None
         gaps = self._made.gaps()
+        if gaps is None and self._model == _UNNAMED:
+            return None
         return np.zeros(self._made.shape, np.int8) if gaps is None else gaps.view(np.int8)
 
     def _is_only_gaps(self, mask: Array) -> bool:
@@ -307,16 +410,44 @@ class Detector:
         return None
 
 
+class NexusDetector(Detector):
+    """The detector in one of pyFAI's NeXus detector files, with its corners, mask and sensor.
+
+    Args:
+        orientation, sensor: In place of the file's.
+    """
+
+    def __init__(
+        self, filename: PathName | None = None, orientation: int = 0, sensor: object = None
+    ) -> None:
+        super().__init__(orientation=orientation, sensor=sensor)
+        if filename is not None:
+            self._configure(self._config | {"filename": _file_name(filename)}, None)
+
+    @property
+    def filename(self) -> str | None:
+        """The file that it was read from."""
+        return self.get_config().get("filename") if self.name == _FROM_FILE else None
+
+
 def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -> Detector:
-    """A model by its name or alias, or Ringlet's equal of one of pyFAI's detectors.
+    """A model by its name or alias, a NeXus detector file, or Ringlet's equal of a pyFAI detector.
 
     Raises:
         ArgumentError: The model is unknown, or its pixels do not lie on one flat grid.
+        FileError: A detector file or spline is absent or damaged.
     """
     if isinstance(name, Detector):
         detector = name
-    elif isinstance(name, str):
+    elif isinstance(name, str) and not _native.names_a_file(name):
         detector = _model_class(_canonical_name(name))()
+    elif isinstance(name, str) and name.lower() == _FROM_FILE.lower():
+        detector = NexusDetector()
+    elif is_path(name):
+        if config is None:
+            return NexusDetector(name)
+        given = json.loads(config) if isinstance(config, str) else config
+        return NexusDetector().set_config({**given, "filename": _file_name(name)})
     elif hasattr(name, "uniform_pixel") and not isinstance(name, type):
         detector = _from_pyfai(name)
     else:
@@ -328,31 +459,89 @@ def _times(first: Shape, second: Shape) -> Shape:
     return first[0] * second[0], first[1] * second[1]
 
 
+def _file_name(name: PathName) -> str:
+    try:
+        return encode_path(name).decode()
+    except UnicodeDecodeError:
+        raise ArgumentError(f"a PONI file cannot hold the name {name!r}; rename it") from None
+
+
+def _name_of(made: _native.Detector) -> str:
+    layout = made.layout
+    from_file = layout is not None and layout.file and not layout.is_spline
+    return _FROM_FILE if from_file and made.name == _UNNAMED else made.name
+
+
+def _from_native(made: _native.Detector) -> Detector:
+    detector = detector_factory(_name_of(made))
+    detector._configure(json.loads(made.config), made.layout)
+    return detector
+
+
 def _canonical_name(name: str) -> str:
     return _native.model_name(name) or _UNNAMED
+
+
+def _frelon_init(self: Detector, *arguments: Any, **keywords: Any) -> None:
+    # pyFAI's takes its spline first.
+    if arguments and is_path(arguments[0]):
+        keywords |= zip(("splinefile", "orientation"), arguments, strict=False)
+        arguments = ()
+    Detector.__init__(self, *arguments, **keywords)
 
 
 @functools.cache
 def _model_class(name: str) -> type[Detector]:
     if name == _UNNAMED:
         return Detector
-    members = {"_model": name, "__module__": __name__, "__doc__": f"The detector model {name}."}
+    members: dict[str, Any] = {
+        "_model": name,
+        "__module__": __name__,
+        "__doc__": f"The detector model {name}.",
+    }
+    if name == "FReLoN":
+        members["__init__"] = _frelon_init
     model: type[Detector] = type(name, (Detector,), members)
     model.MAX_SHAPE = model._model_shape = model().max_shape
     return model
 
 
+def _with_corners_of(other: Any) -> Detector:
+    if other.CORNERS != 4:
+        raise UnsupportedError(f"the pixels of {other.name} do not have four corners")
+    corners = other.get_pixel_corners(correct_binning=True)
+    detector = Detector(other.pixel1, other.pixel2)
+    detector.set_pixel_corners(corners)
+    # Some of pyFAI's corners follow the orientation and some do not, but its centres always do.
+    rows, columns = np.indices(corners.shape[:2], np.float64)
+    centres = np.stack(other.calc_cartesian_positions(rows, columns)[:2], -1)
+    for orientation in (3, other.orientation):
+        detector.orientation = orientation
+        middles = detector.get_pixel_corners()[..., 1:].mean(2)
+        if not (abs(middles - centres) > math.hypot(other.pixel1, other.pixel2) / 10).any():
+            return detector
+    raise UnsupportedError(f"the centres of {other.name}'s pixels are not those of their corners")
+
+
 def _from_pyfai(other: Any) -> Detector:
-    config = other.get_config()
     is_model = type(other).__module__.startswith("pyFAI.") and type(other).__name__ != _UNNAMED
-    if not (other.uniform_pixel and other.IS_FLAT and other.splinefile is None):
-        raise UnsupportedError(f"the pixels of {other.name} do not lie on one flat, regular grid")
-    if not is_model:
-        if any("calc_cartesian_positions" in vars(kind) for kind in type(other).__mro__[:-2]):
-            raise UnsupportedError(f"{other.name} places its own pixels, which is not supported")
+    name = type(other).__name__ if is_model else _UNNAMED
+    is_even = other.uniform_pixel and other.IS_FLAT
+    if not is_model and any(
+        "calc_cartesian_positions" in vars(kind) for kind in type(other).__mro__[:-2]
+    ):
+        raise UnsupportedError(f"{other.name} places its own pixels, which is not supported")
+    if other.splinefile is not None and other.IS_CONTIGUOUS:
+        config = {"splineFile": other.splinefile, "binning": other.binning}
+        detector = detector_factory(name, config | {"orientation": other.orientation})
+        detector._change(pixel1=other.pixel1, pixel2=other.pixel2)
+    elif is_even:
         config = {"pixel1": other.pixel1, "pixel2": other.pixel2, "max_shape": other.shape}
-    detector = detector_factory(type(other).__name__ if is_model else _UNNAMED, config)
-    detector.orientation = other.orientation
+        detector = detector_factory(name, other.get_config() if is_model else config)
+        detector.orientation = other.orientation
+    else:
+        detector, is_model = _with_corners_of(other), False
+    detector.sensor = getattr(other, "sensor", None)
     detector.mask = other.mask
     detector.darkcurrent, detector.flatfield = other.darkcurrent, other.flatfield
     # Only a model's own markers apply without being named.

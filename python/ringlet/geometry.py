@@ -1,5 +1,7 @@
 """Where a detector stands, and where its pixels lie."""
 
+import dataclasses
+import json
 import math
 import os
 from collections.abc import Mapping
@@ -13,11 +15,13 @@ from ringlet._arrays import Doubles
 from ringlet._errors import ArgumentError, UnsupportedError, file_error
 from ringlet._fit2d import Fit2dGeometry
 from ringlet._properties import Number, OfDetector, array_or_none, legacy_accessor
+from ringlet._sensor import SensorConfig, of_parallax
 from ringlet._values import PathName, Shape, encode_path, is_path, number, shape_of
-from ringlet.detectors import Detector, detector_factory
+from ringlet.detectors import Detector, _from_native, detector_factory
 
 _POSE = ("dist", "poni1", "poni2", "rot1", "rot2", "rot3")
-_DETECTOR_KEYS = ("pixel1", "pixel2", "max_shape", "orientation")
+_DETECTOR_KEYS = ("pixel1", "pixel2", "max_shape", "orientation", "sensor")
+_LAYOUT_KEYS = ("filename", "pixel_corners")
 
 
 class Geometry:
@@ -30,8 +34,8 @@ class Geometry:
         poni1, poni2: That point on the detector, on the axes that count rows and columns.
         rot1, rot2, rot3: The detector's rotations.
         pixel1, pixel2: The pixel size, in place of the detector's.
-        splinefile: Must be None.
-        detector: A model's name, a `ringlet.detectors.Detector`, or one of pyFAI's.
+        splinefile: A Fit2D spline, whose pixel size replaces any other.
+        detector: A model's name, a NeXus file, a `ringlet.detectors.Detector`, or pyFAI's.
         wavelength: Units of q and d need it.
         orientation: pyFAI's number, 1 to 4, for the axes that are flipped; 0 keeps the detector's.
     """
@@ -49,6 +53,7 @@ class Geometry:
     splinefile = OfDetector()
     splineFile = OfDetector()
     spline = OfDetector()
+    _parallax = False
 
     def __init__(
         self,
@@ -60,19 +65,18 @@ class Geometry:
         rot3: float = 0,
         pixel1: float | None = None,
         pixel2: float | None = None,
-        splinefile: None = None,
+        splinefile: PathName | None = None,
         detector: Any = None,
         wavelength: float | None = None,
         orientation: int = 0,
         *,
-        splineFile: None = None,
+        splineFile: PathName | None = None,
     ) -> None:
         self.param = (dist, poni1, poni2, rot1, rot2, rot3)
         self.wavelength = wavelength
         self.detector = detector
-        self.splinefile = splinefile or splineFile
         self.detector._change(orientation=orientation or None)
-        self._set_pixels(pixel1, pixel2)
+        self._set_pixels(pixel1, pixel2, splinefile or splineFile)
         self.chiDiscAtPi = True
 
     @property
@@ -118,13 +122,43 @@ class Geometry:
         self.dist, self.poni1, self.poni2, self.rot1, self.rot2, self.rot3 = pose
 
     @property
-    def parallax(self) -> None:
-        """Always None: the parallax correction is not supported."""
+    def parallax(self) -> bool | None:
+        """True while parallax is corrected, and else None. pyFAI's Parallax brings its own mu."""
+        return self._parallax or None
 
     @parallax.setter
     def parallax(self, parallax: object) -> None:
-        if parallax:
-            raise UnsupportedError("the parallax correction is not supported")
+        if parallax not in (True, False, None):
+            held = self.detector.sensor or SensorConfig()
+            self.detector.sensor = dataclasses.replace(
+                of_parallax(parallax), material=held.material
+            )
+        self._parallax = bool(parallax)
+
+    def enable_parallax(
+        self,
+        activate: bool = True,
+        sensor_material: str | None = None,
+        sensor_thickness: float | None = None,
+    ) -> None:
+        """Corrects for the way that slanting photons travel in the sensor before they stop.
+
+        A material replaces the detector's `sensor`; a thickness alone replaces that of it.
+        """
+        if activate:
+            held = self.detector.sensor
+            if sensor_material is not None:
+                self.detector.sensor = SensorConfig(sensor_material, sensor_thickness)
+            elif sensor_thickness is not None:
+                self.detector.sensor = dataclasses.replace(
+                    held or SensorConfig(), thickness=sensor_thickness
+                )
+            try:
+                _native.make_geometry(self.detector._to_native(), self.param, self.wavelength, True)
+            except ArgumentError:
+                self.detector.sensor = held
+                raise
+        self._parallax = bool(activate)
 
     def setChiDiscAtZero(self) -> None:
         """Makes per-pixel azimuths run from 0 to 2π. Sectors work the same either way."""
@@ -139,8 +173,8 @@ class Geometry:
     def load(self, filename: PathName) -> Self:
         """Takes the geometry of a PONI file, and its detector."""
         made = _native.read_poni(encode_path(filename))
-        self.detector = detector_factory(made.detector.name, made.detector.config)
-        self.param, self.wavelength = made.pose, made.wavelength
+        self.detector = _from_native(made.detector)
+        self.param, self.wavelength, self.parallax = made.pose, made.wavelength, made.parallax
         return self
 
     read = load
@@ -161,6 +195,11 @@ class Geometry:
 
     def save(self, filename: PathName) -> None:
         """Writes a PONI file. What the file held before stays at its top, as comments."""
+        if (layout := self.detector._layout) is not None and not layout.file:
+            raise ArgumentError(
+                "a PONI file cannot hold pixel corners; call detector.save(name), and set the "
+                "detector to that name"
+            )
         name, text = encode_path(filename), self._to_native().to_poni().encode()
         _native.replace_file(name, _as_comments(name) + text)
 
@@ -170,25 +209,35 @@ class Geometry:
         """The content of a PONI file as a dictionary, with pyFAI's keys."""
         config: dict[str, Any] = {"poni_version": 2.1, **dict(zip(_POSE, self.param, strict=True))}
         config |= {"detector": self.detector.name, "detector_config": self.detector.get_config()}
+        if self.parallax:
+            config |= {"poni_version": 3, "parallax": True}
         return config if self.wavelength is None else config | {"wavelength": self.wavelength}
 
     def set_config(self, config: Mapping[str, Any]) -> Self:
         """Takes what such a dictionary holds. A key that cannot be honoured raises."""
         given = {key.lower(): value for key, value in config.items()}
         given.pop("poni_version", None)
-        self.parallax = given.pop("parallax", None)
-        self.splinefile = given.pop("splinefile", None)
+        parallax, spline = given.pop("parallax", None), given.pop("splinefile", None)
+        if isinstance(parallax, str):
+            parallax = {"true": True, "false": False}.get(parallax.lower(), parallax)
         pose = [given.pop(name, old) for name, old in zip(_POSE, self.param, strict=True)]
         wavelength = given.pop("wavelength", self.wavelength)
         name, settings = given.pop("detector", None), given.pop("detector_config", None)
-        beside = {key: given.pop(key) for key in _DETECTOR_KEYS if key in given}
+        beside = {key: given.pop(key) for key in _DETECTOR_KEYS + _LAYOUT_KEYS if key in given}
         if given:
             raise UnsupportedError(f"a geometry has no setting {', '.join(map(repr, given))}")
         detector = self.detector
         if name is not None or settings is not None:
             detector = detector_factory(detector.name if name is None else name, settings)
-        detector._change(**beside)
+        if spline or beside.keys() & _LAYOUT_KEYS:
+            kept = {key: detector._config.get(key) for key in ("orientation", "sensor")}
+            detector.set_config(kept | beside | {"splineFile": spline})
+        else:
+            detector._change(**beside)
         self.param, self.wavelength, self.detector = pose, wavelength, detector
+        # As in a PONI file, a whole geometry that does not name parallax has none.
+        if parallax is not None or name is not None:
+            self.parallax = parallax
         return self
 
     def getPyFAI(self) -> dict[str, Any]:
@@ -210,7 +259,7 @@ class Geometry:
             zip(keys, made.to_fit2d(), strict=True),
             pixelX=made.detector.pixel2 * 1e6,
             pixelY=made.detector.pixel1 * 1e6,
-            splinefile=None,
+            splinefile=self.splinefile,
             detector=self.detector,
             wavelength=self.wavelength and self.wavelength * 1e10,
         )
@@ -224,11 +273,11 @@ class Geometry:
         tiltPlanRotation: float = 0.0,
         pixelX: float | None = None,
         pixelY: float | None = None,
-        splinefile: None = None,
+        splinefile: PathName | None = None,
         detector: Any = None,
         wavelength: float | None = None,
         *,
-        splineFile: None = None,
+        splineFile: PathName | None = None,
     ) -> Self:
         """Takes a geometry in Fit2D's terms.
 
@@ -239,11 +288,11 @@ class Geometry:
             pixelX, pixelY: In micrometres.
             wavelength: In ångströms.
         """
-        self.splinefile = splinefile or splineFile
         if detector is not None:
             self.detector = detector
         self._set_pixels(
-            *(size and number("a pixel size", size) / 1e6 for size in (pixelY, pixelX))
+            *(size and number("a pixel size", size) / 1e6 for size in (pixelY, pixelX)),
+            spline=splinefile or splineFile,
         )
         metres = self.wavelength if wavelength is None else number("wavelength", wavelength) / 1e10
         pose = directDist, centerX, centerY, tilt, tiltPlanRotation
@@ -303,6 +352,8 @@ class Geometry:
         made = self._fitted(shape)
         angles = made.solid_angles()
         if order is not True and order != 3:
+            if self.splinefile is not None:
+                raise UnsupportedError("with a spline, the solid angle's order must be 3")
             angles **= number("order", order) / 3
         if absolute:
             angles *= made.detector.pixel1 * made.detector.pixel2 / self.dist**2
@@ -353,21 +404,23 @@ class Geometry:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Geometry):
             return NotImplemented
-        return self.get_config() == other.get_config()
+        ours = self.param, self.wavelength, self.parallax, self.detector
+        return ours == (other.param, other.wavelength, other.parallax, other.detector)
 
     def __repr__(self) -> str:
         pose = ", ".join(f"{name}={getattr(self, name):.9g}" for name in _POSE)
         return (
             f"{type(self).__name__}({pose}, detector={self.detector!r}, "
-            f"wavelength={self.wavelength})"
+            f"wavelength={self.wavelength}{', parallax=True' if self.parallax else ''})"
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        own = (*_POSE, "_detector", "_wavelength", "_frame_shape")
+        own = (*_POSE, "_detector", "_wavelength", "_frame_shape", "_parallax")
         return {
             "version": _pickles.VERSION,
             "pose": self.param,
             "wavelength": self.wavelength,
+            "parallax": self._parallax,
             "detector": self.detector,
             "frame_shape": self._frame_shape,
             "attributes": {key: value for key, value in vars(self).items() if key not in own},
@@ -376,14 +429,20 @@ class Geometry:
     def __setstate__(self, state: dict[str, Any]) -> None:
         _pickles.require_known_version("geometry", state)
         self.param, self.wavelength = state["pose"], state["wavelength"]
-        self.detector = state["detector"]
+        self.detector, self._parallax = state["detector"], state.get("parallax", False)
         self._frame_shape = state["frame_shape"]
         vars(self).update(state["attributes"])
 
     if not TYPE_CHECKING:
         __getattr__ = legacy_accessor
 
-    def _set_pixels(self, pixel1: float | None, pixel2: float | None) -> None:
+    def _set_pixels(
+        self, pixel1: float | None, pixel2: float | None, spline: PathName | None
+    ) -> None:
+        if spline:
+            if spline != self.splinefile:
+                self.splinefile = spline
+            return
         for name, size in (("pixel1", pixel1), ("pixel2", pixel2)):
             held = getattr(self, name)
             if size is not None and not (held and math.isclose(number(name, size), held)):
@@ -397,11 +456,12 @@ class Geometry:
             return None
 
     def _to_native(self) -> _native.Geometry:
-        return _native.make_geometry(self.detector._to_native(), self.param, self.wavelength)
+        detector = self.detector._to_native()
+        return _native.make_geometry(detector, self.param, self.wavelength, self._parallax)
 
     def _fitted(self, shape: Shape | None) -> _native.Geometry:
         detector = self.detector._to_native().fitted(self.get_shape(shape))
-        return _native.make_geometry(detector, self.param, self.wavelength)
+        return _native.make_geometry(detector, self.param, self.wavelength, self._parallax)
 
     def _at(self, unit: str, d1: ArrayLike, d2: ArrayLike) -> Doubles:
         rows, columns = np.broadcast_arrays(np.asarray(d1, float), np.asarray(d2, float))
@@ -414,6 +474,16 @@ class Geometry:
         if unit.space == "chi" and not self.chiDiscAtPi:
             positions %= math.tau * unit.scale
         return positions
+
+
+def _config_of(made: _native.Geometry) -> dict[str, Any]:
+    """What `set_config` takes, without reading a file again."""
+    config: dict[str, Any] = dict(zip(_POSE, made.pose, strict=True))
+    config |= {"wavelength": made.wavelength, "parallax": made.parallax}
+    detector = made.detector
+    if detector.layout is not None:
+        return config | {"detector": _from_native(detector)}
+    return config | {"detector": detector.name, "detector_config": json.loads(detector.config)}
 
 
 def _as_comments(name: bytes) -> bytes:

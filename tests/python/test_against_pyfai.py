@@ -330,10 +330,8 @@ def test_pyfai_s_objects_are_taken():
     binned.binning = (2, 2)
     taken = ringlet.detector_factory(binned)
     assert (taken.pixel1, taken.pixel2, taken.shape) == (2e-4, 4e-4, (5, 10))
-    binned.set_pixel_corners(binned.get_pixel_corners())
-    for irregular in (binned, pyFAI.detectors.ImXPadS140()):
-        with pytest.raises(ringlet.UnsupportedError, match="regular grid"):
-            ringlet.detector_factory(irregular)
+    with pytest.raises(ringlet.UnsupportedError, match="four corners"):
+        ringlet.detector_factory(pyFAI.detectors.Pixirad1())
 
 
 @pytest.mark.parametrize("case", ["ceo2-pilatus1m-dioptas", "waxs-eiger2-xeuss-edf"])

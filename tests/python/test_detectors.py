@@ -30,6 +30,7 @@ def test_models_are_pyfai_s(name):
 
 def test_every_model_is_a_class():
     names = [name for name in dir(detectors) if name[0].isupper()]
+    names = [name for name in names if name not in ("NexusDetector", "SensorConfig")]
     assert len(names) > 50
     for name in names:
         detector = getattr(detectors, name)()

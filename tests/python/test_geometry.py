@@ -125,12 +125,6 @@ def test_copies():
 @pytest.mark.parametrize(
     "attempt",
     [
-        lambda: ringlet.AzimuthalIntegrator(splinefile="a.spline"),
-        lambda: ringlet.AzimuthalIntegrator(splineFile="a.spline"),
-        lambda: setattr(tilted(), "splineFile", "a.spline"),
-        lambda: setattr(tilted(), "parallax", True),
-        lambda: tilted().setFit2D(100, 1, 1, splinefile="a.spline"),
-        lambda: tilted().set_config({"parallax": True}),
         lambda: tilted().set_config({"distance": 1}),
         lambda: tilted().array_from_unit(typ="corner"),
         lambda: ringlet.load("a.poni", "FiberIntegrator"),

@@ -56,8 +56,8 @@ def test_format_1_stays_readable():
 
 
 def test_a_newer_format_is_refused():
-    state = square().__getstate__() | {"version": 2}
-    with pytest.raises(ringlet.Error, match="format 2"):
+    state = square().__getstate__() | {"version": 3}
+    with pytest.raises(ringlet.Error, match="format 3"):
         square().__setstate__(state)
 
 

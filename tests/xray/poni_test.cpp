@@ -7,6 +7,7 @@
 #include "ringlet/xray/geometry.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "xray/geometry/sensor.hpp"
 #include "xray/geometry/validate.hpp"
 
 namespace ringlet::xray {
@@ -57,7 +58,12 @@ TEST(Poni, ReadsEachVersion) {
   EXPECT_EQ(parse("poni_version: 2\nDetector: Eiger4M\nDetector_config: {}\n" + pose).detector,
             find_detector("Eiger4M"));
   const auto* sensor = R"("sensor": {"material": "Si", "thickness": 0.00045}, "splineFile": null,)";
-  EXPECT_EQ(parse(replaced(sample, "{", std::string("{") + sensor)), expected);
+  Geometry thick = expected;
+  thick.detector.sensor = {"Si", 450e-6};
+  EXPECT_EQ(parse(replaced(sample, "{", std::string("{") + sensor)), thick);
+  thick.parallax = true;
+  EXPECT_EQ(parse(replaced(sample, "{", std::string("{") + sensor) + "Parallax: True\n"), thick);
+  EXPECT_EQ(parse(to_poni(thick)), thick);
 }
 
 TEST(Poni, ReadsFilesAsPeopleSaveThem) {
@@ -107,6 +113,60 @@ TEST(Poni, RefusesWhatItCannotHonour) {
   EXPECT_TRUE(refused("{\n\"dist\": 0.1\n}", {"JSON"}));
   EXPECT_NO_THROW(
       parse("Detector: Eiger1M\nDetector_config: {\"module_size\": [514, 1030]}\n" + pose));
+}
+
+TEST(Poni, NamesASplineAndNotesCorners) {
+  // Every point is shifted by 1.5 pixels along both axes.
+  std::string distortion = "-DISTORTION\n8 8\n0 0 0 0 60 60 60 60\n0 0 0 0 40 40 40 40\n";
+  for (int k = 0; k < 16; ++k) distortion += "1.5\n";
+  const testing::ScratchFolder folder;
+  const std::string path = folder.write(
+      "a.spline",
+      "VALID REGION\n0 0 60 40\nGRID SPACING, X-PIXEL SIZE, Y-PIXEL SIZE\n1 100 150\nX" +
+          distortion + "Y" + distortion);
+  Geometry geometry = expected;
+  geometry.detector = with_spline(expected.detector, path);
+  EXPECT_EQ(geometry.detector.shape, (Shape{40, 30}));
+  EXPECT_EQ(parse(to_poni(geometry)), geometry);
+  EXPECT_EQ(read_poni(folder.write("a.poni", sample + "SplineFile: C:\\gone\\a.spline\n")),
+            geometry);
+  geometry.detector.pixel1 *= 1.01;
+  EXPECT_TRUE(throws<ArgumentError>([&] { validate(geometry); }, {"a.spline", "151.5"}));
+
+  std::vector<float> corners(expected.detector.shape.size() * 12);
+  EXPECT_TRUE(throws<ArgumentError>([&] { with_corners(expected.detector, corners); }, {"size"}));
+  corners[1] = 1e-4F;
+  geometry.detector = with_corners(expected.detector, corners);
+  EXPECT_EQ(geometry.detector, with_corners(expected.detector, corners));
+  EXPECT_TRUE(refused(to_poni(geometry), {"corners", "NeXus"}));
+  corners.back() = 1e-4F;
+  EXPECT_NE(geometry.detector, with_corners(expected.detector, corners));
+  corners.pop_back();
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { with_corners(expected.detector, corners); }, {"40 x 60"}));
+}
+
+TEST(Sensor, AttenuationAgreesWithAnotherTable) {
+  const auto mu = [](const std::string& material, double kev) {
+    return attenuation(
+        {.detector = {.sensor = {material}}, .wavelength = 12.398419843320026e-10 / kev});
+  };
+  // Per metre, from the tables of Elam, Ravel and Sieber in XrayDB.
+  const std::map<std::string, std::array<double, 4>> others{
+      {"Si", {4209, 550.6, 224.8, 60.32}},   {"Ge", {79741, 12214, 4803, 714.1}},
+      {"GaAs", {80121, 12296, 4836, 719.3}}, {"CdTe", {45323, 6867, 15985, 2528}},
+      {"Se", {10448, 11212, 4437, 658.5}},   {"Gd2O2S", {95170, 14875, 6091, 4825}}};
+  for (const auto& [material, values] : others) {
+    const std::array energies{12.39842, 25.0, 35.0, 70.0};
+    for (std::size_t k = 0; k < energies.size(); ++k) {
+      EXPECT_NEAR(mu(material, energies[k]) / values[k], 1, 0.007)
+          << material << ' ' << energies[k];
+    }
+  }
+  EXPECT_NEAR(mu("cdte", 26.712) / mu("CdTe", 26.711), 2.99, 0.01);
+  EXPECT_NEAR(mu("Si", 2), 2777 * 232.9, 1);
+  EXPECT_NEAR(mu("Si", 300), 0.1082 * 232.9, 1e-6);
+  EXPECT_TRUE(throws<ArgumentError>([&] { mu("CdTe", 4); }, {"5 to 300 keV", "mu"}));
 }
 
 TEST(Poni, RefusesBadValues) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +15,32 @@ namespace ringlet::xray {
 /// Which axes of a stored frame run against the geometry's. The numbers are pyFAI's.
 enum class Orientation { flip_both = 1, flip_rows = 2, as_stored = 3, flip_columns = 4 };
 
-/// A flat detector with a regular grid of pixels. Axis 1 is the rows, axis 2 the columns.
+/// The layer that stops the photons. Only parallax and the sensor's efficiency depend on it.
+struct Sensor {
+  std::string material;  ///< "Si", "Ge", "GaAs", "CdTe", "Se" or "Gd2O2S"; with `mu`, any or none
+  double thickness = 0;  ///< in metres; 0 for a sensor that stops every photon
+  double mu = 0;         ///< the attenuation per metre; 0 takes the material's at the wavelength
+
+  bool operator==(const Sensor&) const = default;
+};
+
+struct LayoutData;
+
+/// What a spline, pixel corners or a detector file say of the pixels; by default, nothing.
+/// It is immutable, cheap to copy, and compares by content.
+class PixelLayout {
+ public:
+  bool empty() const { return data_ == nullptr; }
+  bool operator==(const PixelLayout& other) const;
+
+ private:
+  friend struct LayoutData;
+
+  std::shared_ptr<const LayoutData> data_;
+};
+
+/// A flat, regular grid of pixels, unless `layout` places them. Axis 1 is the rows, axis 2 the
+/// columns.
 struct Detector {
   std::string name = "Detector";  ///< a model from detector_names(), or "Detector" for any other
   double pixel1 = 0;              ///< pitch of the frames' pixels, after binning, in metres
@@ -22,6 +49,8 @@ struct Detector {
   Orientation orientation = Orientation::as_stored;
   /// The pixel size is only the model's default, so frames of another shape may change it.
   bool infer_binning = false;
+  Sensor sensor;
+  PixelLayout layout;  ///< from with_spline, with_corners or read_detector
 
   bool operator==(const Detector&) const = default;
 };
@@ -33,13 +62,26 @@ std::vector<std::string> detector_names();
 /// that is unknown, or whose pixels do not lie on a flat grid.
 Detector find_detector(std::string_view name);
 
+/// Reads one of pyFAI's NeXus detector files, with its corners, mask and sensor. Throws FileError.
+Detector read_detector(const std::string& path);
+
+/// The detector as a Fit2D spline file distorts it. The pixel size and shape become the spline's,
+/// binned if the detector's pixels are a whole multiple of the spline's. Throws FileError.
+Detector with_spline(const Detector& detector, const std::string& path);
+
+/// The detector with each pixel at its own place. `corners` is [row][column][4][3], in metres: the
+/// corners (i, j), (i + 1, j), (i + 1, j + 1) and (i, j + 1), each as its height away from the
+/// sample and its place on axes 1 and 2. A pixel with a value that is not finite is masked. Throws
+/// ArgumentError unless the detector's shape is known and fits.
+Detector with_corners(const Detector& detector, std::span<const float> corners);
+
 /// The detector as it delivers frames of `shape`: this fills in an unknown shape and, with
 /// `infer_binning`, takes frames that are a whole factor off a named model as binned. Otherwise
 /// throws ArgumentError with both shapes.
 Detector with_frame_shape(const Detector& detector, Shape shape);
 
-/// uint8, non-zero on the gaps between modules and outside a round sensor; empty if there are none.
-/// It is laid out as the stored frames are, whatever the orientation.
+/// uint8, non-zero on the gaps between modules, outside a round sensor and where the layout masks;
+/// empty if there are none. It is laid out as the stored frames are, whatever the orientation.
 Frames gap_mask(const Detector& detector);
 
 /// The negative values with which the model marks bad pixels in signed and float frames.

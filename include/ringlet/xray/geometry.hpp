@@ -17,14 +17,18 @@ struct Geometry {
   double rot2 = 0;
   double rot3 = 0;
   std::optional<double> wavelength;
+  /// Corrects for the way that slanting photons travel in the detector's sensor before they stop.
+  bool parallax = false;
 
   bool operator==(const Geometry&) const = default;
 };
 
-/// Reads a PONI file of version 1 to 3. Throws FileError, also for a spline or parallax.
+/// Reads a PONI file of version 1 to 3, and the spline or detector file that it names.
+/// Throws FileError.
 Geometry read_poni(const std::string& path);
 
-/// The text of a version 2.1 PONI file that reads back to the same geometry.
+/// The text of a PONI file that reads back to the same geometry: version 2.1, or 3 with parallax.
+/// Corners that came from no file are only noted by a digest, and read_poni refuses such a text.
 std::string to_poni(const Geometry& geometry);
 
 /// The same pose in Fit2D's terms, which have no rotation about the beam.

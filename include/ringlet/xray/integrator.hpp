@@ -50,6 +50,7 @@ struct IntegratorState {
   std::optional<Polarization> polarization;
   std::optional<Dummy> dummy;
   Average average;
+  bool sensor_efficiency = false;
 };
 
 /// Turns frames into patterns.
@@ -106,6 +107,9 @@ class Integrator {
   /// Whether to divide by the geometry's solid angle, relative to that at the PONI.
   void set_solid_angle(bool correct);
   void set_polarization(std::optional<Polarization> polarization);
+  /// Whether to divide by the share of photons that the detector's sensor stops, relative to that
+  /// at normal incidence. The sensor needs a thickness.
+  void set_sensor_efficiency(bool correct);
 
   /// Replaces the default markers, except that a negative one leaves those of unsigned types in
   /// force. One that includes 0 is not looked for in the dark.

@@ -38,6 +38,7 @@ class Corrections(TypedDict, total=False):
     metadata: Any
     device: str | None
     precision: str
+    sensor_efficiency: bool
 
 
 def integrate(
@@ -66,6 +67,7 @@ def integrate(
     metadata: Any = None,
     device: str | None = None,
     precision: str = "single",
+    sensor_efficiency: bool = False,
 ) -> Any:
     path = None if filename is None else _text_path(filename)
     frames = Stack("data", data, integrator.detector.shape or integrator._frame_shape)
@@ -92,6 +94,7 @@ def integrate(
         correctSolidAngle=correctSolidAngle,
         error_model=errors if variance is None else ErrorModel.VARIANCE,
         precision=precision,
+        sensor_efficiency=sensor_efficiency,
         empty=integrator.empty,
         recipe=recipe,
     )

@@ -57,6 +57,7 @@ class AzimuthalIntegrator(Geometry):
         *,
         device: str | None = None,
         precision: str = "single",
+        sensor_efficiency: bool = False,
         covariance: bool = False,
     ) -> Integrate1dResult:
         """Averages a frame, or each frame of a stack, over the azimuth.
@@ -88,6 +89,8 @@ class AzimuthalIntegrator(Geometry):
             metadata: Is kept with the result, and written to the file as JSON.
             device: "cpu", "gpu" or "opencl:N". By default the processor's cores do the work.
             precision: "single", or "double" for counts above 2**24.
+            sensor_efficiency: Divides by the share of photons that `detector.sensor` stops,
+                relative to that at normal incidence.
             covariance: Also gives that of bins which share pixels, as `rebin` needs it.
 
         Returns:
@@ -121,6 +124,7 @@ class AzimuthalIntegrator(Geometry):
             metadata=metadata,
             device=device,
             precision=precision,
+            sensor_efficiency=sensor_efficiency,
         )
         return result
 
@@ -334,7 +338,7 @@ def load(filename: Any, type_: str = "AzimuthalIntegrator") -> AzimuthalIntegrat
     """An integrator from a PONI file, a dictionary as `get_config` gives, or another geometry.
 
     Raises:
-        FileError: The file is absent or damaged, or asks for a spline or parallax.
+        FileError: The file, or a spline or detector file that it names, is absent or damaged.
     """
     for kind in (AzimuthalIntegrator, *AzimuthalIntegrator.__subclasses__()):
         if str(type_).rpartition(".")[2] == kind.__name__:

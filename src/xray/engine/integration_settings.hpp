@@ -26,6 +26,7 @@ struct IntegrationSettings {
   PlanOptions plan;
   ImageViews images;
   bool solid_angle = true;
+  bool sensor_efficiency = false;
   std::optional<Polarization> polarization;
   std::optional<Dummy> dummy;
   ErrorModel errors = ErrorModel::none;

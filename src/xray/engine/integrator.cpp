@@ -248,6 +248,7 @@ IntegratorState Integrator::state() const {
       .polarization = corrections.polarization,
       .dummy = corrections.dummy,
       .average = self_->options.average};
+  state.sensor_efficiency = corrections.sensor_efficiency;
   state.bin_count = state.plan.edges.empty() ? state.plan.bins : state.plan.edges.size() - 1;
   if (state.plan.rows) state.bin_count *= std::max<std::size_t>(state.plan.rows->bins, 1);
   return state;
@@ -316,6 +317,13 @@ void Integrator::set_polarization(std::optional<Polarization> polarization) {
     validate(*polarization);
   }
   if (std::exchange(self_->corrections.polarization, polarization) != polarization) {
+    self_->outdate_terms();
+  }
+}
+
+void Integrator::set_sensor_efficiency(bool correct) {
+  if (correct) self_->require_geometry("sensor efficiency");
+  if (std::exchange(self_->corrections.sensor_efficiency, correct) != correct) {
     self_->outdate_terms();
   }
 }

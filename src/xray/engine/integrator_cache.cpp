@@ -69,6 +69,7 @@ struct IntegratorCache::Key {
   Image flat;
   Image absorption;
   bool solid_angle;
+  bool sensor_efficiency;
   std::optional<Polarization> polarization;
   std::optional<Dummy> dummy;
   ErrorModel errors;
@@ -136,6 +137,7 @@ std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
           held_copy(images.flat, known),
           held_copy(images.absorption, known),
           settings.solid_angle,
+          settings.sensor_efficiency,
           settings.polarization,
           settings.dummy,
           settings.errors,
@@ -172,6 +174,7 @@ const Integrator& IntegratorCache::integrator_of(Entry& entry,
   const Key& key = entry.key;
   Integrator integrator(plan_of(*key.plan), {key.errors, key.precision, queue, key.average});
   integrator.set_solid_angle(key.solid_angle);
+  integrator.set_sensor_efficiency(key.sensor_efficiency);
   integrator.set_polarization(key.polarization);
   integrator.set_dummy(key.dummy);
   IntegratorAccess::share_images(integrator, key.dark, key.flat, key.absorption);

@@ -7,6 +7,7 @@
 
 #include "core/visit.hpp"
 #include "xray/engine/markers.hpp"
+#include "xray/geometry/sensor.hpp"
 #include "xray/plan/mask.hpp"
 #include "xray/plan/pixel_map.hpp"
 
@@ -37,7 +38,10 @@ class NormalizationRows {
         columns_(plan.shape.columns),
         line_(round_up(columns_, PointGrid::padding)),
         factor_(line_.size()) {
-    if (const auto* geometry = std::get_if<Geometry>(&plan.recipe.source)) map_.emplace(*geometry);
+    if (const auto* geometry = std::get_if<Geometry>(&plan.recipe.source)) {
+      map_.emplace(*geometry);
+      if (corrections.sensor_efficiency) optical_depth_ = optical_depth(*geometry);
+    }
     if (corrections.flat) flat_markers_ = markers_of(*corrections.flat, plan, corrections.dummy);
   }
 
@@ -53,6 +57,10 @@ class NormalizationRows {
                          {first, 1, columns_, factor_.data()});
       for (std::size_t column = 0; column < columns_; ++column) line_[column] *= factor_[column];
     }
+    if (corrections_.sensor_efficiency) {
+      map_->sensor_efficiency(optical_depth_, {first, 1, columns_, factor_.data()});
+      for (std::size_t column = 0; column < columns_; ++column) line_[column] *= factor_[column];
+    }
     if (corrections_.flat) multiply_by_row(*corrections_.flat, row, flat_markers_, line_.data());
     for (const auto* image :
          {corrections_.absorption.get(), corrections_.solid_angle_image.get()}) {
@@ -65,6 +73,7 @@ class NormalizationRows {
   const Corrections& corrections_;
   std::size_t columns_;
   std::optional<PixelMap> map_;
+  double optical_depth_ = 0;
   Markers flat_markers_;
   std::vector<double> line_;
   std::vector<double> factor_;

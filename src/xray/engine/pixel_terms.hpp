@@ -18,6 +18,7 @@ struct Corrections {
   std::shared_ptr<const Frames> absorption;
   std::shared_ptr<const Frames> solid_angle_image;
   bool solid_angle = false;  ///< from the geometry
+  bool sensor_efficiency = false;
   std::optional<Polarization> polarization;
   std::optional<Dummy> dummy;
 };

@@ -10,6 +10,8 @@
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/detector_config.hpp"
+#include "xray/geometry/layout.hpp"
+#include "xray/geometry/layout_config.hpp"
 #include "xray/geometry/models.hpp"
 
 namespace ringlet::xray {
@@ -101,6 +103,12 @@ Detector default_detector(const Model& model, Orientation orientation = Orientat
   return {std::string(model.name), model.pixel1(), model.pixel2(), shape, orientation, true};
 }
 
+bool is_default(const Model& model, const Detector& detector) {
+  Detector usual = default_detector(model, detector.orientation);
+  usual.sensor = detector.sensor;
+  return detector == usual;
+}
+
 bool has_modules(const Model& model) {
   return model.family.rows.module > 0;
 }
@@ -120,9 +128,11 @@ std::string micrometres(double pixel1, double pixel2) {
 const Model& require_model(std::string_view name) {
   if (const Model* model = find_model(name)) return *model;
   if (is_irregular_model(name)) {
-    throw ArgumentError(fmt::format(
-        "detector \"{}\" is not supported: its pixels do not lie on one flat, regular grid",
-        printable(name)));
+    throw ArgumentError(
+        fmt::format("detector \"{}\" is not supported by name: its pixels do not lie on one flat, "
+                    "regular grid; "
+                    "save it from pyFAI as a NeXus detector file, and name that",
+                    printable(name)));
   }
   throw ArgumentError(fmt::format(
       "unknown detector \"{}\"; use a model such as Eiger2_4M or Pilatus1M or, in a geometry, "
@@ -173,6 +183,17 @@ Detector configure_model(const Model& model, const DetectorConfig& config) {
   detector.shape =
       config.max_shape ? binned(*config.max_shape, binning) : full_shape(model, detector);
   return detector;
+}
+
+Detector configure_grid(const Model* model, const DetectorConfig& config) {
+  if (!model) return configure_unnamed(config);
+  if (model->family.readout == Readout::free_pitch && (config.pixel1 || config.binning)) {
+    DetectorConfig own = config;
+    own.pixel1 = config.pixel1.value_or(model->pixel1());
+    own.pixel2 = config.pixel2.value_or(model->pixel2());
+    return configure_unnamed(own);
+  }
+  return configure_model(*model, config);
 }
 
 // One byte for each of `count` binned pixels along an axis: 1 if any part of it is dead.
@@ -232,6 +253,16 @@ Frames disc_mask(const Model& model, Shape shape, Shape binning) {
   return mask;
 }
 
+Frames model_mask(const Detector& detector) {
+  const Model* model = find_model(detector.name);
+  if (!model || detector.shape.size() == 0) return {};
+  const Shape binning = binning_of(*model, detector);
+  if (model->family.round) return disc_mask(*model, detector.shape, binning);
+  if (!has_modules(*model)) return {};
+  if (binning.size() == 0) refuse_pitch(*model, detector);
+  return module_mask(model->family, detector.shape, binning);
+}
+
 }  // namespace
 
 std::vector<std::string> detector_names() {
@@ -244,8 +275,9 @@ Detector find_detector(std::string_view name) {
   return default_detector(require_model(name));
 }
 
-Detector configure_detector(std::string_view name, const DetectorConfig& config) {
-  const Model* model = is_unnamed(name) ? nullptr : &require_model(name);
+Detector configure_detector(std::string_view name, const DetectorConfig& given) {
+  const Model* model = names_a_file(name) || is_unnamed(name) ? nullptr : &require_model(name);
+  const DetectorConfig config = with_files_read(name, given);
   if (config.module_size &&
       (!model ||
        *config.module_size != Shape{model->family.rows.module, model->family.columns.module})) {
@@ -254,32 +286,38 @@ Detector configure_detector(std::string_view name, const DetectorConfig& config)
                     "\"Detector\", drop module_size and give the gaps as a mask",
                     to_string(*config.module_size), printable(name)));
   }
-  if (!model) return configure_unnamed(config);
-  if (model->family.readout == Readout::free_pitch && (config.pixel1 || config.binning)) {
-    DetectorConfig own = config;
-    own.pixel1 = config.pixel1.value_or(model->pixel1());
-    own.pixel2 = config.pixel2.value_or(model->pixel2());
-    return configure_unnamed(own);
-  }
-  return configure_model(*model, config);
+  Detector detector =
+      config.layout.empty() ? configure_grid(model, config) : configure_laid_out(config);
+  if (model && !config.layout.empty()) detector.name = model->name;
+  detector.sensor = config.sensor;
+  return detector;
 }
 
 Shape binning_of(const Detector& detector) {
+  if (const LayoutData* layout = LayoutData::of(detector.layout); layout && layout->spline) {
+    return spline_binning(*layout, detector.pixel1, detector.pixel2);
+  }
   const Model* model = find_model(detector.name);
   const Shape binning = model ? binning_of(*model, detector) : Shape{};
   return binning.size() == 0 ? Shape{1, 1} : binning;
 }
 
 DetectorConfig config_of(const Detector& detector) {
-  DetectorConfig config{.orientation = detector.orientation};
+  DetectorConfig config{.orientation = detector.orientation,
+                        .states_orientation = true,
+                        .sensor = detector.sensor,
+                        .layout = detector.layout};
   const Model* model = find_model(detector.name);
-  if (model && detector == default_detector(*model, detector.orientation)) return config;
+  if (model && is_default(*model, detector)) return config;
   config.pixel1 = detector.pixel1;
   config.pixel2 = detector.pixel2;
-  if (detector.shape.size() == 0 || (model && detector.shape == full_shape(*model, detector))) {
-    return config;
-  }
   const Shape binning = binning_of(detector);
+  Shape whole = model ? full_shape(*model, detector) : Shape{};
+  if (const LayoutData* layout = LayoutData::of(detector.layout)) {
+    (layout->spline ? config.spline_file : config.nexus_file) = layout->file;
+    if (layout->spline) whole = binned(layout->shape, binning);
+  }
+  if (detector.shape.size() == 0 || detector.shape == whole) return config;
   config.max_shape = {detector.shape.rows * binning.rows, detector.shape.columns * binning.columns};
   return config;
 }
@@ -287,6 +325,7 @@ DetectorConfig config_of(const Detector& detector) {
 Detector with_frame_shape(const Detector& detector, Shape shape) {
   if (shape.size() == 0) throw ArgumentError("frames of " + to_string(shape) + " have no pixels");
   if (shape == detector.shape) return detector;
+  if (!detector.layout.empty()) return fit_laid_out(detector, shape);
   Detector result = detector;
   result.shape = shape;
   result.infer_binning = false;
@@ -306,7 +345,7 @@ Detector with_frame_shape(const Detector& detector, Shape shape) {
     const double pixel1 = rows.pitch_of(shape.rows);
     const double pixel2 = columns.pitch_of(shape.columns);
     if (pixel1 > 0 && pixel2 > 0 && (!scanned || shape.rows == shape.columns)) {
-      if (detector == default_detector(*model, detector.orientation)) {
+      if (is_default(*model, detector)) {
         result.pixel1 = pixel1;
         result.pixel2 = pixel2;
         return result;
@@ -325,13 +364,9 @@ Detector with_frame_shape(const Detector& detector, Shape shape) {
 }
 
 Frames gap_mask(const Detector& detector) {
-  const Model* model = find_model(detector.name);
-  if (!model || detector.shape.size() == 0) return {};
-  const Shape binning = binning_of(*model, detector);
-  if (model->family.round) return disc_mask(*model, detector.shape, binning);
-  if (!has_modules(*model)) return {};
-  if (binning.size() == 0) refuse_pitch(*model, detector);
-  return module_mask(model->family, detector.shape, binning);
+  Frames mask = model_mask(detector);
+  add_layout_mask(detector, mask);
+  return mask;
 }
 
 }  // namespace ringlet::xray

@@ -81,6 +81,45 @@ bool is_unset(const Json& value) {
                                                    lower_case(value.get<std::string>()) == "none"));
 }
 
+std::string name_in(const std::string& key, const Json& value) {
+  if (!value.is_string()) refuse(key, value, "a name in quotes");
+  return value.get<std::string>();
+}
+
+Sensor sensor(const Json& entries) {
+  if (!entries.is_object())
+    refuse("sensor", entries, R"(like {"material": "Si", "thickness": 450e-6})");
+  Sensor result;
+  for (const auto& entry : entries.items()) {
+    const std::string key = lower_case(entry.key());
+    const Json& value = entry.value();
+    if (is_unset(value)) continue;
+    if (key == "material") {
+      result.material = name_in(key, value);
+    } else if (key == "thickness" || key == "mu") {
+      const double amount = number(value);
+      if (!std::isfinite(amount) || amount < 0) refuse(key, value, "a positive number");
+      (key == "mu" ? result.mu : result.thickness) = amount;
+    } else {
+      throw ArgumentError(fmt::format("a sensor has a material, a thickness and mu, but no \"{}\"",
+                                      printable(entry.key())));
+    }
+  }
+  return result;
+}
+
+std::string in_quotes(const std::string& name) {
+  return Json(name).dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+std::string json_of(const Sensor& given) {
+  std::string json;
+  if (!given.material.empty()) json += ", \"material\": " + in_quotes(given.material);
+  if (given.thickness > 0) json += fmt::format(", \"thickness\": {}", given.thickness);
+  if (given.mu > 0) json += fmt::format(", \"mu\": {}", given.mu);
+  return "{" + json.erase(0, 2) + "}";
+}
+
 }  // namespace
 
 DetectorConfig parse_detector_config(std::string_view json) {
@@ -100,8 +139,7 @@ DetectorConfig parse_detector_config(std::string_view json) {
   for (const auto& entry : entries.items()) {
     const std::string key = lower_case(entry.key());
     const Json& value = entry.value();
-    // The sensor's material and thickness matter to parallax alone.
-    if (is_unset(value) || key == "sensor") continue;
+    if (is_unset(value)) continue;
     if (key == "pixel1") {
       config.pixel1 = pitch(key, value);
     } else if (key == "pixel2") {
@@ -114,11 +152,13 @@ DetectorConfig parse_detector_config(std::string_view json) {
       config.binning = pair_of_counts(key, value.is_array() ? value : Json::array({value, value}));
     } else if (key == "orientation") {
       config.orientation = orientation(value);
+      config.states_orientation = number(value) != 0;
+    } else if (key == "sensor") {
+      config.sensor = sensor(value);
     } else if (key == "splinefile") {
-      throw ArgumentError(
-          "a distortion spline is not supported; undistort the frames and calibrate without it");
+      config.spline_file = name_in(key, value);
     } else if (key == "filename") {
-      throw ArgumentError("a NeXus detector file is not supported; name a flat model instead");
+      config.nexus_file = name_in(key, value);
     } else {
       throw ArgumentError(
           fmt::format("the detector setting \"{}\" is not supported and may move pixels; remove it "
@@ -139,6 +179,10 @@ std::string to_json(const DetectorConfig& config) {
   add_pair("max_shape", config.max_shape);
   add_pair("binning", config.binning);
   add_pair("module_size", config.module_size);
+  if (!config.spline_file.empty())
+    json += "\"splineFile\": " + in_quotes(config.spline_file) + ", ";
+  if (!config.nexus_file.empty()) json += "\"filename\": " + in_quotes(config.nexus_file) + ", ";
+  if (config.sensor != Sensor{}) json += "\"sensor\": " + json_of(config.sensor) + ", ";
   return json + fmt::format("\"orientation\": {}}}", static_cast<int>(config.orientation));
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "ringlet/xray/detector.hpp"
+#include "xray/geometry/layout.hpp"
 #include "xray/geometry/models.hpp"
 
 namespace ringlet::xray {
@@ -15,6 +16,8 @@ constexpr Dummy markers{-2, 1.5};
 }  // namespace
 
 std::optional<Dummy> negative_markers(const Detector& detector) {
+  const LayoutData* layout = LayoutData::of(detector.layout);
+  if (layout && layout->markers) return layout->markers;
   const Model* model = find_model(detector.name);
   if (model && model->family.negative_markers) return markers;
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "ringlet/core/error.hpp"
 #include "ringlet/xray/geometry.hpp"
 #include "xray/geometry/detector_config.hpp"
+#include "xray/geometry/layout.hpp"
 #include "xray/geometry/models.hpp"
 #include "xray/geometry/validate.hpp"
 
@@ -24,10 +26,8 @@ constexpr auto opening_keys =
     std::to_array<Key>({"poni_version", "Detector", "Detector_config", "PixelSize1", "PixelSize2"});
 constexpr auto pose_keys =
     std::to_array<Key>({"Distance", "Poni1", "Poni2", "Rot1", "Rot2", "Rot3"});
-constexpr auto other_keys = std::to_array<Key>({"Wavelength", "SplineFile", "Parallax"});
-
-// The largest real pitch is a strip's 8 mm; the smallest X-ray pixels in millimetres are 0.015.
-constexpr double largest_pixel = 0.012;
+constexpr auto other_keys =
+    std::to_array<Key>({"Wavelength", "SplineFile", "Parallax", "Unsaved_corners"});
 
 struct Entry {
   Key key;
@@ -55,7 +55,7 @@ bool is_none(std::string_view value) {
   return value.empty() || lower_case(value) == "none";
 }
 
-std::string quoted(std::string_view value) {
+std::string in_quotes(std::string_view value) {
   return '"' + printable(value.substr(0, 80)) + '"';
 }
 
@@ -96,7 +96,7 @@ std::vector<Entry> parse_entries(const std::vector<std::string>& lines) {
     const bool cut_in_key = index + 1 == lines.size() && !known_key(line, true).empty();
     if (colon == std::string_view::npos && (starts_with_key || cut_in_key)) {
       refuse({.line = index + 1},
-             quoted(line) + " is not of the form \"Key: value\"; is the file cut short?");
+             in_quotes(line) + " is not of the form \"Key: value\"; is the file cut short?");
     }
   }
   return entries;
@@ -150,7 +150,7 @@ double number(const Entry& entry) {
   const std::optional<double> value = parse_number(text);
   if (!value || !std::isfinite(*value)) {
     refuse(entry, fmt::format("{} is {}, but must be one finite number with no unit", entry.key,
-                              quoted(entry.value)));
+                              in_quotes(entry.value)));
   }
   return *value;
 }
@@ -167,39 +167,47 @@ void refuse_unsupported(const Calibration& calibration) {
       refuse(*entry, fmt::format("PONI version {} is not supported, only 1 to 3", version));
     }
   }
-  if (const Entry* entry = calibration.find("SplineFile"); entry && !is_none(entry->value)) {
-    refuse(*entry, "the distortion spline " + quoted(entry->value) +
-                       " is not supported; undistort the frames and calibrate without it");
-  }
-  if (const Entry* entry = calibration.find("Parallax")) {
-    const std::string value = lower_case(entry->value);
-    if (value == "true") {
-      refuse(*entry, "the parallax correction is not supported; calibrate without it");
-    }
-    if (value != "false" && value != "none") {
-      refuse(*entry, "Parallax is " + quoted(entry->value) + ", but must be True or False");
-    }
+  if (const Entry* entry = calibration.find("Unsaved_corners")) {
+    refuse(*entry,
+           "the detector's pixel corners were in no file; save it as a NeXus detector file, and "
+           "name that");
   }
 }
 
-bool names_a_file(std::string_view name) {
-  const std::string lower = lower_case(name);
-  return lower == "nexusdetector" || lower.find_first_of("/\\") != std::string::npos ||
-         lower.ends_with(".h5") || lower.ends_with(".hdf5") || lower.ends_with(".nxs");
+bool is_on(const Entry& entry) {
+  const std::string value =
+      lower_case(trim(std::string_view(entry.value).substr(0, entry.value.find('#'))));
+  if (value != "true" && value != "false" && value != "none") {
+    refuse(entry,
+           fmt::format("{} is {}, but must be True or False", entry.key, in_quotes(entry.value)));
+  }
+  return value == "true";
 }
 
-Detector read_detector(const Calibration& calibration) {
+Detector detector_of(const Calibration& calibration, const std::string& folder) {
   const Entry* name = calibration.find("Detector");
-  if (name && names_a_file(name->value)) {
-    refuse(*name, "the NeXus detector file " + quoted(name->value) +
-                      " is not supported; name a flat model, or \"Detector\" with pixel sizes");
-  }
-  const bool named = name && !name->value.empty() && !is_unnamed(name->value);
-  if (named) on_line(*name, [&] { return find_detector(name->value); });
+  const bool from_file = name && names_a_file(name->value);
+  bool named = name && !name->value.empty() && !is_unnamed(name->value);
+  if (named && !from_file) on_line(*name, [&] { return find_detector(name->value); });
 
   DetectorConfig config;
+  const Entry* file_entry = from_file ? name : nullptr;
   if (const Entry* entry = calibration.find("Detector_config")) {
     config = on_line(*entry, [&] { return parse_detector_config(entry->value); });
+    if (!config.spline_file.empty() || !config.nexus_file.empty()) file_entry = entry;
+  }
+  config.folder = folder;
+  if (const Entry* entry = calibration.find("SplineFile"); entry && !is_none(entry->value)) {
+    if (!config.spline_file.empty() && config.spline_file != entry->value) {
+      refuse(*entry, "SplineFile and Detector_config name different splines; remove one of them");
+    }
+    config.spline_file = entry->value;
+    file_entry = entry;
+    // With version 1's pixel sizes a FReLoN is any detector, and keeps the pixels at its rim.
+    const Model* model = named ? find_model(name->value) : nullptr;
+    if (model && model->family.readout == Readout::free_pitch && calibration.find("PixelSize1")) {
+      named = false;
+    }
   }
   const auto read_pixel = [&](Key key, std::optional<double>& pixel) {
     if (const Entry* entry = calibration.find(key)) {
@@ -217,17 +225,20 @@ Detector read_detector(const Calibration& calibration) {
   };
   read_pixel("PixelSize1", config.pixel1);
   read_pixel("PixelSize2", config.pixel2);
-  return configure_detector(named ? name->value : "Detector", config);
+  const auto configure = [&] {
+    return configure_detector(named ? name->value : "Detector", config);
+  };
+  return file_entry ? on_line(*file_entry, configure) : configure();
 }
 
-Geometry parse_poni(const std::vector<std::string>& lines) {
+Geometry parse_poni(const std::vector<std::string>& lines, const std::string& folder) {
   const std::vector<Entry> entries = parse_entries(lines);
   if (entries.empty()) {
     throw ArgumentError("not a PONI file: it has no line such as \"Distance: 0.1\"");
   }
   const Calibration calibration = last_calibration(entries);
   refuse_unsupported(calibration);
-  Geometry geometry{.detector = read_detector(calibration)};
+  Geometry geometry{.detector = detector_of(calibration, folder)};
   if (const Key key = calibration.missing(); !key.empty()) {
     throw ArgumentError(
         fmt::format("the calibration that starts on line {} has no {}; is the file cut short?",
@@ -245,6 +256,10 @@ Geometry parse_poni(const std::vector<std::string>& lines) {
     geometry.wavelength = length(*entry);
     on_line(*entry, [&] { validate(geometry); });
   }
+  if (const Entry* entry = calibration.find("Parallax")) {
+    geometry.parallax = is_on(*entry);
+    on_line(*entry, [&] { validate(geometry); });
+  }
   return geometry;
 }
 
@@ -252,7 +267,8 @@ Geometry parse_poni(const std::vector<std::string>& lines) {
 
 Geometry read_poni(const std::string& path) {
   try {
-    return parse_poni(io::read_text_lines(path));
+    return parse_poni(io::read_text_lines(path),
+                      std::filesystem::path(absolute_path(path)).parent_path().string());
   } catch (const ArgumentError& error) {
     throw FileError(path, error.what());
   }
@@ -261,13 +277,25 @@ Geometry read_poni(const std::string& path) {
 std::string to_poni(const Geometry& geometry) {
   validate(geometry);
   const Model* model = find_model(geometry.detector.name);
+  const LayoutData* layout = LayoutData::of(geometry.detector.layout);
+  const bool from_nexus = layout && !layout->spline && !layout->file.empty();
   std::string text = fmt::format(
       "# Axis 1 is the rows, axis 2 the columns. Lengths in metres, angles in radians.\n"
-      "poni_version: 2.1\nDetector: {}\nDetector_config: {}\n"
+      "poni_version: {}\nDetector: {}\nDetector_config: {}\n"
       "Distance: {}\nPoni1: {}\nPoni2: {}\nRot1: {}\nRot2: {}\nRot3: {}\n",
-      model ? model->name : "Detector", to_json(config_of(geometry.detector)), geometry.distance,
-      geometry.poni1, geometry.poni2, geometry.rot1, geometry.rot2, geometry.rot3);
+      geometry.parallax ? "3" : "2.1",
+      model        ? model->name
+      : from_nexus ? "NexusDetector"
+                   : "Detector",
+      to_json(config_of(geometry.detector)), geometry.distance, geometry.poni1, geometry.poni2,
+      geometry.rot1, geometry.rot2, geometry.rot3);
   if (geometry.wavelength) text += fmt::format("Wavelength: {}\n", *geometry.wavelength);
+  if (geometry.parallax) text += "Parallax: True\n";
+  // Runs are told apart by this text, and a file may change under its name.
+  if (layout) {
+    text += fmt::format("{}: {:016x}\n", layout->file.empty() ? "Unsaved_corners" : "File_digest",
+                        layout->digest);
+  }
   return text;
 }
 

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/layout.hpp"
+#include "xray/geometry/sensor.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -26,6 +28,14 @@ void require_positive(std::string_view name, double value) {
   }
 }
 
+void require_wavelength_in_metres(double wavelength) {
+  require_positive("the wavelength", wavelength);
+  if (wavelength < shortest_wavelength || wavelength > longest_wavelength) {
+    throw ArgumentError(
+        fmt::format("the wavelength {} is not in metres; write 1 angstrom as 1e-10", wavelength));
+  }
+}
+
 }  // namespace
 
 void validate(const Geometry& geometry) {
@@ -41,13 +51,15 @@ void validate(const Geometry& geometry) {
   if (orientation < 1 || orientation > 4) {
     throw ArgumentError(fmt::format("the orientation is {}, but must be 1 to 4", orientation));
   }
-  if (!geometry.wavelength) return;
-  const double wavelength = *geometry.wavelength;
-  require_positive("the wavelength", wavelength);
-  if (wavelength < shortest_wavelength || wavelength > longest_wavelength) {
-    throw ArgumentError(
-        fmt::format("the wavelength {} is not in metres; write 1 angstrom as 1e-10", wavelength));
+  if (geometry.wavelength) require_wavelength_in_metres(*geometry.wavelength);
+  require_fitting_layout(geometry.detector);
+  const Sensor& sensor = geometry.detector.sensor;
+  if (sensor.thickness != 0) require_positive("the sensor's thickness", sensor.thickness);
+  if (!(sensor.mu >= 0) || !std::isfinite(sensor.mu)) {
+    throw ArgumentError(fmt::format(
+        "the sensor's mu is {}, but must be a positive attenuation per metre", sensor.mu));
   }
+  if (geometry.parallax) attenuation(geometry);
 }
 
 void validate(const Polarization& polarization) {

@@ -6,7 +6,8 @@
 namespace ringlet::xray {
 
 /// Throws ArgumentError unless every number is finite, the distance, pixel sizes and wavelength
-/// are positive, and the wavelength can be in metres. The shape and wavelength may be unknown.
+/// are positive, the wavelength can be in metres, the layout fits, and parallax has the
+/// sensor that it needs. The shape and wavelength may be unknown.
 void validate(const Geometry& geometry);
 
 /// Throws ArgumentError unless the factor is from -1 to 1 and the offset is finite.

@@ -91,6 +91,7 @@ Json describe_options(const JobOptions& options, const Setup& setup) {
           {"errors", to_string(options.errors)},
           {"precision", to_string(options.precision)},
           {"solid_angle", options.solid_angle},
+          {"sensor_efficiency", options.sensor_efficiency ? Json(true) : Json()},
           {"polarization", options.polarization ? Json(options.polarization->factor) : Json()},
           {"polarization_offset", options.polarization && options.polarization->offset != 0
                                       ? Json(options.polarization->offset)

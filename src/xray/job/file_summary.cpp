@@ -11,6 +11,7 @@
 #include "core/visit.hpp"
 #include "io/formats/detect.hpp"
 #include "io/frame_reader.hpp"
+#include "xray/geometry/layout.hpp"
 #include "xray/job/file_geometry.hpp"
 
 namespace ringlet::xray {
@@ -37,6 +38,10 @@ void add_geometry(const Geometry& geometry, Facts& facts) {
   facts.emplace_back("model", detector.name);
   facts.emplace_back("pixel size",
                      fmt::format("{:.7g} x {:.7g} m", detector.pixel1, detector.pixel2));
+  if (const LayoutData* layout = LayoutData::of(detector.layout)) {
+    facts.emplace_back(layout->spline ? "spline" : "detector file", layout->file);
+  }
+  if (geometry.parallax) facts.emplace_back("parallax", "corrected");
   facts.emplace_back("orientation", std::to_string(static_cast<int>(detector.orientation)));
   facts.emplace_back("distance", fmt::format("{:.9g} m", geometry.distance));
   facts.emplace_back("poni", fmt::format("{:.9g}, {:.9g} m", geometry.poni1, geometry.poni2));

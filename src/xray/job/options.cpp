@@ -178,6 +178,7 @@ JobOptions job_options(const IntegrationSettings& settings) {
           .plan = settings.plan,
           .images = settings.images,
           .solid_angle = settings.solid_angle,
+          .sensor_efficiency = settings.sensor_efficiency,
           .polarization = settings.polarization,
           .dummy = settings.dummy,
           .errors = settings.errors,

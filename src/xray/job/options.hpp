@@ -79,6 +79,8 @@ struct JobOptions {
   std::string absorption;
   ImageViews images;  ///< its masks add to the files'; the others stand in for files
   bool solid_angle = true;
+  bool sensor_efficiency = false;
+  Sensor sensor;  ///< what it states replaces that of the geometry's
   std::optional<Polarization> polarization;
   std::optional<Dummy> dummy;
   double normalization = 1;

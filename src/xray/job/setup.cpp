@@ -7,6 +7,7 @@
 
 #include "io/frame_reader.hpp"
 #include "io/text_table.hpp"
+#include "xray/geometry/sensor.hpp"
 #include "xray/job/file_geometry.hpp"
 #include "xray/job/images.hpp"
 #include "xray/plan/bins.hpp"
@@ -48,6 +49,24 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
         fitted.pixel2 * 1e6));
   }
   return geometry;
+}
+
+void state_sensor(const JobOptions& options, Geometry& geometry) {
+  const Sensor& given = options.sensor;
+  if (given != Sensor{} && !options.sensor_efficiency && !geometry.parallax) {
+    throw ArgumentError(
+        "the sensor has no effect without --sensor-efficiency, or parallax in the PONI file");
+  }
+  Sensor& sensor = geometry.detector.sensor;
+  if (!given.material.empty()) sensor = {given.material, sensor.thickness};
+  if (given.thickness > 0) sensor.thickness = given.thickness;
+  if (given.mu > 0) sensor.mu = given.mu;
+  if (!options.sensor_efficiency) return;
+  if (sensor == Sensor{} && !options.geometry) {
+    throw ArgumentError(
+        "the geometry names no sensor; give one, such as --sensor Si --sensor-thickness 450e-6");
+  }
+  optical_depth(geometry);
 }
 
 PlanOptions read_plan_options(const JobOptions& options) {
@@ -184,6 +203,7 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
     setup.notes.push_back(geometry_note(first.name(), setup.geometry));
   }
   heed_masters(options, inputs, setup);
+  state_sensor(options, setup.geometry);
 
   const Shape shape = first.info().shape;
   for (const std::string& name : options.masks) {
@@ -219,6 +239,7 @@ Integrator make_integrator(const JobOptions& options, const Setup& setup, const 
   Integrator integrator(plan,
                         {options.errors, options.precision, std::move(queue), options.average});
   integrator.set_solid_angle(options.solid_angle);
+  integrator.set_sensor_efficiency(options.sensor_efficiency);
   integrator.set_polarization(options.polarization);
   integrator.set_dummy(options.dummy);
   integrator.set_dark(setup.dark);

@@ -1,10 +1,13 @@
 #include "xray/plan/pixel_map.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/sensor.hpp"
+#include "xray/plan/beam_search.hpp"
 #include "xray/plan/unit_traits.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -151,14 +154,57 @@ void map_solid_angle(const PixelMap::Pose& pose, const PointGrid& grid) {
 }
 
 // ½[1 + cos²2θ − f cos 2(χ + offset) sin²2θ], written in x, y and z.
-void map_polarization(const PixelMap::Pose& pose, double factor, double offset,
-                      const PointGrid& grid) {
+template <class Points>
+void map_polarized(const PixelMap::Pose& pose, double factor, double offset, const Points& grid) {
   const double straight = factor * std::cos(2 * offset);
   const double diagonal = 2 * factor * std::sin(2 * offset);
   evaluate(pose, grid, [&](const LabPoint& p) {
     const Vector loss = splat(straight) * (p.x * p.x - p.y * p.y) - splat(diagonal) * p.x * p.y;
     return splat(0.5) * (splat(1) + (p.z * p.z - loss) / (radius_squared(p) + p.z * p.z));
   });
+}
+
+void map_polarization(const PixelMap::Pose& pose, double factor, double offset,
+                      const PointGrid& grid) {
+  map_polarized(pose, factor, offset, grid);
+}
+
+void map_lab_polarization(const PixelMap::Pose& pose, double factor, double offset,
+                          const LabPoints& points) {
+  map_polarized(pose, factor, offset, points);
+}
+
+// Moves each point, in its pixel's plane, back to where the photons entered that stop under it on
+// average. They enter at s times its distance from the plane's foot point, where
+// s = 1 / (1 + mean path / length of the ray), and both of those depend a little on s.
+void take_off_parallax(const PixelMap::Absorber& sensor, const Surface::Points& normals,
+                       std::size_t count, Surface::Points& points) {
+  for (std::size_t k = 0; k < count; k += hn::Lanes(d)) {
+    const auto load = [&](const Surface::Values& values) {
+      return hn::IfThenElseZero(hn::FirstN(d, count - k), hn::LoadU(d, &values[k]));
+    };
+    const Vector u = load(points.u);
+    const Vector v = load(points.v);
+    const Vector w = load(points.w);
+    const Vector height = u * load(normals.u) + v * load(normals.v) + w * load(normals.w);
+    const Vector along_u = u - height * load(normals.u);
+    const Vector along_v = v - height * load(normals.v);
+    const Vector along_w = w - height * load(normals.w);
+    const Vector reach = along_u * along_u + along_v * along_v + along_w * along_w;
+    const Vector depth_per_metre = splat(sensor.optical_depth) / hn::Abs(height);
+    Vector scale = splat(1);
+    for (int round = 0; round < 200; ++round) {
+      const Vector ray = hn::Sqrt(scale * scale * reach + height * height);
+      const Vector depth = hn::Min(depth_per_metre * ray, splat(700));
+      const Vector path = (splat(1) - depth / hn::Expm1(d, depth)) * splat(1 / sensor.mu);
+      const Vector before = scale;
+      scale = ray / (ray + path);
+      if (hn::AllFalse(d, hn::Abs(scale - before) > splat(1e-11))) break;
+    }
+    hn::StoreU(u + (scale - splat(1)) * along_u, d, &points.u[k]);
+    hn::StoreU(v + (scale - splat(1)) * along_v, d, &points.v[k]);
+    hn::StoreU(w + (scale - splat(1)) * along_w, d, &points.w[k]);
+  }
 }
 
 }  // namespace
@@ -173,9 +219,21 @@ HWY_EXPORT(map_lab_points);
 HWY_EXPORT(map_coordinates);
 HWY_EXPORT(map_solid_angle);
 HWY_EXPORT(map_polarization);
+HWY_EXPORT(map_lab_polarization);
+HWY_EXPORT(take_off_parallax);
 
-PixelMap::PixelMap(const Geometry& geometry) : wavelength_(geometry.wavelength.value_or(1)) {
+PixelMap::PixelMap(const Geometry& geometry)
+    : wavelength_(geometry.wavelength.value_or(1)),
+      shape_(geometry.detector.shape),
+      poni1_(geometry.poni1),
+      poni2_(geometry.poni2),
+      surface_(geometry.detector) {
   const Detector& detector = geometry.detector;
+  if (geometry.parallax) {
+    const double mu = attenuation(geometry);
+    const double thickness = detector.sensor.thickness;
+    parallax_ = {mu, thickness > 0 ? mu * thickness : std::numeric_limits<double>::infinity()};
+  }
   const auto flips = [&](Orientation axis) {
     return detector.orientation == axis || detector.orientation == Orientation::flip_both;
   };
@@ -203,7 +261,67 @@ PixelMap::PixelMap(const Geometry& geometry) : wavelength_(geometry.wavelength.v
   }
 }
 
+template <class Visit>
+void PixelMap::for_each_piece(const PointGrid& grid, const Visit& visit) {
+  for (std::size_t row = 0; row < grid.rows; ++row) {
+    for (std::size_t column = 0; column < grid.columns; column += Surface::most_points) {
+      visit(DetectorPoint{grid.first.row + static_cast<double>(row),
+                          grid.first.column + static_cast<double>(column)},
+            std::min(Surface::most_points, grid.columns - column),
+            grid.values + row * grid.stride + column);
+    }
+  }
+}
+
+template <class Visit>
+void PixelMap::for_each_lab_piece(const PointGrid& grid, const Visit& visit) const {
+  Surface::Points points;
+  std::array<Surface::Values, 3> lab{};
+  for_each_piece(grid, [&](DetectorPoint first, std::size_t count, double* values) {
+    place(first, grid.step, count, true, points);
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const auto [of_u, of_v, of_w] = pose_.rotation[axis];
+      for (std::size_t k = 0; k < count; ++k) {
+        lab[axis][k] = of_u * points.u[k] + of_v * points.v[k] + of_w * points.w[k];
+      }
+    }
+    visit(LabPoints{{lab[1].data(), lab[0].data(), lab[2].data()}, count, values});
+  });
+}
+
+void PixelMap::place(DetectorPoint first, DetectorPoint step, std::size_t count, bool enter,
+                     Surface::Points& points) const {
+  surface_.place(first, step, count, points);
+  for (std::size_t k = 0; k < count; ++k) {
+    points.u[k] -= poni1_;
+    points.v[k] -= poni2_;
+    points.w[k] += pose_.distance;
+  }
+  if (!enter || !parallax_) return;
+  Surface::Points normals;
+  surface_.normals(first, count, normals);
+  HWY_DYNAMIC_DISPATCH(take_off_parallax)(*parallax_, normals, count, points);
+}
+
+void PixelMap::incidence(DetectorPoint first, std::size_t count, bool enter,
+                         double* cosines) const {
+  Surface::Points points;
+  Surface::Points normals;
+  place(first, {}, count, enter, points);
+  surface_.normals(first, count, normals);
+  for (std::size_t k = 0; k < count; ++k) {
+    const double u = points.u[k];
+    const double v = points.v[k];
+    const double w = points.w[k];
+    cosines[k] = std::abs(u * normals.u[k] + v * normals.v[k] + w * normals.w[k]) /
+                 std::sqrt(u * u + v * v + w * w);
+  }
+}
+
 void PixelMap::positions(Unit unit, const PointGrid& grid) const {
+  if (!is_affine()) {
+    return for_each_lab_piece(grid, [&](const LabPoints& points) { positions(unit, points); });
+  }
   HWY_DYNAMIC_DISPATCH(map_positions)(pose_, traits(unit), wavelength_, grid);
 }
 
@@ -218,24 +336,48 @@ void PixelMap::positions(Unit unit, const LabPoints& points) const {
 }
 
 void PixelMap::coordinates(LabAxis axis, const PointGrid& grid) const {
+  if (!is_affine()) {
+    return for_each_lab_piece(grid, [&](const LabPoints& points) {
+      std::copy_n(points.coordinates[static_cast<std::size_t>(axis)], points.count, points.values);
+    });
+  }
   HWY_DYNAMIC_DISPATCH(map_coordinates)(pose_, axis, grid);
 }
 
 void PixelMap::solid_angle(const PointGrid& grid) const {
-  HWY_DYNAMIC_DISPATCH(map_solid_angle)(pose_, grid);
+  if (surface_.is_regular()) return HWY_DYNAMIC_DISPATCH(map_solid_angle)(pose_, grid);
+  for_each_piece(grid, [&](DetectorPoint first, std::size_t count, double* values) {
+    incidence(first, count, false, values);
+    for (std::size_t k = 0; k < count; ++k) values[k] *= values[k] * values[k];
+    surface_.stretch(first, count, values);
+  });
+}
+
+void PixelMap::sensor_efficiency(double optical_depth, const PointGrid& grid) const {
+  const double head_on = std::expm1(-optical_depth);
+  for_each_piece(grid, [&](DetectorPoint first, std::size_t count, double* values) {
+    incidence(first, count, true, values);
+    for (std::size_t k = 0; k < count; ++k)
+      values[k] = std::expm1(-optical_depth / values[k]) / head_on;
+  });
 }
 
 void PixelMap::polarization(double factor, double offset, const PointGrid& grid) const {
-  HWY_DYNAMIC_DISPATCH(map_polarization)(pose_, factor, offset, grid);
+  if (is_affine()) return HWY_DYNAMIC_DISPATCH(map_polarization)(pose_, factor, offset, grid);
+  for_each_lab_piece(grid, [&](const LabPoints& points) {
+    HWY_DYNAMIC_DISPATCH(map_lab_polarization)(pose_, factor, offset, points);
+  });
 }
 
 std::optional<DetectorPoint> PixelMap::beam() const {
+  if (!shares_corners()) return find_beam_among_pixels(*this, shape_);
   // The rotation's last row is the beam's direction in the detector's own axes.
   const auto [along_u, along_v, along_normal] = pose_.rotation[2];
   if (std::abs(along_normal) < 1e-12) return std::nullopt;
   const double reach = pose_.distance / along_normal;
-  return DetectorPoint{(along_u * reach - pose_.row_offset) / pose_.row_pitch,
-                       (along_v * reach - pose_.column_offset) / pose_.column_pitch};
+  const DetectorPoint even{(along_u * reach - pose_.row_offset) / pose_.row_pitch,
+                           (along_v * reach - pose_.column_offset) / pose_.column_pitch};
+  return is_affine() ? even : find_beam_near(*this, shape_, even);
 }
 
 }  // namespace ringlet::xray

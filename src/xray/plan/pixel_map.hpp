@@ -6,14 +6,9 @@
 
 #include "ringlet/xray/geometry.hpp"
 #include "ringlet/xray/unit.hpp"
+#include "xray/geometry/surface.hpp"
 
 namespace ringlet::xray {
-
-/// A place on the detector, in pixels of the stored frame: pixel (0, 0) has its centre at ½, ½.
-struct DetectorPoint {
-  double row = 0;
-  double column = 0;
-};
 
 /// Points one pixel apart, and where the value of each goes.
 struct PointGrid {
@@ -25,6 +20,8 @@ struct PointGrid {
   std::size_t columns = 0;
   double* values = nullptr;
   std::size_t stride = 0;
+  /// Only where pixels do not share corners: moves each point as a part of the pixel it lies in.
+  DetectorPoint step;
 };
 
 /// z runs along the beam.
@@ -51,14 +48,21 @@ class PixelMap {
   /// In metres from the sample.
   void coordinates(LabAxis axis, const PointGrid& grid) const;
 
-  /// Relative to a pixel at the point of normal incidence.
+  /// Relative to a pixel at the point of normal incidence. The points must be centres.
   void solid_angle(const PointGrid& grid) const;
+
+  /// The share of photons that a sensor of this optical depth stops, over that at normal incidence.
+  void sensor_efficiency(double optical_depth, const PointGrid& grid) const;
 
   /// `offset` turns the plane of polarization, in radians.
   void polarization(double factor, double offset, const PointGrid& grid) const;
 
-  /// Where the beam's axis meets the detector's plane, unless they are parallel.
+  /// Where the beam's axis meets the detector's plane, unless they are parallel. Pixels that have
+  /// corners of their own have no plane, so one of them must hold it.
   std::optional<DetectorPoint> beam() const;
+
+  /// Whether a pixel's corners are those of its neighbours.
+  bool shares_corners() const { return !surface_.has_corners(); }
 
   /// The affine map from a point to the laboratory.
   struct Pose {
@@ -70,9 +74,34 @@ class PixelMap {
     std::array<std::array<double, 3>, 3> rotation;  ///< (y, x, z) from (u, v, distance)
   };
 
+  /// The sensor, as parallax needs it.
+  struct Absorber {
+    double mu;
+    double optical_depth;  ///< infinite for one that stops everything
+  };
+
  private:
+  /// Whether `pose_` says it all.
+  bool is_affine() const { return surface_.is_regular() && !parallax_; }
+  /// Calls `visit(first, count, values)` for pieces of the grid's rows that a Surface can take.
+  template <class Visit>
+  static void for_each_piece(const PointGrid& grid, const Visit& visit);
+  /// Calls `visit(LabPoints)` for the same pieces.
+  template <class Visit>
+  void for_each_lab_piece(const PointGrid& grid, const Visit& visit) const;
+  /// From the sample, along the detector's own axes. With `enter`, parallax is taken off.
+  void place(DetectorPoint first, DetectorPoint step, std::size_t count, bool enter,
+             Surface::Points& points) const;
+  /// The cosine of the angle between each pixel's normal and its ray.
+  void incidence(DetectorPoint first, std::size_t count, bool enter, double* cosines) const;
+
   Pose pose_{};
   double wavelength_;
+  Shape shape_;
+  double poni1_;
+  double poni2_;
+  Surface surface_;
+  std::optional<Absorber> parallax_;
 };
 
 }  // namespace ringlet::xray

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -21,18 +22,20 @@ inline constexpr std::array<std::size_t, 4> corner_columns{0, 0, 1, 1};
 class TileGrid {
  public:
   void map_centres(const PixelMap& map, Unit unit, const Tile& tile) {
+    corner_offsets_ = shared_offsets;
     map.positions(unit, grid_of(tile, 0.5, 0));
   }
   void map_corners(const PixelMap& map, Unit unit, const Tile& tile) {
-    map.positions(unit, grid_of(tile, 0, 1));
+    fill_corners(map, tile, [&](const PointGrid& grid) { map.positions(unit, grid); });
   }
   void map_corners(const PixelMap& map, LabAxis axis, const Tile& tile) {
-    map.coordinates(axis, grid_of(tile, 0, 1));
+    fill_corners(map, tile, [&](const PointGrid& grid) { map.coordinates(axis, grid); });
   }
 
+  /// A centre. Corners need corner(), since a pixel may have its own.
   double at(std::size_t row, std::size_t column) const { return values_[row * stride + column]; }
   double corner(std::size_t row, std::size_t column, std::size_t corner) const {
-    return at(row + corner_rows[corner], column + corner_columns[corner]);
+    return values_[row * stride + column + corner_offsets_[corner]];
   }
 
   /// Makes the value infinite at the grid point that lies at `place`, if one does.
@@ -42,12 +45,33 @@ class TileGrid {
     const double miss = std::max(std::abs(row - place.row), std::abs(column - place.column));
     if (miss > beam_tolerance || row < 0 || column < 0 || row > tile_rows || column > tile_columns)
       return;
-    values_[static_cast<std::size_t>(row) * stride + static_cast<std::size_t>(column)] =
-        std::numeric_limits<double>::infinity();
+    const std::size_t point =
+        static_cast<std::size_t>(row) * stride + static_cast<std::size_t>(column);
+    for (std::size_t k = 0; k < 4; ++k) {
+      values_[point + corner_offsets_[k] - shared_offsets[k]] =
+          std::numeric_limits<double>::infinity();
+    }
   }
 
  private:
   static constexpr std::size_t stride = round_up(tile_columns + 1, PointGrid::padding);
+  static constexpr std::size_t layer = (tile_rows + 1) * stride;
+  // From a pixel's first corner to each. Corners that are not shared lie in a layer for each of the
+  // four, at the same place in it.
+  static constexpr std::array<std::size_t, 4> shared_offsets{0, stride, stride + 1, 1};
+
+  template <class Fill>
+  void fill_corners(const PixelMap& map, const Tile& tile, const Fill& fill) {
+    corner_offsets_ = shared_offsets;
+    if (map.shares_corners()) return fill(grid_of(tile, 0, 1));
+    for (std::size_t k = 0; k < 4; ++k) {
+      corner_offsets_[k] += k * layer;
+      PointGrid grid = grid_of(tile, 0.5, 0);
+      grid.values += corner_offsets_[k];
+      grid.step = corner_steps[k];
+      fill(grid);
+    }
+  }
 
   PointGrid grid_of(const Tile& tile, double offset, std::size_t extra) {
     const DetectorPoint first{static_cast<double>(tile.first_row) + offset,
@@ -55,7 +79,8 @@ class TileGrid {
     return {first, tile.rows + extra, tile.columns + extra, values_.data(), stride};
   }
 
-  std::array<double, (tile_rows + 1) * stride> values_;
+  std::array<std::size_t, 4> corner_offsets_ = shared_offsets;
+  std::array<double, 4 * layer> values_;
 };
 
 // Where the pixels of one tile lie. Only the grids that the splitting needs are filled.

@@ -1,0 +1,115 @@
+#include "io/hdf5/detector_group.hpp"
+
+#include <array>
+#include <ctime>
+
+#include "io/hdf5/node.hpp"
+#include "io/hdf5/writing.hpp"
+#include "io/output_file.hpp"
+
+namespace ringlet::io {
+namespace {
+
+using hdf5::Node;
+
+// The corners of 170 million pixels.
+constexpr double most_values = 1U << 31U;
+
+std::vector<Node> groups_in(const Node& parent) {
+  std::vector<Node> groups;
+  for (const std::string& name : parent.names()) {
+    if (Node child = parent.peek(name); child.is_group()) groups.push_back(std::move(child));
+  }
+  return groups;
+}
+
+// Saving a detector adds an entry, so the latest one counts.
+Node find_group(const std::string& path) {
+  std::optional<Node> found;
+  std::string latest;
+  for (const Node& entry : groups_in(Node::open({path, "/"}))) {
+    const std::string time = entry.peek("end_time").text();
+    for (const Node& part : groups_in(entry)) {
+      for (Node& group : groups_in(part)) {
+        if (group.text("NX_class") != "NXdetector" || time < latest) continue;
+        if (!group.peek("pixel_size").is_dataset()) continue;
+        found = std::move(group);
+        latest = time;
+      }
+    }
+  }
+  if (!found) {
+    throw FileError(path, "not a NeXus detector file: no NXdetector in it has a pixel_size");
+  }
+  return std::move(*found);
+}
+
+DetectorGroup::Array read_array(const Node& node, const std::string& path,
+                                const std::string& name) {
+  const std::vector<hsize_t> sizes = node.dimensions();
+  double count = 1;
+  for (const hsize_t size : sizes) count *= static_cast<double>(size);
+  if (count > most_values) throw FileError(path, "an array is too large for a detector's");
+  DetectorGroup::Array array{{sizes.begin(), sizes.end()},
+                             std::vector<float>(static_cast<std::size_t>(count))};
+  hdf5::check(
+      H5Dread(node.id(), H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, array.values.data()),
+      path, "read " + name);
+  return array;
+}
+
+std::string present_time() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%T+00:00", ::gmtime_r(&now, &parts));
+  return text.data();
+}
+
+}  // namespace
+
+DetectorGroup read_detector_group(const std::string& path) {
+  const hdf5::Lock lock;
+  const Node group = find_group(path);
+  DetectorGroup result;
+  for (const std::string& name : group.names()) {
+    if (name == "data") continue;
+    const Node node = group.at(name);
+    if (node.file_is_missing()) throw FileError(path, name + " links to a file that is missing");
+    if (!node.is_dataset()) continue;
+    if (!node.dtype()) {
+      result.texts[name] = node.text();
+    } else if (node.dimensions().size() < 2) {
+      result.numbers[name] = node.numbers();
+    } else {
+      result.arrays[name] = read_array(node, path, name);
+    }
+  }
+  return result;
+}
+
+void write_detector_group(const std::string& path, const DetectorGroup& group) {
+  OutputFile file(path, true);
+  hdf5::Writable root = hdf5::Writable::create_file(file.temporary_path(), path);
+  {
+    const hdf5::Writable entry = root.group("entry_0000", "NXentry");
+    // pyFAI passes over an entry without them.
+    entry.text("start_time", present_time());
+    entry.text("end_time", present_time());
+    const hdf5::Writable detector =
+        entry.group("pyFAI", "NXsubentry").group("Detector", "NXdetector");
+    for (const auto& [name, text] : group.texts) detector.text(name, text);
+    for (const auto& [name, values] : group.numbers) {
+      const std::vector<hsize_t> sizes(values.size() == 1 ? 0 : 1, values.size());
+      detector.array(name, DType::float64, sizes, values.data());
+    }
+    for (const auto& [name, array] : group.arrays) {
+      const std::vector<hsize_t> sizes(array.sizes.begin(), array.sizes.end());
+      detector.array(name, DType::float32, sizes, array.values.data());
+    }
+  }
+  root.close();
+  file.commit();
+}
+
+}  // namespace ringlet::io
