@@ -33,7 +33,9 @@ _UNREAD = (
 
 
 class Detector:
-    """A flat grid of pixels, unless a spline or corners place them. Axis 1 is the rows.
+    """A flat grid of pixels, unless the model, a spline or corners place them.
+
+    Axis 1 is the rows, axis 2 the columns.
 
     Args:
         pixel1, pixel2: The pitch, in metres. A model has its own.
@@ -434,7 +436,7 @@ def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -
     """A model by its name or alias, a NeXus detector file, or Ringlet's equal of a pyFAI detector.
 
     Raises:
-        ArgumentError: The model is unknown, or its pixels do not lie on one flat grid.
+        ArgumentError: The model is unknown, or only a detector file can describe it.
         FileError: A detector file or spline is absent or damaged.
     """
     if isinstance(name, Detector):
@@ -506,6 +508,16 @@ def _model_class(name: str) -> type[Detector]:
     return model
 
 
+def _uneven_model_of(other: Any) -> Detector | None:
+    """None if its pixels have been moved, or its name and settings do not tell where they are."""
+    if not vars(other).get("uniform_pixel", True):
+        return None
+    try:
+        return detector_factory(type(other).__name__, other.get_config())
+    except ArgumentError:
+        return None
+
+
 def _with_corners_of(other: Any) -> Detector:
     if other.CORNERS != 4:
         raise UnsupportedError(f"the pixels of {other.name} do not have four corners")
@@ -539,6 +551,8 @@ def _from_pyfai(other: Any) -> Detector:
         config = {"pixel1": other.pixel1, "pixel2": other.pixel2, "max_shape": other.shape}
         detector = detector_factory(name, other.get_config() if is_model else config)
         detector.orientation = other.orientation
+    elif is_model and (named := _uneven_model_of(other)) is not None:
+        detector = named
     else:
         detector, is_model = _with_corners_of(other), False
     detector.sensor = getattr(other, "sensor", None)

@@ -43,7 +43,7 @@ def test_every_model_is_a_class():
     with pytest.raises(AttributeError, match="unknown detector"):
         detectors.Pilatus7M  # noqa: B018
     with pytest.raises(ringlet.ArgumentError, match="regular grid"):
-        ringlet.detector_factory("ImXPadS140")
+        ringlet.detector_factory("Cirpad")
 
 
 def test_a_star_import_brings_the_models():

@@ -116,6 +116,18 @@ def test_the_beam_s_own_pixel_is_found(kind, method):
     assert result.radial[0] == pytest.approx(-165)
 
 
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_an_exact_cake_holds_each_pixel_where_it_lies(kind):
+    ai, centres, _ = make(kind)
+    x, y, _ = plain.in_laboratory(plain.from_sample(centres))
+    for pixel in (34, 3), (35, 3), (69, 89):
+        mask = np.ones(SHAPE)
+        mask[pixel] = 0
+        cake = ai.integrate2d(FRAME, 9, 9, unit="r_m", mask=mask, method=("exact", "csr", "cython"))
+        assert cake.count.sum() == pytest.approx(1, abs=1e-3)
+        assert cake.count.sum(0) @ cake.radial == pytest.approx(np.hypot(x, y)[pixel], abs=1e-5)
+
+
 def test_a_beam_on_a_module_s_rim_does_not_touch_the_next_module():
     corners = plain.grid_corners() / np.array([1, *PIXELS]) / 1024  # exact in float32
     corners[35:, ..., 1] += 10 / 1024
@@ -137,7 +149,7 @@ def test_files_pass_to_and_from_pyfai(kind):
         ai.mask = np.indices(SHAPE)[1] == 7
         ai.detector.save("ours.h5")
         ai.detector = "ours.h5"
-    if kind != "curved":  # pyFAI's parallax takes every detector for a plane
+    if kind in ("grid", "modules"):  # pyFAI's parallax needs a plane, and is slow with a spline
         ai.energy = 20  # where its table has a point
         ai.enable_parallax()
     ai.save("ours.poni")
@@ -166,10 +178,28 @@ def test_pyfai_s_parallax_brings_its_own_attenuation():
     assert abs(ai.center_array() - peer.center_array()).max() > 0.01
 
 
-def test_pyfai_s_uneven_models_are_taken_by_their_corners():
-    peer = PeerIntegrator(**POSE, detector=pyFAI.detectors.ImXPadS70(), wavelength=1e-10)
-    frame = noise(*peer.detector.shape)
-    agree(ringlet.load(peer).integrate1d(frame, 50), peer.integrate1d(frame, 50), 2e-4)
+@pytest.mark.parametrize(
+    "name", ["ImXPadS70", "ImXPadS70V", "ImXPadS140", "Xpad_flat", "Jungfrau", "Rapid", "Aarhus"]
+)
+def test_uneven_models_are_pyfai_s(name):
+    theirs = pyFAI.detector_factory(name)
+    ours = ringlet.detector_factory(name, theirs.get_config())
+    if not theirs.IS_FLAT:  # they are large
+        ours.binning = theirs.binning = 10
+    assert_allclose(ours.get_pixel_corners(), theirs.get_pixel_corners(), atol=1e-7)
+    frame = noise(*theirs.shape)
+    expected = PeerIntegrator(**POSE, detector=theirs).integrate1d(frame, 50, unit="2th_deg")
+    ai = ringlet.AzimuthalIntegrator(**POSE, detector=theirs)
+    assert ai.detector == ours
+    agree(ai.integrate1d(frame, 50, unit="2th_deg"), expected, 2e-4)
+
+
+def test_another_cylinder_is_taken_by_its_corners():
+    theirs = pyFAI.detectors.Rapid(radius=0.2, orientation=4)
+    theirs.binning = 20
+    expected = PeerIntegrator(**POSE, detector=theirs).center_array()
+    ai = ringlet.AzimuthalIntegrator(**POSE, detector=theirs)
+    assert_allclose(ai.center_array(), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -193,6 +223,11 @@ def test_real_splines(spline, poni):
         assert_array_equal(ai.mask, peer.detector.calc_mask())
     assert_allclose(ai.solidAngleArray(), peer.solidAngleArray(), 2e-5)
     agree(ai.integrate1d(frame, 200), peer.integrate1d(frame, 200), 2e-4)
+
+
+def test_an_absent_detector_file():
+    with pytest.raises(FileNotFoundError, match=r"a\.h5"):
+        NexusDetector("a.h5")
 
 
 def test_a_real_detector_file():
@@ -356,6 +391,11 @@ def test_a_detector_file_s_markers_and_binning():
         (lambda: make("spline")[0].integrate1d(FRAME[::2, ::2], 9), "binning"),
         (lambda: make("curved")[0].integrate1d(FRAME[1:], 9), "69 x 90"),
         (lambda: make("grid")[0].detector.set_pixel_corners(plain.curved()[1:]), "69 x 90"),
+        (lambda: ringlet.detector_factory("Rapid", {"radius": 0.2}), "radius"),
+        (
+            lambda: ringlet.AzimuthalIntegrator(detector="d5", orientation=2).chiArray(),
+            "orientation 3",
+        ),
         (lambda: make("grid", sensor=None)[0].enable_parallax(), "sensor"),
         (lambda: make("grid")[0].enable_parallax(True, "Kryptonite"), "Kryptonite"),
     ],

@@ -10,6 +10,7 @@
 #include "support/files.hpp"
 #include "xray/geometry/detector_config.hpp"
 #include "xray/geometry/markers.hpp"
+#include "xray/geometry/models.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -51,20 +52,20 @@ TEST(Detector, EveryModelAgreesWithPyFai) {
   SKIP_WITHOUT_TEST_DATA();
   const auto list =
       nlohmann::json::parse(testing::read_file(testing::test_data("../xray/detectors.json")));
-  std::size_t flat = 0;
+  std::size_t known = 0;
   for (const auto& model : list["detectors"]) {
     const std::string name = model["name"];
     SCOPED_TRACE(name);
     if (name == "Detector") continue;
     auto keys = model["lookup_keys"].get<std::vector<std::string>>();
     for (const auto& alias : model["aliases"]) keys.push_back(alias);
-    if (model["geometry"] != "uniform_flat") {
+    if (model["geometry"] != "uniform_flat" && uneven_model(name) == nullptr) {
       for (const std::string& key : keys) {
         EXPECT_TRUE(throws<ArgumentError>([&] { find_detector(key); }, {"not supported"}));
       }
       continue;
     }
-    ++flat;
+    ++known;
     for (const std::string& key : keys) EXPECT_EQ(find_detector(key).name, name);
     const Detector detector = find_detector(name);
     EXPECT_EQ(detector.shape, (Shape{model["shape"][0], model["shape"][1]}));
@@ -82,7 +83,7 @@ TEST(Detector, EveryModelAgreesWithPyFai) {
     EXPECT_EQ(masked_count(mask), model["mask"]["pixels"].get<std::size_t>());
     if (!model["mask"].contains("disc")) expect_runs(mask, model["mask"]);
   }
-  EXPECT_EQ(detector_names().size(), flat);
+  EXPECT_EQ(detector_names().size(), known);
 }
 
 TEST(Detector, NamesIgnoreCaseAndSeparators) {

@@ -109,7 +109,7 @@ TEST(Poni, RefusesWhatItCannotHonour) {
   EXPECT_TRUE(refused(replaced(sample, ": 2}", ": 5}"), {"orientation 5"}));
   EXPECT_TRUE(refused(replaced(sample, ": Detector", ": C:\\det.h5"), {"NeXus"}));
   EXPECT_TRUE(refused(replaced(sample, ": Detector", ": Pilatus1N"), {"line 2", "Pilatus1N"}));
-  EXPECT_TRUE(refused(replaced(sample, ": Detector", ": Xpad_flat"), {"not supported"}));
+  EXPECT_TRUE(refused(replaced(sample, ": Detector", ": Cirpad"), {"not supported"}));
   EXPECT_TRUE(refused("{\n\"dist\": 0.1\n}", {"JSON"}));
   EXPECT_NO_THROW(
       parse("Detector: Eiger1M\nDetector_config: {\"module_size\": [514, 1030]}\n" + pose));
@@ -210,6 +210,9 @@ TEST(Poni, RoundTripsExactly) {
   std::uniform_real_distribution<double> any(-1, 1);
   for (Detector& detector : detectors) {
     detector.orientation = static_cast<Orientation>(1 + random() % 4);
+    if (detector.name.starts_with("ImXPad") || detector.name == "Xpad_flat") {
+      detector.orientation = Orientation::as_stored;
+    }
     const Geometry geometry{detector,    2 + any(random), any(random), any(random),
                             any(random), any(random),     any(random), (2 + any(random)) * 1e-10};
     EXPECT_EQ(parse(to_poni(geometry)), geometry) << to_poni(geometry);

@@ -8,6 +8,7 @@
 #include "ringlet/io/frame_file.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "xray/geometry/models.hpp"
 #include "xray/simulate/scan.hpp"
 
 namespace ringlet::xray {
@@ -164,6 +165,10 @@ TEST(Simulate, DefaultGeometryShowsTenRingsOnEveryDetector) {
     const Calibrant calibrant = find_calibrant(name);
     for (const std::string& model : detector_names()) {
       const Detector detector = find_detector(model);
+      if (uneven_model(model) != nullptr) {
+        EXPECT_THROW(calibrant_experiment(detector, calibrant), ArgumentError);
+        continue;
+      }
       const Geometry geometry = calibrant_experiment(detector, calibrant).geometry;
       const double angle = 2 * std::asin(calibrant.reflections[9].q * 0.07 / (4 * pi));
       const double side = std::max(static_cast<double>(detector.shape.rows) * detector.pixel1,

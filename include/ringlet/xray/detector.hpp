@@ -39,8 +39,8 @@ class PixelLayout {
   std::shared_ptr<const LayoutData> data_;
 };
 
-/// A flat, regular grid of pixels, unless `layout` places them. Axis 1 is the rows, axis 2 the
-/// columns.
+/// A flat, regular grid of pixels, unless the model or `layout` places them otherwise.
+/// Axis 1 is the rows, axis 2 the columns.
 struct Detector {
   std::string name = "Detector";  ///< a model from detector_names(), or "Detector" for any other
   double pixel1 = 0;              ///< pitch of the frames' pixels, after binning, in metres
@@ -59,7 +59,7 @@ struct Detector {
 std::vector<std::string> detector_names();
 
 /// A model by name or alias, ignoring case, spaces, '-' and '_'. Throws ArgumentError for a model
-/// that is unknown, or whose pixels do not lie on a flat grid.
+/// that is unknown, or that only a detector file can describe.
 Detector find_detector(std::string_view name);
 
 /// Reads one of pyFAI's NeXus detector files, with its corners, mask and sensor. Throws FileError.

@@ -25,9 +25,11 @@ std::vector<Node> groups_in(const Node& parent) {
 
 // Saving a detector adds an entry, so the latest one counts.
 Node find_group(const std::string& path) {
+  const Node root = Node::open({path, "/"});
+  if (root.file_is_missing()) throw FileError(path, "no such file");
   std::optional<Node> found;
   std::string latest;
-  for (const Node& entry : groups_in(Node::open({path, "/"}))) {
+  for (const Node& entry : groups_in(root)) {
     const std::string time = entry.peek("end_time").text();
     for (const Node& part : groups_in(entry)) {
       for (Node& group : groups_in(part)) {

@@ -286,6 +286,12 @@ Detector configure_detector(std::string_view name, const DetectorConfig& given) 
                     "\"Detector\", drop module_size and give the gaps as a mask",
                     to_string(*config.module_size), printable(name)));
   }
+  if (config.radius && (!model || *config.radius != model->family.radius)) {
+    throw ArgumentError(fmt::format(
+        "a radius of {} is not supported for \"{}\"; save the detector from pyFAI as a NeXus "
+        "detector file, and name that",
+        *config.radius, printable(name)));
+  }
   Detector detector =
       config.layout.empty() ? configure_grid(model, config) : configure_laid_out(config);
   if (model && !config.layout.empty()) detector.name = model->name;

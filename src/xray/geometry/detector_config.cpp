@@ -144,6 +144,8 @@ DetectorConfig parse_detector_config(std::string_view json) {
       config.pixel1 = pitch(key, value);
     } else if (key == "pixel2") {
       config.pixel2 = pitch(key, value);
+    } else if (key == "radius") {
+      config.radius = pitch(key, value);
     } else if (key == "max_shape") {
       config.max_shape = pair_of_counts(key, value);
     } else if (key == "module_size") {

@@ -15,6 +15,7 @@ struct DetectorConfig {
   std::optional<Shape> max_shape;  ///< unbinned
   std::optional<Shape> binning;
   std::optional<Shape> module_size;
+  std::optional<double> radius;
   Orientation orientation = Orientation::as_stored;
   bool states_orientation = false;  ///< so that it replaces a detector file's
   Sensor sensor;

@@ -8,6 +8,7 @@
 #include "io/hdf5/detector_group.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/layout.hpp"
+#include "xray/geometry/surface.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -202,12 +203,11 @@ void write_detector(const std::string& path, const Detector& detector, const Fra
       if (values[k] != 0) image.values[k] = 1;
     }
   }
-  const LayoutData* layout = LayoutData::of(detector.layout);
-  if (layout != nullptr && (layout->spline || !layout->corners.empty())) {
+  if (const Surface surface(detector); !surface.is_regular()) {
     Detector unmirrored = detector;
     unmirrored.orientation = Orientation::as_stored;
     group.arrays["pixel_corners"] = {{rows, columns, 4, 3}, corners_of(unmirrored)};
-    group.numbers["IS_FLAT"] = {layout->has_heights ? 0.0 : 1.0};
+    group.numbers["IS_FLAT"] = {surface.has_heights() ? 0.0 : 1.0};
     group.numbers["IS_CONTIGUOUS"] = {0};
   }
   io::write_detector_group(path, group);

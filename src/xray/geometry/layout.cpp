@@ -21,9 +21,9 @@ void mix(std::uint64_t& digest, const std::vector<T>& values) {
   digest = (digest ^ std::hash<std::string_view>()(bytes)) * 0x9E3779B97F4A7C15U;
 }
 
-bool is_placed(const float* corners) {
-  return std::all_of(corners, corners + corner_values,
-                     [](float value) { return std::isfinite(value); });
+template <class Corners>
+bool is_placed(const Corners& corners) {
+  return std::ranges::all_of(corners, [](auto value) { return std::isfinite(value); });
 }
 
 void inspect_corners(LayoutData& data) {
@@ -35,7 +35,7 @@ void inspect_corners(LayoutData& data) {
   std::size_t oversized = 0;
   for (std::size_t pixel = 0; pixel < data.shape.size(); ++pixel) {
     const auto own = std::span(data.corners).subspan(pixel * corner_values, corner_values);
-    if (!is_placed(own.data())) {
+    if (!is_placed(own)) {
       data.has_holes = true;
       continue;
     }

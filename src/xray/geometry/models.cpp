@@ -20,6 +20,10 @@ constexpr Family pilatus4_cdte{{255, 20}, {513, 7, 1}, true};
 constexpr Family jungfrau{{514, 36}, {1030, 8}, true};
 constexpr Family medipix{{256, 4}, {256, 4}};
 constexpr Family xpad{{120, 0, 0, 1}, {80, 0, 0, 1}};
+constexpr Family xpad_chips{{120, 0, 0, 1, 2.5}, {80, 0, 0, 1, 2.5}};
+constexpr Family xpad_upright{xpad_chips.columns, xpad_chips.rows};
+constexpr Family xpad_shelves{{120, 0, 0, 1, 1, 3.57e-3}, xpad_chips.columns};
+constexpr Family jungfrau_chips{{256, 0, 0, 0, 2}, {256, 0, 0, 0, 2}};
 constexpr Family disc{.round = true};
 constexpr Family mar_ccd{.readout = Readout::mar_ccd};
 constexpr Family mar_ccd_disc{.round = true, .readout = Readout::mar_ccd};
@@ -27,6 +31,7 @@ constexpr Family image_plate{.round = true, .readout = Readout::image_plate};
 constexpr Family tapered{.readout = Readout::free_pitch};
 
 constexpr auto table = std::to_array<Model>({
+    {"Aarhus", {.radius = 0.29989}, {1000, 16000}, 24.893e-6},
     {"ADSC_Q210", plain, {4096, 4096}, 51e-6, 1, "Quantum 210"},
     {"ADSC_Q270", plain, {4168, 4168}, 51e-6, 1, "Quantum 270"},
     {"ADSC_Q315", plain, {6144, 6144}, 51e-6, 1, "Quantum 315"},
@@ -63,6 +68,10 @@ constexpr auto table = std::to_array<Model>({
     {"HF_4M", plain, {2048, 2048}, 150e-6},
     {"HF_9M", plain, {3072, 3072}, 150e-6, 1, "HF-9.4M"},
     {"ImXPadS10", xpad, {120, 80}, 130e-6},
+    {"ImXPadS70", xpad_chips, {120, 560}, 130e-6},
+    {"ImXPadS70V", xpad_upright, {560, 120}, 130e-6},
+    {"ImXPadS140", xpad_chips, {240, 560}, 130e-6},
+    {"Jungfrau", jungfrau_chips, {512, 1024}, 75e-6, 1, "Jungfrau 500k"},
     {"Jungfrau1M", jungfrau, {1064, 1030}, 75e-6},
     {"Jungfrau4M", jungfrau, {2164, 2068}, 75e-6},
     {"Lambda60k", medipix, {256, 256}, 55e-6},
@@ -108,6 +117,7 @@ constexpr auto table = std::to_array<Model>({
      308e-6,
      2,
      "Pixium 4700|Pixium 4700 detector|Thales Electronics"},
+    {"Rapid", {.radius = 0.12726}, {2560, 4700}, 100e-6, 1, "RapidII"},
     {"RaspberryPi5M", plain, {1944, 2592}, 1.4e-6, 1, "Picam v1"},
     {"RaspberryPi8M", plain, {2464, 3280}, 1.12e-6, 1, "Picam v2"},
     {"RaspberryPi12M", plain, {3040, 4056}, 1.55e-6, 1, "Picam HQ"},
@@ -127,12 +137,11 @@ constexpr auto table = std::to_array<Model>({
     {"RayonixSx165", mar_ccd_disc, {4096, 4096}, 39.5e-6, 1, "MAR 165"},
     {"RayonixSx200", plain, {4096, 4096}, 48e-6},
     {"Titan", plain, {2048, 2048}, 60e-6, 1, "Titan 2k x 2k|OXD Titan|Agilent Titan"},
+    {"Xpad_flat", xpad_shelves, {960, 560}, 130e-6, 1, "Xpad S540 flat|d5"},
 });
 
 constexpr std::string_view irregular =
-    "Aarhus|Cirpad|XCirpad|ImXPadS70|ImXPadS70V|ImXPadS140|Jungfrau|Jungfrau 500k|Jungfrau8M|"
-    "Jungfrau_16M_cor|Pixirad1|Pixirad2|Pixirad4|Pixirad8|Rapid|RapidII|Xpad_flat|Xpad S540 "
-    "flat|d5";
+    "Cirpad|XCirpad|Jungfrau8M|Jungfrau_16M_cor|Pixirad1|Pixirad2|Pixirad4|Pixirad8";
 
 std::string key_of(std::string_view name) {
   std::string key = lower_case(trim(name));
@@ -149,6 +158,10 @@ bool is_among(const std::string& key, std::string_view names) {
   return false;
 }
 
+bool has_key(const Model& model, const std::string& key) {
+  return is_among(key, model.name) || is_among(key, model.aliases);
+}
+
 }  // namespace
 
 std::span<const Model> models() {
@@ -158,7 +171,15 @@ std::span<const Model> models() {
 const Model* find_model(std::string_view name) {
   const std::string key = key_of(name);
   for (const Model& model : table) {
-    if (is_among(key, model.name) || is_among(key, model.aliases)) return &model;
+    if (has_key(model, key)) return &model;
+  }
+  return nullptr;
+}
+
+const Model* uneven_model(std::string_view name) {
+  const std::string key = key_of(name);
+  for (const Model& model : table) {
+    if (!model.family.is_even() && has_key(model, key)) return &model;
   }
   return nullptr;
 }

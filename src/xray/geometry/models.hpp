@@ -14,6 +14,8 @@ struct ModuleAxis {
   std::size_t gap = 0;
   std::size_t seam = 0;  ///< dead pixels in the middle of a module, where two crystals meet
   std::size_t rim = 0;   ///< oversized pixels at each end of a module
+  double joint = 1;      ///< the size of each of the two pixels at which modules meet
+  double spacing = 0;    ///< between modules, in metres, with no pixels in it
 };
 
 /// Which pixel sizes and frame shapes a model offers.
@@ -31,6 +33,10 @@ struct Family {
   bool negative_markers = false;
   bool round = false;
   Readout readout = Readout::binned;
+  double radius = 0;  ///< in metres, if the rows are bent round the sample
+
+  /// Whether the pixels lie on one flat, regular grid.
+  bool is_even() const { return radius == 0 && rows.joint == 1 && columns.joint == 1; }
 };
 
 struct Model {
@@ -51,7 +57,10 @@ std::span<const Model> models();
 /// The model with this name or alias, or null.
 const Model* find_model(std::string_view name);
 
-/// Whether `name` is a model whose pixels do not lie on one flat grid.
+/// The same among the few models that are not even.
+const Model* uneven_model(std::string_view name);
+
+/// Whether `name` is one of pyFAI's models that only a detector file can describe.
 bool is_irregular_model(std::string_view name);
 
 /// Whether `name` says that the detector is no particular model.

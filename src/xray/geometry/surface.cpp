@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ringlet/core/error.hpp"
+#include "xray/geometry/detector_config.hpp"
 #include "xray/geometry/layout.hpp"
+#include "xray/geometry/models.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -25,18 +28,55 @@ Surface::Surface(const Detector& detector)
                   detector.orientation == Orientation::flip_both),
       flips_columns_(detector.orientation == Orientation::flip_columns ||
                      detector.orientation == Orientation::flip_both) {
-  if (layout_ == nullptr) return;
-  require_fitting_layout(detector);
-  if (!layout_->corners.empty()) corners_ = layout_->corners.data();
-  binning_ = {std::round(pixel1_ / layout_->pixel1), std::round(pixel2_ / layout_->pixel2)};
+  if (layout_ != nullptr) {
+    require_fitting_layout(detector);
+    if (!layout_->corners.empty()) corners_ = layout_->corners.data();
+    has_heights_ = layout_->has_heights;
+    binning_ = {std::round(pixel1_ / layout_->pixel1), std::round(pixel2_ / layout_->pixel2)};
+  } else if (const Model* model = uneven_model(detector.name)) {
+    lay_out(*model, binning_of(detector));
+  }
+}
+
+std::vector<Surface::Sides> Surface::sides_of(const ModuleAxis& axis, std::size_t count,
+                                              std::size_t sensor, double pitch,
+                                              std::size_t binning) {
+  std::vector<Sides> sides(count);
+  double pixels = 0;
+  for (std::size_t pixel = 0; pixel < count * binning; ++pixel) {
+    const std::size_t module = axis.module > 0 ? pixel / axis.module : 0;
+    const auto place = [&] {
+      return pixels * pitch / static_cast<double>(binning) +
+             static_cast<double>(module) * axis.spacing;
+    };
+    if (pixel % binning == 0) sides[pixel / binning].place[0] = place();
+    const bool at_joint =
+        axis.module > 0 && (pixel + 1) % axis.module < 2 && pixel > 0 && pixel + 1 < sensor;
+    pixels += at_joint ? axis.joint : 1;
+    sides[pixel / binning].place[1] = place();
+  }
+  return sides;
+}
+
+void Surface::lay_out(const Model& model, Shape binning) {
+  if (shape_.size() == 0) throw ArgumentError("the detector's shape is not known");
+  const Family& family = model.family;
+  row_sides_ = sides_of(family.rows, shape_.rows, model.sensor.rows, pixel1_, binning.rows);
+  column_sides_ =
+      sides_of(family.columns, shape_.columns, model.sensor.columns, pixel2_, binning.columns);
+  has_heights_ = family.radius > 0;
+  if (!has_heights_) return;
+  for (Sides& sides : column_sides_) {
+    for (std::size_t k = 0; k < 2; ++k) {
+      const double angle = sides.place[k] / family.radius;
+      sides.place[k] = family.radius * std::sin(angle);
+      sides.height[k] = family.radius * (std::cos(angle) - 1);
+    }
+  }
 }
 
 bool Surface::is_regular() const {
-  return layout_ == nullptr || (!layout_->spline && !has_corners());
-}
-
-bool Surface::has_heights() const {
-  return layout_ != nullptr && layout_->has_heights;
+  return !has_corners() && (layout_ == nullptr || !layout_->spline);
 }
 
 DetectorPoint Surface::mirrored(DetectorPoint point) const {
@@ -44,10 +84,17 @@ DetectorPoint Surface::mirrored(DetectorPoint point) const {
           flips_columns_ ? static_cast<double>(shape_.columns) - point.column : point.column};
 }
 
-const float* Surface::corners_of(std::size_t row, std::size_t column) const {
+std::array<double, 12> Surface::corners_of(std::size_t row, std::size_t column) const {
   if (flips_rows_) row = shape_.rows - 1 - row;
   if (flips_columns_) column = shape_.columns - 1 - column;
-  return corners_ + (row * shape_.columns + column) * corner_values;
+  if (corners_ == nullptr) {
+    const auto& u = row_sides_[row].place;
+    const auto& [v, w] = column_sides_[column];
+    return {w[0], u[0], v[0], w[0], u[1], v[0], w[1], u[1], v[1], w[1], u[0], v[1]};
+  }
+  std::array<double, corner_values> own;
+  std::copy_n(corners_ + (row * shape_.columns + column) * corner_values, own.size(), own.begin());
+  return own;
 }
 
 void Surface::shift(const BicubicSpline& spline, DetectorPoint first, std::size_t count,
@@ -85,7 +132,7 @@ void Surface::place_by_corners(DetectorPoint first, DetectorPoint step, std::siz
     const std::size_t column = pixel_at(place, shape_.columns);
     double across = place - static_cast<double>(column) + step.column;
     if (flips_columns_) across = 1 - across;
-    const float* own = corners_of(row, column);
+    const auto own = corners_of(row, column);
     const auto blend = [&](std::size_t axis) {
       return (1 - across) * ((1 - down) * own[axis] + down * own[3 + axis]) +
              across * ((1 - down) * own[9 + axis] + down * own[6 + axis]);
@@ -103,10 +150,10 @@ void Surface::normals(DetectorPoint first, std::size_t count, Points& normals) c
   if (!has_heights()) return;
   const std::size_t row = pixel_at(first.row, shape_.rows);
   for (std::size_t k = 0; k < count; ++k) {
-    const float* own =
+    const auto own =
         corners_of(row, pixel_at(first.column + static_cast<double>(k), shape_.columns));
     const auto diagonal = [&](std::size_t from) {
-      const auto along = [&](std::size_t at) { return static_cast<double>(own[at + 6]) - own[at]; };
+      const auto along = [&](std::size_t at) { return own[at + 6] - own[at]; };
       return std::array{along(from), along(from + 1), along(from + 2)};
     };
     const auto [w1, u1, v1] = diagonal(0);

@@ -2,12 +2,15 @@
 
 #include <array>
 #include <cstddef>
+#include <vector>
 
 #include "ringlet/xray/detector.hpp"
 
 namespace ringlet::xray {
 
 class BicubicSpline;
+struct Model;
+struct ModuleAxis;
 
 /// A place on the detector, in pixels of the stored frame: pixel (0, 0) has its centre at ½, ½.
 struct DetectorPoint {
@@ -37,9 +40,9 @@ class Surface {
   /// Whether it is a flat grid of even pixels.
   bool is_regular() const;
   /// Whether the pixels have corners of their own, and so need not join.
-  bool has_corners() const { return corners_ != nullptr; }
+  bool has_corners() const { return corners_ != nullptr || !row_sides_.empty(); }
   /// Whether it leaves the plane w = 0.
-  bool has_heights() const;
+  bool has_heights() const { return has_heights_; }
 
   /// In metres. Each point is moved by `step` as a part of the pixel that it lies in.
   void place(DetectorPoint first, DetectorPoint step, std::size_t count, Points& points) const;
@@ -50,10 +53,19 @@ class Surface {
   /// Multiplies `values` by the factor by which a spline stretches the pixels with these centres.
   void stretch(DetectorPoint first, std::size_t count, double* values) const;
 
-  /// The layout's values for a pixel of the stored frame. It must have corners.
-  const float* corners_of(std::size_t row, std::size_t column) const;
+  /// Of a pixel of the stored frame, as with_corners takes them. It must have corners.
+  std::array<double, 12> corners_of(std::size_t row, std::size_t column) const;
 
  private:
+  /// Where a row or column of a model begins and ends.
+  struct Sides {
+    std::array<double, 2> place;
+    std::array<double, 2> height;
+  };
+
+  static std::vector<Sides> sides_of(const ModuleAxis& axis, std::size_t count, std::size_t sensor,
+                                     double pitch, std::size_t binning);
+  void lay_out(const Model& model, Shape binning);
   DetectorPoint mirrored(DetectorPoint point) const;
   /// In unbinned pixels, from a point that is already mirrored.
   void shift(const BicubicSpline& spline, DetectorPoint first, std::size_t count,
@@ -64,6 +76,9 @@ class Surface {
   PixelLayout held_;
   const LayoutData* layout_;
   const float* corners_ = nullptr;
+  std::vector<Sides> row_sides_;  ///< of an uneven model, in place of `corners_`
+  std::vector<Sides> column_sides_;
+  bool has_heights_ = false;
   Shape shape_;
   double pixel1_;
   double pixel2_;

@@ -6,6 +6,7 @@
 
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/layout.hpp"
+#include "xray/geometry/models.hpp"
 #include "xray/geometry/sensor.hpp"
 
 namespace ringlet::xray {
@@ -36,6 +37,15 @@ void require_wavelength_in_metres(double wavelength) {
   }
 }
 
+// A calibration of a flipped XPAD could mean either of two geometries.
+void require_flippable(const Detector& detector) {
+  const Model* model = detector.layout.empty() ? uneven_model(detector.name) : nullptr;
+  if (model == nullptr || model->family.columns.rim == 0) return;
+  throw ArgumentError(fmt::format(
+      "pyFAI flips the corners of the {} but not its centres; calibrate with orientation 3",
+      model->name));
+}
+
 }  // namespace
 
 void validate(const Geometry& geometry) {
@@ -53,6 +63,7 @@ void validate(const Geometry& geometry) {
   }
   if (geometry.wavelength) require_wavelength_in_metres(*geometry.wavelength);
   require_fitting_layout(geometry.detector);
+  if (geometry.detector.orientation != Orientation::as_stored) require_flippable(geometry.detector);
   const Sensor& sensor = geometry.detector.sensor;
   if (sensor.thickness != 0) require_positive("the sensor's thickness", sensor.thickness);
   if (!(sensor.mu >= 0) || !std::isfinite(sensor.mu)) {

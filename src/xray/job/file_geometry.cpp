@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "xray/geometry/models.hpp"
 #include "xray/geometry/validate.hpp"
 
 namespace ringlet::xray {
@@ -64,6 +65,8 @@ Detector detector_of(const io::FrameFileInfo& info, double pixel1, double pixel2
   const auto agree = [](double a, double b) { return std::abs(a - b) < 1e-3 * b; };
   Detector detector{.pixel1 = pixel1, .pixel2 = pixel2, .shape = info.shape};
   for (const std::string& name : detector_names()) {
+    // The file describes an even grid.
+    if (uneven_model(name) != nullptr) continue;
     const std::string model = lower_case(name);
     const std::string line = model.substr(0, model.find_first_of("0123456789_"));
     if (!mentions(description, line.substr(0, line.find("cdte")))) continue;

@@ -61,6 +61,9 @@ class PixelMap {
   /// corners of their own have no plane, so one of them must hold it.
   std::optional<DetectorPoint> beam() const;
 
+  /// Whether a Pose says it all: there is no spline, no parallax, and no pixel of its own shape.
+  bool is_affine() const { return surface_.is_regular() && !parallax_; }
+
   /// Whether a pixel's corners are those of its neighbours.
   bool shares_corners() const { return !surface_.has_corners(); }
 
@@ -81,8 +84,6 @@ class PixelMap {
   };
 
  private:
-  /// Whether `pose_` says it all.
-  bool is_affine() const { return surface_.is_regular() && !parallax_; }
   /// Calls `visit(first, count, values)` for pieces of the grid's rows that a Surface can take.
   template <class Visit>
   static void for_each_piece(const PointGrid& grid, const Visit& visit);

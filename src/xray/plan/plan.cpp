@@ -6,6 +6,7 @@
 
 #include "core/pool.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/layout.hpp"
 #include "xray/plan/band_builder.hpp"
 #include "xray/plan/mask.hpp"
 #include "xray/plan/plan_data.hpp"
@@ -115,6 +116,10 @@ Range pixel_extent(const Splitter& splitter, Shape shape, const FrameView& mask)
 std::size_t PlanData::bytes() const {
   const auto size = [](const auto& values) { return values.size() * sizeof(*values.data()); };
   std::size_t total = size(used) + size(bins->columns.edges()) + size(bins->columns.centres());
+  if (const auto* geometry = std::get_if<Geometry>(&recipe.source)) {
+    if (const auto* layout = LayoutData::of(geometry->detector.layout))
+      total += size(layout->corners);
+  }
   if (recipe.mask) total += recipe.mask->view().frame_bytes();
   for (const Band& band : bands) {
     total += size(band.tile_runs) + size(band.runs) + size(band.pixels) + size(band.weights) +

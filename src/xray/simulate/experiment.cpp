@@ -8,6 +8,7 @@
 
 #include "core/parallel.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/surface.hpp"
 #include "xray/geometry/validate.hpp"
 
 namespace ringlet::xray {
@@ -92,6 +93,9 @@ Experiment reference_experiment() {
 
 Experiment calibrant_experiment(const Detector& detector, const Calibrant& calibrant) {
   require_shape(detector);
+  if (!Surface(detector).is_regular()) {
+    throw ArgumentError("only a detector with a flat, regular grid of pixels can be simulated");
+  }
   if (calibrant.reflections.empty()) throw ArgumentError("the calibrant has no rings");
   constexpr double wavelength = 0.7e-10;
   constexpr double wavenumber = 2 * pi * nanometre / wavelength;
