@@ -290,10 +290,8 @@ class Geometry:
         """
         if detector is not None:
             self.detector = detector
-        self._set_pixels(
-            *(size and number("a pixel size", size) / 1e6 for size in (pixelY, pixelX)),
-            spline=splinefile or splineFile,
-        )
+        rows, columns = (size and number("a pixel size", size) / 1e6 for size in (pixelY, pixelX))
+        self._set_pixels(rows, columns, splinefile or splineFile)
         metres = self.wavelength if wavelength is None else number("wavelength", wavelength) / 1e10
         pose = directDist, centerX, centerY, tilt, tiltPlanRotation
         values = tuple(number("a Fit2D parameter", value) for value in pose)

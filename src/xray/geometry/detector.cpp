@@ -275,27 +275,25 @@ Detector find_detector(std::string_view name) {
   return default_detector(require_model(name));
 }
 
-Detector configure_detector(std::string_view name, const DetectorConfig& given) {
+Detector configure_detector(std::string_view name, const DetectorConfig& config) {
   const Model* model = names_a_file(name) || is_unnamed(name) ? nullptr : &require_model(name);
-  const DetectorConfig config = with_files_read(name, given);
-  if (config.module_size &&
-      (!model ||
-       *config.module_size != Shape{model->family.rows.module, model->family.columns.module})) {
+  const DetectorConfig read = with_files_read(name, config);
+  if (read.module_size && (!model || *read.module_size != Shape{model->family.rows.module,
+                                                                model->family.columns.module})) {
     throw ArgumentError(
         fmt::format("a module_size of {} is not supported for \"{}\"; name the detector "
                     "\"Detector\", drop module_size and give the gaps as a mask",
-                    to_string(*config.module_size), printable(name)));
+                    to_string(*read.module_size), printable(name)));
   }
-  if (config.radius && (!model || *config.radius != model->family.radius)) {
+  if (read.radius && (!model || *read.radius != model->family.radius)) {
     throw ArgumentError(fmt::format(
         "a radius of {} is not supported for \"{}\"; save the detector from pyFAI as a NeXus "
         "detector file, and name that",
-        *config.radius, printable(name)));
+        *read.radius, printable(name)));
   }
-  Detector detector =
-      config.layout.empty() ? configure_grid(model, config) : configure_laid_out(config);
-  if (model && !config.layout.empty()) detector.name = model->name;
-  detector.sensor = config.sensor;
+  Detector detector = read.layout.empty() ? configure_grid(model, read) : configure_laid_out(read);
+  if (model && !read.layout.empty()) detector.name = model->name;
+  detector.sensor = read.sensor;
   return detector;
 }
 
