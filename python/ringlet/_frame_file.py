@@ -22,7 +22,7 @@ class FrameFile:
         name: What was opened.
         shape: (frames, rows, columns).
         dtype: The pixels' type, in the machine's byte order.
-        format: TIFF, EDF, CBF, NumPy, HDF5, Fit2D mask or Dioptas mask.
+        format: Such as "TIFF", "HDF5", "Bruker 100" or "Fit2D mask".
         compression: Such as "gzip" or "bitshuffle-LZ4"; empty if there is none.
         header: The file's own keys and values, as text.
     """

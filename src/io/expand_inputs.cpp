@@ -75,8 +75,10 @@ bool has_extension(const std::string& path, std::initializer_list<std::string_vi
 // What is in doubt stays in the list and fails when it is opened: skipping a damaged frame would
 // renumber all those after it.
 bool may_hold_frames(const std::string& path) {
-  if (has_extension(path, {".tif", ".tiff", ".edf", ".cbf", ".npy", ".h5", ".hdf5", ".hdf", ".nxs",
-                           ".mccd", ".img", ".sfrm"})) {
+  if (has_extension(path, {".tif",     ".tiff",    ".edf",     ".cbf",     ".npy",     ".h5",
+                           ".hdf5",    ".hdf",     ".nxs",     ".mccd",    ".img",     ".sfrm",
+                           ".gfrm",    ".mar1200", ".mar1600", ".mar1800", ".mar2000", ".mar2300",
+                           ".mar2400", ".mar3000", ".mar3450"})) {
     return true;
   }
   if (has_extension(path, {".mask", ".partial", ".azim"})) return false;

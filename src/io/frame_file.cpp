@@ -35,7 +35,7 @@ std::unique_ptr<FrameReader> open_reader(const std::string& input) {
   if (!dataset.empty() && kind != FileKind::hdf5 && kind != FileKind::empty) {
     throw FileError(path, "is not an HDF5 file, so it has no datasets; leave out the \"::\" part");
   }
-  constexpr std::string_view formats = "TIFF, EDF, CBF, NumPy or HDF5";
+  constexpr std::string_view formats = "TIFF, EDF, CBF, NumPy, HDF5, mar345, SMV, Bruker or GE";
   switch (kind) {
     case FileKind::tiff:
       return open_tiff(std::move(file));
@@ -45,6 +45,14 @@ std::unique_ptr<FrameReader> open_reader(const std::string& input) {
       return open_cbf(std::move(file));
     case FileKind::npy:
       return open_npy(std::move(file));
+    case FileKind::mar345:
+      return open_mar345(std::move(file));
+    case FileKind::smv:
+      return open_smv(std::move(file));
+    case FileKind::bruker:
+      return open_bruker(std::move(file));
+    case FileKind::ge:
+      return open_ge(std::move(file));
     case FileKind::fit2d_mask:
       return open_fit2d_mask(std::move(file));
     case FileKind::hdf5:

@@ -8,7 +8,10 @@ import pytest
 from support import Array, real_data, run, scan, write_poni
 
 CASES = [
+    "agbh-adsc-quantum",
+    "agbh-mar345",
     "alloy-pixium-dls",
+    "ceo2-bruker-photon3",
     "ceo2-mec-quad0",
     "ceo2-pilatus1m-dioptas",
     "ceo2-pilatus2m-hdf5",

@@ -94,14 +94,12 @@ def test_info_gives_the_recorded_sums_of_real_frames() -> None:
     checked = 0
     for path in sorted(real_data().glob("cases/*/case.json")):
         case = json.loads(path.read_text())
-        if Path(case["arguments"][0]).suffix in (".img", ".mar1200", ".sfrm"):
-            continue
         found = facts(path.parent / case["arguments"][0])
         assert found["shape"] == "{} x {}".format(*case["shape"][-2:])
         total = float(found["first frame"].split("sum ")[1].split(",")[0])
         assert total == pytest.approx(case["first_frame_sum"], rel=1e-6)
         checked += 1
-    assert checked == 9
+    assert checked == 12
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32"])

@@ -19,7 +19,7 @@ namespace ringlet::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_literals;
+using namespace std::literals;
 using io::expand_inputs;
 using io::FrameFile;
 using Names = std::vector<std::string>;
@@ -39,9 +39,25 @@ std::string fit2d_mask() {
   return header + "\2\0\0\0\0\0\0\0"s + "\0\0\0\0\1\0\0\0"s;
 }
 
+// Sixteen pixels of 1, in one block of 16 four-bit differences; the second is in the table.
+std::string mar345() {
+  std::string file = "\xd2\4\0\0\4\0\0\0\1\0\0\0\1"s;
+  file.resize(4096);
+  file += "\2\0\0\0\0\0\1"s + std::string(57, '\0');
+  return file + "\nCCP4 packed image, X: 0004, Y: 0004\n\x4c" + std::string(8, '\0');
+}
+
+std::string bruker(const char* version, const char* overflows, const std::string& rest) {
+  return fmt::format("FORMAT :{:72}{:80}{:80}{:80}{:80}{:80}NOVERFL:{:536}{}", version, "HDRBLKS:2",
+                     "NROWS  :2", "NCOLS  :2", "NPIXELB:1 1", "NEXP   :1 0 64", overflows, rest);
+}
+
 class Formats : public ::testing::Test {
  protected:
-  FrameFile open(const std::string& bytes) const { return FrameFile(folder_.write("f", bytes)); }
+  FrameFile open(const std::string& bytes) const {
+    fs::remove(folder_ / "f");  // ext4 flushes a file that is written over, which is slow
+    return FrameFile(folder_.write("f", bytes));
+  }
 
   ::testing::AssertionResult reads_as(const std::string& bytes, const FrameView& expected) const {
     const FrameFile file = open(bytes);
@@ -61,14 +77,25 @@ class Formats : public ::testing::Test {
     const Frames frame = random_frames(DType::uint16, {5, 3});
     const Frames stack = random_frames(DType::uint16, {5, 3}, 2);
     const std::string packed = cbf(byte_offset_codes({1, 300, -70000, 2, 3, 4, 5, 6, 7}), {3, 3});
-    return {edf(frame),
-            tiff(stack),
-            tiff(stack, {.compression = COMPRESSION_LZW, .tiled = true}),
-            npy("'descr': '<u2', 'fortran_order': False, 'shape': (2, 5, 3)", bytes_of(stack)),
-            packed,
-            gzip(packed),
-            bzip2(edf(stack)),
-            fit2d_mask()};
+    return {
+        edf(frame),
+        tiff(stack),
+        tiff(stack, {.compression = COMPRESSION_LZW, .tiled = true}),
+        npy("'descr': '<u2', 'fortran_order': False, 'shape': (2, 5, 3)", bytes_of(stack)),
+        packed,
+        gzip(packed),
+        bzip2(edf(stack)),
+        fit2d_mask(),
+        mar345(),
+        fmt::format("{:64}abcdef", "{\nHEADER_BYTES=64;SIZE1=3;SIZE2=1;BYTE_ORDER=big_endian;}"),
+        bruker("86", "1",
+               "a\xff"
+               "cd      300      1"),
+        bruker("100", "1 1 1",
+               fmt::format("\0\xff"
+                           "cd{:16}\xff\xff{:14}abcd"sv,
+                           "", "")),
+        "ADEPT\0\0\0\0\0\1\0\0\2\0\0\1\0\0\0\0\0\2\0\1\0\3\0\x10\0"s + std::string(494, 'a')};
   }
 
   Names names_in_folder() const {
@@ -250,11 +277,19 @@ TEST_F(Formats, DamageIsAFileErrorOrASmallFrame) {
   }
 }
 
+TEST_F(Formats, ASmallFileCannotAnnounceAHugeFrame) {
+  const std::string plate =
+      replaced(replaced(mar345(), "0004, Y: 0004", "9999, Y: 9999"), "\0\4\0"s, "\0\x0f\x27"s);
+  const std::string frame = bruker("86", "0", "abcd");
+  for (const std::string& file :
+       {plate, replaced(frame, "NROWS  :2        ", "NROWS  :999999999")}) {
+    EXPECT_TRUE(throws<FileError>([&] { open(file); }, {"truncated"}));
+  }
+}
+
 TEST_F(Formats, SaysWhatItCannotRead) {
   EXPECT_TRUE(refuses("", "empty"));
-  EXPECT_TRUE(refuses("{\nHEADER_BYTES=  512;\n}", "SMV"));
-  EXPECT_TRUE(refuses(gzip("FORMAT :100   "), "Bruker"));
-  EXPECT_TRUE(refuses("\xd2\x04\0\0\xb0\x04\0\0"s, "mar345"));
+  EXPECT_TRUE(refuses("\x28\xb5\x2f\xfd", "zstd"));
   EXPECT_TRUE(refuses("Distance: 0.1\n", "text"));
   const FrameFile file(folder_.write("a::b", edf(random_frames(DType::uint8, odd))));
   EXPECT_TRUE(
@@ -309,6 +344,9 @@ TEST(RealFormats, MatchTheRecordedSums) {
   SKIP_WITHOUT_TEST_DATA();
   for (const auto& [name, expected] : std::initializer_list<std::pair<const char*, const char*>>{
            {"formats/somedata_0001.mccd.bz2", "1024 x 1024 uint16 134607957"},
+           {"formats/Cr8F8140k103.0026.gz", "512 x 512 uint32 75855979"},
+           {"formats/fit2d_click.edf.gz", "1024 x 1024 float32 96"},
+           {"formats/face.msk", "456 x 123 uint8 10034"},
            {"formats/i01f0001.edf.gz", "576 x 625 float64 70339067"},
            {"formats/i01f0001.edf.bz2", "576 x 625 float64 70339067"},
            {"formats/fit2d_click.msk", "1024 x 1024 uint8 96"},

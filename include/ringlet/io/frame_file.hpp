@@ -14,7 +14,7 @@ namespace ringlet::io {
 
 /// What a file says about its frames.
 struct FrameFileInfo {
-  std::string format;       ///< TIFF, EDF, CBF, NumPy, HDF5, Fit2D mask or Dioptas mask
+  std::string format;       ///< such as "TIFF", "HDF5", "Bruker 100" or "Fit2D mask"
   std::string compression;  ///< such as "gzip" or "bitshuffle-LZ4"; empty if there is none
   std::string dataset;      ///< the path inside an HDF5 file
   Shape shape;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "io/formats/image_reader.hpp"
 
 namespace ringlet::io {
 namespace {
@@ -27,9 +28,10 @@ constexpr std::array signatures{
     Signature{"\x93NUMPY", FileKind::npy},
     Signature{hdf5_signature, FileKind::hdf5},
     Signature{"M\0\0\0A\0\0\0S\0\0\0K\0\0\0"sv, FileKind::fit2d_mask},
-    Signature{"\xd2\x04\0\0"sv, FileKind::unsupported, "a mar345 image"},
-    Signature{"\0\0\x04\xd2"sv, FileKind::unsupported, "a mar345 image"},
-    Signature{"FORMAT :", FileKind::unsupported, "a Bruker frame"},
+    Signature{"\xd2\x04\0\0"sv, FileKind::mar345},
+    Signature{"\0\0\x04\xd2"sv, FileKind::mar345},
+    Signature{"FORMAT :", FileKind::bruker},
+    Signature{"ADEPT", FileKind::ge},
     Signature{"\x28\xb5\x2f\xfd", FileKind::unsupported, "packed with zstd"},
     Signature{"\xfd\x37zXZ", FileKind::unsupported, "packed with xz"},
     Signature{"\x89PNG", FileKind::not_frames, "a PNG picture"},
@@ -68,6 +70,20 @@ bool opens_header(std::string_view text) {
   return first.empty() || first == ";" || (first >= "a" && first <= "z");
 }
 
+// It looks like EDF, but stands for all frames.
+bool is_ge_text_header(std::string_view head) {
+  if (!head.starts_with('{') || head.find("Num_Images") == std::string_view::npos) return false;
+  Header header = read_assignments(head);
+  return header.contains("Num_Images") && header["EDF_HeaderSize"] == "8192";
+}
+
+bool has_blank_ge_header(const InputFile& file, std::string_view head) {
+  constexpr std::size_t frame_bytes = std::size_t{8} << 20U;
+  if (head.find_first_not_of('\0') < 10) return false;
+  const bool packed = file.packing() != Packing::none;
+  return (packed ? file.head(frame_bytes).size() : file.open()->size()) >= frame_bytes;
+}
+
 }  // namespace
 
 Detection detect(const InputFile& file) {
@@ -80,11 +96,10 @@ Detection detect(const InputFile& file) {
   }
   if (has_user_block(file)) return {FileKind::hdf5};
   if (opens_header(trim(head))) {
-    if (trim(trim(head).substr(1)).starts_with("HEADER_BYTES")) {
-      return {FileKind::unsupported, "an SMV (ADSC) image"};
-    }
-    return {FileKind::edf};
+    if (trim(trim(head).substr(1)).starts_with("HEADER_BYTES")) return {FileKind::smv};
+    return {is_ge_text_header(head) ? FileKind::ge : FileKind::edf};
   }
+  if (has_blank_ge_header(file, head)) return {FileKind::ge};
   if (head.find("--CIF-BINARY-FORMAT-SECTION--") != std::string_view::npos) return {FileKind::cbf};
   if (head.size() > 262 && head.substr(257, 5) == "ustar") {
     return {FileKind::not_frames, "a tar archive"};

@@ -12,6 +12,10 @@ enum class FileKind {
   cbf,
   npy,
   hdf5,
+  mar345,
+  smv,
+  bruker,
+  ge,
   fit2d_mask,
   unsupported,  ///< frames in a known format that has no reader
   not_frames,   ///< text, pictures, documents
@@ -21,7 +25,7 @@ enum class FileKind {
 
 struct Detection {
   FileKind kind = FileKind::unknown;
-  std::string_view name;  ///< for `unsupported` and `not_frames`, such as "a mar345 image"
+  std::string_view name;  ///< for `unsupported` and `not_frames`, such as "a PNG picture"
 };
 
 /// What the first bytes of `file` say that it is.

@@ -69,6 +69,37 @@ void ImageReader::require_plausible(std::size_t bytes, std::size_t stored) const
   }
 }
 
+void PlainReader::read(std::size_t frame, std::span<std::byte> pixels) const {
+  file_->open()->read(offset_ + frame * pixels.size(), pixels);
+  to_native_order(pixels, info_.dtype, big_endian_);
+}
+
+std::string_view PlainReader::value(const char* key) const {
+  const auto entry = info_.header.find(key);
+  return entry == info_.header.end() ? std::string_view() : entry->second;
+}
+
+void PlainReader::place_frames(const Content& content, std::size_t offset, bool big_endian) {
+  const std::size_t bytes = checked_bytes(info_.dtype, info_.shape, info_.frames);
+  content.require(offset, bytes);
+  if (content.size() != offset + bytes) {
+    fail(fmt::format("is damaged: its header describes {} bytes of pixels, but {} follow it", bytes,
+                     content.size() - offset));
+  }
+  offset_ = offset;
+  big_endian_ = big_endian;
+}
+
+std::vector<std::uint32_t> read_words(const Content& content, std::size_t offset, std::size_t count,
+                                      bool big_endian) {
+  content.require(offset, 4 * count);
+  std::vector<std::uint32_t> words(count);
+  const auto bytes = std::as_writable_bytes(std::span(words));
+  content.read(offset, bytes);
+  to_native_order(bytes, DType::uint32, big_endian);
+  return words;
+}
+
 void to_native_order(std::span<std::byte> elements, DType dtype, bool big_endian) {
   if (big_endian == (std::endian::native == std::endian::big)) return;
   const std::size_t size = size_of(dtype);
@@ -97,6 +128,31 @@ void read_dectris_header(std::string_view text, FrameFileInfo& info) {
       if (std::isfinite(counts) && counts >= 1) info.saturation = counts;
     }
   }
+}
+
+Header read_assignments(std::string_view text) {
+  Header header;
+  take_until(text, "{");
+  while (!text.empty()) {
+    std::string_view entry = take_until(text, ";\n");
+    if (entry.starts_with('}')) break;
+    if (entry.find('=') == std::string_view::npos) continue;
+    const std::string key(take_until(entry, "="));
+    header[key] = trim(entry);
+  }
+  return header;
+}
+
+void add_fixed_text(Header& header, const char* key, std::string_view field) {
+  const std::string_view text = take_until(field, {"\0", 1});
+  if (!text.empty()) header[key] = text;
+}
+
+std::string_view take_word(std::string_view& text) {
+  text = trim(text);
+  const std::string_view word = take_until(text, " \t");
+  text = trim(text);
+  return word;
 }
 
 std::string_view take_until(std::string_view& text, std::string_view separators) {

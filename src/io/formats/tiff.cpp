@@ -45,6 +45,28 @@ struct Layout {
   bool tiled;
 };
 
+// The maker's names for the words of a MarCCD header.
+constexpr auto marccd_numbers =
+    std::to_array<std::pair<const char*, std::size_t>>({{"saturated_value", 26},
+                                                        {"origin", 29},
+                                                        {"orientation", 30},
+                                                        {"view_direction", 31},
+                                                        {"xtal_to_detector", 160},
+                                                        {"beam_x", 161},
+                                                        {"beam_y", 162},
+                                                        {"integration_time", 163},
+                                                        {"exposure_time", 164},
+                                                        {"start_twotheta", 167},
+                                                        {"start_omega", 168},
+                                                        {"start_chi", 169},
+                                                        {"start_phi", 171},
+                                                        {"end_phi", 179},
+                                                        {"rotation_range", 184},
+                                                        {"pixelsize_x", 193},
+                                                        {"pixelsize_y", 194},
+                                                        {"mean_bias", 195},
+                                                        {"source_wavelength", 227}});
+
 struct Page {
   std::size_t directory = 0;
   std::size_t pixels = 0;  // where they lie as one plain array; 0 if libtiff must decode them
@@ -63,7 +85,7 @@ class TiffReader final : public ImageReader {
     }
     if (pages_.empty()) fail("holds only thumbnails");
     if (info_.header.contains("ImageJ")) apply_imagej_header(tiff.content());
-    check_marccd_header(tiff.content());
+    read_marccd_header(tiff.content());
     info_.frames = pages_.size();
     // Nothing but the name tells a Dioptas mask from another TIFF file.
     bottom_up_ = lower_case(file_->path()).ends_with(".mask");
@@ -195,19 +217,26 @@ class TiffReader final : public ImageReader {
     for (std::size_t i = 1; i < images; ++i) pages_.push_back({0, first + i * bytes});
   }
 
-  // MarCCD files describe their pixels a second time, in a header at byte 1024.
-  void check_marccd_header(const Content& content) const {
+  // MarCCD files describe their pixels a second time, in a header from byte 1024 to 4096.
+  void read_marccd_header(const Content& content) {
     if (pages_.front().pixels != 4096) return;
-    std::array<std::uint32_t, 23> words{};
-    const auto bytes = std::as_writable_bytes(std::span(words));
-    content.read(1024, bytes);
-    to_native_order(bytes, DType::uint32, big_endian_);
+    const std::vector<std::uint32_t> words = read_words(content, 1024, 256, big_endian_);
     const std::uint32_t order = big_endian_ ? 4321 : 1234;
     if (words[7] != order) return;
     if (words[8] != order || Shape{words[21], words[20]} != info_.shape ||
         words[22] != size_of(info_.dtype)) {
       fail("has a MarCCD header that contradicts its TIFF tags");
     }
+    info_.format = "MarCCD";
+    if (words[26] >= 2) info_.saturation = words[26] - 1;
+    for (const auto& [key, word] : marccd_numbers) {
+      info_.header[key] = std::to_string(static_cast<std::int32_t>(words[word]));
+    }
+    add_fixed_text(info_.header, "filetitle", content.text(2048, 128));
+    add_fixed_text(info_.header, "filename", content.text(2304, 64));
+    add_fixed_text(info_.header, "acquire_timestamp", content.text(2368, 32));
+    add_fixed_text(info_.header, "file_comments", content.text(2464, 512));
+    add_fixed_text(info_.header, "dataset_comments", content.text(3072, 512));
   }
 
   void decode(const Page& page, std::span<std::byte> pixels) const {

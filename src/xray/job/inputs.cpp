@@ -34,8 +34,8 @@ std::size_t unpacked_size(const io::InputFile& file) {
   return size;
 }
 
-// Tells without unpacking a file that it holds one frame. That is certain for CBF. Otherwise it is
-// a guess, from having the size of the scan's first file, which Inputs::open() checks.
+// Tells without unpacking a file that it holds one frame. Some formats never hold more. Otherwise
+// it is a guess, from having the size of the scan's first file, which Inputs::open() checks.
 class SingleFrameTest {
  public:
   explicit SingleFrameTest(const io::FrameFile& first) {
@@ -54,7 +54,8 @@ class SingleFrameTest {
     if (!packed_ || !fs::is_regular_file(name, ignored)) return false;
     const io::InputFile file(name);
     const io::FileKind kind = detect(file).kind;
-    if (kind == io::FileKind::cbf) return true;
+    using enum io::FileKind;
+    if (kind == cbf || kind == mar345 || kind == smv || kind == bruker) return true;
     if (!may_guess || kind != kind_) return false;
     // Headers vary in length, but not by a frame.
     const std::size_t size = unpacked_size(file);
