@@ -259,7 +259,7 @@ void declare_corrections(Flags& flags, xray::JobOptions& job) {
   positive("--sensor-mu", job.sensor.mu, "Its attenuation per metre [the material's]");
   flags.number("--normalization", "F", "Divide all intensities by F",
                [&job](double factor) { job.normalization = factor; });
-  flags.text("--monitor", "KEY", job.monitor,
+  flags.text("--monitor,--monitor-name", "KEY", job.monitor,
              "Divide each frame by a header key, /dataset or file.h5::/dataset");
 }
 
@@ -277,7 +277,9 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
              [&job](const std::string& given) { job.frames = xray::parse_frame_slice(given); });
   flags.count("--sum", job.sum, "One pattern for every N frames");
   flags.on("--skip-missing", job.skip_missing, "Give missing frames NaN instead of failing");
-  flags.refuse("--config", "--config is not supported; give --poni and the options as flags");
+  flags.text("--config,-j,--json", "FILE", command.worker.config,
+             "pyFAI's worker JSON; flags replace its settings");
+  flags.on("--no-gui", command.worker.no_gui, "pyFAI-integrate's defaults for that and for -o");
 
   flags.heading("Output");
   flags.text(
@@ -515,6 +517,9 @@ Command parse_arguments(int count, const char* const* arguments) {
     return simulate;
   }
   integrate.job.command = quote(words);
+  for (const CLI::Option* option : app.get_subcommand("integrate")->parse_order()) {
+    integrate.worker.flags.insert(fmt::format("--{}", option->get_single_name()));
+  }
   return integrate;
 }
 

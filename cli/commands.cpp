@@ -88,10 +88,12 @@ void run(SimulateCommand command) {
 
 void run(IntegrateCommand command) {
   allow_many_open_files();
+  const std::vector<std::string> config_notes = apply_worker_call(command.worker, command.job);
   command.job.stop = &catch_stop_signals();
   command.job.print = print;
   const xray::JobReport report = integrate_with_progress(command.job, command.quiet);
   if (report.pipeline.stopped) throw Error(stop_line(command.job, report));
+  for (const std::string& note : config_notes) say(note);
   for (const std::string& note : report.notes) say(note);
   std::fputs(report.profile.c_str(), stderr);
   if (!command.quiet) say(closing_line(report));

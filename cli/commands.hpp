@@ -7,7 +7,7 @@
 
 #include "particles/run/model.hpp"
 #include "ringlet/particles/files.hpp"
-#include "xray/job/options.hpp"
+#include "xray/job/worker_config.hpp"
 #include "xray/simulate/scan.hpp"
 
 namespace ringlet::cli {
@@ -33,6 +33,7 @@ struct SimulateCommand {
 
 struct IntegrateCommand {
   xray::JobOptions job;
+  xray::WorkerCall worker;
   bool quiet = false;
 };
 

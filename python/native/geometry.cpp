@@ -14,6 +14,7 @@
 #include "xray/geometry/layout.hpp"
 #include "xray/geometry/models.hpp"
 #include "xray/geometry/validate.hpp"
+#include "xray/job/worker_geometry.hpp"
 #include "xray/plan/pixel_images.hpp"
 #include "xray/plan/unit_traits.hpp"
 
@@ -201,7 +202,7 @@ void bind_geometry(nb::module_& module) {
       },
       "detector"_a, "pose"_a, "wavelength"_a.none());
   module.def("read_poni", [](const nb::bytes& path) {
-    return without_gil([name = from_bytes(path)] { return xray::read_poni(name); });
+    return without_gil([name = from_bytes(path)] { return xray::read_poni_or_worker(name); });
   });
   module.def("replace_file", [](const nb::bytes& path, const nb::bytes& content) {
     without_gil([name = from_bytes(path), text = from_bytes(content)] {

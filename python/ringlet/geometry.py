@@ -171,7 +171,7 @@ class Geometry:
     # Files and other conventions
 
     def load(self, filename: PathName) -> Self:
-        """Takes the geometry of a PONI file, and its detector."""
+        """Takes the geometry of a PONI file or of a pyFAI worker's JSON file, and its detector."""
         made = _native.read_poni(encode_path(filename))
         self.detector = _from_native(made.detector)
         self.param, self.wavelength, self.parallax = made.pose, made.wavelength, made.parallax

@@ -143,7 +143,7 @@ std::vector<std::string> frames_in_folder(const std::string& folder,
   drop_linked_data_files(files);  // first, so that those of a dark's master go too
   std::erase_if(files, [&](const std::string& file) {
     return (!unwanted.empty() && unwanted.contains(identity_of(file))) ||
-           (has_extension(file, {".nxs", ".h5"}) && holds_patterns(file));
+           (has_extension(file, {".nxs", ".h5", ".hdf5"}) && holds_patterns(file));
   });
   if (files.empty()) throw FileError(folder, "holds no frame files (subfolders are not searched)");
   return files;

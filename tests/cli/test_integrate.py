@@ -181,7 +181,6 @@ def test_profile(device: str) -> None:
         ("--save-sums", "NeXus"),
         ("--plot p.gif", ".svg"),
         ("--mask --overwrite", "--mask"),
-        ("--config pyfai.json", "not supported"),
         ("--colour", "--colour"),
     ],
 )

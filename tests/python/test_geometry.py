@@ -1,6 +1,7 @@
 import copy
 import errno
 import inspect
+import json
 import math
 from pathlib import Path
 
@@ -148,3 +149,12 @@ def test_file_errors_name_the_file():
     assert caught.value.path == "\udcff.poni"
     with pytest.raises(ringlet.ArgumentError):
         ringlet.load("a\0b")
+
+
+def test_a_worker_configuration_loads_as_its_geometry():
+    expected = square(rot1=0.1).get_config()
+    Path("job.json").write_text(json.dumps({"version": 5, "nbpt_rad": 9, "poni": expected}))
+    assert ringlet.load("job.json").get_config() == expected
+    Path("job.json").write_text('{"nbpt_rad": 9}')
+    with pytest.raises(ringlet.FileError, match="job.json: .*no geometry"):
+        ringlet.load("job.json")

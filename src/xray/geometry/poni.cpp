@@ -14,6 +14,7 @@
 #include "xray/geometry/detector_config.hpp"
 #include "xray/geometry/layout.hpp"
 #include "xray/geometry/models.hpp"
+#include "xray/geometry/poni.hpp"
 #include "xray/geometry/validate.hpp"
 
 namespace ringlet::xray {
@@ -83,7 +84,7 @@ std::vector<Entry> parse_entries(const std::vector<std::string>& lines) {
     if (entries.empty() && line.starts_with('{')) {
       throw ArgumentError(
           "this is JSON, such as a pyFAI worker configuration, not a PONI file; give the "
-          "calibration's .poni file");
+          "calibration's .poni file, or use --config");
     }
     const std::size_t colon = line.find(':');
     const Key key = known_key(trim(line.substr(0, colon)));
@@ -267,11 +268,14 @@ Geometry parse_poni(const std::vector<std::string>& lines, const std::string& fo
 
 Geometry read_poni(const std::string& path) {
   try {
-    return parse_poni(io::read_text_lines(path),
-                      std::filesystem::path(absolute_path(path)).parent_path().string());
+    return parse_poni_lines(io::read_text_lines(path), path);
   } catch (const ArgumentError& error) {
     throw FileError(path, error.what());
   }
+}
+
+Geometry parse_poni_lines(const std::vector<std::string>& lines, const std::string& path) {
+  return parse_poni(lines, std::filesystem::path(absolute_path(path)).parent_path().string());
 }
 
 std::string to_poni(const Geometry& geometry) {

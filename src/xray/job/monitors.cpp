@@ -25,10 +25,14 @@ std::optional<std::string> find_key(const Header& header, const std::string& key
   return {};
 }
 
-// SPEC lists the names of its counters under one key and their values under another.
-std::optional<std::string> find_counter(const Header& header, const std::string& counter) {
-  std::istringstream names(find_key(header, "counter_mne").value_or(""));
-  std::istringstream values(find_key(header, "counter_pos").value_or(""));
+// SPEC lists the names of its counters under one key and their values under another, and its motors
+// likewise. pyFAI writes "counter/NAME" and "motor/NAME" for them.
+std::optional<std::string> find_counter(const Header& header, const std::string& source) {
+  const std::size_t slash = source.find('/');
+  const std::string list = slash == std::string::npos ? "counter" : source.substr(0, slash);
+  const std::string counter = source.substr(slash + 1);
+  std::istringstream names(find_key(header, list + "_mne").value_or(""));
+  std::istringstream values(find_key(header, list + "_pos").value_or(""));
   for (std::string name, value; names >> name && values >> value;) {
     if (name == counter) return value;
   }

@@ -190,7 +190,7 @@ OutputKind output_kind(const std::string& path) {
   if (path.empty()) return OutputKind::none;
   const std::string extension = lower_case(std::filesystem::path(path).extension().string());
   if (row_format(path)) return OutputKind::row_files;
-  if (extension == ".nxs" || extension == ".h5") return OutputKind::nexus;
+  if (extension == ".nxs" || extension == ".h5" || extension == ".hdf5") return OutputKind::nexus;
   throw ArgumentError(fmt::format(
       "{}: an output's name must end in .xy, .xye, .dat, .txt, .chi or .fxye for text, in .edf, "
       ".azim or .tif for an image, or in .nxs or .h5 for NeXus; without -o, text goes to the "

@@ -12,7 +12,7 @@
 #include "xray/engine/pattern_data.hpp"
 #include "xray/job/description.hpp"
 #include "xray/job/monitors.hpp"
-#include "xray/job/pattern_text.hpp"
+#include "xray/job/output_names.hpp"
 #include "xray/job/row_writer.hpp"
 #include "xray/plan/plan_data.hpp"
 #include "xray/scan/nexus_layout.hpp"
@@ -73,7 +73,8 @@ fs::path resolved(const std::string& path) {
 }
 
 // The log is the only output that may have any name.
-void require_own_log(const JobOptions& options, OutputKind kind, const FrameSelection& rows) {
+void require_own_log(const JobOptions& options, const Inputs& inputs, OutputKind kind,
+                     const FrameSelection& rows) {
   if (options.profile_log.empty()) return;
   const fs::path log = resolved(options.profile_log);
   const auto check = [&](const std::string& path) {
@@ -87,7 +88,7 @@ void require_own_log(const JobOptions& options, OutputKind kind, const FrameSele
     check(options.output + ".partial");
   }
   for (std::size_t row = 0; kind == OutputKind::row_files && row < rows.count; ++row) {
-    check(text_file_name(options.output, rows, row));
+    check(row_file_name(options, inputs, rows, row));
   }
 }
 
@@ -138,7 +139,8 @@ Outputs::Outputs(const Parts& parts)
                                       : IfExists::refuse),
       rows_(first_frames(inputs_.selection(), options_.sum)) {
   const JobOptions& options = options_;
-  require_own_log(options, kind_, rows_);
+  require_distinct_names(options, inputs_, rows_);
+  require_own_log(options, inputs_, kind_, rows_);
   // Trying a file costs too much for each of a long scan's, and one shows that the folder is fit.
   std::vector<std::string> to_try{options.plot, options.profile_log};
   std::map<FileIdentity, std::string> taken;
@@ -150,7 +152,7 @@ Outputs::Outputs(const Parts& parts)
     note(options.output + ".partial");
   }
   for (std::size_t row = 0; kind_ == OutputKind::row_files && row < rows_.count; ++row) {
-    std::string path = text_file_name(options.output, rows_, row);
+    std::string path = row_file_name(options, inputs_, rows_, row);
     std::error_code ignored;
     if (row == 0 || fs::exists(path, ignored)) to_try.push_back(std::move(path));
   }

@@ -8,6 +8,7 @@
 
 #include "core/parallel.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/job/output_names.hpp"
 #include "xray/job/pattern_text.hpp"
 #include "xray/job/row_formats.hpp"
 
@@ -55,7 +56,7 @@ void RowWriter::write(const PatternBlock& block) {
   std::vector<std::optional<io::OutputFile>> staged(count);
   parallel_for(count, [&](std::size_t i) {
     io::OutputFile& file = staged[i].emplace(
-        text_file_name(options_.output, rows_, block.first_row + i), options_.overwrite);
+        row_file_name(options_, inputs_, rows_, block.first_row + i), options_.overwrite);
     file.write(content(block, i));
     file.close();
   });

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "xray/job/inputs.hpp"
+
+namespace ringlet::xray {
+
+/// Turns an output that is a folder into files in it that are named after the inputs. With
+/// `beside_inputs`, a job without an output writes where pyFAI-integrate does.
+void resolve_output(JobOptions& job, bool beside_inputs);
+
+/// The file for one of `rows`, if each has its own. In an output such as "folder/*.dat", the star
+/// stands for the input's name; without a folder, that of the input is meant.
+std::string row_file_name(const JobOptions& job, const Inputs& inputs, const FrameSelection& rows,
+                          std::size_t row);
+
+/// Throws ArgumentError if two rows would share a file.
+void require_distinct_names(const JobOptions& job, const Inputs& inputs,
+                            const FrameSelection& rows);
+
+}  // namespace ringlet::xray

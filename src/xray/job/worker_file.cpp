@@ -1,0 +1,180 @@
+#include "xray/job/worker_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/text.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using Json = nlohmann::json;
+
+// Python writes numbers that are not finite as bare words, which JSON lacks.
+std::string with_quoted_words(std::string_view text) {
+  constexpr std::array<std::string_view, 3> words{"-Infinity", "Infinity", "NaN"};
+  std::string result;
+  bool in_string = false;
+  while (!text.empty()) {
+    const auto* word = std::ranges::find_if(words, [&](auto w) { return text.starts_with(w); });
+    const bool bare = !in_string && word != words.end();
+    const std::size_t length = bare ? word->size() : in_string && text[0] == '\\' ? 2 : 1;
+    const std::string_view part = text.substr(0, length);
+    if (part == "\"") in_string = !in_string;
+    result += bare ? fmt::format("\"{}\"", part) : std::string(part);
+    text.remove_prefix(part.size());
+  }
+  return result;
+}
+
+Json parse(const std::string& path, const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text.append(line).push_back('\n');
+  if (!trim(text).starts_with('{')) {
+    throw FileError(path,
+                    "is not a pyFAI configuration, which is JSON and starts with '{'; a PONI file "
+                    "goes with --poni");
+  }
+  // Printing a deep value would exhaust the stack.
+  const auto shallow = [&](int depth, Json::parse_event_t, Json&) {
+    if (depth > 16) throw FileError(path, "is nested too deeply for a pyFAI configuration");
+    return true;
+  };
+  try {
+    return Json::parse(with_quoted_words(text), shallow);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    const std::string_view cause = trim(what.substr(what.find(']') + 1, 200));
+    throw FileError(path, fmt::format("is not valid JSON: {}", printable(cause)));
+  }
+}
+
+std::string text_of(const Json& value) {
+  if (!value.is_string()) return value.is_null() ? "" : value.dump();
+  const auto& text = value.get_ref<const std::string&>();
+  return lower_case(text) == "none" ? "" : text;
+}
+
+}  // namespace
+
+WorkerFile::WorkerFile(std::string path, const std::vector<std::string>& lines)
+    : path_(std::move(path)) {
+  const auto add = [&](const std::string& key, const Json& given) {
+    if (given.empty() || text_of(given).empty()) return;
+    Value& value = values_[key] = {.json = given.dump()};
+    for (const Json& item : given.is_array() ? given : Json::array({given})) {
+      value.items.push_back(text_of(item));
+      if (value.items.back().find('\0') != std::string::npos)
+        refuse(key, "which holds a zero byte");
+    }
+  };
+  const Json settings = parse(path_, lines);
+  for (const auto& entry : settings.items()) {
+    const std::string& key = entry.key();
+    if (entry.value().is_object() && (key == "poni" || key == "method" || key == "extra_options")) {
+      for (const auto& member : entry.value().items()) {
+        add(fmt::format("{}.{}", key, member.key()), member.value());
+      }
+    } else {
+      add(key, entry.value());
+    }
+  }
+  check_kind();
+}
+
+void WorkerFile::check_kind() {
+  const std::string application = text("application");
+  if (!application.empty() && application != "pyfai-integrate" && application != "worker" &&
+      application != "poni") {
+    refuse("application", "but only pyfai-integrate, worker and poni are supported");
+  }
+  const std::size_t version = count("version").value_or(1);
+  if (version < 1 || version > 5) refuse("version", "but only 1 to 5 are supported");
+  version_ = static_cast<int>(version);
+}
+
+std::vector<std::string> WorkerFile::keys(std::string_view prefix) const {
+  std::vector<std::string> found;
+  for (const auto& [key, value] : values_) {
+    if (key.starts_with(prefix)) found.push_back(key);
+  }
+  return found;
+}
+
+const WorkerFile::Value* WorkerFile::take(const std::string& key) {
+  used_.insert(key);
+  const auto entry = values_.find(key);
+  return entry == values_.end() ? nullptr : &entry->second;
+}
+
+std::string WorkerFile::json(const std::string& key) {
+  const Value* value = take(key);
+  return value ? value->json : "";
+}
+
+std::vector<std::string> WorkerFile::list(const std::string& key) {
+  const Value* value = take(key);
+  return value ? value->items : std::vector<std::string>();
+}
+
+std::string WorkerFile::text(const std::string& key) {
+  const Value* value = take(key);
+  if (value == nullptr) return {};
+  if (value->json.starts_with('[') || value->json.starts_with('{')) {
+    refuse(key, "but must be a single value");
+  }
+  return value->items.front();
+}
+
+std::vector<std::optional<double>> WorkerFile::numbers(const std::string& key) {
+  std::vector<std::optional<double>> values;
+  for (const std::string& item : list(key)) {
+    values.push_back(parse_number(trim(item)));
+    if (!values.back() && !item.empty()) refuse(key, "where a number is needed");
+  }
+  return values;
+}
+
+std::optional<double> WorkerFile::number(const std::string& key) {
+  return text(key).empty() ? std::nullopt : numbers(key).front();
+}
+
+std::optional<std::size_t> WorkerFile::count(const std::string& key) {
+  const std::optional<double> value = number(key);
+  if (!value) return {};
+  if (*value < 0 || *value > 1e15 || *value != std::floor(*value)) {
+    refuse(key, "but must be a whole number of 0 or more");
+  }
+  return static_cast<std::size_t>(*value);
+}
+
+std::optional<bool> WorkerFile::flag(const std::string& key) {
+  const std::string word = lower_case(trim(text(key)));
+  if (word.empty()) return {};
+  if (word == "true" || word == "1") return true;
+  if (word == "false" || word == "0") return false;
+  refuse(key, "but must be true or false");
+}
+
+void WorkerFile::skip(const std::string& key) {
+  used_.insert(key);
+  for (const std::string& member : keys(key + ".")) used_.insert(member);
+}
+
+std::vector<std::string> WorkerFile::unused_keys() const {
+  std::vector<std::string> unused = keys("");
+  std::erase_if(unused, [&](const std::string& key) { return used_.contains(key); });
+  return unused;
+}
+
+void WorkerFile::refuse(const std::string& key, std::string_view cause) const {
+  const std::string value = has(key) ? values_.at(key).json.substr(0, 80) : "absent";
+  throw FileError(path_, printable(fmt::format("\"{}\" is {}, {}", key, value, cause)));
+}
+
+}  // namespace ringlet::xray

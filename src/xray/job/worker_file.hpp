@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ringlet::xray {
+
+/// The settings in a JSON file for pyFAI's worker, which remembers those that were asked for.
+/// Members of "poni", "method" and "extra_options" have keys such as "poni.dist". A value of null,
+/// "", "None", [] or {} counts as absent. Failures are FileError.
+class WorkerFile {
+ public:
+  /// `lines` are those of the file at `path`.
+  WorkerFile(std::string path, const std::vector<std::string>& lines);
+
+  const std::string& path() const { return path_; }
+  int version() const { return version_; }
+
+  bool has(const std::string& key) const { return values_.contains(key); }
+  /// The keys that start with `prefix`.
+  std::vector<std::string> keys(std::string_view prefix) const;
+
+  /// The value as JSON, or "".
+  std::string json(const std::string& key);
+  /// A list's items as text, with "" for null. Any other value is one item.
+  std::vector<std::string> list(const std::string& key);
+  /// Of a value that is no list, or "".
+  std::string text(const std::string& key);
+  /// It may be in quotes, and need not be finite.
+  std::optional<double> number(const std::string& key);
+  std::vector<std::optional<double>> numbers(const std::string& key);
+  std::optional<std::size_t> count(const std::string& key);
+  std::optional<bool> flag(const std::string& key);
+
+  /// Counts a key and its members as asked for.
+  void skip(const std::string& key);
+  std::vector<std::string> unused_keys() const;
+
+  /// "<path>: "<key>" is <value>, <cause>".
+  [[noreturn]] void refuse(const std::string& key, std::string_view cause) const;
+
+ private:
+  struct Value {
+    std::string json;
+    std::vector<std::string> items;
+  };
+
+  const Value* take(const std::string& key);
+  void check_kind();
+
+  std::string path_;
+  std::map<std::string, Value> values_;
+  std::set<std::string> used_;
+  int version_ = 1;
+};
+
+}  // namespace ringlet::xray
