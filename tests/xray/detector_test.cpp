@@ -15,7 +15,7 @@
 namespace ringlet::xray {
 namespace {
 
-using testing::throws;
+using ringlet::testing::throws;
 
 std::size_t masked_count(const Frames& mask) {
   if (mask.empty()) return 0;
@@ -50,8 +50,8 @@ void expect_runs(const Frames& mask, const nlohmann::json& published) {
 
 TEST(Detector, EveryModelAgreesWithPyFai) {
   SKIP_WITHOUT_TEST_DATA();
-  const auto list =
-      nlohmann::json::parse(testing::read_file(testing::test_data("../xray/detectors.json")));
+  const auto list = nlohmann::json::parse(
+      ringlet::testing::read_file(ringlet::testing::test_data("../xray/detectors.json")));
   std::size_t known = 0;
   for (const auto& model : list["detectors"]) {
     const std::string name = model["name"];

@@ -12,9 +12,6 @@ namespace {
 
 using ringlet::testing::throws;
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-constexpr Shape four{4, 4};
-
 // On the 4 x 4 detector these bins hold the 4 inner pixels, the 8 on the sides and the 4 corners.
 const PlanOptions rings{.bins = 3, .unit = Unit::r_mm, .split = Split::none, .range = Range{0, 3}};
 
@@ -23,10 +20,6 @@ std::vector<T> image(std::array<T, 4> inner, T rest) {
   std::vector<T> pixels(16, rest);
   for (std::size_t i = 0; i < 4; ++i) pixels[5 + i / 2 * 4 + i % 2] = inner[i];
   return pixels;
-}
-
-double total(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
 class EdgeCase : public OnEachEngine {

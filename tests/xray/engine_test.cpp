@@ -12,8 +12,6 @@
 namespace ringlet::xray::testing {
 namespace {
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-
 struct Trial {
   Shape shape{37, 71};
   std::size_t frames = 5;

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <limits>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +12,13 @@
 #include "ringlet/xray/integrator.hpp"
 
 namespace ringlet::xray::testing {
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr Shape four{4, 4};
+
+inline double total(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 /// "cpu", then "opencl0", "opencl1", ... for the devices present.
 std::vector<std::string> engine_names();

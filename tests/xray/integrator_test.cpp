@@ -6,7 +6,6 @@ namespace {
 
 using ringlet::testing::throws;
 
-constexpr Shape four{4, 4};
 const PlanOptions one_bin{.bins = 1, .unit = Unit::r_mm, .split = Split::none};
 
 class Settings : public OnEachEngine {};

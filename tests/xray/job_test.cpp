@@ -17,7 +17,7 @@
 namespace ringlet::xray {
 namespace {
 
-using testing::throws;
+using ringlet::testing::throws;
 
 std::vector<std::size_t> numbers(std::string_view slice, std::size_t total) {
   const FrameSelection selection = select_frames(parse_frame_slice(slice), total);
@@ -51,7 +51,7 @@ TEST(Waterfall, CentresRowsOnTheirFrameNumbers) {
   ScanPlot plot("", plan, options, {.first = 10, .step = 4, .count = 2});
   for (std::size_t row = 0; row < 2; ++row) plot.add(row, std::vector<double>{values[row]}, {});
 
-  const testing::ScratchFolder folder;
+  const ringlet::testing::ScratchFolder folder;
   io::OutputFile actual(folder / "actual.png", false);
   io::OutputFile expected(folder / "expected.png", false);
   plot.draw(actual);
@@ -64,7 +64,8 @@ TEST(Waterfall, CentresRowsOnTheirFrameNumbers) {
                                          .values = values});
   actual.commit();
   expected.commit();
-  EXPECT_TRUE(testing::read_file(actual.path()) == testing::read_file(expected.path()));
+  EXPECT_TRUE(ringlet::testing::read_file(actual.path()) ==
+              ringlet::testing::read_file(expected.path()));
 }
 
 class Job : public ::testing::Test {
@@ -79,7 +80,7 @@ class Job : public ::testing::Test {
   }
 
   static constexpr std::size_t frames = 700;
-  testing::ScratchFolder folder;
+  ringlet::testing::ScratchFolder folder;
   JobOptions options;
 };
 

@@ -23,8 +23,8 @@ namespace ringlet::xray {
 namespace {
 
 namespace fs = std::filesystem;
-using testing::read_file;
-using testing::throws;
+using ringlet::testing::read_file;
+using ringlet::testing::throws;
 
 constexpr std::size_t bins = 37;
 constexpr std::size_t empty_bin = 5;
@@ -140,7 +140,7 @@ class Nexus : public ::testing::Test {
   }
 
   static std::string unbroken(const NexusRun& whole) {
-    const testing::ScratchFolder other;
+    const ringlet::testing::ScratchFolder other;
     write_all(other / "whole.nxs", whole);
     return rows_in(other / "whole.nxs", whole);
   }
@@ -149,7 +149,7 @@ class Nexus : public ::testing::Test {
     return throws<FileError>([&] { NexusWriter(path, run, how); }, parts);
   }
 
-  testing::ScratchFolder folder;
+  ringlet::testing::ScratchFolder folder;
   std::string path = folder / "scan.nxs";
   std::string partial = path + ".partial";
   NexusRun run = run_of(20);

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <random>
 
 #include "support/errors.hpp"
@@ -21,10 +20,6 @@ Patterns integrate_ones(const Geometry& geometry, const PlanOptions& options) {
   const std::vector<float> ones(geometry.detector.shape.size(), 1);
   return Integrator(geometry, options, {.precision = Precision::float64})
       .integrate({ones, geometry.detector.shape});
-}
-
-double total(std::span<const double> values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
 TEST(Units, FollowTheirFormulasInEveryOrientationAndBehindTheSample) {
@@ -164,11 +159,11 @@ TEST(Plan, AzimuthBinsWrapAcrossTheCut) {
 }
 
 TEST(Plan, FullSplittingGivesRingsTheirArea) {
-  const Patterns rings =
+  const Patterns annuli =
       integrate_ones(square_geometry(100),
                      {.bins = 4, .unit = Unit::r_mm, .split = Split::full, .range = Range{10, 50}});
   constexpr double pi = std::numbers::pi;
-  EXPECT_TRUE(near(rings.count(), {300 * pi, 500 * pi, 700 * pi, 900 * pi}, 2e-4));
+  EXPECT_TRUE(near(annuli.count(), {300 * pi, 500 * pi, 700 * pi, 900 * pi}, 2e-4));
 }
 
 TEST(Plan, LogarithmicBinsGrowByOneFactor) {

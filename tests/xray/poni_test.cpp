@@ -13,7 +13,7 @@
 namespace ringlet::xray {
 namespace {
 
-using testing::throws;
+using ringlet::testing::throws;
 
 const std::string header =
     "poni_version: 2.1\nDetector: Detector\n"
@@ -23,17 +23,17 @@ const std::string old_header = "PixelSize1: 1e-4\nPixelSize2: 2e-4\n";
 const std::string pose =
     "Distance: 0.125\nPoni1: 0.01\nPoni2: -0.02\nRot1: 0.1\nRot2: -0.2\nRot3: 0.3\n";
 const std::string sample = header + pose + "Wavelength: 1.5e-10\n";
-const Geometry expected{{"Detector", 1.5e-4, 2e-4, {40, 60}, Orientation::flip_rows},
-                        0.125,
-                        0.01,
-                        -0.02,
-                        0.1,
-                        -0.2,
-                        0.3,
-                        1.5e-10};
+const Geometry sampled{{"Detector", 1.5e-4, 2e-4, {40, 60}, Orientation::flip_rows},
+                       0.125,
+                       0.01,
+                       -0.02,
+                       0.1,
+                       -0.2,
+                       0.3,
+                       1.5e-10};
 
 Geometry parse(std::string_view text) {
-  const testing::ScratchFolder folder;
+  const ringlet::testing::ScratchFolder folder;
   return read_poni(folder.write("a.poni", text));
 }
 
@@ -50,15 +50,15 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 }
 
 TEST(Poni, ReadsEachVersion) {
-  EXPECT_EQ(parse(sample), expected);
-  EXPECT_EQ(parse(replaced(sample, "2.1", "3") + "Parallax: False\n"), expected);
+  EXPECT_EQ(parse(sample), sampled);
+  EXPECT_EQ(parse(replaced(sample, "2.1", "3") + "Parallax: False\n"), sampled);
   const Geometry old = parse(old_header + pose + "SplineFile: None\n");
   EXPECT_EQ(old.detector, (Detector{"Detector", 1e-4, 2e-4}));
   EXPECT_FALSE(old.wavelength);
   EXPECT_EQ(parse("poni_version: 2\nDetector: Eiger4M\nDetector_config: {}\n" + pose).detector,
             find_detector("Eiger4M"));
   const auto* sensor = R"("sensor": {"material": "Si", "thickness": 0.00045}, "splineFile": null,)";
-  Geometry thick = expected;
+  Geometry thick = sampled;
   thick.detector.sensor = {"Si", 450e-6};
   EXPECT_EQ(parse(replaced(sample, "{", std::string("{") + sensor)), thick);
   thick.parallax = true;
@@ -80,17 +80,17 @@ TEST(Poni, ReadsFilesAsPeopleSaveThem) {
         replaced(sample, "0.125", "0.125  # refined"), "My calibration\n" + sample,
         replaced(sample, "Detector: Detector", "Detector: detector unknown"), reordered,
         sample.substr(0, sample.size() - 1)}) {
-    EXPECT_EQ(parse(text), expected) << text;
+    EXPECT_EQ(parse(text), sampled) << text;
   }
 }
 
 TEST(Poni, LastCalibrationStandsAlone) {
   const std::string stale = "Detector: Pilatus1M\nPixelSize1: 172e-6\nPixelSize2: 172e-6\n" + pose +
                             "SplineFile: old.spline\nWavelength: 1e-10\n";
-  EXPECT_EQ(parse(stale + sample), expected);
+  EXPECT_EQ(parse(stale + sample), sampled);
   EXPECT_EQ(parse(stale + old_header + pose), parse(old_header + pose));
   EXPECT_EQ(parse(sample + old_header + pose), parse(old_header + pose));
-  EXPECT_EQ(parse(old_header + pose + sample), expected);
+  EXPECT_EQ(parse(old_header + pose + sample), sampled);
   EXPECT_EQ(parse(sample + "Distance: 0.5\n").distance, 0.5);
   EXPECT_TRUE(refused(sample + old_header + "Distance: 0.5\n", {"line 11", "Poni1", "cut short"}));
 }
@@ -119,13 +119,13 @@ TEST(Poni, NamesASplineAndNotesCorners) {
   // Every point is shifted by 1.5 pixels along both axes.
   std::string distortion = "-DISTORTION\n8 8\n0 0 0 0 60 60 60 60\n0 0 0 0 40 40 40 40\n";
   for (int k = 0; k < 16; ++k) distortion += "1.5\n";
-  const testing::ScratchFolder folder;
+  const ringlet::testing::ScratchFolder folder;
   const std::string path = folder.write(
       "a.spline",
       "VALID REGION\n0 0 60 40\nGRID SPACING, X-PIXEL SIZE, Y-PIXEL SIZE\n1 100 150\nX" +
           distortion + "Y" + distortion);
-  Geometry geometry = expected;
-  geometry.detector = with_spline(expected.detector, path);
+  Geometry geometry = sampled;
+  geometry.detector = with_spline(sampled.detector, path);
   EXPECT_EQ(geometry.detector.shape, (Shape{40, 30}));
   EXPECT_EQ(parse(to_poni(geometry)), geometry);
   EXPECT_EQ(read_poni(folder.write("a.poni", sample + "SplineFile: C:\\gone\\a.spline\n")),
@@ -133,17 +133,16 @@ TEST(Poni, NamesASplineAndNotesCorners) {
   geometry.detector.pixel1 *= 1.01;
   EXPECT_TRUE(throws<ArgumentError>([&] { validate(geometry); }, {"a.spline", "151.5"}));
 
-  std::vector<float> corners(expected.detector.shape.size() * 12);
-  EXPECT_TRUE(throws<ArgumentError>([&] { with_corners(expected.detector, corners); }, {"size"}));
+  std::vector<float> corners(sampled.detector.shape.size() * 12);
+  EXPECT_TRUE(throws<ArgumentError>([&] { with_corners(sampled.detector, corners); }, {"size"}));
   corners[1] = 1e-4F;
-  geometry.detector = with_corners(expected.detector, corners);
-  EXPECT_EQ(geometry.detector, with_corners(expected.detector, corners));
+  geometry.detector = with_corners(sampled.detector, corners);
+  EXPECT_EQ(geometry.detector, with_corners(sampled.detector, corners));
   EXPECT_TRUE(refused(to_poni(geometry), {"corners", "NeXus"}));
   corners.back() = 1e-4F;
-  EXPECT_NE(geometry.detector, with_corners(expected.detector, corners));
+  EXPECT_NE(geometry.detector, with_corners(sampled.detector, corners));
   corners.pop_back();
-  EXPECT_TRUE(
-      throws<ArgumentError>([&] { with_corners(expected.detector, corners); }, {"40 x 60"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { with_corners(sampled.detector, corners); }, {"40 x 60"}));
 }
 
 TEST(Sensor, AttenuationAgreesWithAnotherTable) {
@@ -196,7 +195,7 @@ TEST(Poni, RefusesAFileCutShort) {
 }
 
 TEST(Poni, RoundTripsExactly) {
-  std::vector<Detector> detectors{expected.detector, {"Detector", 1e-4 / 3, 1e-4 / 7}};
+  std::vector<Detector> detectors{sampled.detector, {"Detector", 1e-4 / 3, 1e-4 / 7}};
   for (const std::string& name : detector_names()) {
     const Detector model = find_detector(name);
     detectors.push_back(model);
@@ -273,7 +272,8 @@ TEST(Poni, RealFilesAgreeWithPyFai) {
   const std::map<int, std::string> refusals{
       {10, "pixel size is missing"}, {17, "JSON"}, {42, "spline"}, {48, "spline"}, {49, "spline"}};
   std::size_t seen = 0;
-  for (const auto& file : std::filesystem::directory_iterator(testing::test_data("poni"))) {
+  for (const auto& file :
+       std::filesystem::directory_iterator(ringlet::testing::test_data("poni"))) {
     if (file.path().extension() == ".tsv") continue;
     SCOPED_TRACE(file.path());
     ++seen;
@@ -298,9 +298,9 @@ TEST(Poni, RealFilesAgreeWithPyFai) {
 }
 
 TEST(Geometry, ValidateNamesTheBadValue) {
-  EXPECT_NO_THROW(validate(expected));
+  EXPECT_NO_THROW(validate(sampled));
   const auto broken = [](auto change, std::string_view part) {
-    Geometry geometry = expected;
+    Geometry geometry = sampled;
     change(geometry);
     return throws<ArgumentError>([&] { validate(geometry); }, {part});
   };
@@ -340,8 +340,8 @@ TEST(Fit2d, RoundTripKeepsAllButRot3) {
   std::uniform_real_distribution<double> any(-1, 1);
   for (int trial = 0; trial < 200; ++trial) {
     const double scale = trial % 2 == 0 ? 1 : 1e-8;
-    const Geometry start{expected.detector, 2 + any(random),     any(random),
-                         any(random),       scale * any(random), scale * any(random)};
+    const Geometry start{sampled.detector, 2 + any(random),     any(random),
+                         any(random),      scale * any(random), scale * any(random)};
     const Geometry back = from_fit2d(to_fit2d(start), start.detector);
     for (const auto field : {&Geometry::distance, &Geometry::poni1, &Geometry::poni2,
                              &Geometry::rot1, &Geometry::rot2}) {

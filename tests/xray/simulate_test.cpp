@@ -14,7 +14,7 @@
 namespace ringlet::xray {
 namespace {
 
-using testing::throws;
+using ringlet::testing::throws;
 
 constexpr double pi = std::numbers::pi;
 
@@ -202,7 +202,7 @@ TEST(Simulate, ReferenceWorkHasItsRingsAndGaps) {
   EXPECT_EQ(std::count(pixels, pixels + frame.shape().size(), 65535), 260328 + 100);
 }
 
-ScanOptions small_scan(const testing::ScratchFolder& folder) {
+ScanOptions small_scan(const ringlet::testing::ScratchFolder& folder) {
   return {.master_path = folder / "scan_master.h5",
           .experiment = calibrant_experiment(find_detector("ImXPadS10"), find_calibrant("CeO2")),
           .simulator = {.seed = 7, .planted_markers = 3},
@@ -215,7 +215,7 @@ TEST(SimulateScan, ReadsBackFrameForFrame) {
                                         {DType::uint8, 1},
                                         {DType::uint32, 7},
                                         {DType::uint16, 99}}) {
-    const testing::ScratchFolder folder;
+    const ringlet::testing::ScratchFolder folder;
     ScanOptions options = small_scan(folder);
     options.simulator.dtype = dtype;
     options.distinct_frames = distinct;
@@ -236,11 +236,11 @@ TEST(SimulateScan, ReadsBackFrameForFrame) {
 }
 
 TEST(SimulateScan, LeavesNothingWhenRefused) {
-  const testing::ScratchFolder folder;
+  const ringlet::testing::ScratchFolder folder;
   ScanOptions options = small_scan(folder);
   const std::string poni = folder.write("scan.poni", "precious");
   EXPECT_TRUE(throws<FileError>([&] { simulate_scan(options); }, {"scan.poni"}));
-  EXPECT_EQ(testing::read_file(poni), "precious");
+  EXPECT_EQ(ringlet::testing::read_file(poni), "precious");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
   options.overwrite = true;
   simulate_scan(options);

@@ -14,7 +14,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr auto none = std::string_view::npos;
 constexpr std::string_view boundary = "--CIF-BINARY-FORMAT-SECTION--";
 constexpr std::string_view start_of_data = "\x0c\x1a\x04\xd5";
 constexpr std::size_t longest_text = std::size_t{4} << 20U;
@@ -84,7 +83,7 @@ class CbfReader final : public ImageReader {
   explicit CbfReader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "CBF") {
     const std::string text = read_text();
     const std::size_t section = text.rfind(boundary);
-    if (section == none) fail("is damaged: its CBF data has no description");
+    if (section == std::string_view::npos) fail("is damaged: its CBF data has no description");
     read_items(std::string_view(text).substr(0, section));
     read_description(std::string_view(text).substr(section));
     data_offset_ = text.size() + start_of_data.size();
@@ -109,9 +108,10 @@ class CbfReader final : public ImageReader {
   std::string read_text() const {
     for (std::size_t window = 16384;; window *= 16) {
       const std::string text = file_->head(window);
-      if (const std::size_t end = text.find(start_of_data); end != none) return text.substr(0, end);
+      if (const std::size_t end = text.find(start_of_data); end != std::string_view::npos)
+        return text.substr(0, end);
       if (text.size() == window && window < longest_text) continue;
-      if (lower_case(text).find("encoding: base64") != none) {
+      if (lower_case(text).find("encoding: base64") != std::string_view::npos) {
         fail("uses the CBF encoding BASE64, which is not supported; save it as binary");
       }
       fail("is truncated or holds no image: there is no binary CBF data");
@@ -120,7 +120,7 @@ class CbfReader final : public ImageReader {
 
   void read_items(std::string_view text) {
     constexpr std::string_view contents = "_array_data.header_contents";
-    if (const std::size_t at = text.find(contents); at != none) {
+    if (const std::size_t at = text.find(contents); at != std::string_view::npos) {
       read_dectris_header(text.substr(at), info_);
     }
     while (!text.empty()) {
@@ -176,8 +176,9 @@ class CbfReader final : public ImageReader {
     content.require(data_offset_, stored_);
     const std::string tail = content.text(data_offset_ + stored_, longest_text);
     const std::size_t closing = tail.find(boundary);
-    if (closing == none) fail("is truncated: its CBF data section is not closed; copy it again");
-    if (tail.find(start_of_data, closing) != none) {
+    if (closing == std::string_view::npos)
+      fail("is truncated: its CBF data section is not closed; copy it again");
+    if (tail.find(start_of_data, closing) != std::string_view::npos) {
       fail("holds several CBF images, which is not supported; save one a file");
     }
   }

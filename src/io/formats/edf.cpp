@@ -12,7 +12,6 @@
 namespace ringlet::io {
 namespace {
 
-constexpr auto none = std::string_view::npos;
 constexpr std::size_t longest_header = std::size_t{4} << 20U;
 constexpr std::size_t most_padding = 4096;
 constexpr std::string_view blanks{" \t\r\n\f\0", 6};
@@ -29,7 +28,7 @@ std::string_view value_of(const Header& header, std::string_view key) {
 // The length of the header that starts `text`, or 0 if its end is not in sight. A brace inside a
 // value does not end it.
 std::size_t header_length(std::string_view text) {
-  for (std::size_t at = text.find('}'); at != none; at = text.find('}', at + 1)) {
+  for (std::size_t at = text.find('}'); at != std::string_view::npos; at = text.find('}', at + 1)) {
     const std::string_view rest = text.substr(at + 1);
     const std::size_t end = at + (rest.starts_with("\r\n") ? 3 : 2);
     if (!rest.starts_with('\n') && !rest.starts_with("\r\n")) continue;
@@ -44,7 +43,7 @@ Header parse_header(std::string_view text) {
   text = text.substr(1, text.rfind('}') - 1);
   while (!text.empty()) {
     std::string_view entry = take_until(text, ";\n");
-    if (entry.find('=') == none) continue;
+    if (entry.find('=') == std::string_view::npos) continue;
     const std::string_view key = take_until(entry, "=");
     header.emplace(key, trim(entry));
   }
@@ -65,7 +64,7 @@ std::optional<DType> dtype_named(const std::string& name) {
       {DType::float64, " doublevalue double doubleieee64 floatieee64 float64 "},
   }};
   for (const auto& [dtype, spellings] : names) {
-    if (spellings.find(" " + name + " ") != none) return dtype;
+    if (spellings.find(" " + name + " ") != std::string_view::npos) return dtype;
   }
   return std::nullopt;
 }
@@ -151,7 +150,7 @@ class EdfReader final : public ImageReader {
       const std::string text = content.text(offset, 512);
       const std::size_t first = text.find_first_not_of(blanks);
       offset += std::min(first, text.size());
-      if (first != none) return true;
+      if (first != std::string_view::npos) return true;
     }
     return false;
   }

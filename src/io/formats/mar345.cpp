@@ -16,7 +16,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::size_t header_bytes = 4096;
+constexpr std::size_t mar345_header_bytes = 4096;
 
 // CCP4's "pck" code is a stream of bits, lowest first, in blocks. A block starts with 3 bits for
 // the logarithm of its length and a choice among `widths`, then has a signed difference a pixel.
@@ -105,13 +105,13 @@ class Mar345Reader final : public ImageReader {
  public:
   explicit Mar345Reader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "mar345") {
     const auto content = file_->open();
-    content->require(0, header_bytes);
+    content->require(0, mar345_header_bytes);
     big_endian_ = content->text(0, 1).front() == 0;
     const std::vector<std::uint32_t> numbers = read_words(*content, 0, 16, big_endian_);
     if (numbers[3] == 2)
       fail("is a mar345 spiral scan, which is not supported; transform it first");
     overflows_ = numbers[2];
-    read_text(content->text(64, header_bytes - 64));
+    read_text(content->text(64, mar345_header_bytes - 64));
     read_title(*content);
     info_.dtype = DType::uint32;
     info_.frames = 1;
@@ -167,7 +167,7 @@ class Mar345Reader final : public ImageReader {
 
   // The line before the stream, such as "CCP4 packed image, X: 1200, Y: 1200".
   void read_title(const Content& content) {
-    const std::size_t start = header_bytes + 64 * divide_up(overflows_, 8);
+    const std::size_t start = mar345_header_bytes + 64 * divide_up(overflows_, 8);
     content.require(start, 38);
     const std::string text = content.text(start, 4096);
     for (const PckVersion& version : pck_versions) {
@@ -186,7 +186,7 @@ class Mar345Reader final : public ImageReader {
 
   // Pairs of a place, from 1, and a value. Place 0 is padding.
   void put_overflows(const Content& content, std::span<std::byte> pixels) const {
-    const auto pairs = read_words(content, header_bytes, 2 * overflows_, big_endian_);
+    const auto pairs = read_words(content, mar345_header_bytes, 2 * overflows_, big_endian_);
     for (std::size_t i = 0; i < pairs.size(); i += 2) {
       const std::size_t place = pairs[i];
       if (place > info_.shape.size()) {

@@ -30,7 +30,7 @@ constexpr Family mar_ccd_disc{.round = true, .readout = Readout::mar_ccd};
 constexpr Family image_plate{.round = true, .readout = Readout::image_plate};
 constexpr Family tapered{.readout = Readout::free_pitch};
 
-constexpr auto table = std::to_array<Model>({
+constexpr auto known_models = std::to_array<Model>({
     {"Aarhus", {.radius = 0.29989}, {1000, 16000}, 24.893e-6},
     {"ADSC_Q210", plain, {4096, 4096}, 51e-6, 1, "Quantum 210"},
     {"ADSC_Q270", plain, {4168, 4168}, 51e-6, 1, "Quantum 270"},
@@ -165,12 +165,12 @@ bool has_key(const Model& model, const std::string& key) {
 }  // namespace
 
 std::span<const Model> models() {
-  return table;
+  return known_models;
 }
 
 const Model* find_model(std::string_view name) {
   const std::string key = key_of(name);
-  for (const Model& model : table) {
+  for (const Model& model : known_models) {
     if (has_key(model, key)) return &model;
   }
   return nullptr;
@@ -178,7 +178,7 @@ const Model* find_model(std::string_view name) {
 
 const Model* uneven_model(std::string_view name) {
   const std::string key = key_of(name);
-  for (const Model& model : table) {
+  for (const Model& model : known_models) {
     if (!model.family.is_even() && has_key(model, key)) return &model;
   }
   return nullptr;

@@ -20,7 +20,7 @@
 namespace ringlet::xray {
 namespace {
 
-using Names = std::initializer_list<const char*>;
+using Spellings = std::initializer_list<const char*>;
 using Words = std::vector<std::string>;
 
 Words split_at(const std::string& text, char separator) {
@@ -30,7 +30,7 @@ Words split_at(const std::string& text, char separator) {
   return words;
 }
 
-bool is_among(std::string_view word, Names names) {
+bool is_among(std::string_view word, Spellings names) {
   return std::ranges::find(names, word) != names.end();
 }
 
@@ -79,14 +79,14 @@ class WorkerSettings {
   void note(const std::string& text) { notes_.push_back(printable(file_.path() + ": " + text)); }
 
   // The first of a setting's spellings that the file has.
-  std::string spelling(Names keys) {
+  std::string spelling(Spellings keys) {
     for (const char* key : keys) file_.skip(key);
     const auto* found = std::ranges::find_if(keys, [&](auto* key) { return file_.has(key); });
     return found == keys.end() ? *keys.begin() : *found;
   }
 
   // Whether `keys` count: none of `flags` replaces them, and no "do_" key switches them off.
-  bool heeds(Names keys, Names flags, Names switches = {}) {
+  bool heeds(Spellings keys, Spellings flags, Spellings switches = {}) {
     for (const char* key : keys) file_.skip(key);
     bool on = true;
     for (const char* key : switches) on = file_.flag(key).value_or(true) && on;
@@ -111,7 +111,7 @@ class WorkerSettings {
   }
 
   // [low, high], or two keys. pyFAI writes an infinite or null end for "no limit".
-  std::optional<Range> range(const char* key, Names low_keys, Names high_keys) {
+  std::optional<Range> range(const char* key, Spellings low_keys, Spellings high_keys) {
     const std::string low = spelling(low_keys);
     const std::string high = spelling(high_keys);
     const bool apart = file_.has(low) || file_.has(high);
@@ -168,8 +168,8 @@ class WorkerSettings {
     if (heeds({"chi_discontinuity_at_0"}, {"--azimuth-cut"})) {
       plan.cut_at_zero = file_.flag("chi_discontinuity_at_0").value_or(false);
     }
-    const Names low{"azimuth_range_min", "azimuthal_range_min"};
-    const Names high{"azimuth_range_max", "azimuthal_range_max"};
+    const Spellings low{"azimuth_range_min", "azimuthal_range_min"};
+    const Spellings high{"azimuth_range_max", "azimuthal_range_max"};
     spelling(low);
     spelling(high);
     if (!heeds({"azimuth_range"}, {"--sector"}, {"do_azimuthal_range", "do_azimuth_range"})) return;
@@ -290,7 +290,7 @@ class WorkerSettings {
     file_.refuse("error_model", "but must be no, poisson, azimuthal or hybrid; or give --errors");
   }
 
-  void take_files(Names keys, const char* flag, const char* on, Words& files) {
+  void take_files(Spellings keys, const char* flag, const char* on, Words& files) {
     if (!heeds(keys, {flag}, {on})) return;
     const std::string key = spelling(keys);
     const bool has_commas =

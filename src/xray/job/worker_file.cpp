@@ -13,8 +13,6 @@
 namespace ringlet::xray {
 namespace {
 
-using Json = nlohmann::json;
-
 // Python writes numbers that are not finite as bare words, which JSON lacks.
 std::string with_quoted_words(std::string_view text) {
   constexpr std::array<std::string_view, 3> words{"-Infinity", "Infinity", "NaN"};
@@ -32,7 +30,7 @@ std::string with_quoted_words(std::string_view text) {
   return result;
 }
 
-Json parse(const std::string& path, const std::vector<std::string>& lines) {
+nlohmann::json parse(const std::string& path, const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : lines) text.append(line).push_back('\n');
   if (!trim(text).starts_with('{')) {
@@ -41,20 +39,20 @@ Json parse(const std::string& path, const std::vector<std::string>& lines) {
                     "goes with --poni");
   }
   // Printing a deep value would exhaust the stack.
-  const auto shallow = [&](int depth, Json::parse_event_t, Json&) {
+  const auto shallow = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
     if (depth > 16) throw FileError(path, "is nested too deeply for a pyFAI configuration");
     return true;
   };
   try {
-    return Json::parse(with_quoted_words(text), shallow);
-  } catch (const Json::exception& error) {
+    return nlohmann::json::parse(with_quoted_words(text), shallow);
+  } catch (const nlohmann::json::exception& error) {
     const std::string_view what = error.what();
     const std::string_view cause = trim(what.substr(what.find(']') + 1, 200));
     throw FileError(path, fmt::format("is not valid JSON: {}", printable(cause)));
   }
 }
 
-std::string text_of(const Json& value) {
+std::string text_of(const nlohmann::json& value) {
   if (!value.is_string()) return value.is_null() ? "" : value.dump();
   const auto& text = value.get_ref<const std::string&>();
   return lower_case(text) == "none" ? "" : text;
@@ -64,16 +62,16 @@ std::string text_of(const Json& value) {
 
 WorkerFile::WorkerFile(std::string path, const std::vector<std::string>& lines)
     : path_(std::move(path)) {
-  const auto add = [&](const std::string& key, const Json& given) {
+  const auto add = [&](const std::string& key, const nlohmann::json& given) {
     if (given.empty() || text_of(given).empty()) return;
     Value& value = values_[key] = {.json = given.dump()};
-    for (const Json& item : given.is_array() ? given : Json::array({given})) {
+    for (const nlohmann::json& item : given.is_array() ? given : nlohmann::json::array({given})) {
       value.items.push_back(text_of(item));
       if (value.items.back().find('\0') != std::string::npos)
         refuse(key, "which holds a zero byte");
     }
   };
-  const Json settings = parse(path_, lines);
+  const nlohmann::json settings = parse(path_, lines);
   for (const auto& entry : settings.items()) {
     const std::string& key = entry.key();
     if (entry.value().is_object() && (key == "poni" || key == "method" || key == "extra_options")) {

@@ -13,7 +13,7 @@
 namespace ringlet::xray {
 namespace {
 
-constexpr std::string_view source =
+constexpr std::string_view decoder_source =
 #include "decode.cl.inc"
     ;
 
@@ -30,7 +30,7 @@ compute::Kernel build_kernel(const compute::Context& context, std::size_t elemen
         fmt::format("a device decodes elements of 1, 2 or 4 bytes, not of {}", element_size));
   }
   const bool warp = lanes == 32 && compute::detail::takes_ptx(context.device());
-  const compute::Program program(context, source,
+  const compute::Program program(context, decoder_source,
                                  {.defines = {{"ELEMENT_SIZE", std::to_string(element_size)},
                                               {"LANES", std::to_string(lanes)},
                                               {"WINDOW", std::to_string(window)},
