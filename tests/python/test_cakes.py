@@ -3,7 +3,7 @@
 import pickle
 
 import numpy as np
-import pyFAI
+import pyFAI.integrator.azimuthal
 import pytest
 import ringlet
 from helpers import RINGS, noise, square

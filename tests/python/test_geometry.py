@@ -33,8 +33,8 @@ def test_per_pixel_arrays_of_an_untilted_detector():
     assert_array_equal(ai.qa, ai.array_from_unit(unit="q_A^-1", scale=False))
     ai.setChiDiscAtZero()
     assert_allclose(ai.center_array(unit="chi_deg"), np.degrees(np.arctan2(y, x)) % 360)
-    with pytest.raises(ringlet.UnsupportedError, match="radial_range"):
-        ai.integrate1d(noise(4, 6), 4, unit="chi_deg")
+    profile = ai.integrate1d(noise(4, 6), 4, unit="chi_deg", radial_range=(0, 360), method="no")
+    assert_array_equal(profile.count, [8, 4, 4, 8])
 
 
 def test_the_shape_comes_from_the_frames_if_need_be():
@@ -128,7 +128,7 @@ def test_copies():
     [
         lambda: tilted().set_config({"distance": 1}),
         lambda: tilted().array_from_unit(typ="corner"),
-        lambda: ringlet.load("a.poni", "FiberIntegrator"),
+        lambda: ringlet.load("a.poni", "Geometry"),
         lambda: type("Curved", (Detector,), {"calc_cartesian_positions": print}),
     ],
 )

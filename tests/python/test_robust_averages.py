@@ -1,5 +1,5 @@
 import numpy as np
-import pyFAI
+import pyFAI.integrator.azimuthal
 import pytest
 import ringlet
 from helpers import noise, square

@@ -91,7 +91,6 @@ Json describe_options(const JobOptions& options, const Setup& setup) {
           {"errors", to_string(options.errors)},
           {"precision", to_string(options.precision)},
           {"solid_angle", options.solid_angle},
-          {"sensor_efficiency", options.sensor_efficiency ? Json(true) : Json()},
           {"polarization", options.polarization ? Json(options.polarization->factor) : Json()},
           {"polarization_offset", options.polarization && options.polarization->offset != 0
                                       ? Json(options.polarization->offset)
@@ -123,6 +122,7 @@ Json describe_variant(const JobOptions& options, const PlanOptions& plan) {
   if (const auto* range = std::get_if<Quantiles>(&options.average)) {
     keys["quantiles"] = {range->low, range->high};
   }
+  if (options.sensor_efficiency) keys["sensor_efficiency"] = true;
   if (plan.covariance) keys["covariance"] = true;
   if (options.cansas) keys["cansas"] = true;
   return keys;
