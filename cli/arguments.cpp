@@ -128,7 +128,15 @@ class Flags {
   CLI::App* app_;
 };
 
-// Here and below, a flag may rely on those declared before it: CLI11 takes them in that order.
+// A flag's action that waits until the configuration has been read.
+template <class Action>
+auto refine(Refinements& later, Action action) {
+  return [&later, action](const auto& given) {
+    later.emplace_back([action, given](xray::JobOptions& job) { action(job, given); });
+  };
+}
+
+// A flag may rely on those declared before it: CLI11 takes them in that order.
 void declare_second_axis(Flags& flags, xray::JobOptions& job) {
   xray::PlanOptions& plan = job.plan;
   const auto set_rows = [&plan](const std::string& flag, const std::string& count,
@@ -166,44 +174,55 @@ void declare_second_axis(Flags& flags, xray::JobOptions& job) {
   };
   flags.tuple("--within", "UNIT LO HI", 3, "Only this range of a second unit", limit)
       ->excludes(cake);
-
-  const auto film = [&plan](const std::string& flag) -> xray::Grazing& {
-    if (traits(plan.unit).is_grazing()) return plan.grazing;
-    throw ArgumentError(flag + " needs a --unit of qip or qoop, such as qip_nm^-1");
-  };
-  constexpr double degree = std::numbers::pi / 180;
-  flags.number("--incidence", "DEGREES", "Of the beam on a film, for qip and qoop [0]",
-               [film](double angle) { film("--incidence").incidence = angle * degree; });
-  flags.number("--tilt", "DEGREES", "Of that film about the beam [0]",
-               [film](double angle) { film("--tilt").tilt = angle * degree; });
-  flags.word("--sample-orientation", "N", "Of that film, from 1 to 8 [1]",
-             [film](const std::string& given) {
-               const std::size_t number = to_count("--sample-orientation", given);
-               film("--sample-orientation").sample_orientation =
-                   static_cast<int>(std::min<std::size_t>(number, 9));
-             });
 }
 
-void declare_average(Flags& flags, xray::Average& average) {
+xray::Grazing& film_of(xray::JobOptions& job, const std::string& flag) {
+  if (traits(job.plan.unit).is_grazing()) return job.plan.grazing;
+  throw ArgumentError(flag + " needs a --unit of qip or qoop, such as qip_nm^-1");
+}
+
+void declare_film(Flags& flags, Refinements& later) {
+  constexpr double degree = std::numbers::pi / 180;
+  flags.number("--incidence", "DEGREES", "Of the beam on a film, for qip and qoop [0]",
+               refine(later, [](xray::JobOptions& job, double angle) {
+                 film_of(job, "--incidence").incidence = angle * degree;
+               }));
+  flags.number("--tilt", "DEGREES", "Of that film about the beam [0]",
+               refine(later, [](xray::JobOptions& job, double angle) {
+                 film_of(job, "--tilt").tilt = angle * degree;
+               }));
+  flags.word("--sample-orientation", "N", "Of that film, from 1 to 8 [1]",
+             refine(later, [](xray::JobOptions& job, const std::string& given) {
+               const std::size_t number = to_count("--sample-orientation", given);
+               film_of(job, "--sample-orientation").sample_orientation =
+                   static_cast<int>(std::min<std::size_t>(number, 9));
+             }));
+}
+
+xray::SigmaClip& clipping_of(xray::JobOptions& job, const std::string& flag) {
+  if (auto* chosen = std::get_if<xray::SigmaClip>(&job.average)) return *chosen;
+  throw ArgumentError(flag + " needs --average sigma-clip");
+}
+
+void declare_average(Flags& flags, xray::Average& average, Refinements& later) {
   flags.word("--average", "HOW", "mean, sigma-clip or median [mean]",
              [&average](const std::string& given) { average = xray::parse_average(given); });
-  const auto clipping = [&average](const std::string& flag) -> xray::SigmaClip& {
-    if (auto* chosen = std::get_if<xray::SigmaClip>(&average)) return *chosen;
-    throw ArgumentError(flag + " needs --average sigma-clip");
-  };
   flags.number("--clip-threshold", "T", "In standard deviations [5]",
-               [clipping](double given) { clipping("--clip-threshold").threshold = given; });
-  flags.word("--clip-rounds", "N", "At most so many [5]", [clipping](const std::string& given) {
-    clipping("--clip-rounds").rounds = to_count("--clip-rounds", given);
-  });
+               refine(later, [](xray::JobOptions& job, double given) {
+                 clipping_of(job, "--clip-threshold").threshold = given;
+               }));
+  flags.word("--clip-rounds", "N", "At most so many [5]",
+             refine(later, [](xray::JobOptions& job, const std::string& given) {
+               clipping_of(job, "--clip-rounds").rounds = to_count("--clip-rounds", given);
+             }));
   flags.tuple("--quantiles", "LO HI", 2, "The mean between these, from 0 to 1, for the median",
-              [&average](const Words& given) {
-                if (!std::holds_alternative<xray::Quantiles>(average)) {
+              refine(later, [](xray::JobOptions& job, const Words& given) {
+                if (!std::holds_alternative<xray::Quantiles>(job.average)) {
                   throw ArgumentError("--quantiles needs --average median");
                 }
-                average = xray::Quantiles{to_number("--quantiles", given[0]),
-                                          to_number("--quantiles", given[1])};
-              });
+                job.average = xray::Quantiles{to_number("--quantiles", given[0]),
+                                              to_number("--quantiles", given[1])};
+              }));
 }
 
 void declare_bins(Flags& flags, xray::JobOptions& job) {
@@ -226,26 +245,28 @@ void declare_bins(Flags& flags, xray::JobOptions& job) {
   declare_second_axis(flags, job);
 }
 
-void declare_corrections(Flags& flags, xray::JobOptions& job) {
+void declare_corrections(Flags& flags, xray::JobOptions& job, Refinements& later) {
   flags.heading("Corrections");
   flags.list("--mask", "FILE", job.masks, "Leave out its non-zero pixels; may be repeated")
       ->allow_extra_args(false)
       ->expected(1)
       ->take_all();
   flags.list("--dark", "FILE...", job.darks, "Subtract the mean of these frames");
-  CLI::Option* flat = flags.list("--flat", "FILE...", job.flats, "Divide by their mean");
-  flags.on("--force-flat", job.force_flat, "Even if the detector has applied one")->needs(flat);
+  flags.list("--flat", "FILE...", job.flats, "Divide by their mean");
+  flags.on("--force-flat", job.force_flat, "Even if the detector has applied one");
+  later.emplace_back([](const xray::JobOptions& whole) {
+    if (whole.force_flat && whole.flats.empty()) throw ArgumentError("--force-flat needs --flat");
+  });
   flags.text("--absorption", "FILE", job.absorption, "Divide by this image");
   flags.number("--polarization", "F", "Correct for this polarization factor, -1 to 1",
                [&job](double factor) { job.polarization = {factor}; });
-  const auto dummy = [&job]() -> Dummy& { return job.dummy ? *job.dummy : job.dummy.emplace(); };
-  CLI::Option* value =
-      flags.number("--dummy", "V", "Leave out this value, in place of the default markers",
-                   [dummy](double given) { dummy().value = given; });
-  flags
-      .number("--dummy-tolerance", "D", "And values up to D away from it",
-              [dummy](double given) { dummy().tolerance = given; })
-      ->needs(value);
+  flags.number("--dummy", "V", "Leave out this value, in place of the default markers",
+               [&job](double given) { job.dummy = Dummy{given}; });
+  flags.number("--dummy-tolerance", "D", "And values up to D away from it",
+               refine(later, [](xray::JobOptions& whole, double given) {
+                 if (!whole.dummy) throw ArgumentError("--dummy-tolerance needs --dummy");
+                 whole.dummy->tolerance = given;
+               }));
   flags.on("--sensor-efficiency", job.sensor_efficiency, "Correct for slanting rays' longer path");
   flags.text("--sensor", "MATERIAL", job.sensor.material, "Si, Ge, GaAs, CdTe, Se or Gd2O2S");
   const auto positive = [&](const std::string& flag, double& target, const std::string& help) {
@@ -296,7 +317,8 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
   flags.on("-q,--quiet", command.quiet, "No progress bar and no closing line");
 
   declare_bins(flags, job);
-  declare_corrections(flags, job);
+  declare_film(flags, command.refinements);
+  declare_corrections(flags, job, command.refinements);
   app->add_flag_callback(
       "--no-solid-angle", [&job] { job.solid_angle = false; }, "Leave the solid angle uncorrected");
 
@@ -304,7 +326,7 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
   flags.word("--errors", "MODEL", "none, poisson, counts, azimuthal or hybrid [none]",
              [&job](const std::string& given) { job.errors = xray::parse_error_model(given); });
   flags.on("--covariance", job.plan.covariance, "Also that of bins which share pixels");
-  declare_average(flags, job.average);
+  declare_average(flags, job.average, command.refinements);
   flags.word("--precision", "WORD", "single or double [single]",
              [&job](const std::string& given) { job.precision = xray::parse_precision(given); });
   flags.text("--device", "DEVICE", job.device, "auto, cpu, gpu, opencl:N or a comma list [auto]");

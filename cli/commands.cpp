@@ -89,6 +89,7 @@ void run(SimulateCommand command) {
 void run(IntegrateCommand command) {
   allow_many_open_files();
   const std::vector<std::string> config_notes = apply_worker_call(command.worker, command.job);
+  for (const auto& refine : command.refinements) refine(command.job);
   command.job.stop = &catch_stop_signals();
   command.job.print = print;
   const xray::JobReport report = integrate_with_progress(command.job, command.quiet);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -31,9 +32,13 @@ struct SimulateCommand {
   bool quiet = false;
 };
 
+/// What flags do to settings that may come from a configuration.
+using Refinements = std::vector<std::function<void(xray::JobOptions&)>>;
+
 struct IntegrateCommand {
   xray::JobOptions job;
   xray::WorkerCall worker;
+  Refinements refinements;
   bool quiet = false;
 };
 

@@ -129,9 +129,9 @@ std::pair<Interval, Interval> shared_ranges(const std::vector<xray::Geometry>& g
                                             const std::string& unit, const std::string& row_unit,
                                             bool cut_at_zero) {
   const xray::PlanOptions options = without_gil([&] {
-    return shared_bins(geometries, {.unit = xray::parse_unit(unit),
-                                    .rows = xray::Rows{.unit = xray::parse_unit(row_unit)},
-                                    .cut_at_zero = cut_at_zero});
+    xray::PlanOptions plan{.unit = xray::parse_unit(unit), .cut_at_zero = cut_at_zero};
+    if (!row_unit.empty()) plan.rows = xray::Rows{.unit = xray::parse_unit(row_unit)};
+    return shared_bins(geometries, plan);
   });
   const auto ends = [](const std::optional<xray::Range>& range) {
     return range ? Interval({range->low, range->high}) : Interval();

@@ -270,11 +270,7 @@ def integrate_files(
     )
     result.normalization_factor, result.report = normalization_factor, report
     result.missing = np.array(outcome["missing"], np.int64)
-    # A frame that is not there must not pass for a dark one.
-    absent = (result.missing > 0) & ~result.count.any(axis=tuple(range(1, result.count.ndim)))
-    for values in (result.intensity, result.sigma, result.std):
-        if values is not None:
-            values[absent] = np.nan
+    result._blank_missing()
     return result
 
 

@@ -167,7 +167,17 @@ class IntegrateResult(tuple[Doubles, ...]):
         patterns, single = self._made_from
         wider = self._of(patterns.rebin(whole_number("factor", factor)), self.dummy, single)
         vars(wider).update(vars(self) | {"covariance": None} | vars(wider))
+        wider._blank_missing()
         return wider
+
+    def _blank_missing(self) -> None:
+        """A frame that is not there must not pass for a dark one."""
+        if self.missing is None:
+            return
+        absent = (self.missing > 0) & ~self.count.any(axis=tuple(range(1, self.count.ndim)))
+        for values in (self[1 if self._axes == 1 else 0], self.sigma, self.std):
+            if values is not None:
+                values[absent] = np.nan
 
     @property
     def sigma(self) -> Doubles | None:

@@ -191,6 +191,7 @@ class Geometry:
         made = cls(detector=filename.detector, wavelength=filename.wavelength)
         made.param = tuple(getattr(filename, name) for name in _POSE)
         made.parallax = filename.parallax
+        made.chiDiscAtPi = getattr(filename, "chiDiscAtPi", True)
         return made
 
     def save(self, filename: PathName) -> None:

@@ -75,16 +75,14 @@ class MultiGeometry:
 
         Other keywords, such as `device` and `covariance`, go to each `integrate1d`.
         """
-        calls = self._calls(
-            lst_data, correctSolidAngle, lst_variance, normalization_factor, lst_mask, lst_flat
-        )
-        keywords |= {
-            "error_model": error_model,
-            "polarization_factor": polarization_factor,
-            "method": method,
-        }
-        keywords |= {"unit": self.radial_unit, "azimuth_range": self.azimuth_range}
-        return self._merged([ai.integrate1d(npt=npt, **own | keywords) for ai, own in calls])
+        lists = lst_variance, normalization_factor, lst_mask, lst_flat
+        keywords = _shared(keywords, error_model, polarization_factor, method)
+        if self.azimuth_range is not None and self.azimuth_unit != units.CHI_DEG:
+            raise ArgumentError(f"an azimuth_range in {self.azimuth_unit} needs integrate2d")
+        keywords |= {"unit": self.radial_unit, "npt": npt}
+        calls = self._calls("", lst_data, correctSolidAngle, *lists)
+        parts = [ai.integrate1d(**own | keywords) for ai, own in calls]
+        return self._merged(parts, normalization_factor)
 
     def integrate2d(
         self,
@@ -102,18 +100,12 @@ class MultiGeometry:
         **keywords: Any,
     ) -> Integrate2dResult:
         """The same as a cake."""
-        calls = self._calls(
-            lst_data, correctSolidAngle, lst_variance, normalization_factor, lst_mask, lst_flat
-        )
-        keywords |= {
-            "error_model": error_model,
-            "polarization_factor": polarization_factor,
-            "method": method,
-        }
+        lists = lst_variance, normalization_factor, lst_mask, lst_flat
+        keywords = _shared(keywords, error_model, polarization_factor, method)
         keywords |= {"unit": (self.radial_unit, self.azimuth_unit), "npt_azim": npt_azim}
-        return self._merged(
-            [ai.integrate2d(npt_rad=npt_rad, **own | keywords) for ai, own in calls]
-        )
+        calls = self._calls(self.azimuth_unit, lst_data, correctSolidAngle, *lists)
+        parts = [ai.integrate2d(npt_rad=npt_rad, **own | keywords) for ai, own in calls]
+        return self._merged(parts, normalization_factor)
 
     def _each(self, name: str, given: Any, dimensions: int) -> Sequence[Any]:
         is_list = isinstance(given, list | tuple) or np.ndim(given) > dimensions
@@ -122,7 +114,14 @@ class MultiGeometry:
         return list(given) if is_list else [given] * len(self.ais)
 
     def _calls(
-        self, data: Any, solid_angle: bool, variances: Any, factors: Any, masks: Any, flats: Any
+        self,
+        row_unit: str,
+        data: Any,
+        solid_angle: bool,
+        variances: Any,
+        factors: Any,
+        masks: Any,
+        flats: Any,
     ) -> list[tuple[AzimuthalIntegrator, dict[str, Any]]]:
         ais = [copy.copy(ai) for ai in self.ais]
         for ai in ais:
@@ -135,9 +134,7 @@ class MultiGeometry:
         ]
         ranges: list[Any] = [self.radial_range, self.azimuth_range]
         if any(ends is None for ends in ranges):
-            spans = _native.shared_ranges(
-                fitted, self.radial_unit, self.azimuth_unit, self.chi_disc == 0
-            )
+            spans = _native.shared_ranges(fitted, self.radial_unit, row_unit, self.chi_disc == 0)
             ranges = [
                 span if ends is None else ends for ends, span in zip(ranges, spans, strict=True)
             ]
@@ -166,9 +163,18 @@ class MultiGeometry:
             for k, ai in enumerate(ais)
         ]
 
-    def _merged(self, parts: Sequence[Result]) -> Result:
+    def _merged(self, parts: Sequence[Result], normalization_factor: Any) -> Result:
         sources = [part._made_from for part in parts if part._made_from is not None]
         patterns = _native.merge([each for each, _ in sources])
         whole = parts[0]._of(patterns, self.empty, all(single for _, single in sources))
         vars(whole).update(vars(parts[0]) | vars(whole))
+        whole.normalization_factor = normalization_factor
         return whole
+
+
+def _shared(
+    keywords: dict[str, Any], errors: Any, polarization: Any, method: Any
+) -> dict[str, Any]:
+    if keywords.get("filename") is not None:
+        raise ArgumentError("MultiGeometry takes no filename; save the result's arrays instead")
+    return keywords | {"error_model": errors, "polarization_factor": polarization, "method": method}

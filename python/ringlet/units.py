@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from ringlet import _native
+from ringlet._errors import ArgumentError
 
 # The unit in which pyFAI keeps each quantity unscaled, and the factor from there.
 _SCALES = {
@@ -48,6 +49,9 @@ class Unit(str):
 
 def to_unit(unit: Any) -> Unit:
     """The unit with that name, or that one of pyFAI's stands for."""
+    angles = [getattr(unit, name, 0) for name in ("incident_angle", "tilt_angle")]
+    if any(angles) or getattr(unit, "sample_orientation", 1) != 1:
+        raise ArgumentError("give the angles and the orientation as keywords, not inside a unit")
     return _named(str(getattr(unit, "name", unit)))
 
 

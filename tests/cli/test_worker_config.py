@@ -110,7 +110,8 @@ def test_keys_mean_what_flags_do(keys: Config, flags: str) -> None:
 )
 def test_robust_averages_give_what_pyfai_does(name: str, options: Config) -> None:
     peer = pytest.importorskip("pyFAI.worker").Worker()
-    keys: Config = {"method": ["no", "csr", "cython"], "error_model": "azimuthal"}
+    model = "poisson" if name == "medfilt1d_ng" else "azimuthal"
+    keys: Config = {"method": ["no", "csr", "cython"], "error_model": model}
     save(PLAIN | keys | {"integrator_method": name, "extra_options": options})
     peer.set_json_config("c.json")
     peer.output = "raw"
@@ -244,3 +245,44 @@ def test_inputs_lend_their_names_but_cannot_share_one() -> None:
     assert_array_equal(np.loadtxt("b.xy").T, pattern("raw/b.edf", PLAIN_FLAGS))
     np.save("a", np.ones((40, 40)))
     assert "raw/a.dat" in refused(2, "integrate raw a.npy -o raw", PLAIN_FLAGS)
+
+
+@pytest.mark.parametrize(
+    ("keys", "flags", "refinement"),
+    [
+        ({"flat_field": "flat.npy"}, "--flat flat.npy", "--force-flat"),
+        ({"val_dummy": -7}, "--dummy -7", "--dummy-tolerance 1.5"),
+        ({"integrator_method": "sigma_clip"}, "--average sigma-clip", "--clip-rounds 0"),
+        ({"integrator_method": "medfilt1d_ng"}, "--average median", "--quantiles 0.1 0.6"),
+    ],
+)
+def test_flags_refine_what_keys_set(keys: Config, flags: str, refinement: str) -> None:
+    save(PLAIN | keys)
+    assert_array_equal(
+        pattern("raw/a.edf -j c.json", refinement),
+        pattern("raw/a.edf", PLAIN_FLAGS, flags, refinement),
+    )
+
+
+def test_keys_that_flags_would_give_another_meaning() -> None:
+    save(PLAIN | {"unit": ["qx_nm^-1", "qy_nm^-1"], "nbpt_azim": 4})
+    assert "--map" in refused(1, "integrate raw/a.edf -j c.json --unit q_nm^-1 -o x.edf")
+    save(PLAIN | {"dark_current": ["dark.npy", "flat.npy"]})
+    two = "raw/a.edf raw/b.edf --poni g.poni --poni g.poni"
+    assert "dark_current" in refused(1, "integrate", two, "-j c.json")
+
+
+@pytest.mark.parametrize("name", ["c.json", "g.poni"])
+def test_a_configuration_is_never_replaced(name: str) -> None:
+    save(VERSIONS["1"])
+    words = f"integrate raw/a.edf -j c.json --overwrite --profile-log {name}"
+    assert "also an input" in refused(1, words)
+
+
+def test_patterns_beside_cakes_go_to_a_folder_and_spare_the_log() -> None:
+    save(PLAIN | {"nbpt_azim": 4})
+    os.mkdir("out")
+    words = "integrate raw -j c.json -o out --output-1d out"
+    assert "would replace" in refused(2, words, "--profile-log out/b.dat")
+    run(words)
+    assert sorted(os.listdir("out")) == ["a.azim", "a.dat", "b.azim", "b.dat"]

@@ -9,6 +9,7 @@ import ringlet
 from helpers import RINGS, noise, square
 from pyFAI.integrator.fiber import FiberIntegrator as PeerFiber
 from pyFAI.multi_geometry import MultiGeometry as PeerMulti
+from pyFAI.units import get_unit_fiber
 from ringlet.integrator.fiber import FiberIntegrator
 from ringlet.multi_geometry import MultiGeometry
 
@@ -274,3 +275,30 @@ def test_merging_adds_the_spread_between_geometries():
 def test_what_cannot_be_done_is_named(call, message):
     with pytest.raises(ringlet.ArgumentError, match=message):
         call(square(), np.ones((4, 4)))
+
+
+def test_what_would_be_dropped_or_misread_is_refused():
+    ai, x = square(), noise(4, 4)
+    tilted = get_unit_fiber("qip_nm^-1", incident_angle=0.3), "qoop_nm^-1"
+    band = MultiGeometry([ai], ("qx_nm^-1", "qy_nm^-1"), azimuth_range=(-5, 5))
+    for call, message in [
+        (lambda: ai.integrate2d(x, 4, 3, unit=tilted), "not inside a unit"),
+        (lambda: MultiGeometry([ai, ai]).integrate1d([x, x], filename="x.dat"), "no filename"),
+        (lambda: band.integrate1d([x]), "needs integrate2d"),
+        (lambda: ai.medfilt1d_ng(x, 4, error_model="azimuthal"), "errors would be 0"),
+        (lambda: ai.medfilt1d_ng(x, 4).rebin(2), "do not add up"),
+    ]:
+        with pytest.raises(ringlet.ArgumentError, match=message):
+            call()
+
+
+def test_profiles_against_azimuth_merge():
+    merged = MultiGeometry([square()] * 2, "chi_deg").integrate1d([noise(4, 4)] * 2, 4, method="no")
+    assert merged.count.sum() == 32 and merged.normalization_factor is None
+
+
+def test_a_loaded_geometry_keeps_its_cut():
+    ai = square()
+    ai.setChiDiscAtZero()
+    rows = ringlet.load(ai).integrate2d(noise(4, 4), 2, 4).azimuthal
+    assert rows == pytest.approx([45, 135, 225, 315])

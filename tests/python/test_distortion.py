@@ -403,3 +403,13 @@ def test_a_detector_file_s_markers_and_binning():
 def test_wrong_calls(attempt, cause):
     with pytest.raises(ringlet.ArgumentError, match=cause):
         attempt()
+
+
+def test_a_detector_file_is_never_replaced():
+    ai = make("modules")[0]
+    ai.detector.save("a.h5")
+    ai.detector = "a.h5"
+    np.save("frame", FRAME)
+    with pytest.raises(ringlet.FileError, match="a.h5: is also an input"):
+        ai.integrate_files("frame.npy", 20, output="a.h5", overwrite=True)
+    assert NexusDetector("a.h5") == ai.detector

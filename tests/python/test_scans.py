@@ -119,6 +119,7 @@ def test_missing_frames_raise_or_are_nan():
     result = square().integrate_files(MASTER, **RINGS, skip_missing=True)
     assert_array_equal(result.intensity[:, 0], [1, 2, np.nan, np.nan, 5, 6])
     assert_array_equal(result.missing, [0, 0, 1, 1, 0, 0])
+    assert_array_equal(result.rebin(2).intensity[:, 0], [1, 2, np.nan, np.nan, 5, 6])
 
 
 def test_a_flat_is_never_applied_twice_and_monitors_divide():

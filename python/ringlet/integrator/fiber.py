@@ -39,7 +39,9 @@ class FiberIntegrator(AzimuthalIntegrator):
     ) -> Integrate2dResult:
         """A map of [out of plane, in plane]."""
         film = _film(incident_angle, tilt_angle, angle_unit, sample_orientation)
-        rows = Rows(whole_number("npt_oop", npt_oop), _unit(unit_oop, units.Q_OOP), oop_range)
+        rows = Rows(
+            whole_number("npt_oop", npt_oop), units.to_unit(unit_oop or units.Q_OOP), oop_range
+        )
         recipe = Recipe(rows, film)
         result: Integrate2dResult = integrate(
             self,
@@ -47,7 +49,7 @@ class FiberIntegrator(AzimuthalIntegrator):
             npt_ip,
             recipe,
             method=method,
-            unit=_unit(unit_ip, units.Q_IP),
+            unit=units.to_unit(unit_ip or units.Q_IP),
             radial_range=ip_range,
             **corrections,
         )
@@ -76,8 +78,8 @@ class FiberIntegrator(AzimuthalIntegrator):
         It takes what lies within the other axis' range, whose number of points has no effect.
         """
         axes = [
-            (npt_oop, _unit(unit_oop, units.Q_OOP), oop_range),
-            (npt_ip, _unit(unit_ip, units.Q_IP), ip_range),
+            (npt_oop, units.to_unit(unit_oop or units.Q_OOP), oop_range),
+            (npt_ip, units.to_unit(unit_ip or units.Q_IP), ip_range),
         ]
         (npt, unit, ends), (_, *across) = axes if vertical_integration else axes[::-1]
         film = _film(incident_angle, tilt_angle, angle_unit, sample_orientation)
@@ -96,15 +98,6 @@ class FiberIntegrator(AzimuthalIntegrator):
     integrate2d_grazing_incidence = integrate2d_fiber
     integrate1d_grazing_incidence = integrate_grazing_incidence = integrate_fiber
     integrate1d_fiber = integrate_fiber
-
-
-def _unit(given: Any, usual: units.Unit) -> units.Unit:
-    if given is None:
-        return usual
-    angles = [getattr(given, name, 0) for name in ("incident_angle", "tilt_angle")]
-    if any(angles) or getattr(given, "sample_orientation", 1) != 1:
-        raise ArgumentError("give the angles and the orientation as keywords, not inside a unit")
-    return units.to_unit(given)
 
 
 def _film(

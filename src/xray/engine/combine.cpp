@@ -32,6 +32,11 @@ void require_alike(const PatternData& first, const PatternData& other) {
   }
 }
 
+void require_plain_mean(const PatternData& data) {
+  if (!data.robust) return;
+  throw ArgumentError("robust averages do not add up, so they can be neither merged nor rebinned");
+}
+
 PatternData zeros(const Axes& axes, const PatternData& like) {
   PatternData data(std::make_shared<const Axes>(axes), like.frame_count(), like.errors);
   std::ranges::fill(data.sums, 0);
@@ -107,6 +112,7 @@ Patterns merge(std::span<const Patterns> parts) {
   for (const Patterns& patterns : parts) {
     const PatternData& part = PatternData::of(patterns);
     require_alike(first, part);
+    require_plain_mean(part);
     axes.lags = std::max(axes.lags, part.bins->lags);
     axes.lacks_covariance = axes.lacks_covariance || part.bins->lacks_covariance;
   }
@@ -131,6 +137,7 @@ Patterns merge(std::span<const Patterns> parts) {
 
 Patterns rebin(const Patterns& patterns, std::size_t factor) {
   const PatternData& narrow = PatternData::of(patterns);
+  require_plain_mean(narrow);
   const std::size_t columns = narrow.bins->columns.size();
   if (factor == 0 || factor > columns)
     throw ArgumentError(fmt::format("cannot join {} of {} bins", factor, columns));

@@ -177,9 +177,11 @@ Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPi
   const ErrorModel errors = integrator.self_->options.errors;
   const Average& average = integrator.self_->options.average;
   validate(options, errors, shape, count);
+  require_spread(errors, average);
   if (integrator.self_->recipe.options.covariance) require_covariable(errors, average);
   const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape);
   PatternData result(prepared->data().bins, count, errors, prepared->spare);
+  result.robust = !std::holds_alternative<Mean>(average);
   if (count > 0) {
     prepared->engine->sum({pixels, dtype, count, markers(integrator, dtype, options),
                            errors == ErrorModel::hybrid ? ErrorModel::poisson : errors,

@@ -15,6 +15,7 @@ void PatternCollector::add(const Patterns& patterns, std::size_t total) {
   if (filled_ + part.frame_count() > all.frame_count()) {
     throw ArgumentError("there are more patterns than were announced");
   }
+  all.robust = all.robust || part.robust;
   std::ranges::copy(part.sums, all.sums.data() + all.offset(filled_, Sum::signal));
   std::ranges::copy(part.overloads, all.overloads.data() + filled_);
   filled_ += part.frame_count();

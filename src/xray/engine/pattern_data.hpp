@@ -63,6 +63,7 @@ struct PatternData {
 
   std::shared_ptr<const Axes> bins;
   ErrorModel errors;
+  bool robust = false;  ///< the sums are of chosen pixels, and so do not add up
   std::vector<std::uint32_t> overloads;
   HostArray<double> sums;  ///< [frame][Sum][bin]
 

@@ -284,6 +284,14 @@ void validate(const Average& average) {
                                   range->low, range->high));
 }
 
+void require_spread(ErrorModel errors, const Average& average) {
+  const auto* range = std::get_if<Quantiles>(&average);
+  if (errors != ErrorModel::azimuthal || range == nullptr || range->low < range->high) return;
+  throw ArgumentError(
+      "a median keeps pixels of one value, so its azimuthal errors would be 0; take a range of "
+      "quantiles, or other errors");
+}
+
 void require_covariable(ErrorModel errors, const Average& average) {
   if (errors != ErrorModel::none && errors != ErrorModel::azimuthal &&
       std::holds_alternative<Mean>(average))

@@ -30,6 +30,9 @@ struct Sieve {
 /// Throws ArgumentError for a threshold or quantiles that make no sense.
 void validate(const Average& average);
 
+/// Throws ArgumentError for azimuthal errors of one quantile, whose pixels all have the same value.
+void require_spread(ErrorModel errors, const Average& average);
+
 /// Throws ArgumentError unless these give covariances.
 void require_covariable(ErrorModel errors, const Average& average);
 

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
-#include <filesystem>
 #include <future>
 
 #include "io/frame_reader.hpp"
 #include "ringlet/xray/combine.hpp"
 #include "xray/job/merging_writer.hpp"
 #include "xray/job/monitors.hpp"
+#include "xray/job/output_names.hpp"
 #include "xray/job/outputs.hpp"
 #include "xray/job/summing_writer.hpp"
 #include "xray/job/surprises.hpp"
@@ -179,15 +179,10 @@ struct Product {
 };
 
 void require_own_name(const JobOptions& options) {
-  if (options.output_1d.empty()) return;
-  const auto resolved = [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-  };
-  for (const std::string& other : {options.output, options.profile_log}) {
-    if (other.empty() || resolved(other) != resolved(options.output_1d)) continue;
-    throw ArgumentError(fmt::format("--output-1d would replace {}; give it another name", other));
-  }
+  if (options.output.empty() || options.output_1d.empty()) return;
+  if (resolved(options.output) != resolved(options.output_1d)) return;
+  throw ArgumentError(
+      fmt::format("--output-1d would replace {}; give it another name", options.output));
 }
 
 std::deque<Inputs> open_inputs(const JobOptions& options) {

@@ -68,6 +68,7 @@ struct JobOptions {
   std::optional<Geometry> geometry;
   /// With these, each input has a geometry of its own, and the inputs' frames are merged in step.
   std::vector<std::string> further_ponis;
+  std::vector<std::string> configurations;  ///< files that these options were read from
   PlanOptions plan;
   bool names_azimuth_cut = false;  ///< it is then an error if the cut has no effect
   std::string edges;               ///< a list of numbers, in place of the plan's bins

@@ -28,7 +28,13 @@ bool is_named_after_inputs(const JobOptions& job) {
 
 }  // namespace
 
+fs::path resolved(const std::string& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+}
+
 void resolve_output(JobOptions& job, bool beside_inputs) {
+  if (is_folder(job.output_1d)) job.output_1d = fs::path(job.output_1d) / "*.dat";
   if (job.output.empty() ? !beside_inputs : !is_folder(job.output)) return;
   const bool cakes = is_cake(job.plan);
   if (job.output.empty() && job.inputs.size() == 1 && !is_folder(job.inputs[0]) &&

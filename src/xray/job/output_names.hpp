@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 
 #include "xray/job/inputs.hpp"
 
 namespace ringlet::xray {
+
+/// One spelling of a file that need not exist.
+std::filesystem::path resolved(const std::string& path);
 
 /// Turns an output that is a folder into files in it that are named after the inputs. With
 /// `beside_inputs`, a job without an output writes where pyFAI-integrate does.

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include <filesystem>
-#include <map>
 
 #include "core/parallel.hpp"
 #include "io/frame_reader.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
 #include "xray/engine/pattern_data.hpp"
+#include "xray/geometry/layout.hpp"
 #include "xray/job/description.hpp"
 #include "xray/job/monitors.hpp"
 #include "xray/job/output_names.hpp"
@@ -22,8 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using FileIdentity = std::pair<dev_t, ino_t>;
-
 std::optional<FileIdentity> identity_of(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
@@ -33,6 +31,7 @@ std::optional<FileIdentity> identity_of(const std::string& path) {
 std::vector<std::string> files_read(const JobOptions& options, const Inputs& inputs) {
   std::vector<std::string> files{options.poni, options.edges,
                                  Monitors::file_named_by(options.monitor)};
+  files.insert(files.end(), options.configurations.begin(), options.configurations.end());
   const auto add = [&](const io::FrameFile& file) {
     files.push_back(file_of(file.name()));
     for (std::string& data : file.reader().data_files()) files.push_back(std::move(data));
@@ -56,20 +55,14 @@ std::vector<std::string> files_read(const JobOptions& options, const Inputs& inp
 }
 
 // Compares the files themselves, since links and spellings give one file many names.
-void protect_inputs(const std::map<FileIdentity, std::string>& taken, const JobOptions& options,
-                    const Inputs& inputs) {
-  if (taken.empty()) return;
-  for (const std::string& input : files_read(options, inputs)) {
+void protect_inputs(const std::map<FileIdentity, std::string>& taken,
+                    const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
     const std::optional<FileIdentity> identity = identity_of(input);
     if (const auto same = identity ? taken.find(*identity) : taken.end(); same != taken.end()) {
       throw FileError(same->second, "is also an input of this run; write the output elsewhere");
     }
   }
-}
-
-fs::path resolved(const std::string& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
 // The log is the only output that may have any name.
@@ -143,9 +136,8 @@ Outputs::Outputs(const Parts& parts)
   require_own_log(options, inputs_, kind_, rows_);
   // Trying a file costs too much for each of a long scan's, and one shows that the folder is fit.
   std::vector<std::string> to_try{options.plot, options.profile_log};
-  std::map<FileIdentity, std::string> taken;
   const auto note = [&](const std::string& path) {
-    if (const auto identity = identity_of(path)) taken.emplace(*identity, path);
+    if (const auto identity = identity_of(path)) taken_.emplace(*identity, path);
   };
   if (kind_ == OutputKind::nexus) {
     note(options.output);
@@ -159,12 +151,18 @@ Outputs::Outputs(const Parts& parts)
   std::erase(to_try, "");
   for (const std::string& path : to_try) note(path);
 
-  for (const Part& part : parts) protect_inputs(taken, part.options, part.inputs);
+  for (const Part& part : parts) {
+    if (!taken_.empty()) protect_inputs(taken_, files_read(part.options, part.inputs));
+  }
   if (kind_ == OutputKind::nexus) earlier_ = inspect_nexus(options.output, if_exists_);
   for (const std::string& path : to_try) const io::OutputFile trial(path, may_replace());
 }
 
 void Outputs::identify() {
+  for (const Part& part : parts_) {
+    const LayoutData* layout = LayoutData::of(part.setup.geometry.detector.layout);
+    if (layout != nullptr) protect_inputs(taken_, {layout->file});
+  }
   if (kind_ != OutputKind::nexus) return;
   description_ = describe_as_json(parts_);
   if (earlier_) require_same_run(options_.output, *earlier_, description_);

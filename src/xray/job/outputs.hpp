@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +15,8 @@
 #include "xray/scan/nexus_writer.hpp"
 
 namespace ringlet::xray {
+
+using FileIdentity = std::pair<dev_t, ino_t>;
 
 /// All that is written of one product: a file for each row or NeXus, and a plot.
 class Outputs final : public PatternWriter {
@@ -48,6 +53,7 @@ class Outputs final : public PatternWriter {
   IfExists if_exists_;
   FrameSelection rows_;  // each row's first frame
   std::optional<NexusStatus> earlier_;
+  std::map<FileIdentity, std::string> taken_;  // Files that the run would replace.
   std::string description_;
   std::unique_ptr<NexusWriter> nexus_;
   std::unique_ptr<PatternWriter> row_writer_;

@@ -31,7 +31,7 @@ std::vector<JobOptions> products_of(const JobOptions& job) {
   JobOptions pattern = cake;
   cake.plan.covariance = cake.cansas = false;
   pattern.output = job.output_1d;
-  pattern.plot = pattern.profile_log = "";
+  pattern.plot.clear();
   pattern.collect = nullptr;
   pattern.names_azimuth_cut = false;
   // It takes the same pixels as the cake.

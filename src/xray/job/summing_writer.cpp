@@ -21,6 +21,7 @@ void SummingWriter::write(const PatternBlock& block) {
   const std::size_t first_row = block.first_row / frames_;
   const std::size_t count = block.patterns.frame_count();
   PatternData data(bins_, (group_.frames + count) / frames_, errors_);
+  data.robust = PatternData::of(block.patterns).robust;
   std::vector<std::uint32_t> missing;
   std::vector<double> monitors;
   for (std::size_t row = 0; row < count; ++row) {

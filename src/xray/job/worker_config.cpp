@@ -61,6 +61,8 @@ class WorkerSettings {
       file_.refuse("integrator_class", "but only AzimuthalIntegrator is supported");
     }
     file_.skip("shape");  // the frames have their own
+    job_.configurations = {file_.path()};
+    if (file_.json("poni").starts_with('"')) job_.configurations.push_back(file_.text("poni"));
     take_axes();
     take_calibration();
     take_method();
@@ -158,6 +160,9 @@ class WorkerSettings {
     }
     if (heeds({"nbpt_azim"}, {"--azimuth-bins", "--map", "--within"}, {"do_2D"}) &&
         file_.count("nbpt_azim") > 1U) {
+      if (plan.unit != unit(0) && unit(1) != Unit::chi_deg) {
+        file_.refuse("unit", "so --unit needs --map or --azimuth-bins for the second axis");
+      }
       plan.rows = Rows{.bins = bins("nbpt_azim"), .unit = unit(1)};
     }
     take_azimuths();
@@ -297,6 +302,10 @@ class WorkerSettings {
         file_.version() == 1 && &files != &job_.masks && file_.json(key).starts_with('"');
     files = has_commas ? split_at(file_.text(key), ',') : file_.list(key);
     std::erase(files, "");
+    // The flag's list would mean one for each detector, and this one their mean.
+    if (files.size() > 1 && !job_.further_ponis.empty()) {
+      file_.refuse(key, fmt::format("but several geometries need their files in {}", flag));
+    }
   }
 
   void take_images() {

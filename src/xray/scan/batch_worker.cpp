@@ -145,6 +145,7 @@ std::vector<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count)
       for (std::size_t group = 0; group < groups.size() && missing[row] == 0; ++group) {
         const auto found = std::ranges::find(groups[group], &*items[row]);
         if (found == groups[group].end()) continue;
+        joined.robust = PatternData::of(results[group][product]).robust;
         copy_row(results[group][product], static_cast<std::size_t>(found - groups[group].begin()),
                  joined, row);
       }
