@@ -71,7 +71,8 @@ void Stream::start(const Slice& slice, const compute::Event& ready) {
   const std::size_t lanes = round_up(slice.count, 4) * slice.device_plan.slot_count();
   const std::size_t sum_bytes =
       slice.count * sum_count * slice.plan.bins->size() * size_of(slice.real);
-  reserve(queue_, run_sums_, 2 * lanes * size_of(slice.real));
+  const std::size_t sums_per_run = slice.batch.is_sifted() ? sieved_count : 2;
+  reserve(queue_, run_sums_, sums_per_run * lanes * size_of(slice.real));
   reserve(queue_, kept_, 3 * lanes * size_of(slice.real));
   reserve(queue_, spoiled_, lanes / 4);
   reserve(queue_, sums_, sum_bytes);
@@ -133,7 +134,6 @@ void Stream::sum_within(const Slice& slice, std::span<const double> windows,
                         std::span<double> sums) {
   const DevicePlan& plan = slice.device_plan;
   const std::size_t real = size_of(slice.real);
-  reserve(queue_, run_sums_, plan.slot_count() * sieved_count * round_up(slice.count, 4) * real);
   reserve(queue_, windows_, windows.size() * real);
   reserve(queue_, sums_, sums.size() * real);
   reserve(queue_, host_sums_, sums.size() * real);
