@@ -4,8 +4,8 @@ A file that has passed in the same state is skipped. Its state is its text, ever
 includes, its flags, the configuration and clang-tidy's version. A pass leaves a stamp named after
 a hash of these in ~/.cache/ringlet-tidy, which checkouts at different paths share.
 
-Most of clang-tidy's time goes into system headers, so files with the same flags are checked
-together as one translation unit. Only what a file shows when checked alone is reported.
+Most of clang-tidy's time goes into system headers, so files that the build compiles as one are
+checked as one too.
 """
 
 import argparse
@@ -27,9 +27,6 @@ ROOT = Path(__file__).resolve().parent.parent
 CONFIG = ROOT / ".clang-tidy"
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ringlet-tidy"
 TIDY = ["clang-tidy", "--quiet", f"--config-file={CONFIG}"]
-BATCH_SIZE = 32
-# clang-tidy needs one check, and this one costs nothing.
-PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"
 
 
 @dataclass(frozen=True)
@@ -37,6 +34,7 @@ class Unit:
     """A source file and how it is compiled."""
 
     file: Path
+    compiled_as: Path
     compiler: str
     flags: tuple[str, ...]
 
@@ -50,7 +48,7 @@ def read_units(build: Path) -> dict[Path, Unit]:
         # CMake joins sources in a .cxx file that includes them.
         joined = re.findall(r'#include "(.*)"', file.read_text()) if file.suffix == ".cxx" else []
         for source in map(Path, joined or [file]):
-            units[source.resolve()] = Unit(source, compiler, flags)
+            units[source.resolve()] = Unit(source, file, compiler, flags)
     return units
 
 
@@ -66,55 +64,27 @@ def stamp_of(unit: Unit, version: str) -> Path:
     return STAMPS / hashlib.sha256("\n".join(state).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def findings(file: Path, flags: tuple[str, ...], *options: str) -> str:
-    """What clang-tidy has against a file; empty if it passes."""
-    command = [*TIDY, *options, str(file), "--", *flags, "-Wno-unknown-warning-option"]
-    command.append("-ferror-limit=0")
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode == 0:
-        return ""
-    return f"{result.stdout}{result.stderr}{file}: clang-tidy ended with {result.returncode}"
-
-
-def suspects_in(batch: list[Unit], *options: str) -> list[Unit]:
-    """The units that are blamed when all are checked as one; all of them if a header is."""
+def passing(batch: list[Unit]) -> list[Unit]:
+    """The batch if it passes. Otherwise prints the findings."""
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
         joined.writelines(f'#include "{unit.file}"  // NOLINT\n' for unit in batch)
         joined.flush()
-        report = findings(Path(joined.name), batch[0].flags, *options)
-    errors = [line for line in report.splitlines() if " error: " in line]
-    blamed = [unit for unit in batch if any(line.startswith(f"{unit.file}:") for line in errors)]
-    return blamed or (batch if report else [])
-
-
-def passing(batch: list[Unit]) -> list[Unit]:
-    """The units that pass. Prints the findings of the others."""
-    if len(batch) <= 1:
-        if batch and (report := findings(batch[0].file, batch[0].flags)):
-            print(report, flush=True)
-            return []
+        file = joined.name if len(batch) > 1 else batch[0].file
+        command = [*TIDY, str(file), "--", *batch[0].flags, "-Wno-unknown-warning-option"]
+        if len(batch) > 1:
+            command.append("-Wno-shadow")  # Clang would count the other files' private names.
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode == 0:
         return batch
-    # Files that use the same private name cannot be joined, which parsing alone shows sooner.
-    suspects = suspects_in(batch, PARSE_ONLY)
-    if rest := [unit for unit in batch if unit not in suspects]:
-        suspects += suspects_in(rest)
-    cleared = [unit for unit in batch if unit not in suspects]
-    if cleared and any(unit in suspects for unit in rest):
-        cleared = passing(cleared)  # an error may have hidden their own findings
-    elif not cleared:
-        half = len(batch) // 2
-        return passing(batch[:half]) + passing(batch[half:])
-    return cleared + passing(suspects)
+    print(f"{result.stdout}{result.stderr}clang-tidy ended with {result.returncode}", flush=True)
+    return []
 
 
 def batches(units: list[Unit]) -> list[list[Unit]]:
-    alike = defaultdict(list)
+    joined = defaultdict(list)
     for unit in units:
-        # A Highway source includes itself once for each instruction set, so it has to be alone.
-        alone = "foreach_target.h" in unit.file.read_text()
-        alike[unit if alone else unit.flags].append(unit)
-    groups = [g[i : i + BATCH_SIZE] for g in alike.values() for i in range(0, len(g), BATCH_SIZE)]
-    return sorted(groups, key=len, reverse=True)
+        joined[unit.compiled_as].append(unit)
+    return sorted(joined.values(), key=len, reverse=True)
 
 
 def main() -> int:

@@ -25,7 +25,7 @@ function(ringlet_add_tests layer)
   endif()
   # These build many programs, and PoCL would compile each again for the size of its work-groups.
   # The Python tests and the self-test run them that way.
-  if(layer MATCHES "algo|grid|particles")
+  if(layer MATCHES "algo|grid|particles|xray")
     set(properties PROPERTIES ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
   endif()
   gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST
