@@ -154,6 +154,7 @@ def test_ctrl_c_leaves_a_file_to_resume():
         if done > 0:
             signal.raise_signal(signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     with pytest.raises(KeyboardInterrupt) as caught:
         ai.integrate_files(inputs, **options, output="a.nxs", progress=press_ctrl_c)
     assert "resume=True" in caught.value.__notes__[0]

@@ -42,7 +42,7 @@ inline Spot spot(const view::Picture& picture, Channel channel, std::size_t bott
 
 template <class T>
 view::SharedBuffer<T> filled(const view::Interop& interop, const std::vector<T>& values) {
-  const view::SharedBuffer<T> buffer(interop, values.size());
+  view::SharedBuffer<T> buffer(interop, values.size());
   const view::Scope scope({buffer});
   interop.queue().write(scope[buffer], values);
   return buffer;

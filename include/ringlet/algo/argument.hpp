@@ -18,7 +18,7 @@ struct Count {
 };
 
 namespace detail {
-struct Access;
+struct Access;  // NOLINT(*-forward-declaration-namespace)
 class UserKernel;
 }  // namespace detail
 

@@ -55,7 +55,7 @@ class DataHandling {
   Kernel compile(const Rule& rule, const KernelOptions& options = {}) const;
 
   /// Exchanges the contents of two arrays of one kind, without copying.
-  void swap(const std::string& first, const std::string& second) const;
+  void swap(const std::string& first, const std::string& second) const;  // NOLINT(*-escape)
 
   /// Copies the images into the ghost layers of periodic axes, edges and corners included, unless
   /// they are there already. Kernels do not need it: they wrap around.

@@ -54,7 +54,7 @@ class ParticleSet {
 
   /// The other array, with undefined content. swap() makes it the present one.
   algo::AnyArray next(const std::string& name) const;
-  void swap(const std::string& name) const;
+  void swap(const std::string& name) const;  // NOLINT(*-escape)
 
   /// Appends particles whose attributes are 0, and gives the place of the first.
   std::size_t emit(std::size_t count) const;

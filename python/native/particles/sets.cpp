@@ -111,7 +111,7 @@ void bind_kernel(nb::module_& module) {
       .def_static(
           "make",
           [](const HeldSet& set, const BoxCode& code, double radius) {
-            const auto box = std::make_from_tuple<particles::Box>(code);
+            const particles::Box box{std::get<0>(code), std::get<1>(code), std::get<2>(code)};
             return HeldNeighbours(
                 on_particles(*set, [&] { return particles::Neighbours(*set, box, radius); }));
           },

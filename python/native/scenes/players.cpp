@@ -17,8 +17,10 @@ Running<Player> start(const HeldViewer& viewer, const HeldSimulation& simulation
                       const LookCode& look, bool keep_camera) {
   return start_running<Player>(
       simulation->particles(), *viewer, *simulation,
-      scenes::PlayOptions{to_run_options(run), from_bytes(png), png_every,
-                          std::make_from_tuple<scenes::Look>(look), keep_camera});
+      scenes::PlayOptions{
+          to_run_options(run), from_bytes(png), png_every,
+          std::apply([](const auto&... fields) { return scenes::Look{fields...}; }, look),
+          keep_camera});
 }
 
 }  // namespace

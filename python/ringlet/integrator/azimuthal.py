@@ -340,8 +340,9 @@ def load(filename: Any, type_: str = "AzimuthalIntegrator") -> AzimuthalIntegrat
     Raises:
         FileError: The file, or a spline or detector file that it names, is absent or damaged.
     """
-    kinds: list[type[AzimuthalIntegrator]] = AzimuthalIntegrator.__subclasses__()
-    for kind in [AzimuthalIntegrator, *kinds]:
+    kinds = AzimuthalIntegrator.__subclasses__()
+    kinds.append(AzimuthalIntegrator)
+    for kind in kinds:
         if str(type_).rpartition(".")[2] == kind.__name__:
             return kind.sload(filename)
     raise UnsupportedError(

@@ -111,6 +111,7 @@ Kernel DataHandling::compile(const Rule& rule, const KernelOptions& options) con
       std::make_shared<detail::Update>(data_, detail::with_stored_targets(rule), options));
 }
 
+// NOLINTNEXTLINE(*-exception-escape): it swaps arrays by name, not two objects.
 void DataHandling::swap(const std::string& first, const std::string& second) const {
   data_->field(first)->exchange_with(*data_->field(second));
 }

@@ -84,11 +84,11 @@ void Start::adopt_restart(const Options& options) {
   }
 }
 
-const Setting& Start::resolve(const std::string& name, Setting fallback) {
+const Setting& Start::resolve(const std::string& name, const Setting& fallback) {
   asked_.insert(name);
   const auto given = request_.settings.find(name);
   if (given != request_.settings.end()) return in_use_[name] = given->second;
-  return in_use_.try_emplace(name, std::move(fallback)).first->second;
+  return in_use_.try_emplace(name, fallback).first->second;
 }
 
 bool Start::has(const std::string& name) const {
@@ -289,8 +289,7 @@ void Start::place(const ParticleSet& set, const std::string& name) {
 ParticleSet Start::make_set(const std::vector<Needed>& needed, std::size_t least_capacity) {
   if (!particles().empty()) count_ = input_.count();
   const auto capacity = static_cast<std::size_t>(number("capacity").value_or(0));
-  const ParticleSet set(queue_, std::max({capacity, count_, least_capacity}),
-                        {dimensions_, dtype_});
+  ParticleSet set(queue_, std::max({capacity, count_, least_capacity}), {dimensions_, dtype_});
   for (const Needed& attribute : needed) set.add(attribute.name, attribute.options);
   if (is_restart()) {
     try {

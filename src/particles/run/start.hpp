@@ -107,7 +107,7 @@ class Start {
   const Fields& fields() const { return fields_; }
 
  private:
-  const Setting& resolve(const std::string& name, Setting fallback);
+  const Setting& resolve(const std::string& name, const Setting& fallback);
   void adopt_restart(const Options& options);
   void place(const ParticleSet& set, const std::string& name);
 

@@ -39,7 +39,7 @@ bool uses(const Tokens& tokens, std::string_view name) {
 
 bool calls(const Tokens& tokens, std::string_view name) {
   const std::array<std::string_view, 2> call{name, "("};
-  return !std::ranges::search(tokens, call).empty();
+  return std::search(tokens.begin(), tokens.end(), call.begin(), call.end()) != tokens.end();
 }
 
 bool is_identifier(const std::string& name) {

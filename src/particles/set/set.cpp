@@ -211,6 +211,7 @@ AnyArray ParticleSet::next(const std::string& name) const {
   return state_->other_of(state_->at(name)).slice(0, size());
 }
 
+// NOLINTNEXTLINE(*-exception-escape): it swaps buffers by name, not two objects.
 void ParticleSet::swap(const std::string& name) const {
   Attribute& attribute = state_->at(name);
   if (name == "id") throw ArgumentError("the ids cannot be changed");

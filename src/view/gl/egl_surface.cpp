@@ -47,6 +47,7 @@ class EglSurface final : public Surface {
   EglSurface(EGLDisplay display, EGLContext context) : display_(display), context_(context) {}
 
   // The display is not terminated, since other contexts of the process are on it too.
+  // NOLINTNEXTLINE(*-exception-escape): releasing a context does not throw.
   ~EglSurface() override {
     if (eglGetCurrentContext() == context_) make_current({});
     eglDestroyContext(display_, context_);

@@ -49,6 +49,7 @@ class Window final : public Surface {
     listen();
   }
 
+  // NOLINTNEXTLINE(*-exception-escape): GLFW is loaded by now, and no context is made current.
   ~Window() override {
     const std::lock_guard lock(glfw_mutex);
     if (current_native_context().context == native_.context) make_current({});
