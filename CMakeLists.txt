@@ -18,6 +18,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/dependencies.cmake)
+include(cmake/precompiled.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src/core)
@@ -44,6 +45,6 @@ endif()
 if(RINGLET_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_subdirectory(bench)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)  # scripts/bench asks for what it runs.
   add_subdirectory(examples)
 endif()

@@ -6,8 +6,7 @@ add_executable(bench_primitives primitives/ringlet.cpp)
 ringlet_configure_target(bench_primitives)
 target_link_libraries(bench_primitives PRIVATE ringlet::algo)
 
-# Slow to compile, so scripts/bench asks for it.
-add_executable(bench_primitives_boost EXCLUDE_FROM_ALL primitives/boost.cpp)
+add_executable(bench_primitives_boost primitives/boost.cpp)
 ringlet_configure_target(bench_primitives_boost)
 target_link_libraries(bench_primitives_boost PRIVATE ringlet::compute)
 

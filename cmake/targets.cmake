@@ -1,9 +1,31 @@
-# Warnings and the private include path, for everything built in this tree.
+# Warnings, the private include path and the precompiled header, for everything built in this tree.
 function(ringlet_configure_target target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${RINGLET_WARNINGS_AS_ERRORS}>:-Werror>)
   target_link_libraries(${target} PRIVATE fmt::fmt)
+  # By default GCC spends a sixth of its time on collecting its own garbage.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
+  if(TARGET ringlet_precompiled)
+    target_precompile_headers(${target} REUSE_FROM ringlet_precompiled)
+    # A program must be compiled as the header was. ccache needs the other flag.
+    target_compile_options(${target} PRIVATE -fPIC -fpch-preprocess)
+  endif()
+endfunction()
+
+# ringlet_optimise_less(<target> <flag> [<folder>...]) is for code that only sets work up. -O1 takes
+# a fifth less time to compile than -O3, and -Og half. The folders are those of joined sources.
+function(ringlet_optimise_less target flag)
+  set(option $<$<NOT:$<CONFIG:Debug>>:${flag}>)
+  if(NOT ARGN)
+    target_compile_options(${target} PRIVATE ${option})
+  endif()
+  foreach(folder ${ARGN})
+    set_source_files_properties(
+      ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${folder}_cxx.cxx
+      PROPERTIES COMPILE_OPTIONS ${option})
+  endforeach()
 endfunction()
 
 # Compiles the sources of each folder as one, since most of a compilation goes into headers. Their

@@ -13,9 +13,16 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
 if(NOT RINGLET_HAS_VIEW)
   list(FILTER sources EXCLUDE REGEX "/native/(view|scenes)/[^/]*$")
 endif()
-nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN ringlet ${sources})
+# NOMINSIZE and PROTECT_STACK keep the flags that the precompiled header was made with.
+nanobind_add_module(_native NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK
+  NB_DOMAIN ringlet ${sources})
+get_target_property(runtime _native LINK_LIBRARIES)
+list(FILTER runtime INCLUDE REGEX ^nanobind)
+set_target_properties(${runtime} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 ringlet_configure_target(_native)
 ringlet_join_sources(_native)
+ringlet_optimise_less(_native -Og)
+ringlet_optimise_less(_native -O1 native algo)
 target_link_libraries(_native PRIVATE ringlet::grid ringlet::xray ringlet::particles
   $<TARGET_NAME_IF_EXISTS:ringlet::scenes>)
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_library(test_support STATIC support/files.cpp)
 ringlet_configure_target(test_support)
+ringlet_optimise_less(test_support -Og)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC ringlet::core GTest::gtest GTest::gtest_main)
 
@@ -15,8 +16,7 @@ function(ringlet_add_tests layer)
   add_executable(${layer}_tests ${sources})
   ringlet_configure_target(${layer}_tests)
   ringlet_join_sources(${layer}_tests)
-  # Tests spend their time in the library; optimising them only slows the build.
-  target_compile_options(${layer}_tests PRIVATE -O0)
+  ringlet_optimise_less(${layer}_tests -Og)
   target_link_libraries(${layer}_tests PRIVATE ringlet::${layer} test_support ${ARGN})
   # These share one X server, which would otherwise start again for each.
   if(layer STREQUAL view)

@@ -7,3 +7,5 @@ target_include_directories(ringlet_view SYSTEM PRIVATE
 target_compile_definitions(ringlet_view INTERFACE RINGLET_HAS_VIEW)
 file(GLOB shaders CONFIGURE_DEPENDS draw/*.glsl)
 ringlet_embed_kernels(ringlet_view ${shaders})
+ringlet_optimise_less(ringlet_view -O1)
+ringlet_optimise_less(ringlet_view -Og sharing view)

@@ -6,5 +6,5 @@ ringlet_embed_kernels(ringlet_xray opencl/decode.cl opencl/integrate.cl opencl/s
 # One frame and a batch must round alike, so the compiler may not fuse operations in only one.
 set_source_files_properties(native/strip_kernel.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # Lets the compiler vectorise the square roots and guarded divisions; the results are the same.
-set_source_files_properties(scan/nexus_writer.cpp PROPERTIES
+set_source_files_properties(scan/nexus_writer.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
