@@ -1,10 +1,9 @@
-"""Times cakes and sigma clipping of the reference frames, beside pyFAI's fastest method."""
+"""Times cakes, sigma clipping and a pose for each frame, beside pyFAI's fastest method."""
 
 import argparse
 import json
 import tempfile
 import time
-import timeit
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,13 @@ from harness import BINS, HERE, POLARIZATION, Array, duration, figure, print_hea
 
 SHAPE = (2162, 2068)
 # The method, its sizes and its splitting.
-WORKS = {"cake": ("integrate2d", (1000, 360), "bbox"), "clip": ("sigma_clip", (BINS,), "no")}
+WORKS = {
+    "cake": ("integrate2d", (1000, 360), "bbox"),
+    "clip": ("sigma_clip", (BINS,), "no"),
+    "poses": ("integrate1d", (BINS,), "bbox"),
+}
+# Of distance and rot2 from one frame to the next, as in integrate.cpp.
+POSE_STEP = 1e-4
 
 
 def agreeing_share(ours: Array, theirs: Any) -> float:
@@ -27,20 +32,24 @@ def time_peer(folder: Path, work: str, method: tuple[Any, ...]) -> tuple[float, 
     """The time for a frame, that for the plan, and how far the answers agree."""
     name, sizes, _ = WORKS[work]
     frames = np.fromfile(folder / "frames.uint16", np.uint16).reshape(-1, *SHAPE)
-    integrate = getattr(pyFAI.load(str(folder / "reference.poni")), name)
+    peer = pyFAI.load(str(folder / "reference.poni"))
     options: dict[str, Any] = {"error_model": "poisson", "dummy": 65535}
     options["polarization_factor"] = POLARIZATION
     if work == "cake":
         options["azimuth_range"] = (-180, 180)  # By default it would end at the last pixel.
-    start = time.perf_counter()
-    result = integrate(frames[0], *sizes, method=method, **options)
-    first = time.perf_counter() - start
-    turns = iter(frames[1:])
-    each = min(
-        timeit.repeat(lambda: integrate(next(turns), *sizes, method=method, **options), number=1)
-    )
-    ours = np.fromfile(folder / "patterns.float64", count=int(np.prod(sizes)))
-    return each, first - each, agreeing_share(ours, result)
+    if work == "poses":
+        options["radial_range"] = (0, 60)
+    times = []
+    for number, frame in enumerate(frames[: 3 if work == "poses" else 6]):
+        start = time.perf_counter()
+        if work == "poses" and number > 0:
+            peer.dist += POSE_STEP
+            peer.rot2 += POSE_STEP
+        result = getattr(peer, name)(frame, *sizes, method=method, **options)
+        times.append(time.perf_counter() - start)
+    ours = np.fromfile(folder / "patterns.float64").reshape(len(frames), 2, -1)[len(times) - 1, 0]
+    each = min(times[1:])
+    return each, 0 if work == "poses" else times[0] - each, agreeing_share(ours, result)
 
 
 def main() -> None:
@@ -48,13 +57,15 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--target", type=int, nargs=2, help="pyFAI's OpenCL platform and device")
     parser.add_argument("--programs", type=Path, default=HERE.parent / "build/release")
+    parser.add_argument("--works", nargs="+", choices=list(WORKS), default=list(WORKS))
     flags = parser.parse_args()
-    for work, (_, _, split) in WORKS.items():
+    for work in flags.works:
+        split = WORKS[work][2]
         with tempfile.TemporaryDirectory() as folder:
             ours = json.loads(
                 run([flags.programs / "bench_integrate", flags.device, folder, work]).output
             )
-            ways = [way for way in ("batch", "single", "resident") if way in ours]
+            ways = [way for way in ("batch", "single", "resident", "divided") if way in ours]
             print_head(
                 f"{work} on {ours['device']}:",
                 "Program",
@@ -74,16 +85,17 @@ def main() -> None:
             methods: list[tuple[Any, ...]] = [
                 (split, "csr", "opencl", flags.target and tuple(flags.target))
             ]
-            if flags.device == "cpu":
-                algorithms = ["csr", "csc", "histogram"] if work == "cake" else ["csr"]
-                methods = [(split, algorithm, "cython") for algorithm in algorithms]
+            # For a new geometry, a method that needs no matrix is the quicker on any machine.
+            algorithms = {"cake": ["csr", "csc", "histogram"], "clip": ["csr"]}.get(work)
+            if flags.device == "cpu" or algorithms is None:
+                methods = [(split, name, "cython") for name in algorithms or ["histogram"]]
             for method in methods:
                 each, plan, share = time_peer(Path(folder), work, method)
                 ratios = (figure(each / ours[way]) for way in ways)
                 print_row(
                     f"pyFAI, {method[1]} {method[2]}",
                     duration(each),
-                    duration(plan),
+                    duration(plan) if plan else "",
                     f"{share:.2%}",
                     *ratios,
                 )

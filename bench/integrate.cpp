@@ -1,7 +1,7 @@
 // Times the engines on the reference work and prints the figures as JSON. integrate.py runs this
 // beside pyFAI.
 //
-//   bench_integrate cpu|gpu|opencl:N [FOLDER [cake|clip]]
+//   bench_integrate cpu|gpu|opencl:N [FOLDER [cake|clip|poses]]
 //
 // FOLDER gets the geometry, a few frames and their patterns, so that a peer can do the same work.
 
@@ -26,7 +26,8 @@ using namespace ringlet::xray;
 // Far more than any cache holds: 0.6 GB in the host, 4.6 GB on a device.
 constexpr std::size_t host_frames = 64;
 constexpr std::size_t device_frames = 512;
-constexpr std::size_t cake_frames = 16;  // Their sums take 230 MB.
+// On the cores, the sums of so many cakes take 230 MB, and so many poses a second.
+constexpr std::size_t few_frames = 16;
 constexpr std::size_t shared_frames = 8;
 
 void save(const std::string& path, std::span<const std::byte> bytes) {
@@ -61,18 +62,39 @@ double host_read_seconds(const FrameView& frames) {
   return seconds / static_cast<double>(frames.count());
 }
 
+// An arm that moves back and turns.
+BatchOptions moving(const Geometry& geometry, std::size_t count) {
+  BatchOptions options{.poses = std::vector(count, pose_of(geometry))};
+  for (std::size_t k = 0; k < count; ++k) {
+    options.poses[k].distance += 1e-4 * static_cast<double>(k);
+    options.poses[k].rot2 += 1e-4 * static_cast<double>(k);
+  }
+  return options;
+}
+
 void time_resident(const Integrator& integrator, const compute::Queue& queue,
-                   const FrameView& frames) {
+                   const FrameView& frames, const BatchOptions& options) {
   const bool small = queue.device().unified_memory ||
                      queue.device().max_allocation < device_frames * frames.frame_bytes();
-  const std::size_t count = small || frames.count() < host_frames ? frames.count() : device_frames;
+  const bool is_plain = !integrator.state().plan.rows && options.poses.empty();
+  const std::size_t count = small || !is_plain ? frames.count() : device_frames;
   const std::span<const std::uint16_t> pixels = frames.values<std::uint16_t>();
   const compute::Buffer<std::uint16_t> resident(queue.context(), count * frames.shape().size());
   for (std::size_t offset = 0; offset < resident.size(); offset += pixels.size()) {
     queue.write(resident, pixels, {.offset = offset});
   }
   const double seconds = bench::median_seconds(
-      small ? 3 : 21, [&] { integrator.integrate(resident, frames.shape()); });
+      small ? 3 : 21, [&] { integrator.integrate(resident, frames.shape(), options); });
+  if (integrator.state().plan.rows) {
+    const double divided = bench::median_seconds(7, [&] {
+      const Patterns cakes = integrator.integrate(resident, frames.shape());
+      parallel_for(count, [&](std::size_t frame) {
+        cakes.intensity(frame);
+        cakes.sigma(frame);
+      });
+    });
+    fmt::print("  \"divided\": {},\n", divided / static_cast<double>(count));
+  }
   fmt::print("  \"resident\": {},\n  \"device_read\": {},\n", seconds / static_cast<double>(count),
              static_cast<double>(frames.frame_bytes()) / bench::copy_bytes_per_second(queue));
 }
@@ -86,15 +108,19 @@ void run(std::string_view device, const char* folder, std::string_view work) {
   } else if (work == "clip") {
     plan.split = Split::none;
     options.average = SigmaClip();
+  } else if (work == "poses") {
+    plan.range = {0, 60};
   } else if (!work.empty()) {
-    throw ArgumentError("the work must be cake or clip");
+    throw ArgumentError("the work must be cake, clip or poses");
   }
-  const std::size_t count = plan.rows ? cake_frames : host_frames;
+  const bool is_heavy = work == "cake" || work == "poses";
+  const std::size_t count = is_heavy && device == "cpu" ? few_frames : host_frames;
+  const BatchOptions batch = work == "poses" ? moving(experiment.geometry, count) : BatchOptions();
   const Frames frames = Simulator(experiment, {.planted_markers = 100}).draw(0, count);
   if (device != "cpu") options.queue.emplace(compute::select_device(device));
   Integrator integrator(experiment.geometry, plan, options);
   integrator.set_polarization(Polarization{0.99});
-  const Patterns patterns = integrator.integrate(frames);
+  const Patterns patterns = integrator.integrate(frames, batch);
   if (folder != nullptr) share(folder, experiment.geometry, frames, patterns);
 
   const auto per_frame = [&](const auto& call) {
@@ -104,11 +130,15 @@ void run(std::string_view device, const char* folder, std::string_view work) {
              thread_count());
   fmt::print("  \"plan\": {},\n",
              bench::median_seconds(5, [&] { Plan(experiment.geometry, plan); }));
-  fmt::print("  \"batch\": {},\n", per_frame([&] { integrator.integrate(frames); }));
+  fmt::print("  \"batch\": {},\n", per_frame([&] { integrator.integrate(frames, batch); }));
   fmt::print("  \"single\": {},\n", per_frame([&] {
-               for (std::size_t i = 0; i < count; ++i) integrator.integrate(frames.view().slice(i));
+               for (std::size_t i = 0; i < count; ++i) {
+                 BatchOptions own;
+                 if (!batch.poses.empty()) own.poses = {batch.poses[i]};
+                 integrator.integrate(frames.view().slice(i), own);
+               }
              }));
-  if (options.queue) time_resident(integrator, *options.queue, frames);
+  if (options.queue) time_resident(integrator, *options.queue, frames, batch);
   fmt::print("  \"host_read\": {}\n}}\n", host_read_seconds(frames));
 }
 

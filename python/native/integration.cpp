@@ -15,7 +15,9 @@
 #include "ringlet/xray/combine.hpp"
 #include "xray/engine/integrator_cache.hpp"
 #include "xray/engine/pattern_collector.hpp"
+#include "xray/engine/quotients.hpp"
 #include "xray/job/pattern_text.hpp"
+#include "xray/plan/mask.hpp"
 #include "xray/scan/pipeline.hpp"
 
 namespace ringlet::python {
@@ -52,7 +54,7 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
                        const std::string& precision, const RowsCode& rows, bool cut_at_zero,
                        const GrazingCode& grazing, bool covariance,
                        const std::optional<std::pair<double, std::size_t>>& clipping,
-                       const Interval& quantiles) {
+                       const Interval& quantiles, const std::string& planning) {
   Settings settings{
       {.geometry = geometry,
        .plan = {.bins = bins,
@@ -70,7 +72,8 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
        .dummy = from_interval<Dummy>(dummy),
        .errors =
            errors == "variance" ? xray::ErrorModel::variance : xray::parse_error_model(errors),
-       .precision = xray::parse_precision(precision)}};
+       .precision = xray::parse_precision(precision),
+       .planning = xray::parse_planning(planning)}};
   if (rows) {
     const auto& [count, row_unit, row_range] = *rows;
     settings.values.plan.rows = {count, xray::parse_unit(row_unit),
@@ -93,8 +96,12 @@ std::pair<HeldPatterns, std::string> integrate(const Settings& settings, const s
                                                const Array& frames,
                                                const std::vector<double>& factors,
                                                const std::optional<Array>& variance,
-                                               const OpenFile* source) {
+                                               const OpenFile* source, std::size_t first) {
   xray::BatchOptions options{.normalization_factors = factors};
+  if (!settings.poses.empty()) {
+    const auto own = std::span(settings.poses).subspan(first, view_of(frames).count());
+    options.poses.assign(own.begin(), own.end());
+  }
   if (variance) options.variance = view_of(*variance);
   if (source != nullptr) {
     options.markers = xray::declared_markers(source->info());
@@ -105,6 +112,39 @@ std::pair<HeldPatterns, std::string> integrate(const Settings& settings, const s
   const std::optional<compute::Queue> queue = queue_for(device);
   return {HeldPatterns(integrators.integrate(settings.values, queue, view_of(frames), options)),
           name_of(queue)};
+}
+
+// Gives the settings a pose for each frame, and the bins that hold them all.
+void take_poses(Settings& settings, const HeldPoses& held, std::size_t frames) {
+  const NativeCall call;
+  xray::IntegrationSettings& values = settings.values;
+  const xray::Geometry& geometry = values.geometry.value();
+  settings.poses = held.table->poses(geometry, frames);
+  values.images.require_shape(geometry.detector.shape);
+  if ((values.plan.range || !values.plan.edges.empty()) && !values.plan.rows) return;
+  Frames mask;
+  for (const FrameView& part : values.images.masks) mask = xray::merge_masks(mask, part);
+  values.plan = shared_bins(geometry, settings.poses, values.plan, mask);
+}
+
+void bind_poses(nb::module_& module) {
+  nb::class_<HeldPoses>(module, "Poses").def("ignored", [](const HeldPoses& self) {
+    nb::list names;
+    for (const std::string& name : self.table->ignored()) names.append(to_text(name));
+    return names;
+  });
+  module.def("read_poses", [](const nb::bytes& path) {
+    return HeldPoses{std::make_shared<const xray::PoseTable>(
+        without_gil([name = from_bytes(path)] { return xray::PoseTable::read(name); }))};
+  });
+  module.def("make_poses",
+             [](const std::vector<std::pair<std::string, std::vector<double>>>& columns) {
+               io::Table table{.rows = columns.empty() ? 0 : columns.front().second.size()};
+               for (const auto& [name, values] : columns)
+                 table.columns.push_back({name, 1, values});
+               return HeldPoses{std::make_shared<const xray::PoseTable>(table)};
+             });
+  module.def("take_poses", take_poses);
 }
 
 HeldPatterns join(const std::vector<const HeldPatterns*>& parts) {
@@ -147,14 +187,9 @@ Frames quotients(const xray::Patterns& patterns, double empty) {
   parallel_for(divide_up(shape.rows, frames_per_task), [&](std::size_t task) {
     const std::size_t end = std::min(shape.rows, (task + 1) * frames_per_task);
     for (std::size_t frame = task * frames_per_task; frame < end; ++frame) {
-      std::size_t at = frame * shape.columns;
-      for (const auto quotient : {&xray::Patterns::intensity, &xray::Patterns::sigma,
-                                  &xray::Patterns::standard_deviation}) {
-        std::vector<double> values = (patterns.*quotient)(frame);
-        if (values.empty()) break;
-        fill_empty_bins(patterns, frame, empty, values);
-        std::ranges::copy(values, all.values<double>().data() + at);
-        at += shape.size();
+      for (std::size_t k = 0; k < all.count(); ++k) {
+        divide(patterns, frame, static_cast<xray::Quotient>(k),
+               &all.values<double>()[k * shape.size() + frame * shape.columns], empty);
       }
     }
   });
@@ -212,7 +247,8 @@ void bind_patterns(nb::module_& module) {
                       const std::vector<std::string>& header, const std::vector<double>& factors,
                       double empty) {
         without_gil([&, name = from_bytes(path)] {
-          save_patterns(name, settings.values, *self.patterns, {header, factors, empty});
+          save_patterns(name, settings.values, *self.patterns,
+                        {header, factors, empty, settings.poses});
         });
       });
 }
@@ -234,15 +270,16 @@ void bind_integration(nb::module_& module) {
   const nb::class_<Settings> settings_type(module, "Settings");
   bind_patterns(module);
   bind_cache(module);
+  bind_poses(module);
   module.def("make_settings", make_settings, nb::kw_only(), "geometry"_a.none(), "bins"_a,
              "edges"_a, "unit"_a, "split"_a, "range"_a.none(), "sector"_a.none(),
              "masks"_a.noconvert(), "dark"_a.noconvert().none(), "flat"_a.noconvert().none(),
              "absorption"_a.noconvert().none(), "solid_angle"_a, "sensor_efficiency"_a,
              "polarization"_a.none(), "dummy"_a.none(), "errors"_a, "precision"_a, "rows"_a.none(),
              "cut_at_zero"_a, "grazing"_a, "covariance"_a, "clipping"_a.none(),
-             "quantiles"_a.none());
+             "quantiles"_a.none(), "planning"_a);
   module.def("integrate", integrate, "settings"_a, "device"_a, "frames"_a.noconvert(), "factors"_a,
-             "variance"_a.noconvert().none(), "source"_a.none());
+             "variance"_a.noconvert().none(), "source"_a.none(), "first"_a);
   module.def("join", join);
   module.def("merge", merge);
   module.def("shared_ranges", shared_ranges);

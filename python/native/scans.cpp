@@ -59,6 +59,9 @@ void read_job(const nb::dict& given, xray::JobOptions& job) {
   };
   job.inputs = paths("inputs");
   job.poni = path("poni");
+  job.further_ponis = paths("further_ponis");
+  job.pose_files = paths("pose_files");
+  if (!given["poses"].is_none()) job.pose_table = nb::cast<HeldPoses>(given["poses"]).table;
   job.masks = paths("masks");
   job.darks = paths("darks");
   job.flats = paths("flats");

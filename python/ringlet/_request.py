@@ -58,6 +58,7 @@ class Request:
     precision: str
     sensor_efficiency: Any
     empty: float
+    planning: str
     from_files: Container[str] = ()  # the images that a scan reads for itself
     recipe: Recipe = dataclasses.field(default_factory=Recipe)
 
@@ -102,6 +103,7 @@ class Request:
             covariance=switch("covariance", self.recipe.covariance),
             clipping=self.recipe.clipping,
             quantiles=self.recipe.quantiles,
+            planning=str(self.planning),
         )
 
     def result(

@@ -12,6 +12,7 @@ from ringlet import _native, units
 from ringlet._errors import ArgumentError, say, with_keywords
 from ringlet._frame_file import FrameFile
 from ringlet._method import choose_device, parse_method
+from ringlet._poses import Poses, pose_table
 from ringlet._progress import ProgressLine
 from ringlet._request import Recipe, Request, Rows
 from ringlet._values import PathName, encode_path, is_path, number, pair, switch, whole_number
@@ -52,6 +53,8 @@ class Options(TypedDict, total=False):
     error_model: str | ErrorModel | None
     normalization_factor: float
     monitor: str | None
+    poses: Poses | None
+    planning: str
     frames: int | slice | None
     sum_frames: int
     skip_missing: bool
@@ -136,6 +139,8 @@ def integrate_files(
     error_model: str | ErrorModel | None = None,
     normalization_factor: float = 1.0,
     monitor: str | None = None,
+    poses: Poses | None = None,
+    planning: str = "auto",
     frames: int | slice | None = None,
     sum_frames: int = 1,
     skip_missing: bool = False,
@@ -159,7 +164,8 @@ def integrate_files(
 
     Args:
         inputs: Files, folders or "file.h5::/dataset"; one or several.
-        poni: A PONI file or a geometry; by default the geometry in the master file.
+        poni: A PONI file or a geometry; by default the geometry in the master file. A list of
+            PONI files, one for each input, merges their frames as several `--poni` do.
         output: A NeXus file (.nxs, .h5), text (.xy, .xye, .dat, .txt, .chi, .fxye) or for cakes
             images (.edf, .azim, .tif), with NaN in empty bins.
         npt_azim: Makes cakes, as `integrate2d` does; with a pair of units, maps.
@@ -171,6 +177,8 @@ def integrate_files(
         mask, dark, flat, absorption: An image, or files. Several masks add up, and the frames of
             several darks or flats are averaged.
         monitor: Divides each frame: a header key, "/dataset" or "other.h5::/dataset".
+        poses: They have a row for each frame of the inputs, selected or not.
+        planning: With "auto", poses get plans also where they last long enough to repay them.
         frames: A number or a slice, over all frames of all inputs.
         sum_frames: Makes one pattern of so many frames.
         skip_missing: Gives NaN for frames whose data is absent, instead of raising.
@@ -191,6 +199,7 @@ def integrate_files(
     Raises:
         FileError: An input is absent or damaged, or an output cannot be written.
     """
+    poni, further_ponis = _first_and_further(poni)
     geometry = poni if poni is None or isinstance(poni, Geometry) else Geometry.sload(poni)
     images = {"mask": mask, "dark": dark, "flat": flat, "absorption": absorption}
     files, arrays = {}, {}
@@ -227,6 +236,7 @@ def integrate_files(
         precision=precision,
         sensor_efficiency=sensor_efficiency,
         empty=getattr(geometry, "empty", 0.0),
+        planning=planning,
     )
     if request.error_model is ErrorModel.VARIANCE:
         raise ArgumentError("only integrate1d takes a variance; choose another error model")
@@ -235,6 +245,9 @@ def integrate_files(
     job = {
         "inputs": _inputs(inputs),
         "poni": encode_path(poni) if is_path(poni) else b"",
+        "further_ponis": further_ponis,
+        "pose_files": [encode_path(poses)] if is_path(poses) else [],
+        "poses": None if poses is None or is_path(poses) else pose_table(poses),
         "masks": files["mask"],
         "darks": files["dark"],
         "flats": files["flat"],
@@ -272,6 +285,14 @@ def integrate_files(
     result.missing = np.array(outcome["missing"], np.int64)
     result._blank_missing()
     return result
+
+
+def _first_and_further(poni: Any) -> tuple[Any, list[bytes]]:
+    if not isinstance(poni, list | tuple):
+        return poni, []
+    if not poni or not all(map(is_path, poni)):
+        raise TypeError("several geometries must be PONI files; save each one first")
+    return poni[0], [encode_path(name) for name in poni[1:]]
 
 
 def _axes(unit: Any, ends: Any, count: int | None, within: Any) -> tuple[Any, Any, Rows | None]:

@@ -133,7 +133,7 @@ class MultiGeometry:
             for ai, each in zip(ais, frames, strict=True)
         ]
         ranges: list[Any] = [self.radial_range, self.azimuth_range]
-        if any(ends is None for ends in ranges):
+        if self.radial_range is None or (row_unit and self.azimuth_range is None):
             spans = _native.shared_ranges(fitted, self.radial_unit, row_unit, self.chi_disc == 0)
             ranges = [
                 span if ends is None else ends for ends, span in zip(ranges, spans, strict=True)
@@ -177,4 +177,6 @@ def _shared(
 ) -> dict[str, Any]:
     if keywords.get("filename") is not None:
         raise ArgumentError("MultiGeometry takes no filename; save the result's arrays instead")
+    if keywords.get("poses") is not None:
+        raise ArgumentError("MultiGeometry takes no poses; `integrate_files` merges with them")
     return keywords | {"error_model": errors, "polarization_factor": polarization, "method": method}

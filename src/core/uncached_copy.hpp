@@ -6,8 +6,8 @@
 namespace ringlet {
 inline namespace core {
 
-/// Copies to memory that only a device will read, past the caches where the processor can. `to` is
-/// aligned to 16 bytes.
+/// Copies to memory that the cores will not read soon, past the caches where the processor can.
+/// `to` is aligned to 16 bytes.
 void copy_uncached(std::span<const std::byte> from, std::byte* to);
 
 }  // namespace core

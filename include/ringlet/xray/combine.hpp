@@ -11,6 +11,11 @@ namespace ringlet::xray {
 /// bins. The ranges span the centres of all pixels; the detectors' shapes must be known.
 PlanOptions shared_bins(std::span<const Geometry> geometries, PlanOptions options);
 
+/// The same for one detector in many poses. The ranges are those that plans with this mask would
+/// take at the poses that reach furthest; an axis of azimuths takes the whole circle.
+PlanOptions shared_bins(const Geometry& geometry, std::span<const Pose> poses, PlanOptions options,
+                        const FrameView& mask = {});
+
 /// Of a pixel at the point of normal incidence, in steradians. As a normalization factor it makes
 /// the solid angle absolute, which geometries need that differ in distance or pixel size.
 double pixel_solid_angle(const Geometry& geometry);

@@ -23,6 +23,22 @@ struct Geometry {
   bool operator==(const Geometry&) const = default;
 };
 
+/// The part of a geometry that may change from frame to frame.
+struct Pose {
+  double distance = 0;
+  double poni1 = 0;
+  double poni2 = 0;
+  double rot1 = 0;
+  double rot2 = 0;
+  double rot3 = 0;
+  std::optional<double> wavelength;
+
+  bool operator==(const Pose&) const = default;
+};
+
+Pose pose_of(const Geometry& geometry);
+Geometry with_pose(Geometry geometry, const Pose& pose);
+
 /// Reads a PONI file of version 1 to 3, and the spline or detector file that it names.
 /// Throws FileError.
 Geometry read_poni(const std::string& path);

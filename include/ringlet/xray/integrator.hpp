@@ -21,6 +21,7 @@ struct IntegratorOptions {
   /// The OpenCL device to work on. Without one, the native engine uses the processor's cores.
   std::optional<compute::Queue> queue;
   Average average;
+  Planning planning = Planning::automatic;
 };
 
 /// What comes with one batch of frames.
@@ -33,6 +34,9 @@ struct BatchOptions {
   std::vector<Dummy> markers;
   /// The highest true count; integers above it are overloads. It adds to the defaults.
   std::optional<double> saturation;
+  /// One for each frame, in place of the geometry's own. The plan's options must then fix the
+  /// bins, as those of shared_bins do.
+  std::vector<Pose> poses;
 };
 
 struct IntegratorState {

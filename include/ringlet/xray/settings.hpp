@@ -18,6 +18,10 @@ enum class ErrorModel {
 /// The arithmetic on pixels. In either, the rounding error of a sum does not grow with its length.
 enum class Precision { float32, float64 };
 
+/// Whether frames that have poses of their own get a plan for each pose. The two ways agree to
+/// rounding. `automatic` builds plans only for what the engine cannot do without one.
+enum class Planning { automatic, always, never };
+
 struct Mean {
   bool operator==(const Mean&) const = default;
 };

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from ringlet import _native, units
 from ringlet._arrays import Stack, masked_as_nan, pieces
-from ringlet._errors import ArgumentError, UnsupportedError
+from ringlet._errors import ArgumentError, UnsupportedError, say
 from ringlet._frame_file import FrameFile
 from ringlet._method import choose_device, parse_method
+from ringlet._poses import Poses, pose_table
 from ringlet._request import Recipe, Request
 from ringlet._values import PathName, encode_path, number, to_json
 from ringlet.containers import ErrorModel
@@ -39,6 +40,8 @@ class Corrections(TypedDict, total=False):
     device: str | None
     precision: str
     sensor_efficiency: bool
+    poses: Poses | None
+    planning: str
 
 
 def integrate(
@@ -68,6 +71,8 @@ def integrate(
     device: str | None = None,
     precision: str = "single",
     sensor_efficiency: bool = False,
+    poses: Poses | None = None,
+    planning: str = "auto",
 ) -> Any:
     path = None if filename is None else _text_path(filename)
     frames = Stack("data", data, integrator.detector.shape or integrator._frame_shape)
@@ -96,11 +101,19 @@ def integrate(
         precision=precision,
         sensor_efficiency=sensor_efficiency,
         empty=integrator.empty,
+        planning=planning,
         recipe=recipe,
     )
     choice = choose_device(request.method, device)
     geometry = integrator._fit_frames(frames.shape)
     settings = request.settings(geometry, frames.shape)
+    if poses is not None:
+        table = pose_table(poses)
+        if ignored := table.ignored():
+            say(f"these columns are no part of a pose, and are passed over: {', '.join(ignored)}")
+        _native.take_poses(settings, table, len(frames))
+    elif planning != "auto":
+        raise ArgumentError("planning has no effect without poses")
 
     parts = []
     for piece in pieces(frames) if variances is None else pieces(frames, variances):
@@ -111,6 +124,7 @@ def integrate(
             factors if len(factors) == 1 else factors[piece],
             None if variances is None else variances[piece],
             source,
+            piece.start,
         )
         parts.append(patterns)
     if len(parts) > 1:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ringlet import _native, _scans, units
 from ringlet._errors import ArgumentError, UnsupportedError, say
+from ringlet._poses import Poses
 from ringlet._properties import Number, OfDetector
 from ringlet._request import Recipe, Rows
 from ringlet._values import PathName, Shape, number, pair, whole_number
@@ -59,6 +60,8 @@ class AzimuthalIntegrator(Geometry):
         precision: str = "single",
         sensor_efficiency: bool = False,
         covariance: bool = False,
+        poses: Poses | None = None,
+        planning: str = "auto",
     ) -> Integrate1dResult:
         """Averages a frame, or each frame of a stack, over the azimuth.
 
@@ -92,6 +95,10 @@ class AzimuthalIntegrator(Geometry):
             sensor_efficiency: Divides by the share of photons that `detector.sensor` stops,
                 relative to that at normal incidence.
             covariance: Also gives that of bins which share pixels, as `rebin` needs it.
+            poses: What changes from frame to frame, such as {"dist": distances} or
+                {"rot2_deg": angles, "energy": 12.4}; or a file of such columns.
+            planning: Whether each pose gets a plan: "always", "never", or with "auto" only where
+                the work needs one.
 
         Returns:
             (radial, intensity), or (radial, intensity, sigma) with errors.
@@ -125,6 +132,8 @@ class AzimuthalIntegrator(Geometry):
             device=device,
             precision=precision,
             sensor_efficiency=sensor_efficiency,
+            poses=poses,
+            planning=planning,
         )
         return result
 

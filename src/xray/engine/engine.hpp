@@ -25,12 +25,31 @@ struct Batch {
   FrameView variances;  ///< one for each frame with ErrorModel::variance
   StageTimes* times;    ///< may be null
   Average average;
+  std::span<const Pose> poses;     ///< one for each frame, for the engines of a Rig
+  std::size_t first_resident = 0;  ///< the frame of a device's buffer at which the batch starts
 
   bool is_sifted() const { return !std::holds_alternative<Mean>(average); }
+  bool is_resident() const { return std::holds_alternative<compute::Buffer<std::byte>>(pixels); }
+
+  /// The least variance of a pixel, if that is taken from its count.
+  float variance_floor() const { return errors == ErrorModel::poisson ? 1 : 0; }
+
+  /// Frames [first, first + frames) of it.
+  Batch part(std::size_t first, std::size_t frames) const {
+    Batch part = *this;
+    part.count = frames;
+    part.first_resident += first;
+    if (auto* view = std::get_if<FrameView>(&part.pixels)) *view = view->slice(first, frames);
+    if (auto* stored = std::get_if<StoredFrames>(&part.pixels))
+      *stored = stored->subspan(first, frames);
+    if (!variances.empty()) part.variances = variances.slice(first, frames);
+    if (!poses.empty()) part.poses = poses.subspan(first, frames);
+    return part;
+  }
 };
 
-/// Applies one plan, with one set of corrections, to batches. Thread-safe. The plan and the terms
-/// must outlive it.
+/// Sums batches into one set of bins, with one set of corrections. Thread-safe. What it is made
+/// from must outlive it.
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -45,5 +64,21 @@ class Engine {
 std::unique_ptr<Engine> make_native_engine(const PlanData& plan, const PixelTerms& terms);
 std::unique_ptr<Engine> make_opencl_engine(const compute::Queue& queue, const PlanData& plan,
                                            const PixelTerms& terms);
+
+/// An engine with its plan and terms.
+struct PlannedEngine {
+  PlannedEngine(Plan made, const Corrections& corrections, Precision precision,
+                const std::optional<compute::Queue>& queue)
+      : plan(std::move(made)),
+        terms(data(), corrections, precision),
+        engine(queue ? make_opencl_engine(*queue, data(), terms)
+                     : make_native_engine(data(), terms)) {}
+
+  const PlanData& data() const { return PlanAccess::data(plan); }
+
+  Plan plan;
+  PixelTerms terms;
+  std::unique_ptr<Engine> engine;
+};
 
 }  // namespace ringlet::xray

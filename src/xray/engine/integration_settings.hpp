@@ -32,6 +32,7 @@ struct IntegrationSettings {
   ErrorModel errors = ErrorModel::none;
   Precision precision = Precision::float32;
   Average average;
+  Planning planning = Planning::automatic;
 };
 
 }  // namespace ringlet::xray

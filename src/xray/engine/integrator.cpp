@@ -9,25 +9,36 @@
 #include "ringlet/core/error.hpp"
 #include "xray/engine/integrator_access.hpp"
 #include "xray/engine/sieve.hpp"
+#include "xray/geometry/pose.hpp"
 #include "xray/geometry/validate.hpp"
+#include "xray/moving/rig.hpp"
 #include "xray/plan/mask.hpp"
+#include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 namespace {
 
-// An engine with all that it refers to.
+// An engine with all that it refers to: for the geometry itself, or for poses in its place.
 struct Prepared {
-  Prepared(Plan made, const Corrections& corrections, const IntegratorOptions& options)
-      : plan(std::move(made)), terms(data(), corrections, options.precision) {
-    engine = options.queue ? make_opencl_engine(*options.queue, data(), terms)
-                           : make_native_engine(data(), terms);
-  }
+  Prepared(Plan plan, const Corrections& corrections, const IntegratorOptions& options)
+      : planned(std::in_place, std::move(plan), corrections, options.precision, options.queue),
+        engine(planned->engine.get()),
+        axes(planned->data().bins),
+        shape(planned->plan.shape()) {}
 
-  const PlanData& data() const { return PlanAccess::data(plan); }
+  explicit Prepared(Rig made)
+      : rig(std::move(made)),
+        moving(make_moving_engine(*rig)),
+        engine(moving.get()),
+        axes(rig->axes),
+        shape(rig->shape()) {}
 
-  Plan plan;
-  PixelTerms terms;
-  std::unique_ptr<Engine> engine;
+  std::optional<PlannedEngine> planned;
+  std::optional<Rig> rig;
+  std::unique_ptr<Engine> moving;
+  const Engine* engine;
+  std::shared_ptr<const Axes> axes;
+  Shape shape;
   std::shared_ptr<SpareSums> spare = std::make_shared<SpareSums>();
 };
 
@@ -54,6 +65,9 @@ void validate(const BatchOptions& options, ErrorModel errors, Shape shape, std::
                                       frame, factors[frame]));
     }
   }
+  if (!options.poses.empty() && options.poses.size() != frames) {
+    throw ArgumentError(fmt::format("{} poses do not fit {} frames", options.poses.size(), frames));
+  }
   const FrameView& variance = options.variance;
   if (errors != ErrorModel::variance) {
     if (!variance.empty()) throw ArgumentError("a variance array needs the error model 'variance'");
@@ -70,11 +84,11 @@ class Integrator::Implementation {
  public:
   Implementation(PlanRecipe plan_recipe, IntegratorOptions integrator_options)
       : recipe(std::move(plan_recipe)), options(std::move(integrator_options)) {
-    corrections.solid_angle = geometry() != nullptr;
+    corrections.geometric.solid_angle = geometry() != nullptr;
     validate(options.average);
   }
 
-  const Geometry* geometry() const { return std::get_if<Geometry>(&recipe.source); }
+  const Geometry* geometry() const { return recipe.geometry(); }
 
   void require_geometry(std::string_view what) const {
     if (geometry() == nullptr) {
@@ -87,6 +101,7 @@ class Integrator::Implementation {
   Shape shape() {
     const std::lock_guard lock(mutex_);
     if (plan_) return plan_->shape();
+    if (moving_) return moving_->shape;
     return geometry() ? geometry()->detector.shape : std::get<1>(recipe.source)->shape;
   }
 
@@ -97,20 +112,28 @@ class Integrator::Implementation {
     return plan_for(shape);
   }
 
-  std::shared_ptr<const Prepared> prepare(Shape shape) {
+  std::shared_ptr<const Prepared> prepare(Shape shape, const BatchOptions& batch) {
+    const bool moves = !batch.poses.empty();
+    if (moves) require_geometry("a pose");
     const std::lock_guard lock(mutex_);
-    if (!prepared_ || prepared_->plan.shape() != shape) {
-      prepared_ = nullptr;
-      prepared_ = std::make_shared<const Prepared>(plan_for(shape), corrections, options);
+    std::shared_ptr<const Prepared>& held = moves ? moving_ : prepared_;
+    if (!held || held->shape != shape) {
+      held = nullptr;
+      held = moves ? std::make_shared<const Prepared>(Rig(fitted(shape), corrections, options))
+                   : std::make_shared<const Prepared>(plan_for(shape), corrections, options);
     }
-    return prepared_;
+    return held;
   }
 
   void outdate_plan() {
     plan_.reset();
     outdate_terms();
   }
-  void outdate_terms() { prepared_ = nullptr; }
+  void outdate_terms() {
+    prepared_ = nullptr;
+    outdate_moving();
+  }
+  void outdate_moving() { moving_ = nullptr; }
 
   void set_image(std::string_view what, std::shared_ptr<const Frames>& held,
                  const FrameView& image) {
@@ -125,22 +148,27 @@ class Integrator::Implementation {
   Corrections corrections;
 
  private:
-  const Plan& plan_for(Shape shape) {
-    if (plan_ && plan_->shape() == shape) return *plan_;
-    PlanRecipe fitted = recipe;
-    if (auto* fitted_geometry = std::get_if<Geometry>(&fitted.source)) {
+  PlanRecipe fitted(Shape shape) const {
+    PlanRecipe copy = recipe;
+    if (auto* fitted_geometry = std::get_if<Geometry>(&copy.source)) {
       Detector& detector = fitted_geometry->detector;
       if (shape != detector.shape) detector = with_frame_shape(detector, shape);
     } else if (const Shape expected = std::get<1>(recipe.source)->shape; shape != expected) {
       throw ArgumentError(fmt::format("the frames are {} pixels, but the plan is for {}",
                                       to_string(shape), to_string(expected)));
     }
-    return plan_.emplace(PlanAccess::build(fitted));
+    return copy;
+  }
+
+  const Plan& plan_for(Shape shape) {
+    if (plan_ && plan_->shape() == shape) return *plan_;
+    return plan_.emplace(PlanAccess::build(fitted(shape)));
   }
 
   std::mutex mutex_;
   std::optional<Plan> plan_;
   std::shared_ptr<const Prepared> prepared_;
+  std::shared_ptr<const Prepared> moving_;
 };
 
 void IntegratorAccess::share_images(Integrator& integrator, std::shared_ptr<const Frames> dark,
@@ -153,10 +181,13 @@ void IntegratorAccess::share_images(Integrator& integrator, std::shared_ptr<cons
   integrator.self_->outdate_terms();
 }
 
-std::size_t IntegratorAccess::working_bytes(const Integrator& integrator, const FrameView& frames) {
-  const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(frames.shape());
-  return prepared->terms.bytes() + prepared->engine->scratch_bytes(frames) +
-         SpareSums::kept_bytes(frames.count() * sum_count * prepared->data().bins->size());
+std::size_t IntegratorAccess::working_bytes(const Integrator& integrator, const FrameView& frames,
+                                            const BatchOptions& options) {
+  const std::shared_ptr<const Prepared> prepared =
+      integrator.self_->prepare(frames.shape(), options);
+  return (prepared->planned ? prepared->planned->terms.bytes() : frames.shape().size()) +
+         prepared->engine->scratch_bytes(frames) +
+         SpareSums::kept_bytes(frames.count() * sum_count * prepared->axes->size());
 }
 
 const compute::Device* IntegratorAccess::device(const Integrator& integrator) {
@@ -179,13 +210,21 @@ Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPi
   validate(options, errors, shape, count);
   require_spread(errors, average);
   if (integrator.self_->recipe.options.covariance) require_covariable(errors, average);
-  const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape);
-  PatternData result(prepared->data().bins, count, errors, prepared->spare);
+  const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape, options);
+  if (prepared->rig) {
+    const Rig& rig = *prepared->rig;
+    validate(rig.geometry(), options.poses);
+    for (const Pose& pose : options.poses) {
+      if (!pose.wavelength)
+        require_wavelength(with_pose(rig.geometry(), pose), rig.recipe.options.unit);
+    }
+  }
+  PatternData result(prepared->axes, count, errors, prepared->spare);
   result.robust = !std::holds_alternative<Mean>(average);
   if (count > 0) {
     prepared->engine->sum({pixels, dtype, count, markers(integrator, dtype, options),
                            errors == ErrorModel::hybrid ? ErrorModel::poisson : errors,
-                           options.variance, times, average},
+                           options.variance, times, average, options.poses},
                           result);
   }
   const std::vector<double>& factors = options.normalization_factors;
@@ -246,11 +285,11 @@ IntegratorState Integrator::state() const {
       .dark = corrections.dark != nullptr,
       .flat = corrections.flat != nullptr,
       .absorption = corrections.absorption != nullptr,
-      .solid_angle = corrections.solid_angle || corrections.solid_angle_image,
-      .polarization = corrections.polarization,
+      .solid_angle = corrections.geometric.solid_angle || corrections.solid_angle_image,
+      .polarization = corrections.geometric.polarization,
       .dummy = corrections.dummy,
       .average = self_->options.average};
-  state.sensor_efficiency = corrections.sensor_efficiency;
+  state.sensor_efficiency = corrections.geometric.sensor_efficiency;
   state.bin_count = state.plan.edges.empty() ? state.plan.bins : state.plan.edges.size() - 1;
   if (state.plan.rows) state.bin_count *= std::max<std::size_t>(state.plan.rows->bins, 1);
   return state;
@@ -304,13 +343,14 @@ void Integrator::set_absorption(const FrameView& absorption) {
 
 void Integrator::set_solid_angle_image(const FrameView& solid_angle) {
   self_->set_image("solid angle", self_->corrections.solid_angle_image, solid_angle);
-  if (std::exchange(self_->corrections.solid_angle, false)) self_->outdate_terms();
+  if (std::exchange(self_->corrections.geometric.solid_angle, false)) self_->outdate_terms();
 }
 
 void Integrator::set_solid_angle(bool correct) {
   if (correct) self_->require_geometry("the solid angle");
   self_->set_image("solid angle", self_->corrections.solid_angle_image, {});
-  if (std::exchange(self_->corrections.solid_angle, correct) != correct) self_->outdate_terms();
+  if (std::exchange(self_->corrections.geometric.solid_angle, correct) != correct)
+    self_->outdate_terms();
 }
 
 void Integrator::set_polarization(std::optional<Polarization> polarization) {
@@ -318,14 +358,14 @@ void Integrator::set_polarization(std::optional<Polarization> polarization) {
     self_->require_geometry("polarization");
     validate(*polarization);
   }
-  if (std::exchange(self_->corrections.polarization, polarization) != polarization) {
+  if (std::exchange(self_->corrections.geometric.polarization, polarization) != polarization) {
     self_->outdate_terms();
   }
 }
 
 void Integrator::set_sensor_efficiency(bool correct) {
   if (correct) self_->require_geometry("sensor efficiency");
-  if (std::exchange(self_->corrections.sensor_efficiency, correct) != correct) {
+  if (std::exchange(self_->corrections.geometric.sensor_efficiency, correct) != correct) {
     self_->outdate_terms();
   }
 }
@@ -340,7 +380,7 @@ void Integrator::set_dummy(std::optional<Dummy> dummy) {
 
 void Integrator::set_average(const Average& average) {
   validate(average);
-  self_->options.average = average;
+  if (std::exchange(self_->options.average, average) != average) self_->outdate_moving();
 }
 
 void Integrator::set_errors(ErrorModel errors) {

@@ -19,7 +19,8 @@ class IntegratorAccess {
                            std::shared_ptr<const Frames> absorption);
 
   /// About how much host memory it holds, beside its plan and images, after integrating `frames`.
-  static std::size_t working_bytes(const Integrator& integrator, const FrameView& frames);
+  static std::size_t working_bytes(const Integrator& integrator, const FrameView& frames,
+                                   const BatchOptions& options);
 
   /// The device that it works on; null for the native engine.
   static const compute::Device* device(const Integrator& integrator);

@@ -60,6 +60,12 @@ struct IntegratorCache::SharedPlan {
   std::mutex building;
   std::optional<Plan> plan;
   std::size_t bytes = 0;  // under the cache's lock
+
+  Frames mask() const {
+    Frames all;
+    for (const Image& part : masks) all = merge_masks(all, *part);
+    return all;
+  }
 };
 
 // Equal images are held once, so their addresses can be compared.
@@ -76,6 +82,7 @@ struct IntegratorCache::Key {
   Precision precision;
   Average average;
   cl_command_queue queue;
+  std::optional<Planning> planning;  // only for frames with poses
 
   bool operator==(const Key&) const = default;
 
@@ -98,11 +105,12 @@ struct IntegratorCache::Entry {
 Patterns IntegratorCache::integrate(const IntegrationSettings& settings,
                                     const std::optional<compute::Queue>& queue,
                                     const FrameView& frames, const BatchOptions& options) {
-  const std::shared_ptr<Entry> entry = find(settings, queue, frames.shape());
+  const std::shared_ptr<Entry> entry =
+      find(settings, queue, frames.shape(), !options.poses.empty());
   try {
     const Integrator& integrator = integrator_of(*entry, queue);
     Patterns patterns = integrator.integrate(frames, options);
-    const std::size_t bytes = IntegratorAccess::working_bytes(integrator, frames);
+    const std::size_t bytes = IntegratorAccess::working_bytes(integrator, frames, options);
     std::unique_lock lock(mutex_);
     entry->bytes = std::max(entry->bytes, bytes);
     trim(limit_, std::move(lock));
@@ -115,7 +123,8 @@ Patterns IntegratorCache::integrate(const IntegrationSettings& settings,
 }
 
 std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
-    const IntegrationSettings& settings, const std::optional<compute::Queue>& queue, Shape shape) {
+    const IntegrationSettings& settings, const std::optional<compute::Queue>& queue, Shape shape,
+    bool moves) {
   if (!settings.geometry) throw ArgumentError("frames in memory need a geometry");
   auto plan = std::make_shared<SharedPlan>();
   plan->geometry = *settings.geometry;
@@ -143,7 +152,8 @@ std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
           settings.errors,
           settings.precision,
           settings.average,
-          queue ? queue->handle() : nullptr};
+          queue ? queue->handle() : nullptr,
+          moves ? std::optional(settings.planning) : std::nullopt};
   const auto found =
       std::ranges::find_if(entries_, [&](const auto& entry) { return entry->key == key; });
   if (found == entries_.end()) {
@@ -158,9 +168,7 @@ std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
 const Plan& IntegratorCache::plan_of(SharedPlan& shared) {
   const std::lock_guard building(shared.building);
   if (shared.plan) return *shared.plan;
-  Frames mask;
-  for (const Image& part : shared.masks) mask = merge_masks(mask, *part);
-  const Plan& plan = shared.plan.emplace(shared.geometry, shared.options, mask);
+  const Plan& plan = shared.plan.emplace(shared.geometry, shared.options, shared.mask());
   const std::lock_guard lock(mutex_);
   shared.bytes = PlanAccess::data(plan).bytes();
   ++plans_built_;
@@ -172,7 +180,11 @@ const Integrator& IntegratorCache::integrator_of(Entry& entry,
   const std::lock_guard building(entry.building);
   if (entry.integrator) return *entry.integrator;
   const Key& key = entry.key;
-  Integrator integrator(plan_of(*key.plan), {key.errors, key.precision, queue, key.average});
+  const IntegratorOptions options{key.errors, key.precision, queue, key.average,
+                                  key.planning.value_or(Planning::automatic)};
+  Integrator integrator = key.planning ? Integrator(key.plan->geometry, key.plan->options, options)
+                                       : Integrator(plan_of(*key.plan), options);
+  if (key.planning) integrator.set_mask(key.plan->mask());
   integrator.set_solid_angle(key.solid_angle);
   integrator.set_sensor_efficiency(key.sensor_efficiency);
   integrator.set_polarization(key.polarization);

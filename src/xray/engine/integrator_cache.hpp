@@ -47,7 +47,7 @@ class IntegratorCache {
   using Entries = std::vector<std::shared_ptr<Entry>>;
 
   std::shared_ptr<Entry> find(const IntegrationSettings& settings,
-                              const std::optional<compute::Queue>& queue, Shape shape);
+                              const std::optional<compute::Queue>& queue, Shape shape, bool moves);
   const Plan& plan_of(SharedPlan& shared);
   const Integrator& integrator_of(Entry& entry, const std::optional<compute::Queue>& queue);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,15 +10,10 @@
 #include "core/host_array.hpp"
 #include "ringlet/xray/patterns.hpp"
 #include "ringlet/xray/settings.hpp"
+#include "xray/engine/narrow_sums.hpp"
 #include "xray/plan/axes.hpp"
 
 namespace ringlet::xray {
-
-/// The sums of a bin, in the order in which the engines store them.
-enum class Sum { signal, variance, normalization, normalization_squared, count };
-inline constexpr std::array all_sums{Sum::signal, Sum::variance, Sum::normalization,
-                                     Sum::normalization_squared, Sum::count};
-inline constexpr std::size_t sum_count = all_sums.size();
 
 /// Keeps the memory of the last large result that was dropped, for the next. Fresh pages for the
 /// sums take longer than a GPU needs to compute them. Thread-safe.
@@ -36,14 +30,25 @@ class SpareSums {
   HostArray<double> spare_;
 };
 
-/// What an engine fills in. The sums start uninitialised.
+/// What an engine fills in. The sums start uninitialised, and stay so until they are asked for if
+/// it fills in `narrow` instead.
 struct PatternData {
   PatternData(std::shared_ptr<const Axes> axes, std::size_t frames, ErrorModel model,
               const std::shared_ptr<SpareSums>& spare = nullptr);
   PatternData(PatternData&&) = default;
   ~PatternData();
 
-  static const PatternData& of(const Patterns& patterns) { return *patterns.data_; }
+  /// With all its sums.
+  static const PatternData& of(const Patterns& patterns) {
+    patterns.data_->widen();
+    return *patterns.data_;
+  }
+  /// With sums that may still be narrow.
+  static const PatternData& as_stored(const Patterns& patterns) { return *patterns.data_; }
+
+  /// Makes `sums` hold those of one frame, or of all. Thread-safe.
+  void widen(std::size_t frame) const;
+  void widen() const;
 
   std::size_t frame_count() const { return overloads.size(); }
   std::size_t offset(std::size_t frame, Sum which) const {
@@ -66,13 +71,10 @@ struct PatternData {
   bool robust = false;  ///< the sums are of chosen pixels, and so do not add up
   std::vector<std::uint32_t> overloads;
   HostArray<double> sums;  ///< [frame][Sum][bin]
+  std::unique_ptr<NarrowSums> narrow;
 
  private:
   std::weak_ptr<SpareSums> spare_;
 };
-
-/// Puts `empty` where the frame has an empty bin. `values` has a place for each bin, or none.
-void fill_empty_bins(const Patterns& patterns, std::size_t frame, double empty,
-                     std::span<double> values);
 
 }  // namespace ringlet::xray

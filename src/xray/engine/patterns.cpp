@@ -5,8 +5,10 @@
 #include <cmath>
 #include <limits>
 
+#include "core/parallel.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/engine/pattern_data.hpp"
+#include "xray/engine/quotients.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -21,18 +23,16 @@ void require_frame(const PatternData& data, std::size_t frame) {
 std::span<const double> sums(const PatternData& data, std::size_t frame, Sum which) {
   require_frame(data, frame);
   if (which == Sum::variance && data.errors == ErrorModel::none) return {};
+  data.widen(frame);
   return data.sum(frame, which).first(data.bins->shown());
 }
 
-template <class Quotient>
-std::vector<double> divide(std::span<const double> above, std::span<const double> below,
-                           Quotient quotient) {
-  std::vector<double> result(above.size());
-  for (std::size_t bin = 0; bin < result.size(); ++bin) {
-    result[bin] = below[bin] == 0 ? std::numeric_limits<double>::quiet_NaN()
-                                  : quotient(above[bin], below[bin]);
-  }
-  return result;
+std::vector<double> quotients(const Patterns& patterns, std::size_t frame, Quotient quotient) {
+  require_frame(PatternData::as_stored(patterns), frame);
+  if (quotient != Quotient::intensity && !patterns.has_errors()) return {};
+  std::vector<double> values(patterns.bin_count());
+  divide(patterns, frame, quotient, values.data());
+  return values;
 }
 
 }  // namespace
@@ -65,17 +65,27 @@ PatternData::~PatternData() {
   if (const std::shared_ptr<SpareSums> spare = spare_.lock()) spare->give(std::move(sums));
 }
 
-void PatternData::normalize(std::size_t frame, double factor) {
-  for (double& value : sum(frame, Sum::normalization)) value *= factor;
-  for (double& value : sum(frame, Sum::normalization_squared)) value *= factor * factor;
+void PatternData::widen(std::size_t frame) const {
+  if (!narrow) return;
+  std::call_once(narrow->widened[frame], [&] {
+    for (const Sum which : all_sums) {
+      const std::span<const double> target = sum(frame, which);
+      narrow->frames[frame].widen(which, 0, {const_cast<double*>(target.data()), target.size()});
+    }
+  });
 }
 
-void fill_empty_bins(const Patterns& patterns, std::size_t frame, double empty,
-                     std::span<double> values) {
-  const std::span<const double> normalization = patterns.normalization(frame);
-  for (std::size_t bin = 0; bin < values.size(); ++bin) {
-    if (normalization[bin] == 0) values[bin] = empty;
+void PatternData::widen() const {
+  if (narrow) parallel_for(frame_count(), [&](std::size_t frame) { widen(frame); });
+}
+
+void PatternData::normalize(std::size_t frame, double factor) {
+  if (narrow) {
+    narrow->frames[frame].factor *= factor;
+    return;
   }
+  for (double& value : sum(frame, Sum::normalization)) value *= factor;
+  for (double& value : sum(frame, Sum::normalization_squared)) value *= factor * factor;
 }
 
 std::size_t Patterns::frame_count() const {
@@ -132,12 +142,11 @@ std::size_t Patterns::overloads(std::size_t frame) const {
 }
 
 std::vector<double> Patterns::intensity(std::size_t frame) const {
-  return divide(signal(frame), normalization(frame), [](double s, double n) { return s / n; });
+  return quotients(*this, frame, Quotient::intensity);
 }
 
 std::vector<double> Patterns::sigma(std::size_t frame) const {
-  return divide(variance(frame), normalization(frame),
-                [](double v, double n) { return std::sqrt(v) / std::abs(n); });
+  return quotients(*this, frame, Quotient::sigma);
 }
 
 std::size_t Patterns::covariance_lags() const {
@@ -150,16 +159,17 @@ std::vector<double> Patterns::covariance(std::size_t lag, std::size_t frame) con
         fmt::format("there is no lag {}: the patterns have {}", lag, covariance_lags()));
   }
   const std::span<const double> own = normalization(frame);
-  std::vector<double> products(own.size());
-  for (std::size_t bin = 0; bin < own.size(); ++bin)
-    products[bin] = own[bin] * own[(bin + lag) % own.size()];
-  return divide(data_->sum(frame, Sum::variance).subspan(lag * own.size(), own.size()), products,
-                std::divides());
+  const auto joint = data_->sum(frame, Sum::variance).subspan(lag * own.size(), own.size());
+  std::vector<double> values(own.size());
+  for (std::size_t bin = 0; bin < own.size(); ++bin) {
+    const double product = own[bin] * own[(bin + lag) % own.size()];
+    values[bin] = product == 0 ? std::numeric_limits<double>::quiet_NaN() : joint[bin] / product;
+  }
+  return values;
 }
 
 std::vector<double> Patterns::standard_deviation(std::size_t frame) const {
-  return divide(variance(frame), normalization_squared(frame),
-                [](double v, double n2) { return std::sqrt(v / n2); });
+  return quotients(*this, frame, Quotient::standard_deviation);
 }
 
 }  // namespace ringlet::xray

@@ -9,11 +9,10 @@
 
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/pose.hpp"
 
 namespace ringlet::xray {
 namespace {
-
-constexpr double kev_metre = 12.398419843320026e-10;
 
 // Thicker than any sensor, and thinner than any in millimetres that is taken for metres.
 constexpr double thickest_sensor = 0.03;

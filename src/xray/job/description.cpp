@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "io/frame_reader.hpp"
 #include "ringlet/core/version.hpp"
+#include "xray/geometry/pose.hpp"
 #include "xray/job/monitors.hpp"
 #include "xray/plan/unit_traits.hpp"
 
@@ -148,6 +149,13 @@ Json describe_part(const JobOptions& options, const Inputs& inputs, const Setup&
   const FrameSelection& frames = inputs.selection();
   run["version"] = version();
   run["geometry"] = poni_lines(setup.geometry);
+  if (options.has_poses()) {
+    std::vector<PoseValues> poses(setup.poses.size());
+    std::ranges::transform(setup.poses, poses.begin(),
+                           [](const Pose& pose) { return values_of(pose); });
+    run["poses"] = digest(std::as_bytes(std::span(poses)));
+    run["planning"] = to_string(options.planning);
+  }
   run["edges"] = setup.plan.edges;
   run["mask"] = digest(setup.mask);
   run["dark"] = digest(setup.dark);
@@ -179,6 +187,7 @@ std::vector<std::string> describe_as_lines(const JobOptions& options, const Setu
     }
   };
   add("poni", {options.poni});
+  add("poses", options.pose_files);
   add("edges", {options.edges});
   add("mask", options.masks);
   add("dark", options.darks);

@@ -12,6 +12,7 @@
 #include "io/formats/detect.hpp"
 #include "io/frame_reader.hpp"
 #include "xray/geometry/layout.hpp"
+#include "xray/geometry/pose.hpp"
 #include "xray/job/file_geometry.hpp"
 
 namespace ringlet::xray {
@@ -29,8 +30,7 @@ bool is_poni(const std::string& path) {
 }
 
 std::string wavelength_text(double metres) {
-  constexpr double kev_angstrom = 12.398419843320026;
-  return fmt::format("{:.7g} m ({:.6g} keV)", metres, kev_angstrom / (metres * 1e10));
+  return fmt::format("{:.7g} m ({:.6g} keV)", metres, kev_metre / metres);
 }
 
 void add_geometry(const Geometry& geometry, Facts& facts) {

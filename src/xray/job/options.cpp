@@ -15,6 +15,7 @@
 #include "xray/engine/sieve.hpp"
 #include "xray/geometry/validate.hpp"
 #include "xray/job/row_formats.hpp"
+#include "xray/moving/rig.hpp"
 #include "xray/plan/axes.hpp"
 #include "xray/plan/bins.hpp"
 #include "xray/plan/unit_traits.hpp"
@@ -27,6 +28,7 @@ constexpr std::array<std::string_view, 4> splits{"none", "bbox", "full", "exact"
 constexpr std::array<std::string_view, 5> error_models{"none", "poisson", "counts", "azimuthal",
                                                        "hybrid"};
 constexpr std::array<std::string_view, 2> precisions{"single", "double"};
+constexpr std::array<std::string_view, 3> plannings{"auto", "always", "never"};
 constexpr std::array<std::string_view, 3> averages{"mean", "sigma-clip", "median"};
 
 template <class Choice>
@@ -72,6 +74,10 @@ void validate_outputs(const JobOptions& options) {
 }
 
 void validate_effects(const JobOptions& options) {
+  if (options.planning != Planning::automatic && !options.has_poses()) {
+    throw ArgumentError("--planning has no effect without --poses");
+  }
+  if (options.plan.covariance && options.has_poses()) refuse_moving_covariance();
   if (options.plan.covariance && options.plan.split == Split::none) {
     throw ArgumentError("--covariance has no effect without splitting: no bins share a pixel");
   }
@@ -143,6 +149,14 @@ Precision parse_precision(std::string_view name) {
   return parse_choice<Precision>("precision", precisions, name);
 }
 
+Planning parse_planning(std::string_view name) {
+  return parse_choice<Planning>("planning", plannings, name);
+}
+
+std::string_view to_string(Planning planning) {
+  return plannings.at(static_cast<std::size_t>(planning));
+}
+
 Average parse_average(std::string_view name) {
   const std::array<Average, 3> defaults{Mean(), SigmaClip(), Quantiles()};
   return defaults.at(parse_choice<std::size_t>("average", averages, name));
@@ -183,7 +197,8 @@ JobOptions job_options(const IntegrationSettings& settings) {
           .dummy = settings.dummy,
           .errors = settings.errors,
           .precision = settings.precision,
-          .average = settings.average};
+          .average = settings.average,
+          .planning = settings.planning};
 }
 
 OutputKind output_kind(const std::string& path) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@
 namespace ringlet::xray {
 
 struct PatternBlock;
+class PoseTable;
 
 /// A Python slice.
 struct FrameSlice {
@@ -43,11 +45,13 @@ FrameSelection select_frames(const FrameSlice& slice, std::size_t total);
 Split parse_split(std::string_view name);
 ErrorModel parse_error_model(std::string_view name);
 Precision parse_precision(std::string_view name);
+Planning parse_planning(std::string_view name);
 Average parse_average(std::string_view name);
 std::string_view to_string(const Average& average);
 std::string_view to_string(Split split);
 std::string_view to_string(ErrorModel errors);
 std::string_view to_string(Precision precision);
+std::string_view to_string(Planning planning);
 
 /// Whether the result has two axes, as a map has too.
 inline bool is_cake(const PlanOptions& plan) {
@@ -68,7 +72,10 @@ struct JobOptions {
   std::optional<Geometry> geometry;
   /// With these, each input has a geometry of its own, and the inputs' frames are merged in step.
   std::vector<std::string> further_ponis;
-  std::vector<std::string> configurations;  ///< files that these options were read from
+  /// Files with a row for each frame of the inputs: one for all geometries, or one for each.
+  std::vector<std::string> pose_files;
+  std::shared_ptr<const PoseTable> pose_table;  ///< stands in for such a file
+  std::vector<std::string> configurations;      ///< files that these options were read from
   PlanOptions plan;
   bool names_azimuth_cut = false;  ///< it is then an error if the cut has no effect
   std::string edges;               ///< a list of numbers, in place of the plan's bins
@@ -91,6 +98,7 @@ struct JobOptions {
   ErrorModel errors = ErrorModel::none;
   Precision precision = Precision::float32;
   Average average;
+  Planning planning = Planning::automatic;
   std::string device = "auto";
 
   std::string output;
@@ -114,6 +122,7 @@ struct JobOptions {
   /// Ends the job early once it is set, from any thread or a signal handler.
   const std::atomic<bool>* stop = nullptr;
 
+  bool has_poses() const { return pose_table || !pose_files.empty(); }
   bool takes_geometry_from_inputs() const { return poni.empty() && !geometry; }
 };
 

@@ -33,6 +33,13 @@ fs::path resolved(const std::string& path) {
   return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
+void require_own_name(const JobOptions& options) {
+  if (options.output.empty() || options.output_1d.empty()) return;
+  if (resolved(options.output) != resolved(options.output_1d)) return;
+  throw ArgumentError(
+      fmt::format("--output-1d would replace {}; give it another name", options.output));
+}
+
 void resolve_output(JobOptions& job, bool beside_inputs) {
   if (is_folder(job.output_1d)) job.output_1d = fs::path(job.output_1d) / "*.dat";
   if (job.output.empty() ? !beside_inputs : !is_folder(job.output)) return;

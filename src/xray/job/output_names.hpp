@@ -11,6 +11,9 @@ namespace ringlet::xray {
 /// One spelling of a file that need not exist.
 std::filesystem::path resolved(const std::string& path);
 
+/// Throws ArgumentError if a job's two products would share a file.
+void require_own_name(const JobOptions& options);
+
 /// Turns an output that is a folder into files in it that are named after the inputs. With
 /// `beside_inputs`, a job without an output writes where pyFAI-integrate does.
 void resolve_output(JobOptions& job, bool beside_inputs);

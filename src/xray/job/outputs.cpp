@@ -31,6 +31,7 @@ std::optional<FileIdentity> identity_of(const std::string& path) {
 std::vector<std::string> files_read(const JobOptions& options, const Inputs& inputs) {
   std::vector<std::string> files{options.poni, options.edges,
                                  Monitors::file_named_by(options.monitor)};
+  files.insert(files.end(), options.pose_files.begin(), options.pose_files.end());
   files.insert(files.end(), options.configurations.begin(), options.configurations.end());
   const auto add = [&](const io::FrameFile& file) {
     files.push_back(file_of(file.name()));
@@ -187,6 +188,7 @@ NexusRun Outputs::nexus_run(const std::vector<Plan>& plans, const std::string& d
           .covariance_lags = lags,
           .cansas = options_.cansas,
           .geometry = setup.geometry,
+          .poses = selected_poses(inputs_, setup),
           .precision = options_.precision,
           .errors = options_.errors != ErrorModel::none,
           .monitors = !options_.monitor.empty(),
@@ -217,7 +219,7 @@ std::size_t Outputs::open(const std::vector<Plan>& plans, const std::string& dev
   if (kind_ == OutputKind::row_files || (!plot_ && !options_.collect)) {
     std::vector<std::string> header = describe_as_lines(parts_);
     header.push_back("device: " + device);
-    row_writer_ = std::make_unique<RowWriter>(options_, inputs_, rows_, std::move(header));
+    row_writer_ = std::make_unique<RowWriter>(parts_.front(), rows_, std::move(header));
   }
   return 0;
 }

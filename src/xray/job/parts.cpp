@@ -4,6 +4,7 @@
 
 #include "ringlet/core/error.hpp"
 #include "ringlet/xray/combine.hpp"
+#include "xray/plan/splitter.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -17,6 +18,31 @@ Names share_of(std::string_view flag, const Names& names, std::size_t part, std:
       fmt::format("{} has {} names for {} geometries; give one for all, or one for each in their "
                   "order",
                   flag, names.size(), parts));
+}
+
+PlanOptions bins_of_geometries(const Parts& parts) {
+  std::vector<Geometry> geometries;
+  for (const Part& part : parts) geometries.push_back(part.setup.geometry);
+  return shared_bins(geometries, parts.front().setup.plan);
+}
+
+PlanOptions bins_of_poses(const Parts& parts) {
+  std::optional<PlanOptions> all;
+  const auto join = [](std::optional<Range>& range, const std::optional<Range>& other) {
+    if (range && other) widen(*range, *other);
+  };
+  for (const auto& [options, inputs, setup] : parts) {
+    const std::vector<Pose> poses = selected_poses(inputs, setup);
+    const auto is_elsewhere = [&](const Pose& pose) { return pose.distance != poses[0].distance; };
+    if (parts.size() > 1 && options.solid_angle && std::ranges::any_of(poses, is_elsewhere)) {
+      throw ArgumentError("merging needs each detector at one distance; integrate them separately");
+    }
+    const PlanOptions own = shared_bins(setup.geometry, poses, setup.plan, setup.mask);
+    if (!all) all = own;
+    join(all->range, own.range);
+    if (all->rows && own.rows) join(all->rows->range, own.rows->range);
+  }
+  return all.value();
 }
 
 }  // namespace
@@ -50,8 +76,9 @@ std::vector<JobOptions> products_of(const JobOptions& job) {
 }
 
 std::vector<JobOptions> parts_of(const JobOptions& job) {
-  if (job.further_ponis.empty()) return {job};
   const std::size_t count = job.further_ponis.size() + 1;
+  share_of("--poses", job.pose_files, 0, count);
+  if (count == 1) return {job};
   if (job.inputs.size() != count) {
     throw ArgumentError(
         fmt::format("{} geometries need {} inputs, not {}; give a file or a folder for each --poni",
@@ -65,9 +92,13 @@ std::vector<JobOptions> parts_of(const JobOptions& job) {
   for (std::size_t k = 0; k < count; ++k) {
     JobOptions& part = parts[k];
     part.further_ponis.clear();
-    if (k > 0) part.poni = job.further_ponis[k - 1];
+    if (k > 0) {
+      part.poni = job.further_ponis[k - 1];
+      part.geometry.reset();
+    }
     part.inputs = {job.inputs[k]};
     part.masks = share_of("--mask", job.masks, k, count);
+    part.pose_files = share_of("--poses", job.pose_files, k, count);
     part.darks = share_of("--dark", job.darks, k, count);
     part.flats = share_of("--flat", job.flats, k, count);
   }
@@ -75,10 +106,9 @@ std::vector<JobOptions> parts_of(const JobOptions& job) {
 }
 
 void share_bins(Parts& parts) {
-  if (parts.size() == 1) return;
-  std::vector<Geometry> geometries;
-  for (const Part& part : parts) geometries.push_back(part.setup.geometry);
-  const PlanOptions shared = shared_bins(geometries, parts.front().setup.plan);
+  const bool moves = parts.front().options.has_poses();
+  if (parts.size() == 1 && !moves) return;
+  const PlanOptions shared = moves ? bins_of_poses(parts) : bins_of_geometries(parts);
   for (Part& part : parts) part.setup.plan = shared;
 }
 

@@ -24,7 +24,7 @@ struct Part {
 };
 using Parts = std::vector<Part>;
 
-/// Gives several parts the same bins.
+/// Gives several parts, and all poses of each, the same bins.
 void share_bins(Parts& parts);
 
 }  // namespace ringlet::xray

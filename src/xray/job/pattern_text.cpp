@@ -9,6 +9,7 @@
 #include "core/parallel.hpp"
 #include "io/output_file.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/pose.hpp"
 #include "xray/job/description.hpp"
 #include "xray/job/row_formats.hpp"
 
@@ -41,6 +42,8 @@ void save_patterns(const std::string& path, const IntegrationSettings& settings,
     std::vector<std::string> header{fmt::format("frame: {}", row),
                                     fmt::format("overloads: {}", patterns.overloads(row))};
     if (factors.size() > 1) header.push_back(fmt::format("monitor value: {}", factors.at(row)));
+    if (!options.poses.empty())
+      header.push_back("pose of this frame: " + to_string(options.poses[row]));
     header.insert(header.end(), shared.begin(), shared.end());
     io::OutputFile& file = files[row].emplace(text_file_name(path, rows, row), true);
     file.write(encode_row(format, job, {patterns, row, std::move(header), options.empty}));

@@ -18,6 +18,7 @@ struct SaveOptions {
   std::vector<std::string> header;            ///< follows the settings
   std::vector<double> normalization_factors;  ///< one for all frames, or one for each
   double empty = std::numeric_limits<double>::quiet_NaN();
+  std::span<const Pose> poses;  ///< of each frame, or none
 };
 
 /// Writes the patterns or cakes of frames in memory, a file for each, replacing what is there.

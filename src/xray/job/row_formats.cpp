@@ -11,7 +11,7 @@
 #include "io/text_table.hpp"
 #include "ringlet/core/error.hpp"
 #include "ringlet/core/version.hpp"
-#include "xray/engine/pattern_data.hpp"
+#include "xray/engine/quotients.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -20,10 +20,10 @@ namespace {
 using Values = std::vector<std::vector<double>>;
 
 Values values_of(const RowContent& row) {
-  Values values{row.patterns.intensity(row.index)};
-  if (row.patterns.has_errors()) values.push_back(row.patterns.sigma(row.index));
-  for (std::vector<double>& each : values)
-    fill_empty_bins(row.patterns, row.index, row.empty, each);
+  Values values(row.patterns.has_errors() ? 2 : 1, std::vector<double>(row.patterns.bin_count()));
+  divide(row.patterns, row.index, Quotient::intensity, values[0].data(), row.empty);
+  if (values.size() > 1)
+    divide(row.patterns, row.index, Quotient::sigma, values[1].data(), row.empty);
   return values;
 }
 

@@ -8,15 +8,19 @@
 
 #include "core/parallel.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/pose.hpp"
 #include "xray/job/output_names.hpp"
 #include "xray/job/pattern_text.hpp"
 #include "xray/job/row_formats.hpp"
 
 namespace ringlet::xray {
 
-RowWriter::RowWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
-                     std::vector<std::string> header)
-    : options_(options), inputs_(inputs), rows_(rows), header_(std::move(header)) {}
+RowWriter::RowWriter(const Part& part, const FrameSelection& rows, std::vector<std::string> header)
+    : options_(part.options),
+      inputs_(part.inputs),
+      poses_(part.setup.poses),
+      rows_(rows),
+      header_(std::move(header)) {}
 
 std::string RowWriter::content(const PatternBlock& block, std::size_t index) const {
   const std::size_t row = block.first_row + index;
@@ -30,6 +34,7 @@ std::string RowWriter::content(const PatternBlock& block, std::size_t index) con
     const std::size_t left = inputs_.selection().count - row * options_.sum;
     header.push_back(fmt::format("summed frames: {}", std::min(options_.sum, left)));
   }
+  if (!poses_.empty()) header.push_back("pose of this frame: " + to_string(poses_[frame]));
   if (block.missing[index] != 0) {
     header.push_back(fmt::format("missing frames: {}", block.missing[index]));
   }

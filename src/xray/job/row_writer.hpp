@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/output_file.hpp"
-#include "xray/job/inputs.hpp"
+#include "xray/job/parts.hpp"
 #include "xray/scan/pattern_writer.hpp"
 
 namespace ringlet::xray {
@@ -18,8 +18,7 @@ class RowWriter final : public PatternWriter {
  public:
   /// `rows` has each row's first frame, and `header` the lines that all rows share. `options` and
   /// `inputs` must outlive this.
-  RowWriter(const JobOptions& options, const Inputs& inputs, const FrameSelection& rows,
-            std::vector<std::string> header);
+  RowWriter(const Part& part, const FrameSelection& rows, std::vector<std::string> header);
 
   void write(const PatternBlock& block) override;
   void finish() override;
@@ -29,6 +28,7 @@ class RowWriter final : public PatternWriter {
 
   const JobOptions& options_;
   const Inputs& inputs_;
+  const std::vector<Pose>& poses_;
   FrameSelection rows_;
   std::vector<std::string> header_;
   std::vector<io::OutputFile> files_;

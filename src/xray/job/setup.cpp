@@ -1,15 +1,19 @@
 #include "xray/job/setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "core/text.hpp"
 #include "io/frame_reader.hpp"
 #include "io/text_table.hpp"
+#include "ringlet/xray/combine.hpp"
 #include "xray/geometry/sensor.hpp"
 #include "xray/job/file_geometry.hpp"
 #include "xray/job/images.hpp"
+#include "xray/job/pose_table.hpp"
+#include "xray/moving/rig.hpp"
 #include "xray/plan/bins.hpp"
 #include "xray/plan/mask.hpp"
 #include "xray/plan/unit_traits.hpp"
@@ -17,7 +21,7 @@
 namespace ringlet::xray {
 namespace {
 
-Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
+Geometry read_geometry(const JobOptions& options, const io::FrameFile& first, bool gets_wavelength,
                        std::vector<std::string>& notes) {
   const bool own = options.takes_geometry_from_inputs();
   Geometry geometry = own ? geometry_of(first.name(), first.info(), first.reader().instrument())
@@ -25,7 +29,8 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
                                          : read_poni(options.poni);
   Unit unit = options.plan.unit;
   if (options.plan.rows && !traits(unit).needs_wavelength()) unit = options.plan.rows->unit;
-  if (!options.geometry && traits(unit).needs_wavelength() && !geometry.wavelength) {
+  if (!options.geometry && !gets_wavelength && traits(unit).needs_wavelength() &&
+      !geometry.wavelength) {
     throw FileError(
         own ? first.name() : options.poni,
         fmt::format("has no wavelength, which {} needs; {}, or use --unit 2th_deg", to_string(unit),
@@ -49,6 +54,21 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first,
         fitted.pixel2 * 1e6));
   }
   return geometry;
+}
+
+void take_poses(const PoseTable& table, const JobOptions& options, const Inputs& inputs,
+                Setup& setup) {
+  try {
+    setup.poses = table.poses(setup.geometry, inputs.total_frames());
+  } catch (const ArgumentError& error) {
+    if (options.pose_table) throw;
+    throw FileError(options.pose_files.front(), error.what());
+  }
+  setup.geometry = with_pose(setup.geometry, setup.poses[inputs.selection().first]);
+  if (table.ignored().empty()) return;
+  setup.notes.push_back(
+      fmt::format("these columns are no part of a pose, and are passed over: {}",
+                  printable(fmt::format("{}", fmt::join(table.ignored(), ", ")))));
 }
 
 void state_sensor(const JobOptions& options, Geometry& geometry) {
@@ -158,19 +178,28 @@ void copy_images(const ImageViews& images, Shape shape, Setup& setup) {
 }
 
 void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
-  const Frames mask = merge_masks(gap_mask(setup.geometry.detector), setup.mask);
+  const Frames mask = with_gaps(setup.geometry.detector, setup.mask);
   if (mask.empty() || std::ranges::count(mask.values<std::uint8_t>(), 0) > 0) return;
   const std::string cause = "every pixel is masked; a mask must be 0 where a pixel is to be used";
   if (!options.images.masks.empty()) throw ArgumentError(cause);
   throw FileError(options.masks.empty() ? inputs.first_file().name() : options.masks.back(), cause);
 }
 
-[[noreturn]] void refuse_empty_plan(const Setup& setup) {
+Range covered_by(const Inputs& inputs, const Setup& setup, Unit unit) {
+  const PlanOptions whole{
+      .bins = 1, .unit = unit, .split = Split::none, .grazing = setup.plan.grazing};
+  if (!setup.poses.empty()) {
+    return shared_bins(setup.geometry, selected_poses(inputs, setup), whole, setup.mask)
+        .range.value();
+  }
+  const Plan probe(setup.geometry, whole, setup.mask);
+  return {probe.edges().front(), probe.edges().back()};
+}
+
+[[noreturn]] void refuse_empty_plan(const Inputs& inputs, const Setup& setup) {
   const auto span = [&](Unit unit) {
-    const PlanOptions whole{
-        .bins = 1, .unit = unit, .split = Split::none, .grazing = setup.plan.grazing};
-    const Plan probe(setup.geometry, whole, setup.mask);
-    return fmt::format("{:.6g} to {:.6g}", probe.edges().front(), probe.edges().back());
+    const Range covered = covered_by(inputs, setup, unit);
+    return fmt::format("{:.6g} to {:.6g}", covered.low, covered.high);
   };
   const PlanOptions& plan = setup.plan;
   std::optional<Range> range = plan.range;
@@ -197,12 +226,17 @@ void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, con
 Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   const io::FrameFile first = inputs.first_file();
   Setup setup;
-  setup.geometry = read_geometry(options, first, setup.notes);
+  const std::shared_ptr<const PoseTable> table =
+      options.pose_files.empty()
+          ? options.pose_table
+          : std::make_shared<const PoseTable>(PoseTable::read(options.pose_files.front()));
+  setup.geometry = read_geometry(options, first, table && table->has_wavelength(), setup.notes);
   setup.plan = read_plan_options(options);
   if (options.takes_geometry_from_inputs()) {
     setup.notes.push_back(geometry_note(first.name(), setup.geometry));
   }
   heed_masters(options, inputs, setup);
+  if (table) take_poses(*table, options, inputs, setup);
   state_sensor(options, setup.geometry);
 
   const Shape shape = first.info().shape;
@@ -222,22 +256,40 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   return setup;
 }
 
+std::vector<Pose> selected_poses(const Inputs& inputs, const Setup& setup) {
+  std::vector<Pose> poses(setup.poses.empty() ? 0 : inputs.selection().count);
+  for (std::size_t k = 0; k < poses.size(); ++k) poses[k] = setup.poses[inputs.selection()[k]];
+  return poses;
+}
+
+std::string what_needs_plans(const JobOptions& options, const Setup& setup,
+                             const compute::Device* device) {
+  return what_needs_plans(setup.geometry, setup.plan, options.average, device);
+}
+
 Plan build_plan(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
   try {
     Plan plan(setup.geometry, setup.plan, setup.mask);
     if (plan.weight_count() > 0) return plan;
+    if (!setup.poses.empty()) {  // A later one may reach the bins.
+      const Range covered = covered_by(inputs, setup, setup.plan.unit);
+      if (covered.low < plan.edges().back() && covered.high > plan.edges().front()) return plan;
+    }
   } catch (const ArgumentError&) {
     require_unmasked_pixel(options, inputs, setup);
     throw;
   }
   require_unmasked_pixel(options, inputs, setup);
-  refuse_empty_plan(setup);
+  refuse_empty_plan(inputs, setup);
 }
 
 Integrator make_integrator(const JobOptions& options, const Setup& setup, const Plan& plan,
                            std::optional<compute::Queue> queue) {
-  Integrator integrator(plan,
-                        {options.errors, options.precision, std::move(queue), options.average});
+  // Judged from all poses, so that a frame's bits do not depend on the selection.
+  const bool pays = options.planning == Planning::automatic &&
+                    plans_pay(setup.poses, queue ? &queue->device() : nullptr);
+  Integrator integrator(plan, {options.errors, options.precision, std::move(queue), options.average,
+                               pays ? Planning::always : options.planning});
   integrator.set_solid_angle(options.solid_angle);
   integrator.set_sensor_efficiency(options.sensor_efficiency);
   integrator.set_polarization(options.polarization);

@@ -12,7 +12,8 @@ namespace ringlet::xray {
 
 /// What a job's files say about how to integrate. Images that are not used are empty.
 struct Setup {
-  Geometry geometry;  ///< fitted to the frames' shape
+  Geometry geometry;        ///< fitted to the frames' shape, and in the first selected frame's pose
+  std::vector<Pose> poses;  ///< of all frames of the inputs, selected or not; or none
   PlanOptions plan;
   Frames mask;  ///< the user's and the inputs' own; without the detector's gaps
   Frames dark;
@@ -24,6 +25,13 @@ struct Setup {
 
 /// Reads the geometry, edges, masks and corrections. What is wrong in a file is a FileError.
 Setup read_setup(const JobOptions& options, const Inputs& inputs);
+
+/// Those of the selected frames, in their order.
+std::vector<Pose> selected_poses(const Inputs& inputs, const Setup& setup);
+
+/// What keeps the job from doing without plans on that device, as what_needs_plans gives it.
+std::string what_needs_plans(const JobOptions& options, const Setup& setup,
+                             const compute::Device* device);
 
 /// Refuses a plan without weights, with the span that the detector does cover.
 Plan build_plan(const JobOptions& options, const Inputs& inputs, const Setup& setup);

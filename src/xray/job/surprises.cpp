@@ -27,7 +27,7 @@ std::size_t count_pixels(const Inputs& inputs, const Setup& setup, Test test) {
   } catch (const FileError&) {
     return 0;  // the scan reports it or skips it
   }
-  const Frames mask = merge_masks(gap_mask(setup.geometry.detector), setup.mask);
+  const Frames mask = with_gaps(setup.geometry.detector, setup.mask);
   const std::uint8_t* masked = mask.empty() ? nullptr : mask.values<std::uint8_t>().data();
   const FrameView view = frame;
   return visit_dtype(view.dtype(), [&]<class T>() {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/pool.hpp"
-#include "ringlet/core/error.hpp"
 #include "xray/engine/engine.hpp"
 #include "xray/engine/sieve.hpp"
 #include "xray/native/strip_kernel.hpp"
@@ -18,9 +17,7 @@ class NativeEngine final : public Engine {
   NativeEngine(const PlanData& plan, const PixelTerms& terms) : plan_(plan), terms_(terms) {}
 
   void sum(const Batch& batch, PatternData& result) const override {
-    if (std::holds_alternative<compute::Buffer<std::byte>>(batch.pixels)) {
-      throw ArgumentError("frames in device memory need an integrator with that device's queue");
-    }
+    require_host_frames(batch);
     const auto sum_pass = [&](std::size_t pass) {
       const std::size_t first = pass * most_pass_frames;
       const Frameset frames{batch, first, std::min(most_pass_frames, batch.count - first), result};

@@ -11,6 +11,11 @@ const std::byte* row_start(const FrameView& frames, std::size_t frame, std::size
 
 }  // namespace
 
+void require_host_frames(const Batch& batch) {
+  if (!batch.is_resident()) return;
+  throw ArgumentError("frames in device memory need an integrator with that device's queue");
+}
+
 void PassFrames::load(const Batch& batch, Shape shape, std::size_t first, std::size_t count) {
   shape_ = shape;
   dtype_ = batch.dtype;
@@ -33,14 +38,14 @@ void PassFrames::load(const Batch& batch, Shape shape, std::size_t first, std::s
   });
 }
 
-void PassFrames::decode() {
-  if (!pixels_.empty()) return;
+FrameView PassFrames::decode() {
+  if (!pixels_.empty()) return pixels_;
   const std::size_t bytes = shape_.size() * size_of(dtype_);
   decoded_.reserve_discarding(count_ * bytes);
   parallel_for(count_, [&](std::size_t frame) {
     chunks_[frame].decode(std::span(decoded_).subspan(frame * bytes, bytes));
   });
-  pixels_ = {decoded_.data(), dtype_, shape_, count_};
+  return pixels_ = {decoded_.data(), dtype_, shape_, count_};
 }
 
 void StripReader::start(const PassFrames& frames, std::size_t strip) {

@@ -9,14 +9,17 @@
 
 namespace ringlet::xray {
 
+/// Throws ArgumentError for frames in a device's memory.
+void require_host_frames(const Batch& batch);
+
 /// The frames of one pass: in the caller's memory, or read here and still compressed.
 class PassFrames {
  public:
   /// Takes frames [first, first + count) of the batch.
   void load(const Batch& batch, Shape shape, std::size_t first, std::size_t count);
 
-  /// Decodes them whole, for many passes to read.
-  void decode();
+  /// Decodes them whole, for many passes to read. They last until the next load.
+  FrameView decode();
 
  private:
   friend class StripReader;

@@ -34,11 +34,11 @@ Buffer<std::byte> upload_slot_sums(const compute::Queue& queue, const PixelTerms
   return queue.upload(std::as_bytes(std::span(sums)));
 }
 
+}  // namespace
+
 Buffer<std::byte> upload_image(const compute::Queue& queue, const FrameView& image) {
   return queue.upload(std::span(image.data(), image.frame_bytes() * image.count()));
 }
-
-}  // namespace
 
 DevicePlan::DevicePlan(const compute::Queue& queue, const PlanData& plan, const PixelTerms& terms)
     : used(queue.upload(plan.used)),

@@ -8,6 +8,9 @@
 
 namespace ringlet::xray {
 
+/// An empty image gives an empty buffer.
+compute::Buffer<std::byte> upload_image(const compute::Queue& queue, const FrameView& image);
+
 /// A plan and its pixel terms in device memory, with the bands joined. See integrate.cl.
 struct DevicePlan {
   DevicePlan(const compute::Queue& queue, const PlanData& plan, const PixelTerms& terms);

@@ -7,20 +7,14 @@
 // Markers become NaN or infinity on loading and spoil the sum of any run that holds them. Only
 // those runs are summed again with checks, and only they store normalization sums of their own.
 //
-// Defined by the host:
-//   PIXEL, REAL, SUPPLIED      types of frames, arithmetic and supplied variances
+// It follows pixels.cl. Defined by the host:
+//   SUPPLIED                   the type of supplied variances
 //   GROUP_SIZE, GROUP_FRAMES   of sum_tiles and sum_deviations
 //   GROUP_INDEX                the number of the work-group
 //   MOST_FRAMES                in one launch; no more than GROUP_SIZE
 //   STAGED_QUADS               how many quads of a tile's weights have room in local memory
 //   BIN_QUADS, BIN_PARTS       the work-group of sum_bins
-//   RANGES, OVERLOADS          how many marker ranges there are, and whether there are overloads
 //   DARK, VARIANCE             whether there is a dark, and one of the VARIANCE_ rules
-
-#if USES_DOUBLE
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
-#pragma OPENCL FP_CONTRACT OFF
 
 #define VARIANCE_NONE 0
 #define VARIANCE_FROM_SIGNAL 1
@@ -45,12 +39,6 @@
 #define SUM_VARIANCE 1
 #define NORMALIZATION 2
 #define SUM_COUNT 5
-
-typedef struct {
-  PIXEL first_overload;
-  PIXEL low[3];
-  PIXEL high[3];
-} Markers;
 
 // What a work-group knows about its tile.
 typedef struct {
@@ -119,16 +107,6 @@ WeightQuad weight_quad(const Tile* tile, uint quad) {
     step(four_.pixels.z, four_.weights.z);             \
     step(four_.pixels.w, four_.weights.w);             \
   }
-
-REAL convert_pixel(PIXEL raw, const Markers* markers) {
-  REAL value = (REAL)raw;
-  if (OVERLOADS && raw >= markers->first_overload) value = INFINITY;
-#pragma unroll
-  for (int i = 0; i < RANGES; ++i) {
-    if (raw >= markers->low[i] && raw <= markers->high[i]) value = NAN;
-  }
-  return value;
-}
 
 // One pixel of a group of frames. Frames past the end repeat the last; nothing reads their sums.
 void load_pixel(__global const PIXEL* pixel, uint frame_size, uint frames_left,

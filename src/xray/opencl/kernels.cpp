@@ -7,6 +7,7 @@
 
 #include "ringlet/compute/program.hpp"
 #include "xray/opencl/group_launch.hpp"
+#include "xray/opencl/kernel_markers.hpp"
 #include "xray/plan/plan_data.hpp"
 
 namespace ringlet::xray {
@@ -18,6 +19,10 @@ constexpr std::string_view source =
 
 constexpr std::string_view sieve_source =
 #include "sieve.cl.inc"
+    ;
+
+constexpr std::string_view patches_source =
+#include "patches.cl.inc"
     ;
 
 // Tuning, measured on an H200.
@@ -62,25 +67,27 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
   const LocalBudget budget(device, variant);
   const auto number = [](auto value) { return std::to_string(static_cast<int>(value)); };
   const auto type = [](DType dtype) { return std::string(compute::opencl_name(dtype)); };
-  const compute::Program program(context,
-                                 std::string(source).append(variant.sieve ? sieve_source : ""),
-                                 {.defines = {{"PIXEL", type(variant.pixel)},
-                                              {"REAL", type(variant.real)},
-                                              {"SUPPLIED", type(variant.supplied)},
-                                              {"USES_DOUBLE", number(uses_double)},
-                                              {"TILE_COLUMNS", number(tile_columns)},
-                                              {"TILE_ROWS", number(tile_rows)},
-                                              {"GROUP_SIZE", number(group_size)},
-                                              {"GROUP_INDEX", group_index(device)},
-                                              {"GROUP_FRAMES", number(budget.group_frames)},
-                                              {"MOST_FRAMES", number(most_frames)},
-                                              {"STAGED_QUADS", number(budget.staged_quads)},
-                                              {"BIN_QUADS", number(bin_quads)},
-                                              {"BIN_PARTS", number(bin_parts)},
-                                              {"RANGES", number(variant.marker_ranges)},
-                                              {"OVERLOADS", number(variant.overloads)},
-                                              {"DARK", number(variant.dark)},
-                                              {"VARIANCE", number(variant.variance)}}});
+  const compute::Program program(
+      context,
+      fmt::format("{}{}{}{}", pixels_source, source, variant.sieve ? sieve_source : "",
+                  variant.patches ? patches_source : ""),
+      {.defines = {{"PIXEL", type(variant.pixel)},
+                   {"REAL", type(variant.real)},
+                   {"SUPPLIED", type(variant.supplied)},
+                   {"USES_DOUBLE", number(uses_double)},
+                   {"TILE_COLUMNS", number(tile_columns)},
+                   {"TILE_ROWS", number(tile_rows)},
+                   {"GROUP_SIZE", number(group_size)},
+                   {"GROUP_INDEX", group_index(device)},
+                   {"GROUP_FRAMES", number(budget.group_frames)},
+                   {"MOST_FRAMES", number(most_frames)},
+                   {"STAGED_QUADS", number(budget.staged_quads)},
+                   {"BIN_QUADS", number(bin_quads)},
+                   {"BIN_PARTS", number(bin_parts)},
+                   {"RANGES", number(variant.marker_ranges)},
+                   {"OVERLOADS", number(variant.overloads)},
+                   {"DARK", number(variant.dark)},
+                   {"VARIANCE", number(variant.variance)}}});
   IntegrationKernels kernels{program.kernel("sum_tiles"), program.kernel("sum_deviations"),
                              program.kernel(variant.small_bins ? "sum_small_bins" : "sum_bins"),
                              group_size, variant.small_bins ? bin_parts : 1};
@@ -88,6 +95,7 @@ IntegrationKernels IntegrationKernels::build(const compute::Context& context,
     kernels.sieve_tiles = program.kernel("sieve_tiles");
     kernels.sieve_bins = program.kernel("sieve_bins");
   }
+  if (variant.patches) kernels.list_patches = program.kernel("list_patches");
   return kernels;
 }
 

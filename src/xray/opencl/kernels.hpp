@@ -22,6 +22,7 @@ struct KernelVariant {
   bool dark;
   bool small_bins;  ///< Bins have few runs each.
   bool sieve;
+  bool patches;
 
   auto operator<=>(const KernelVariant&) const = default;  // NOLINT(modernize-use-nullptr)
 };
@@ -47,6 +48,7 @@ class IntegrationKernels {
   std::size_t bins_per_group;
   std::optional<compute::Kernel> sieve_tiles;
   std::optional<compute::Kernel> sieve_bins;
+  std::optional<compute::Kernel> list_patches;
 };
 
 }  // namespace ringlet::xray

@@ -14,6 +14,24 @@ void charge(compute::Events& commands, Stage stage, StageTimes* times) {
   commands.clear();
 }
 
+const ChunkDecoder* ChunkDecoders::find(const compute::Context& context, const Batch& batch) {
+  const std::size_t size = size_of(batch.dtype);
+  if (!std::holds_alternative<StoredFrames>(batch.pixels) ||
+      !ChunkDecoder::supports_element_size(size)) {
+    return nullptr;
+  }
+  const std::lock_guard lock(mutex_);
+  return &decoders_.try_emplace(size, context, size).first->second;
+}
+
+void PixelFeed::feed(const Batch& batch, Shape shape, const ChunkDecoder* decoder) {
+  if (const auto* frames = std::get_if<FrameView>(&batch.pixels)) {
+    feed(*frames, batch.times);
+  } else if (const auto* stored = std::get_if<StoredFrames>(&batch.pixels)) {
+    feed(*stored, batch.dtype, shape, decoder, batch.times);
+  }
+}
+
 template <class T>
 std::span<T> PixelFeed::stage(Staged<T>& staged, std::size_t size) {
   // Pinning is slow, and chunks differ a little in size.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <mutex>
 #include <vector>
 
 #include "ringlet/compute/queue.hpp"
@@ -27,6 +29,17 @@ void reserve(const compute::Queue& queue, compute::PinnedBuffer<T>& buffer, std:
 /// Adds the time of finished commands to a stage, if `times` is not null, and forgets them.
 void charge(compute::Events& commands, Stage stage, StageTimes* times);
 
+/// Compiles a decoder for each size of pixel that it meets. Thread-safe.
+class ChunkDecoders {
+ public:
+  /// Null unless the batch is of stored frames that the device can decode.
+  const ChunkDecoder* find(const compute::Context& context, const Batch& batch);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::size_t, ChunkDecoder> decoders_;
+};
+
 /// Brings frames from the host or from their files into device memory, without waiting for it.
 /// Each feed is followed by the queue's finishing, and then by finish().
 class PixelFeed {
@@ -35,15 +48,22 @@ class PixelFeed {
 
   void feed(const FrameView& frames, StageTimes* times);
 
-  /// Uploads the compressed bytes and decodes them there. Chunks that `decoder` cannot take, and
-  /// all if it is null, are decoded in the host.
-  void feed(StoredFrames frames, DType dtype, Shape shape, const ChunkDecoder* decoder,
-            StageTimes* times);
+  /// Any batch. Stored frames are uploaded as they are and decoded there; chunks that `decoder`
+  /// cannot take, and all if it is null, are decoded in the host.
+  void feed(const Batch& batch, Shape shape, const ChunkDecoder* decoder);
 
   /// Throws FileError for the first frame that was found damaged.
   void finish(StageTimes* times);
 
   const compute::Buffer<std::byte>& pixels() const { return pixels_; }
+
+  /// The buffer that holds a batch that was fed, and the frame at which it starts there.
+  const compute::Buffer<std::byte>& pixels_of(const Batch& batch) const {
+    return batch.is_resident() ? std::get<compute::Buffer<std::byte>>(batch.pixels) : pixels_;
+  }
+  static cl_ulong first_of(const Batch& batch) {
+    return batch.is_resident() ? batch.first_resident : 0;
+  }
 
  private:
   template <class T>
@@ -52,6 +72,8 @@ class PixelFeed {
     compute::Buffer<T> device;
   };
 
+  void feed(StoredFrames frames, DType dtype, Shape shape, const ChunkDecoder* decoder,
+            StageTimes* times);
   template <class T>
   std::span<T> stage(Staged<T>& staged, std::size_t size);
   std::span<std::byte> load_chunks(StoredFrames frames, DType dtype, Shape shape,

@@ -1,36 +1,14 @@
 #include "xray/opencl/stream.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <thread>
 
 #include "core/visit.hpp"
 #include "xray/engine/sieve.hpp"
+#include "xray/opencl/kernel_markers.hpp"
+#include "xray/opencl/turns.hpp"
 
 namespace ringlet::xray {
 namespace {
-
-// The Markers of integrate.cl.
-template <class T>
-struct KernelMarkers {
-  explicit KernelMarkers(const Markers& markers)
-      : first_overload(bound(markers.first_overload().value_or(0))) {
-    for (std::size_t i = 0; i < markers.ranges().size(); ++i) {
-      low[i] = bound(markers.ranges()[i].low);
-      high[i] = bound(markers.ranges()[i].high);
-    }
-  }
-
-  // The top of a 64-bit type is rounded past its end as a double.
-  static T bound(double value) {
-    constexpr T top = std::numeric_limits<T>::max();
-    return value >= static_cast<double>(top) ? top : static_cast<T>(value);
-  }
-
-  T first_overload;
-  std::array<T, Markers::most_ranges> low{};
-  std::array<T, Markers::most_ranges> high{};
-};
 
 // Between the host's doubles and the device's precision, on all cores.
 template <class From, class To>
@@ -47,16 +25,13 @@ void widen_all(DType real, const std::byte* from, std::span<double> to) {
   convert_all(reinterpret_cast<const double*>(from), to.size(), to.data());
 }
 
-cl_float floor_of(const Batch& batch) {
-  return batch.errors == ErrorModel::poisson ? 1 : 0;
-}
-
 }  // namespace
 
 Stream::Stream(const compute::Queue& queue)
     : queue_(queue.context(), {.profiler = queue.profiler(), .timing = true}),
       pixels_(queue_),
-      variances_(queue_) {}
+      variances_(queue_),
+      narrow_(queue_) {}
 
 Stream::~Stream() {
   // Transfers may still be using the pinned memory if an error cut a batch short.
@@ -68,31 +43,29 @@ std::size_t Stream::scratch_per_frame(const DevicePlan& plan, DType real) {
 }
 
 void Stream::start(const Slice& slice, const compute::Event& ready) {
-  const std::size_t lanes = round_up(slice.count, 4) * slice.device_plan.slot_count();
+  const std::size_t lanes = round_up(slice.batch.count, 4) * slice.device_plan.slot_count();
   const std::size_t sum_bytes =
-      slice.count * sum_count * slice.plan.bins->size() * size_of(slice.real);
+      slice.batch.count * sum_count * slice.plan.bins->size() * size_of(slice.real);
   const std::size_t sums_per_run = slice.batch.is_sifted() ? sieved_count : 2;
   reserve(queue_, run_sums_, sums_per_run * lanes * size_of(slice.real));
   reserve(queue_, kept_, 3 * lanes * size_of(slice.real));
   reserve(queue_, spoiled_, lanes / 4);
   reserve(queue_, sums_, sum_bytes);
-  reserve(queue_, host_sums_, sum_bytes);
-  reserve(queue_, overloads_, slice.count);
-  reserve(queue_, host_overloads_, slice.count);
+  if (!slice.narrow) reserve(queue_, host_sums_, sum_bytes);
+  reserve(queue_, overloads_, slice.batch.count);
+  reserve(queue_, host_overloads_, slice.batch.count);
 
   const Batch& batch = slice.batch;
   queue_.fill_async(overloads_, 0, {.after = {ready}});
-  if (!batch.variances.empty())
-    variances_.feed(batch.variances.slice(slice.first, slice.count), batch.times);
-  if (const auto* frames = std::get_if<FrameView>(&batch.pixels)) {
-    pixels_.feed(frames->slice(slice.first, slice.count), batch.times);
-  } else if (const auto* stored = std::get_if<StoredFrames>(&batch.pixels)) {
-    pixels_.feed(stored->subspan(slice.first, slice.count), batch.dtype, slice.plan.shape,
-                 slice.decoder, batch.times);
-  }
+  if (!batch.variances.empty()) variances_.feed(batch.variances, batch.times);
+  pixels_.feed(batch, slice.plan.shape, slice.decoder);
   enqueue_sums(slice);
-  queue_.read_async(overloads_, host_overloads_.span().first(slice.count));
-  downloaded_ = queue_.read_async(sums_, host_sums_.span().first(sum_bytes));
+  queue_.read_async(overloads_, host_overloads_.span().first(slice.batch.count));
+  downloaded_ =
+      slice.narrow
+          ? narrow_.start(slice.kernels.list_patches.value(), sums_.reinterpret<float>(),
+                          {batch.count, slice.plan.bins->size(), batch.errors != ErrorModel::none})
+          : queue_.read_async(sums_, host_sums_.span().first(sum_bytes));
   queue_.flush();
   slice_.emplace(slice);
 }
@@ -100,12 +73,11 @@ void Stream::start(const Slice& slice, const compute::Event& ready) {
 template <class... Rest>
 void Stream::over_tiles(const Slice& slice, const compute::Kernel& kernel, const Rest&... rest) {
   const DevicePlan& plan = slice.device_plan;
-  const auto* resident = std::get_if<compute::Buffer<std::byte>>(&slice.batch.pixels);
   visit_dtype(slice.batch.dtype, [&]<class T>() {
     kernels_.push_back(
         kernel(queue_, slice.kernels.over_tiles(queue_.device(), plan.tile_count()),
-               resident ? *resident : pixels_.pixels(), cl_ulong{resident ? slice.first : 0},
-               static_cast<cl_uint>(slice.count), static_cast<cl_uint>(slice.plan.shape.rows),
+               pixels_.pixels_of(slice.batch), PixelFeed::first_of(slice.batch),
+               static_cast<cl_uint>(slice.batch.count), static_cast<cl_uint>(slice.plan.shape.rows),
                static_cast<cl_uint>(slice.plan.shape.columns),
                KernelMarkers<T>(slice.batch.markers), plan.used, plan.tile_runs, plan.runs,
                plan.run_pixels, plan.run_weights, plan.normalization, plan.dark, rest...));
@@ -115,14 +87,14 @@ void Stream::over_tiles(const Slice& slice, const compute::Kernel& kernel, const
 void Stream::enqueue_sums(const Slice& slice) {
   const DevicePlan& plan = slice.device_plan;
   const IntegrationKernels& kernels = slice.kernels;
-  const auto frames = static_cast<cl_uint>(slice.count);
+  const auto frames = static_cast<cl_uint>(slice.batch.count);
   const auto bins = static_cast<cl_uint>(slice.plan.bins->size());
   const auto sum_bins = [&](cl_int deviations) {
     kernels_.push_back(kernels.sum_bins(queue_, kernels.over_bins(queue_.device(), bins, frames),
                                         frames, bins, plan.bin_slots, plan.slot_sums, run_sums_,
                                         spoiled_, kept_, deviations, sums_));
   };
-  over_tiles(slice, kernels.sum_tiles, variances_.pixels(), floor_of(slice.batch), run_sums_,
+  over_tiles(slice, kernels.sum_tiles, variances_.pixels(), slice.batch.variance_floor(), run_sums_,
              spoiled_, kept_, overloads_);
   sum_bins(0);
   if (slice.batch.errors != ErrorModel::azimuthal || slice.batch.is_sifted()) return;
@@ -144,33 +116,37 @@ void Stream::sum_within(const Slice& slice, std::span<const double> windows,
     convert_all(windows.data(), windows.size(), reinterpret_cast<double*>(staged));
   }
   queue_.write_async(windows_, host_sums_.span().first(windows.size() * real));
-  over_tiles(slice, slice.kernels.sieve_tiles.value(), variances_.pixels(), floor_of(slice.batch),
-             plan.slot_bins, windows_, run_sums_);
+  over_tiles(slice, slice.kernels.sieve_tiles.value(), variances_.pixels(),
+             slice.batch.variance_floor(), plan.slot_bins, windows_, run_sums_);
   kernels_.push_back(slice.kernels.sieve_bins.value()(
       queue_, IntegrationKernels::over_sieved_bins(queue_.device(), slice.plan.bins->size()),
-      static_cast<cl_uint>(slice.count), plan.bin_slots, run_sums_, sums_));
+      static_cast<cl_uint>(slice.batch.count), plan.bin_slots, run_sums_, sums_));
   queue_.read_async(sums_, host_sums_.span().first(sums.size() * real)).wait();
   widen_all(slice.real, staged, sums);
 }
 
-void Stream::collect(PatternData& result, StageTimes* times) {
-  const std::optional<Slice> slice = slice_;
+void Stream::collect(PatternData& result) {
+  const std::optional<Slice> slice = std::move(slice_);
   slice_.reset();
   if (!slice) return;
-  // Some drivers wait by spinning, which in a scan would take a core from reading.
-  while (times != nullptr && !downloaded_.done())
-    std::this_thread::sleep_for(std::chrono::microseconds(30));
-  downloaded_.wait();
+  StageTimes* times = slice->batch.times;
+  wait_for(downloaded_, slice->batch);
   pixels_.finish(times);
   variances_.finish(times);
   const std::size_t per_frame = sum_count * result.bins->size();
-  widen_all(slice->real, host_sums_.data(),
-            std::span(result.sums).subspan(slice->first * per_frame, slice->count * per_frame));
-  std::copy_n(host_overloads_.data(), slice->count, result.overloads.data() + slice->first);
+  if (slice->narrow) {
+    narrow_.collect(*slice->narrow, slice->first, *result.narrow);
+  } else {
+    widen_all(
+        slice->real, host_sums_.data(),
+        std::span(result.sums).subspan(slice->first * per_frame, slice->batch.count * per_frame));
+  }
+  std::copy_n(host_overloads_.data(), slice->batch.count, result.overloads.data() + slice->first);
   if (slice->batch.is_sifted()) {
     const auto sum = [&](auto windows, auto sums) { sum_within(*slice, windows, sums); };
     sift(slice->batch.average,
-         {slice->first, slice->count, round_up(slice->count, 4), slice->real, sum}, result);
+         {slice->first, slice->batch.count, round_up(slice->batch.count, 4), slice->real, sum},
+         result);
   }
   charge(kernels_, Stage::device_integration, times);
 }

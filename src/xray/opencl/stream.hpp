@@ -8,20 +8,21 @@
 #include "xray/engine/engine.hpp"
 #include "xray/opencl/device_plan.hpp"
 #include "xray/opencl/kernels.hpp"
+#include "xray/opencl/narrow_download.hpp"
 #include "xray/opencl/pixel_feed.hpp"
 
 namespace ringlet::xray {
 
-/// Frames [first, first + count) of a batch, and what they are summed with.
+/// A part of a batch, and what it is summed with.
 struct Slice {
-  const Batch& batch;
-  std::size_t first;
-  std::size_t count;
+  Batch batch;
+  std::size_t first;  ///< of its frames, in the result
   const PlanData& plan;
   const DevicePlan& device_plan;
   const IntegrationKernels& kernels;
   const ChunkDecoder* decoder;  ///< may be null
   DType real;
+  std::shared_ptr<NarrowBlocks> narrow;  ///< null unless the result is narrow
 };
 
 /// A queue with the memory to take one slice at a time through upload, kernels and download.
@@ -40,7 +41,7 @@ class Stream {
   void start(const Slice& slice, const compute::Event& ready);
 
   /// Waits for the started slice, if there is one, and stores its sums.
-  void collect(PatternData& result, StageTimes* times);
+  void collect(PatternData& result);
 
  private:
   void enqueue_sums(const Slice& slice);
@@ -53,6 +54,7 @@ class Stream {
   compute::Queue queue_;
   PixelFeed pixels_;
   PixelFeed variances_;
+  NarrowDownload narrow_;
   compute::Buffer<std::byte> run_sums_;
   compute::Buffer<std::uint8_t> spoiled_;
   compute::Buffer<std::byte> kept_;

@@ -15,8 +15,7 @@ constexpr std::size_t most_cells = std::size_t{1} << 25U;
 
 /// Units of one family are functions of each other, or nearly, and span no plane.
 Quantity family_of(const UnitTraits& unit) {
-  const bool is_radial = !unit.is_signed() || unit.quantity == Quantity::log_q;
-  return is_radial ? Quantity::q : unit.quantity;
+  return unit.is_radial() ? Quantity::q : unit.quantity;
 }
 
 void validate_grazing(const PlanOptions& options) {
@@ -55,6 +54,12 @@ PlanOptions options_of_rows(const PlanOptions& options) {
                  (low + Sector::width_in_degrees(*options.sector)) * (turn / 360)};
   }
   return own;
+}
+
+void require_one_turn(const UnitTraits& unit, const Bins& bins) {
+  if (unit.turn() == 0 || bins.high() - bins.low() <= unit.turn() * (1 + 1e-6)) return;
+  throw ArgumentError(fmt::format("the range {} to {} in {} is more than a full turn", bins.low(),
+                                  bins.high(), unit.name));
 }
 
 void validate_axes(const PlanOptions& options) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "xray/plan/bins.hpp"
+#include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 
@@ -30,6 +31,9 @@ struct Axes {
 
 /// The rows of `options` as the options of a plan of their own.
 PlanOptions options_of_rows(const PlanOptions& options);
+
+/// Throws ArgumentError if the unit is an azimuth, and the bins span more than a circle.
+void require_one_turn(const UnitTraits& unit, const Bins& bins);
 
 /// Throws ArgumentError if the two axes, or one and the other options, do not go together.
 void validate_axes(const PlanOptions& options);

@@ -25,6 +25,8 @@ void validate_edges(const std::vector<double>& edges) {
   }
 }
 
+}  // namespace
+
 Range default_range(const Range& extent, const PlanOptions& options) {
   if (!(extent.low <= extent.high)) {
     throw ArgumentError("every pixel is masked, so there is nothing to integrate");
@@ -40,8 +42,6 @@ Range default_range(const Range& extent, const PlanOptions& options) {
   constexpr double margin = 1 + 0x1p-23;
   return {extent.low, extent.high > 0 ? extent.high * margin : extent.high / margin};
 }
-
-}  // namespace
 
 void validate(const PlanOptions& options) {
   if (options.sector) Sector::validate(*options.sector);

@@ -13,6 +13,9 @@ namespace ringlet::xray {
 /// Throws ArgumentError if the bins, range or sector of `options` make no sense.
 void validate(const PlanOptions& options);
 
+/// The range that bins take by default, if the pixels span `extent`.
+Range default_range(const Range& extent, const PlanOptions& options);
+
 /// The bins of one axis.
 class Bins {
  public:
@@ -22,6 +25,8 @@ class Bins {
   std::size_t size() const { return centres_.size(); }
   double low() const { return edges_.front(); }
   double high() const { return edges_.back(); }
+  /// 0 unless the bins are uniform.
+  double bins_per_unit() const { return bins_per_unit_; }
   const std::vector<double>& edges() const { return edges_; }
   const std::vector<double>& centres() const { return centres_; }
 
@@ -54,7 +59,7 @@ class Bins {
  private:
   std::vector<double> edges_;
   std::vector<double> centres_;
-  double bins_per_unit_ = 0;  ///< 0 unless the bins are uniform
+  double bins_per_unit_ = 0;
 };
 
 }  // namespace ringlet::xray

@@ -81,12 +81,6 @@ class GeometrySplitter final : public Splitter {
   }
 
  private:
-  static void require_one_turn(const UnitTraits& unit, const Bins& bins) {
-    if (unit.turn() == 0 || bins.high() - bins.low() <= unit.turn() * (1 + 1e-6)) return;
-    throw ArgumentError(fmt::format("the range {} to {} in {} is more than a full turn", bins.low(),
-                                    bins.high(), unit.name));
-  }
-
   // With the unit itself, this spans a plane in which a pixel keeps its shape.
   static Unit across_unit(Quantity quantity) {
     if (quantity == Quantity::qx) return Unit::qy_nm;

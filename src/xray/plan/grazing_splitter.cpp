@@ -16,22 +16,31 @@ struct FilmVector {
   double forward, sideways, normal;
 };
 
+// For each sample orientation, the horizontal and the vertical as multiples of x and y.
+constexpr std::array<std::array<double, 4>, 8> sample_turns{{{1, 0, 0, 1},
+                                                             {-1, 0, 0, 1},
+                                                             {-1, 0, 0, -1},
+                                                             {1, 0, 0, -1},
+                                                             {0, -1, -1, 0},
+                                                             {0, -1, 1, 0},
+                                                             {0, 1, 1, 0},
+                                                             {0, 1, -1, 0}}};
+
 class Film {
  public:
   Film(const Grazing& angles, double wavelength)
       : wavenumber_(full_turn / wavelength),
-        orientation_(angles.sample_orientation),
+        turn_(sample_turns.at(static_cast<std::size_t>(angles.sample_orientation - 1))),
         incidence_{std::cos(angles.incidence), std::sin(angles.incidence)},
         tilt_{std::cos(angles.tilt), std::sin(angles.tilt)} {}
 
   FilmVector q_of(const LabPlace& place) const {
     const auto [x, y, z] = place;
-    const std::array<std::pair<double, double>, 8> turned{
-        {{x, y}, {-x, y}, {-x, -y}, {x, -y}, {-y, -x}, {-y, x}, {y, x}, {y, -x}}};
-    const double length = std::sqrt(x * x + y * y + z * z);
-    const double horizontal = wavenumber_ / length * turned[orientation_ - 1].first;
-    const double vertical = wavenumber_ / length * turned[orientation_ - 1].second;
-    const double along = wavenumber_ * (z / length - 1);
+    const double scale = wavenumber_ / std::sqrt(x * x + y * y + z * z);
+    // A term that is left out must not change the sign of a zero, which is the side of the wedge.
+    const double horizontal = scale * (turn_[0] != 0 ? turn_[0] * x : turn_[1] * y);
+    const double vertical = scale * (turn_[2] * x + turn_[3] * y);
+    const double along = scale * z - wavenumber_;
     const double raised = incidence_[0] * vertical - incidence_[1] * along;
     return {incidence_[0] * along + incidence_[1] * vertical,
             tilt_[0] * horizontal + tilt_[1] * raised, tilt_[0] * raised - tilt_[1] * horizontal};
@@ -39,7 +48,7 @@ class Film {
 
  private:
   double wavenumber_;
-  int orientation_;
+  std::array<double, 4> turn_;
   std::array<double, 2> incidence_;  // The cosine and the sine.
   std::array<double, 2> tilt_;
 };
@@ -71,11 +80,13 @@ class GrazingSplitter final : public Splitter {
     PolygonSharer sharer({bins, rows_, 0, 0, Sector({})}, weights);
     tile.for_each_pixel([&](std::size_t row, std::size_t column) {
       sharer.start_pixel(row, column);
-      for_each_side(corners.pixel(row, column),
-                    [&](const Polygon& outline, const Vertex& centre, double share) {
-                      if (split_ == Split::none || !sharer.add({&outline, 1}, share))
-                        sharer.add(centre, share);
-                    });
+      for_each_side(corners.pixel(row, column), [&](const Polygon& outline, const Vertex& centre,
+                                                    double share) {
+        const bool is_spread = split_ == Split::full
+                                   ? sharer.add({&outline, 1}, share)
+                                   : split_ == Split::bbox && sharer.add_box(outline, share);
+        if (!is_spread) sharer.add(centre, share);
+      });
       sharer.finish_pixel();
     });
   }
@@ -88,7 +99,8 @@ class GrazingSplitter final : public Splitter {
             row_scale_ * (is_in_plane_ ? q.normal : in_plane), 0};
   }
 
-  /// Calls `visit(outline, centre, share)` for the pixel's part on each side of the wedge.
+  /// Calls `visit(outline, point, share)` for the pixel's part on each side of the wedge. The
+  /// point stands in for an outline without an area.
   template <class Visit>
   void for_each_side(const LabPixel& pixel, const Visit& visit) const {
     if (split_ == Split::none) {
@@ -98,11 +110,15 @@ class GrazingSplitter final : public Splitter {
     }
     // The pixel's own square, with the sideways q for the coordinate that it is cut by.
     Polygon square;
+    Polygon whole;
     for (std::size_t k = 0; k < 4; ++k) {
+      const FilmVector q = film_.q_of(pixel.corners[k]);
       square.add({static_cast<double>(corner_rows[k]), static_cast<double>(corner_columns[k]),
-                  film_.q_of(pixel.corners[k]).sideways});
+                  q.sideways});
+      whole.add(vertex(q, q.sideways));
     }
     const Range sideways = square.extent(&Vertex::azimuth);
+    if (sideways.low > 0 || sideways.high < 0) return visit(whole, *whole.begin(), 1);
     if (sideways.low < 0)
       visit_part(pixel, square.within(&Vertex::azimuth, {2 * sideways.low, 0}), -1, visit);
     if (sideways.high > 0)
@@ -125,11 +141,7 @@ class GrazingSplitter final : public Splitter {
       before = &corner;
     }
     const Vertex centre = vertex(film_.q_of(pixel.at(middle.position, middle.across)), side);
-    if (split_ == Split::full) return visit(outline, centre, std::abs(area));
-    const auto [left, right] = outline.extent(&Vertex::position);
-    const auto [bottom, top] = outline.extent(&Vertex::across);
-    visit(Polygon{{left, bottom}, {right, bottom}, {right, top}, {left, top}}, centre,
-          std::abs(area));
+    visit(outline, centre, std::abs(area));
   }
 
   PixelMap map_;

@@ -36,6 +36,12 @@ Frames merge_masks(const FrameView& first, const FrameView& second) {
   return merged;
 }
 
+Frames with_gaps(const Detector& detector, const FrameView& mask) {
+  if (mask.empty()) return gap_mask(detector);
+  require_image("mask", mask, detector.shape);
+  return merge_masks(gap_mask(detector), mask);
+}
+
 std::shared_ptr<const Frames> copy_mask(const FrameView& mask) {
   return mask.empty() ? nullptr : std::make_shared<const Frames>(merge_masks(mask, {}));
 }

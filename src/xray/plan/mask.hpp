@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "ringlet/core/frames.hpp"
+#include "ringlet/xray/detector.hpp"
 
 namespace ringlet::xray {
 
@@ -12,6 +12,9 @@ void require_image(std::string_view what, const FrameView& image, Shape shape);
 
 /// uint8, 1 where either mask is not zero. A mask may be empty; so is the result if both are.
 Frames merge_masks(const FrameView& first, const FrameView& second);
+
+/// The detector's gaps and `mask`, which must be of its shape or empty, as merge_masks gives them.
+Frames with_gaps(const Detector& detector, const FrameView& mask);
 
 /// A uint8 copy of a caller's mask, or null for an empty one.
 std::shared_ptr<const Frames> copy_mask(const FrameView& mask);

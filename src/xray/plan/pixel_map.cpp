@@ -36,16 +36,18 @@ HWY_INLINE Vector splat(double value) {
 }
 
 template <class Function>
-HWY_INLINE void evaluate(const PixelMap::Pose& pose, const PointGrid& grid, Function function) {
-  const auto& turn = pose.rotation;
+HWY_INLINE void evaluate(const PixelMap::Placement& placement, const PointGrid& grid,
+                         Function function) {
+  const auto& turn = placement.rotation;
   for (std::size_t row = 0; row < grid.rows; ++row) {
-    const double u = (grid.first.row + static_cast<double>(row)) * pose.row_pitch + pose.row_offset;
-    const Vector y = splat(turn[0][0] * u + turn[0][2] * pose.distance);
-    const Vector x = splat(turn[1][0] * u + turn[1][2] * pose.distance);
-    const Vector z = splat(turn[2][0] * u + turn[2][2] * pose.distance);
+    const double u =
+        (grid.first.row + static_cast<double>(row)) * placement.row_pitch + placement.row_offset;
+    const Vector y = splat(turn[0][0] * u + turn[0][2] * placement.distance);
+    const Vector x = splat(turn[1][0] * u + turn[1][2] * placement.distance);
+    const Vector z = splat(turn[2][0] * u + turn[2][2] * placement.distance);
     Vector columns = hn::Iota(d, 0) + splat(grid.first.column);
     for (std::size_t column = 0; column < grid.columns; column += hn::Lanes(d)) {
-      const Vector v = columns * splat(pose.column_pitch) + splat(pose.column_offset);
+      const Vector v = columns * splat(placement.column_pitch) + splat(placement.column_offset);
       const LabPoint point{hn::MulAdd(splat(turn[1][1]), v, x), hn::MulAdd(splat(turn[0][1]), v, y),
                            hn::MulAdd(splat(turn[2][1]), v, z)};
       hn::StoreU(function(point), d, grid.values + row * grid.stride + column);
@@ -55,7 +57,7 @@ HWY_INLINE void evaluate(const PixelMap::Pose& pose, const PointGrid& grid, Func
 }
 
 template <class Function>
-HWY_INLINE void evaluate(const PixelMap::Pose& /*pose*/, const LabPoints& points,
+HWY_INLINE void evaluate(const PixelMap::Placement& /*placement*/, const LabPoints& points,
                          Function function) {
   const auto [x, y, z] = points.coordinates;
   for (std::size_t k = 0; k < points.count; k += hn::Lanes(d)) {
@@ -85,7 +87,7 @@ HWY_INLINE Vector half_sine(Vector across_squared, Vector along) {
 }
 
 template <class Points>
-void map_unit(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelength,
+void map_unit(const PixelMap::Placement& placement, const UnitTraits& unit, double wavelength,
               const Points& grid) {
   const double largest_q = 4 * std::numbers::pi / wavelength * unit.q_scale;
   const auto q = [=](const LabPoint& p) {
@@ -95,7 +97,7 @@ void map_unit(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelen
     return hn::CopySign(splat(largest_q) * half_sine(across * across, z), across);
   };
   const auto map = [&](auto function) {
-    evaluate(pose, grid, [&](const LabPoint& p) { return function(p) * splat(unit.scale); });
+    evaluate(placement, grid, [&](const LabPoint& p) { return function(p) * splat(unit.scale); });
   };
   switch (unit.quantity) {
     case Quantity::q:
@@ -130,48 +132,49 @@ void map_unit(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelen
   }
 }
 
-void map_positions(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelength,
+void map_positions(const PixelMap::Placement& placement, const UnitTraits& unit, double wavelength,
                    const PointGrid& grid) {
-  map_unit(pose, unit, wavelength, grid);
+  map_unit(placement, unit, wavelength, grid);
 }
 
-void map_lab_points(const PixelMap::Pose& pose, const UnitTraits& unit, double wavelength,
+void map_lab_points(const PixelMap::Placement& placement, const UnitTraits& unit, double wavelength,
                     const LabPoints& points) {
-  map_unit(pose, unit, wavelength, points);
+  map_unit(placement, unit, wavelength, points);
 }
 
-void map_coordinates(const PixelMap::Pose& pose, LabAxis axis, const PointGrid& grid) {
-  evaluate(pose, grid, [&](const LabPoint& p) {
+void map_coordinates(const PixelMap::Placement& placement, LabAxis axis, const PointGrid& grid) {
+  evaluate(placement, grid, [&](const LabPoint& p) {
     return axis == LabAxis::x ? p.x : axis == LabAxis::y ? p.y : p.z;
   });
 }
 
-void map_solid_angle(const PixelMap::Pose& pose, const PointGrid& grid) {
-  evaluate(pose, grid, [&](const LabPoint& p) {
-    const Vector cosine = splat(pose.distance) / hn::Sqrt(radius_squared(p) + p.z * p.z);
+void map_solid_angle(const PixelMap::Placement& placement, const PointGrid& grid) {
+  evaluate(placement, grid, [&](const LabPoint& p) {
+    const Vector cosine = splat(placement.distance) / hn::Sqrt(radius_squared(p) + p.z * p.z);
     return cosine * cosine * cosine;
   });
 }
 
 // ½[1 + cos²2θ − f cos 2(χ + offset) sin²2θ], written in x, y and z.
 template <class Points>
-void map_polarized(const PixelMap::Pose& pose, double factor, double offset, const Points& grid) {
+void map_polarized(const PixelMap::Placement& placement, double factor, double offset,
+                   const Points& grid) {
   const double straight = factor * std::cos(2 * offset);
   const double diagonal = 2 * factor * std::sin(2 * offset);
-  evaluate(pose, grid, [&](const LabPoint& p) {
+  evaluate(placement, grid, [&](const LabPoint& p) {
     const Vector loss = splat(straight) * (p.x * p.x - p.y * p.y) - splat(diagonal) * p.x * p.y;
     return splat(0.5) * (splat(1) + (p.z * p.z - loss) / (radius_squared(p) + p.z * p.z));
   });
 }
 
-void map_polarization(const PixelMap::Pose& pose, double factor, double offset,
+void map_polarization(const PixelMap::Placement& placement, double factor, double offset,
                       const PointGrid& grid) {
-  map_polarized(pose, factor, offset, grid);
+  map_polarized(placement, factor, offset, grid);
 }
 
-void map_lab_polarization(const PixelMap::Pose& pose, double factor, double offset,
+void map_lab_polarization(const PixelMap::Placement& placement, double factor, double offset,
                           const LabPoints& points) {
-  map_polarized(pose, factor, offset, points);
+  map_polarized(placement, factor, offset, points);
 }
 
 // Moves each point, in its pixel's plane, back to where the photons entered that stop under it on
@@ -237,14 +240,15 @@ PixelMap::PixelMap(const Geometry& geometry)
   const auto flips = [&](Orientation axis) {
     return detector.orientation == axis || detector.orientation == Orientation::flip_both;
   };
-  pose_ = {detector.pixel1, -geometry.poni1, detector.pixel2, -geometry.poni2, geometry.distance};
+  placement_ = {detector.pixel1, -geometry.poni1, detector.pixel2, -geometry.poni2,
+                geometry.distance};
   if (flips(Orientation::flip_rows)) {
-    pose_.row_pitch = -detector.pixel1;
-    pose_.row_offset += static_cast<double>(detector.shape.rows) * detector.pixel1;
+    placement_.row_pitch = -detector.pixel1;
+    placement_.row_offset += static_cast<double>(detector.shape.rows) * detector.pixel1;
   }
   if (flips(Orientation::flip_columns)) {
-    pose_.column_pitch = -detector.pixel2;
-    pose_.column_offset += static_cast<double>(detector.shape.columns) * detector.pixel2;
+    placement_.column_pitch = -detector.pixel2;
+    placement_.column_offset += static_cast<double>(detector.shape.columns) * detector.pixel2;
   }
   const auto rotate = [](double& first, double& second, double angle) {
     const double turned = std::cos(angle) * first - std::sin(angle) * second;
@@ -257,7 +261,7 @@ PixelMap::PixelMap(const Geometry& geometry)
     rotate(image[2], image[1], geometry.rot1);
     rotate(image[0], image[2], geometry.rot2);
     rotate(image[0], image[1], geometry.rot3);
-    for (std::size_t i = 0; i < 3; ++i) pose_.rotation[i][axis] = image[i];
+    for (std::size_t i = 0; i < 3; ++i) placement_.rotation[i][axis] = image[i];
   }
 }
 
@@ -280,7 +284,7 @@ void PixelMap::for_each_lab_piece(const PointGrid& grid, const Visit& visit) con
   for_each_piece(grid, [&](DetectorPoint first, std::size_t count, double* values) {
     place(first, grid.step, count, true, points);
     for (std::size_t axis = 0; axis < 3; ++axis) {
-      const auto [of_u, of_v, of_w] = pose_.rotation[axis];
+      const auto [of_u, of_v, of_w] = placement_.rotation[axis];
       for (std::size_t k = 0; k < count; ++k) {
         lab[axis][k] = of_u * points.u[k] + of_v * points.v[k] + of_w * points.w[k];
       }
@@ -295,7 +299,7 @@ void PixelMap::place(DetectorPoint first, DetectorPoint step, std::size_t count,
   for (std::size_t k = 0; k < count; ++k) {
     points.u[k] -= poni1_;
     points.v[k] -= poni2_;
-    points.w[k] += pose_.distance;
+    points.w[k] += placement_.distance;
   }
   if (!enter || !parallax_) return;
   Surface::Points normals;
@@ -322,7 +326,7 @@ void PixelMap::positions(Unit unit, const PointGrid& grid) const {
   if (!is_affine()) {
     return for_each_lab_piece(grid, [&](const LabPoints& points) { positions(unit, points); });
   }
-  HWY_DYNAMIC_DISPATCH(map_positions)(pose_, traits(unit), wavelength_, grid);
+  HWY_DYNAMIC_DISPATCH(map_positions)(placement_, traits(unit), wavelength_, grid);
 }
 
 double PixelMap::position(Unit unit, DetectorPoint point) const {
@@ -332,7 +336,7 @@ double PixelMap::position(Unit unit, DetectorPoint point) const {
 }
 
 void PixelMap::positions(Unit unit, const LabPoints& points) const {
-  HWY_DYNAMIC_DISPATCH(map_lab_points)(pose_, traits(unit), wavelength_, points);
+  HWY_DYNAMIC_DISPATCH(map_lab_points)(placement_, traits(unit), wavelength_, points);
 }
 
 void PixelMap::coordinates(LabAxis axis, const PointGrid& grid) const {
@@ -341,11 +345,11 @@ void PixelMap::coordinates(LabAxis axis, const PointGrid& grid) const {
       std::copy_n(points.coordinates[static_cast<std::size_t>(axis)], points.count, points.values);
     });
   }
-  HWY_DYNAMIC_DISPATCH(map_coordinates)(pose_, axis, grid);
+  HWY_DYNAMIC_DISPATCH(map_coordinates)(placement_, axis, grid);
 }
 
 void PixelMap::solid_angle(const PointGrid& grid) const {
-  if (surface_.is_regular()) return HWY_DYNAMIC_DISPATCH(map_solid_angle)(pose_, grid);
+  if (surface_.is_regular()) return HWY_DYNAMIC_DISPATCH(map_solid_angle)(placement_, grid);
   for_each_piece(grid, [&](DetectorPoint first, std::size_t count, double* values) {
     incidence(first, count, false, values);
     for (std::size_t k = 0; k < count; ++k) values[k] *= values[k] * values[k];
@@ -363,20 +367,20 @@ void PixelMap::sensor_efficiency(double optical_depth, const PointGrid& grid) co
 }
 
 void PixelMap::polarization(double factor, double offset, const PointGrid& grid) const {
-  if (is_affine()) return HWY_DYNAMIC_DISPATCH(map_polarization)(pose_, factor, offset, grid);
+  if (is_affine()) return HWY_DYNAMIC_DISPATCH(map_polarization)(placement_, factor, offset, grid);
   for_each_lab_piece(grid, [&](const LabPoints& points) {
-    HWY_DYNAMIC_DISPATCH(map_lab_polarization)(pose_, factor, offset, points);
+    HWY_DYNAMIC_DISPATCH(map_lab_polarization)(placement_, factor, offset, points);
   });
 }
 
 std::optional<DetectorPoint> PixelMap::beam() const {
   if (!shares_corners()) return find_beam_among_pixels(*this, shape_);
   // The rotation's last row is the beam's direction in the detector's own axes.
-  const auto [along_u, along_v, along_normal] = pose_.rotation[2];
+  const auto [along_u, along_v, along_normal] = placement_.rotation[2];
   if (std::abs(along_normal) < 1e-12) return std::nullopt;
-  const double reach = pose_.distance / along_normal;
-  const DetectorPoint even{(along_u * reach - pose_.row_offset) / pose_.row_pitch,
-                           (along_v * reach - pose_.column_offset) / pose_.column_pitch};
+  const double reach = placement_.distance / along_normal;
+  const DetectorPoint even{(along_u * reach - placement_.row_offset) / placement_.row_pitch,
+                           (along_v * reach - placement_.column_offset) / placement_.column_pitch};
   return is_affine() ? even : find_beam_near(*this, shape_, even);
 }
 

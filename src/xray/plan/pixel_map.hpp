@@ -61,14 +61,15 @@ class PixelMap {
   /// corners of their own have no plane, so one of them must hold it.
   std::optional<DetectorPoint> beam() const;
 
-  /// Whether a Pose says it all: there is no spline, no parallax, and no pixel of its own shape.
+  /// Whether a Placement says it all: there is no spline, no parallax, and no pixel of its own
+  /// shape.
   bool is_affine() const { return surface_.is_regular() && !parallax_; }
 
   /// Whether a pixel's corners are those of its neighbours.
   bool shares_corners() const { return !surface_.has_corners(); }
 
   /// The affine map from a point to the laboratory.
-  struct Pose {
+  struct Placement {
     double row_pitch;  ///< u = row * row_pitch + row_offset, in metres from the PONI
     double row_offset;
     double column_pitch;  ///< and v likewise
@@ -76,6 +77,8 @@ class PixelMap {
     double distance;
     std::array<std::array<double, 3>, 3> rotation;  ///< (y, x, z) from (u, v, distance)
   };
+
+  const Placement& placement() const { return placement_; }
 
   /// The sensor, as parallax needs it.
   struct Absorber {
@@ -96,7 +99,7 @@ class PixelMap {
   /// The cosine of the angle between each pixel's normal and its ray.
   void incidence(DetectorPoint first, std::size_t count, bool enter, double* cosines) const;
 
-  Pose pose_{};
+  Placement placement_{};
   double wavelength_;
   Shape shape_;
   double poni1_;

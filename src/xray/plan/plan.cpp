@@ -136,10 +136,10 @@ Plan PlanAccess::build(const PlanRecipe& recipe) {
                                                 : make_splitter(*positions, recipe.options);
   const Shape shape = geometry ? geometry->detector.shape : positions->shape;
 
-  Frames gaps = geometry ? gap_mask(geometry->detector) : Frames();
-  if (recipe.mask) require_image("mask", *recipe.mask, shape);
-  if (recipe.mask && !gaps.empty()) gaps = merge_masks(gaps, *recipe.mask);
-  const FrameView mask = gaps.empty() && recipe.mask ? recipe.mask->view() : gaps.view();
+  const FrameView given = recipe.mask ? recipe.mask->view() : FrameView();
+  if (recipe.mask) require_image("mask", given, shape);
+  const Frames joined = geometry ? with_gaps(geometry->detector, given) : Frames();
+  const FrameView mask = geometry ? joined.view() : given;
 
   const PlanOptions& options = recipe.options;
   Axes axes{.columns = {options, [&] { return pixel_extent(*splitter, shape, mask); }},

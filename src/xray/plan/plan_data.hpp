@@ -53,6 +53,8 @@ struct PlanRecipe {
   std::variant<Geometry, std::shared_ptr<const PixelPositions>> source;
   PlanOptions options;
   std::shared_ptr<const Frames> mask;  ///< uint8, or null
+
+  const Geometry* geometry() const { return std::get_if<Geometry>(&source); }
 };
 
 struct PlanData {

@@ -24,6 +24,20 @@ bool PolygonSharer::add(std::span<const Polygon> pieces, double share) {
   return true;
 }
 
+bool PolygonSharer::add_box(const Polygon& outline, double share) {
+  const Range along = outline.extent(&Vertex::position);
+  const Range across = outline.extent(&Vertex::across);
+  if (!(along.low < along.high && across.low < across.high)) return false;
+  const auto add_row = [&](std::size_t row, double part) {
+    for_each_share(along, part, plane_.columns, [&](std::size_t column, double weight) {
+      weights_.add(row * plane_.columns.size() + column, weight);
+    });
+  };
+  plane_.rows == nullptr ? add_row(0, share) : for_each_share(across, share, *plane_.rows, add_row);
+  ++parts_;
+  return true;
+}
+
 void PolygonSharer::add_to_rows(const Polygon& polygon, bool is_measured, double scale) {
   if (plane_.rows == nullptr) return add_to_row(polygon, is_measured, 0, scale);
   const Bins& rows = *plane_.rows;

@@ -29,6 +29,8 @@ class PolygonSharer {
 
   /// Spreads so much of the pixel evenly over the pieces. Returns false if they have no area.
   bool add(std::span<const Polygon> pieces, double share);
+  /// The same over the box round an outline, in a plane without azimuths.
+  bool add_box(const Polygon& outline, double share);
   void add(const Vertex& point, double share);
 
   void finish_pixel() {

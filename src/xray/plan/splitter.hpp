@@ -56,9 +56,10 @@ inline void spread_point(double position, double share, const Bins& bins, TileWe
   if (position >= bins.low() && position <= bins.high()) weights.add(bins.locate(position), share);
 }
 
-/// Spreads `share` of the present pixel evenly over `span`. What lies outside the bins is lost.
-inline void spread_evenly(const Range& span, double share, const Bins& bins, TileWeights& weights) {
-  if (span.low == span.high) return spread_point(span.low, share, bins, weights);
+/// Calls `visit(bin, part)` with each bin's part of `share`, if that lies evenly over a span with a
+/// width. What lies outside the bins is lost.
+template <class Visit>
+void for_each_share(const Range& span, double share, const Bins& bins, const Visit& visit) {
   double from = std::max(span.low, bins.low());
   const double to = std::min(span.high, bins.high());
   if (!(from < to)) return;
@@ -66,9 +67,15 @@ inline void spread_evenly(const Range& span, double share, const Bins& bins, Til
   const double* edges = bins.edges().data();
   for (std::size_t bin = bins.locate(from); from < to; ++bin) {
     const double until = std::min(to, edges[bin + 1]);
-    weights.add(bin, (until - from) * density);
+    visit(bin, (until - from) * density);
     from = until;
   }
+}
+
+/// Spreads `share` of the present pixel evenly over `span`.
+inline void spread_evenly(const Range& span, double share, const Bins& bins, TileWeights& weights) {
+  if (span.low == span.high) return spread_point(span.low, share, bins, weights);
+  for_each_share(span, share, bins, [&](std::size_t bin, double part) { weights.add(bin, part); });
 }
 
 }  // namespace ringlet::xray

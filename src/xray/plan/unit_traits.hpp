@@ -44,6 +44,8 @@ struct UnitTraits {
     return quantity == Quantity::chi || quantity == Quantity::qx || quantity == Quantity::qy ||
            quantity == Quantity::log_q || is_grazing();
   }
+  /// Whether it is the same all round the beam.
+  bool is_radial() const { return !is_signed() || quantity == Quantity::log_q; }
 };
 
 const UnitTraits& traits(Unit unit);

@@ -74,9 +74,10 @@ std::optional<BatchWorker::Item> BatchWorker::locate(std::size_t position) const
 std::vector<Patterns> BatchWorker::integrate(const Items& alike) {
   const io::FrameFileInfo& info = alike.front()->frame.file.info();
   BatchOptions options{.markers = declared_markers(info), .saturation = info.saturation};
-  if (alike.front()->frame.monitor) {
-    for (const Item* item : alike)
-      options.normalization_factors.push_back(item->frame.monitor.value());
+  for (const Item* item : alike) {
+    const ScanFrame& frame = item->frame;
+    if (frame.monitor) options.normalization_factors.push_back(*frame.monitor);
+    if (frame.pose) options.poses.push_back(*frame.pose);
   }
   const auto integrate_pixels = [&](const BatchPixels& pixels) {
     std::vector<Patterns> products;

@@ -13,15 +13,21 @@ namespace {
 // Round figures from the scan benchmark, between those of the machines in docs/performance.md.
 constexpr double core_seconds_per_stored_byte = 0.7e-9;  // to decode and integrate a raw byte
 constexpr double gpu_seconds_per_stored_byte = 0.01e-9;
+constexpr double core_seconds_per_posed_pixel = 20e-9;
 constexpr double gpu_start_seconds = 0.6;
 
 std::optional<compute::Device> choose_automatically(const Workload& workload) {
-  // Frames that the processor must decode itself are integrated sooner than they are uploaded.
-  if (!workload.stored_chunks) return std::nullopt;
-  const double bytes = static_cast<double>(workload.frames) *
-                       static_cast<double>(workload.shape.size() * size_of(workload.dtype));
+  // Plans are built on the cores. And frames that the processor must decode itself are integrated
+  // sooner than they are uploaded.
+  const bool posed = workload.motion == Motion::without_plans;
+  if (workload.motion == Motion::with_plans || (!posed && !workload.stored_chunks))
+    return std::nullopt;
+  const double pixels =
+      static_cast<double>(workload.frames) * static_cast<double>(workload.shape.size());
+  const double bytes = pixels * static_cast<double>(size_of(workload.dtype));
   const double on_cores =
-      bytes * core_seconds_per_stored_byte / static_cast<double>(thread_count());
+      (posed ? pixels * core_seconds_per_posed_pixel : bytes * core_seconds_per_stored_byte) /
+      static_cast<double>(thread_count());
   if (on_cores <= gpu_start_seconds + bytes * gpu_seconds_per_stored_byte) return std::nullopt;
 
   const std::vector<compute::Device> devices = compute::list_devices();
@@ -31,7 +37,7 @@ std::optional<compute::Device> choose_automatically(const Workload& workload) {
   }
   // A GPU in the processor's own memory is no faster at this than the cores beside it.
   compute::Device gpu = compute::select_device(compute::DeviceType::gpu);
-  if (gpu.unified_memory || (workload.needs_double && !gpu.fp64)) return std::nullopt;
+  if (gpu.unified_memory || ((workload.needs_double || posed) && !gpu.fp64)) return std::nullopt;
   return gpu;
 }
 

@@ -10,12 +10,16 @@
 
 namespace ringlet::xray {
 
+/// How frames with poses of their own are integrated, unless the poses last long.
+enum class Motion { none, without_plans, with_plans };
+
 struct Workload {
   Shape shape;
   DType dtype = DType::uint16;
   std::size_t frames = 0;
   bool stored_chunks = false;  ///< the frames are bitshuffle-LZ4 chunks, which a GPU can decode
   bool needs_double = false;
+  Motion motion = Motion::none;
 };
 
 /// The devices for "auto", "cpu", "gpu", "opencl:N", or several of the last three joined by

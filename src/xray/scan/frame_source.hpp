@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ringlet/io/frame_file.hpp"
+#include "ringlet/xray/geometry.hpp"
 
 namespace ringlet::xray {
 
@@ -12,6 +13,7 @@ struct ScanFrame {
   io::FrameFile file;
   std::size_t index = 0;          ///< in that file
   std::optional<double> monitor;  ///< divides the intensity; a normal, non-zero number
+  std::optional<Pose> pose;       ///< every frame of a scan has one, or none has
 };
 
 /// The frames of a scan, in order. Its length need not be known in advance.

@@ -7,12 +7,12 @@
 
 #include "core/text.hpp"
 #include "ringlet/core/version.hpp"
+#include "xray/geometry/pose.hpp"
 #include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray::nexus {
 namespace {
 
-constexpr double kev_angstrom = 12.398419843320026;  // h c
 constexpr std::size_t resumed_on_bytes = 512;
 
 struct AxisNames {
@@ -107,7 +107,7 @@ void build_instrument(io::Hdf5Builder& file, const Geometry& geometry) {
   file.text("/entry/instrument/name", "unknown");
   file.group("/entry/instrument/monochromator", "NXmonochromator");
   file.number("/entry/instrument/monochromator/wavelength", wavelength, "angstrom");
-  file.number("/entry/instrument/monochromator/energy", kev_angstrom / wavelength, "keV");
+  file.number("/entry/instrument/monochromator/energy", kev_metre * 1e10 / wavelength, "keV");
   file.group("/entry/instrument/source", "NXsource");
   file.text("/entry/instrument/source/name", "unknown");
   file.text("/entry/instrument/source/type", "unknown");
@@ -148,6 +148,19 @@ void build_reduction(io::Hdf5Builder& file, const NexusRun& run) {
   // Measured images hardly compress, and trying would delay the first frame.
   if (!run.dark.empty()) file.image("/entry/reduction/input/dark", run.dark);
   if (!run.flat.empty()) file.image("/entry/reduction/input/flat", run.flat);
+}
+
+void build_poses(io::Hdf5Builder& file, std::span<const Pose> poses) {
+  if (poses.empty()) return;
+  file.group("/entry/poses", "NXcollection");
+  std::vector<double> values(poses.size());
+  for (std::size_t k = 0; k < pose_names.size(); ++k) {
+    std::ranges::transform(poses, values.begin(),
+                           [k](const Pose& pose) { return values_of(pose)[k]; });
+    const std::string path = "/entry/poses/" + std::string(pose_names[k]);
+    file.numbers(path, values);
+    file.set(path, "units", pose_names[k].starts_with("rot") ? "rad" : "m");
+  }
 }
 
 void build_progress(io::Hdf5Builder& file, bool replaces) {
@@ -249,6 +262,7 @@ void build(io::Hdf5Builder& file, const NexusRun& run, bool replaces) {
   build_entry(file, run);
   (run.cansas ? build_cansas_instrument : build_instrument)(file, run.geometry);
   build_reduction(file, run);
+  build_poses(file, run.poses);
   build_progress(file, replaces);
   build_columns(file, run);
   (run.cansas ? describe_cansas_data : describe_azint_data)(file, run);

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "core/host_array.hpp"
 #include "core/text.hpp"
 #include "io/hdf5/checkpoints.hpp"
 #include "ringlet/core/version.hpp"
+#include "xray/engine/quotients.hpp"
 #include "xray/scan/nexus_layout.hpp"
 #include "xray/scan/nexus_reading.hpp"
 
@@ -36,27 +35,6 @@ struct Lane {
   HostArray<std::byte> buffer;
 };
 
-/// Patterns::intensity and Patterns::sigma, without their allocations.
-template <class Real>
-void divide(Field field, const Patterns& patterns, std::size_t frame, std::byte* row) {
-  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-  const std::span<const double> below = patterns.normalization(frame);
-  auto* const out = reinterpret_cast<Real*>(row);
-  if (field == Field::intensity) {
-    const std::span<const double> signal = patterns.signal(frame);
-    for (std::size_t bin = 0; bin < below.size(); ++bin) {
-      const double value = signal[bin] / below[bin];
-      out[bin] = static_cast<Real>(below[bin] == 0 ? nan : value);
-    }
-  } else {
-    const std::span<const double> variance = patterns.variance(frame);
-    for (std::size_t bin = 0; bin < below.size(); ++bin) {
-      const double value = std::sqrt(variance[bin]) / std::abs(below[bin]);
-      out[bin] = static_cast<Real>(below[bin] == 0 ? nan : value);
-    }
-  }
-}
-
 template <class Real>
 void fill_covariances(const Patterns& patterns, std::size_t frame, std::byte* row) {
   auto* out = reinterpret_cast<Real*>(row);
@@ -72,9 +50,13 @@ void fill_row(const nexus::Column& column, const PatternBlock& block, std::size_
   const auto copy = [&](auto sums) { std::memcpy(row, sums.data(), sums.size_bytes()); };
   switch (column.field) {
     case Field::intensity:
-    case Field::errors:
-      return column.dtype == DType::float32 ? divide<float>(column.field, patterns, frame, row)
-                                            : divide<double>(column.field, patterns, frame, row);
+    case Field::errors: {
+      const Quotient quotient =
+          column.field == Field::errors ? Quotient::sigma : Quotient::intensity;
+      return column.dtype == DType::float32
+                 ? divide(patterns, frame, quotient, reinterpret_cast<float*>(row))
+                 : divide(patterns, frame, quotient, reinterpret_cast<double*>(row));
+    }
     case Field::is_empty:
       std::ranges::transform(patterns.normalization(frame), row,
                              [](double sum) { return static_cast<std::byte>(sum == 0); });

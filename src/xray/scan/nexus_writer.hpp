@@ -33,6 +33,7 @@ struct NexusRun {
   std::size_t covariance_lags = 0;
   bool cansas = false;
   Geometry geometry;
+  std::vector<Pose> poses;  ///< of each frame, however many make a row; or none
   Precision precision = Precision::float32;
 
   bool errors = false;

@@ -1,0 +1,36 @@
+"""A geometry for each frame."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ringlet import _native
+from ringlet._errors import ArgumentError
+from ringlet._values import PathName, encode_path, is_path
+
+Poses: TypeAlias = PathName | Mapping[str, ArrayLike] | np.ndarray[Any, Any]
+
+
+def pose_table(poses: Any) -> _native.Poses:
+    """From a file, or from named columns: a dictionary, a data frame or a structured array."""
+    if is_path(poses):
+        return _native.read_poses(encode_path(poses))
+    names = poses.keys() if hasattr(poses, "keys") else np.asarray(poses).dtype.names
+    if names is None:
+        raise TypeError(f"poses must be a file or named columns, not {poses!r:.80}")
+    columns = {str(name): np.asarray(poses[name]) for name in names}
+    for name, values in columns.items():
+        if values.ndim > 1 or values.dtype.kind not in "fiu":
+            raise ArgumentError(f"poses[{name!r}] must be one number, or one for each frame")
+    rows = max((values.size for values in columns.values()), default=0)
+    table = _native.make_poses(
+        [
+            (name, (values if values.ndim else np.full(rows, values)).astype(float).tolist())
+            for name, values in columns.items()
+        ]
+    )
+    if unknown := table.ignored():
+        raise ArgumentError(f"{unknown[0]!r} is no part of a pose; leave it out of poses")
+    return table

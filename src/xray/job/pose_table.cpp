@@ -1,0 +1,151 @@
+#include "xray/job/pose_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/text.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+enum class Measure { length, angle, wavelength, energy };
+
+struct PoseQuantity {
+  std::string_view name;
+  std::size_t index;  // in pose_names
+  Measure measure;
+};
+
+constexpr std::array<PoseQuantity, 9> pose_quantities{{{"distance", 0, Measure::length},
+                                                       {"dist", 0, Measure::length},
+                                                       {"poni1", 1, Measure::length},
+                                                       {"poni2", 2, Measure::length},
+                                                       {"rot1", 3, Measure::angle},
+                                                       {"rot2", 4, Measure::angle},
+                                                       {"rot3", 5, Measure::angle},
+                                                       {"wavelength", 6, Measure::wavelength},
+                                                       {"energy", 6, Measure::energy}}};
+
+struct PoseUnit {
+  Measure measure;
+  std::string_view name;
+  double scale;
+};
+
+// The first of each measure is its default, which is pyFAI's.
+constexpr std::array<PoseUnit, 14> pose_units{{{Measure::length, "m", 1},
+                                               {Measure::length, "cm", 1e-2},
+                                               {Measure::length, "mm", 1e-3},
+                                               {Measure::length, "um", 1e-6},
+                                               {Measure::angle, "rad", 1},
+                                               {Measure::angle, "deg", std::numbers::pi / 180},
+                                               {Measure::angle, "°", std::numbers::pi / 180},
+                                               {Measure::wavelength, "m", 1},
+                                               {Measure::wavelength, "nm", 1e-9},
+                                               {Measure::wavelength, "A", 1e-10},
+                                               {Measure::wavelength, "Å", 1e-10},
+                                               {Measure::wavelength, "angstrom", 1e-10},
+                                               {Measure::energy, "keV", 1},
+                                               {Measure::energy, "eV", 1e-3}}};
+
+constexpr std::string_view round_a_unit = "_ ([/])";
+
+const PoseQuantity* quantity_named(std::string_view name) {
+  const std::string word = lower_case(name.substr(0, name.find_first_of(round_a_unit)));
+  const auto found = std::ranges::find(pose_quantities, word, &PoseQuantity::name);
+  return found == pose_quantities.end() ? nullptr : &*found;
+}
+
+double scale_of(const PoseQuantity& quantity, std::string_view name) {
+  std::string given(name.substr(quantity.name.size()));
+  std::erase_if(given,
+                [](char letter) { return round_a_unit.find(letter) != std::string_view::npos; });
+  std::string known;
+  for (const PoseUnit& unit : pose_units) {
+    if (unit.measure != quantity.measure) continue;
+    if (given.empty() || lower_case(given) == lower_case(unit.name)) return unit.scale;
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", unit.name);
+  }
+  throw ArgumentError(fmt::format("the column '{}' has no known unit of {}; use one of {}",
+                                  printable(name), quantity.name, known));
+}
+
+std::vector<double> in_si_units(const PoseQuantity& quantity, const io::TableColumn& column) {
+  const auto refuse = [&](std::size_t frame, std::string_view why) {
+    throw ArgumentError(fmt::format("'{}' is {} for frame {}, {}", printable(column.name),
+                                    column.values[frame], frame, why));
+  };
+  const double scale = scale_of(quantity, column.name);
+  std::vector<double> values = column.values;
+  for (std::size_t frame = 0; frame < values.size(); ++frame) {
+    double& value = values[frame] *= scale;
+    if (!std::isfinite(value)) refuse(frame, "but must be a finite number");
+    if (quantity.measure == Measure::angle && std::abs(value) > 2 * std::numbers::pi) {
+      refuse(frame, fmt::format("more than a turn; for degrees, name it {}_deg", quantity.name));
+    }
+    if (quantity.measure != Measure::energy) continue;
+    if (value <= 0 || value > 1000)
+      refuse(frame, "but must be from 0 to 1000 keV; for eV, name it energy_eV");
+    value = kev_metre / value;
+  }
+  return values;
+}
+
+}  // namespace
+
+PoseTable::PoseTable(const io::Table& table) : rows_(table.rows), ignored_(table.text_columns) {
+  for (const io::TableColumn& column : table.columns) {
+    const PoseQuantity* quantity = quantity_named(column.name);
+    if (quantity == nullptr) {
+      if (!column.name.empty()) ignored_.push_back(column.name);
+      continue;
+    }
+    if (!columns_[quantity->index].empty()) {
+      throw ArgumentError(fmt::format("'{}' gives the {} a second time", printable(column.name),
+                                      pose_names[quantity->index]));
+    }
+    if (column.values.size() != rows_) {
+      throw ArgumentError(fmt::format("'{}' has {} values, not one for each of {} frames",
+                                      printable(column.name), column.values.size(), rows_));
+    }
+    columns_[quantity->index] = in_si_units(*quantity, column);
+  }
+  if (std::ranges::all_of(columns_, &std::vector<double>::empty)) {
+    throw ArgumentError(
+        "poses need a column named distance, poni1, poni2, rot1, rot2, rot3, wavelength or energy");
+  }
+}
+
+PoseTable PoseTable::read(const std::string& path) {
+  try {
+    return PoseTable(io::read_table(path, quantity_named));
+  } catch (const ArgumentError& error) {
+    throw FileError(path, error.what());
+  }
+}
+
+std::vector<Pose> PoseTable::poses(const Geometry& geometry, std::size_t frames) const {
+  if (rows_ != frames) {
+    throw ArgumentError(
+        fmt::format("there are {} poses for {} frames; give one for each frame, "
+                    "selected or not",
+                    rows_, frames));
+  }
+  std::vector<Pose> poses;
+  poses.reserve(rows_);
+  PoseValues values = values_of(pose_of(geometry));
+  for (std::size_t row = 0; row < rows_; ++row) {
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      if (!columns_[k].empty()) values[k] = columns_[k][row];
+    }
+    poses.push_back(pose_from(values));
+  }
+  validate(geometry, poses);
+  return poses;
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "io/table.hpp"
+#include "xray/geometry/pose.hpp"
+
+namespace ringlet::xray {
+
+/// Some of a pose's values for each frame, in metres and radians.
+class PoseTable {
+ public:
+  /// Columns have names such as "rot2", "distance_mm" or "Energy (keV)". Throws ArgumentError if
+  /// none has, and for an unknown unit, a repeated quantity or a value that is not finite.
+  explicit PoseTable(const io::Table& table);
+
+  /// Throws FileError.
+  static PoseTable read(const std::string& path);
+
+  bool has_wavelength() const { return !columns_.back().empty(); }
+
+  /// The names of the columns that it has passed over.
+  const std::vector<std::string>& ignored() const { return ignored_; }
+
+  /// With the geometry's values for those that it lacks. Throws ArgumentError unless it has a row
+  /// for each frame, and each is valid.
+  std::vector<Pose> poses(const Geometry& geometry, std::size_t frames) const;
+
+ private:
+  std::size_t rows_;
+  std::array<std::vector<double>, pose_names.size()> columns_;
+  std::vector<std::string> ignored_;
+};
+
+}  // namespace ringlet::xray

@@ -1,0 +1,54 @@
+#include "xray/job/product.hpp"
+
+#include <fmt/core.h>
+
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+Parts pair_up(const JobOptions& options, const std::deque<Inputs>& inputs) {
+  Parts parts;
+  for (JobOptions& part : parts_of(options))
+    parts.push_back({std::move(part), inputs[parts.size()]});
+  return parts;
+}
+
+}  // namespace
+
+Product::Product(const JobOptions& options, const std::deque<Inputs>& inputs)
+    : parts(pair_up(options, inputs)), outputs(parts), merging(outputs, parts.size()) {}
+
+void Product::read_setups() {
+  for (Part& part : parts) part.setup = read_setup(part.options, part.inputs);
+  share_bins(parts);
+}
+
+void Product::build_plans() {
+  for (const Part& part : parts) {
+    try {
+      plans.push_back(build_plan(part.options, part.inputs, part.setup));
+    } catch (const ArgumentError& error) {
+      if (parts.size() == 1) throw;
+      throw ArgumentError(fmt::format("{}: {}", part.options.poni, error.what()));
+    }
+  }
+}
+
+void Product::connect(const Engines& engines, std::size_t group) {
+  const bool merges = parts.size() > 1;
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    const Part& part = parts[k];
+    integrators.emplace_back();
+    for (const std::optional<compute::Queue>& queue : engines.queues) {
+      integrators.back().push_back(make_integrator(part.options, part.setup, plans[k], queue));
+    }
+    double factor = part.options.normalization;
+    if (merges && part.options.solid_angle) factor *= pixel_solid_angle(part.setup.geometry);
+    PatternWriter& next = merges ? static_cast<PatternWriter&>(merging) : outputs;
+    writers.push_back(
+        group > 1 || factor != 1 ? &summing.emplace_back(next, plans[k], group, factor) : &next);
+  }
+}
+
+}  // namespace ringlet::xray

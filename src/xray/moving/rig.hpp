@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "ringlet/xray/integrator.hpp"
+#include "xray/engine/engine.hpp"
+
+namespace ringlet::xray {
+
+[[noreturn]] void refuse_moving_covariance();
+
+/// All that stays the same while each frame has a pose of its own.
+struct Rig {
+  /// The recipe has a geometry that fits the frames. Throws ArgumentError unless its options fix
+  /// the bins.
+  Rig(PlanRecipe plan_recipe, Corrections all_corrections, IntegratorOptions integrator_options);
+
+  const Geometry& geometry() const { return *recipe.geometry(); }
+  Shape shape() const { return geometry().detector.shape; }
+
+  /// The corrections that do not depend on the pose, as doubles. Those that are off are empty.
+  CorrectionImages fixed_images() const;
+
+  PlanRecipe recipe;
+  Corrections corrections;
+  IntegratorOptions options;
+  Frames mask;               ///< with the gaps; uint8, or empty
+  std::optional<Bins> rows;  ///< of a cake, or the one of a cut
+  std::shared_ptr<const Axes> axes;
+};
+
+/// What the engine cannot do without a plan, such as "exact splitting"; empty if there is nothing.
+/// A null device stands for the native engine.
+std::string what_needs_plans(const Geometry& geometry, const PlanOptions& options,
+                             const Average& average, const compute::Device* device);
+
+/// Whether these poses last long enough to repay building a plan for each.
+bool plans_pay(std::span<const Pose> poses, const compute::Device* device);
+
+/// One of the three below, as the rig's options ask.
+std::unique_ptr<Engine> make_moving_engine(const Rig& rig);
+
+std::unique_ptr<Engine> make_native_planless_engine(const Rig& rig);
+std::unique_ptr<Engine> make_opencl_planless_engine(const compute::Queue& queue, const Rig& rig);
+std::unique_ptr<Engine> make_replanning_engine(const Rig& rig);
+
+}  // namespace ringlet::xray

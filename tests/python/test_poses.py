@@ -1,0 +1,206 @@
+"""A geometry for each frame: against pyFAI, and from files to files."""
+
+import copy
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pyFAI
+import pytest
+import ringlet
+from helpers import PROGRAM, command, noise, square
+from numpy.testing import assert_allclose, assert_array_equal
+
+FRAMES = noise(6, 40, 40)
+POSES = {
+    "distance_mm": np.linspace(60, 90, 6),
+    "rot2_deg": np.linspace(0, 25, 6),
+    "energy": np.linspace(12, 13, 6),
+}
+RUN = "integrate a.npy --poni a.poni --bins 30 --errors poisson"
+POISSON = dict(error_model="poisson", method="bbox_csr")
+
+
+@pytest.fixture(autouse=True)
+def ai(fresh_start):
+    integrator = square(40, poni1=9.3e-3, rot1=0.02)
+    integrator.empty = np.nan
+    integrator.save("a.poni")
+    np.save("a.npy", FRAMES)
+    save_table("poses.csv", POSES)
+    return integrator
+
+
+def save_table(name, columns):
+    rows = np.column_stack(list(columns.values()))
+    np.savetxt(name, rows, delimiter=",", header=",".join(columns), comments="")
+
+
+def move(geometry, k):
+    geometry.dist = POSES["distance_mm"][k] / 1000
+    geometry.rot2 = np.radians(POSES["rot2_deg"][k])
+    geometry.energy = POSES["energy"][k]
+    return geometry
+
+
+def stored(name, path="data/I"):
+    with h5py.File(name) as file:
+        return file["entry"][path][()]
+
+
+def failure(line):
+    done = subprocess.run([PROGRAM, *line.split()], capture_output=True, text=True, timeout=120)
+    assert done.returncode != 0 and not list(Path().glob("*.nxs*"))
+    return done.stderr
+
+
+def test_each_frame_is_what_pyfai_makes_of_its_geometry(ai, device):
+    options = dict(radial_range=(0, 70), error_model="poisson", polarization_factor=0.9)
+    ours = ai.integrate1d(FRAMES, 70, poses=POSES, device=device, **options)
+    for k, frame in enumerate(FRAMES):
+        theirs = move(pyFAI.load("a.poni"), k).integrate1d(frame, 70, **options)
+        usable = (theirs.count >= 20) & (theirs.radial > 2)
+        assert usable.sum() > 10
+        assert_allclose(ours.intensity[k, usable], theirs.intensity[usable], 2e-4)
+        assert_allclose(ours.sigma[k, usable], theirs.sigma[usable], 2e-4)
+
+
+def test_the_default_range_holds_every_pixel_of_every_pose(ai):
+    for result in (
+        ai.integrate1d(FRAMES, 30, poses=POSES),
+        ai.integrate2d(FRAMES, 30, 8, poses=POSES),
+    ):
+        assert_allclose(result.count.reshape(6, -1).sum(1), 1600, 1e-6)
+        assert result.count[..., 0].any() and result.count[..., -1].any()
+
+
+@pytest.mark.parametrize(
+    "method", ["integrate2d", "sigma_clip", "medfilt1d_ng", "integrate_radial"]
+)
+def test_every_kind_of_integration_takes_poses(ai, method):
+    ours = getattr(ai, method)(
+        FRAMES, 12, radial_range=(5, 30), poses=POSES, azimuth_range=(-180, 180)
+    )
+    alone = getattr(move(copy.copy(ai), 4), method)
+    right = alone(FRAMES[4], 12, radial_range=(5, 30), azimuth_range=(-180, 180))
+    assert np.isfinite(right.intensity).any()
+    assert_allclose(ours.intensity[4], right.intensity, 1e-5)
+
+
+def test_a_scan_gives_the_bits_of_a_stack_and_records_its_poses(ai, device):
+    right = ai.integrate1d(FRAMES, 30, poses=POSES, device=device, **POISSON)
+    command(f"{RUN} --poses poses.csv --device {device} -o a.nxs")
+    assert_array_equal(stored("a.nxs"), right.intensity.astype(np.float32))
+    assert_allclose(stored("a.nxs", "poses/distance"), POSES["distance_mm"] / 1000)
+    assert_allclose(stored("a.nxs", "poses/wavelength"), 12.39842e-10 / POSES["energy"], 1e-6)
+    for poses in (POSES, "poses.csv"):
+        scan = ai.integrate_files("a.npy", 30, poses=poses, device=device, **POISSON)
+        assert_array_equal(scan.intensity, right.intensity)
+
+
+def test_compressed_frames_keep_their_poses(device):
+    command("simulate --detector Pilatus100k --frames 20 -o scan_master.h5")
+    ai = ringlet.load("scan.poni")
+    options = dict(poses={"rot1": np.linspace(0, 0.3, 20)}, device=device)
+    stack = ai.integrate1d(ringlet.open("scan_master.h5"), 50, **options)
+    assert_array_equal(
+        ai.integrate_files("scan_master.h5", 50, **options).intensity, stack.intensity
+    )
+
+
+def test_selected_frames_keep_their_rows_and_text_names_the_pose(ai):
+    right = ai.integrate1d(FRAMES, 30, radial_range=(0, 50), poses=POSES, **POISSON)
+    command(f"{RUN} --poses poses.csv --range 0 50 --frames 5:0:-2 -o a.xye")
+    assert_allclose(np.loadtxt("a_0003.xye")[:, 1], right.intensity[3], 1e-7)
+    assert "# pose of this frame: distance 0.078," in Path("a_0003.xye").read_text()
+
+
+def test_poses_that_last_get_plans_and_so_the_bits_of_a_fixed_geometry(ai):
+    np.save("a.npy", np.repeat(FRAMES[:2], 20, 0))
+    steps = {"dist": np.repeat([0.1, 0.2], 20)}
+    scan = ai.integrate_files("a.npy", 30, radial_range=(0, 20), poses=steps, device="cpu")
+    ai.dist = 0.2
+    assert_array_equal(
+        scan.intensity[-1], ai.integrate1d(FRAMES[1], 30, radial_range=(0, 20)).intensity
+    )
+
+
+def test_the_sum_of_an_arm_scan_is_the_merged_pattern(ai):
+    arm = {"rot2_deg": POSES["rot2_deg"]}
+    each = ai.integrate1d(FRAMES, 30, poses=arm)
+    summed = ai.integrate_files("a.npy", 30, poses=arm, sum_frames=6)
+    merged = each.sum_signal.sum(0) / each.sum_normalization.sum(0)
+    assert_allclose(summed.intensity[0], 6 * merged, 1e-6)
+
+
+def test_moving_detectors_are_merged(ai):
+    save_table("energy.csv", {"energy_eV": POSES["energy"] * 1000})
+    both = "integrate a.npy a.npy --poni a.poni --poni a.poni --bins 30"
+    command(f"{both} --poses energy.csv --no-solid-angle -o a.nxs")
+    right = ai.integrate1d(FRAMES, 30, poses={"energy": POSES["energy"]}, correctSolidAngle=False)
+    assert_allclose(stored("a.nxs"), right.intensity, 1e-6)
+    files = dict(poni=["a.poni"] * 2, poses="energy.csv", correctSolidAngle=False)
+    twice = ringlet.integrate_files(["a.npy"] * 2, 30, **files)
+    assert_allclose(twice.sum_signal, 2 * right.sum_signal, 1e-6)
+    Path("a.nxs").unlink()
+    assert "each detector at one distance" in failure(f"{both} --poses poses.csv -o a.nxs")
+
+
+def test_the_table_may_bring_the_wavelength_and_a_later_pose_the_first_pixel(ai):
+    right = ai.integrate1d(FRAMES, 30, radial_range=(35, 40), poses=POSES)
+    assert not right.count[0].any() and right.count[-1].any()
+    square(40, poni1=9.3e-3, rot1=0.02, wavelength=None).save("b.poni")
+    command("integrate a.npy --poni b.poni --poses poses.csv --bins 30 --range 35 40 -o a.nxs")
+    assert_allclose(stored("a.nxs"), right.intensity, 1e-6)
+
+
+def test_resuming_refuses_other_poses():
+    command(f"{RUN} --poses poses.csv -o a.nxs")
+    save_table("poses.csv", POSES | {"rot3": np.arange(6) * 0.01})
+    with pytest.raises(AssertionError, match="poses"):
+        command(f"{RUN} --poses poses.csv -o a.nxs --resume")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("rot2\n1\n2\n", "there are 2 poses for 6 frames"),
+        ("rot2\n" + "0\n" * 5 + "25\n", "is 25 for frame 5, more than a turn; for degrees"),
+        ("energy\n" + "12400\n" * 6, "name it energy_eV"),
+        ("dist\n0.1\n0\n" + "0.1\n" * 4, "in the pose of frame 1, the distance is 0"),
+        ("wavelength\n" + "1.54\n" * 6, "is not in metres"),
+        ("dist_inch\n" + "4\n" * 6, "no known unit"),
+        ("energy,wavelength_A\n" + "12,1\n" * 6, "gives the wavelength a second time"),
+    ],
+)
+def test_a_wrong_table_is_named_with_its_fault(text, cause):
+    Path("bad.csv").write_text(text)
+    message = failure(f"{RUN} --poses bad.csv -o a.nxs")
+    assert "bad.csv" in message and cause in message
+
+
+def test_a_table_from_a_spreadsheet_gives_the_same(ai, caplog):
+    rows = [f"{k};{60 + 6 * k};{k},5" for k in range(6)]
+    Path("b.csv").write_bytes(
+        "\r\n".join(["\ufeffScan 12", "Point;Distance (mm);rot2 [°]", *rows]).encode()
+    )
+    right = ai.integrate1d(
+        FRAMES, 30, poses={"dist": np.arange(0.06, 0.091, 0.006), "rot2_deg": np.arange(6) + 0.5}
+    )
+    assert_allclose(ai.integrate1d(FRAMES, 30, poses="b.csv").intensity, right.intensity, 1e-6)
+    assert "passed over: Point" in caplog.text
+
+
+def test_wrong_calls_are_refused(ai):
+    for keywords, cause in [
+        (dict(poses={"rot_2": np.zeros(6), "dist": 1}), "'rot_2' is no part of a pose"),
+        (dict(poses={"dist": [1, 2]}), "2 poses for 6 frames"),
+        (dict(poses={"dist": np.ones(6), "rot1": [0, 0]}), "'rot1' has 2 values"),
+        (dict(poses={"dist": np.full(6, np.nan)}), "must be a finite number"),
+        (dict(poses=POSES, covariance=True, error_model="poisson"), "covariances need one"),
+        (dict(planning="never"), "no effect"),
+    ]:
+        with pytest.raises(ringlet.ArgumentError, match=cause):
+            ai.integrate1d(FRAMES, 30, **keywords)
+    assert "no pixel lies in" in failure(f"{RUN} --poses poses.csv --range 90 99 -o a.nxs")
