@@ -56,6 +56,10 @@ install_for_building() { install_missing "${build_packages[@]}"; }
 
 install_for_checking() {
   install_missing "${build_packages[@]}" "${check_packages[@]}"
+  # It is several times as fast as older versions, but not every distribution has it.
+  if ! command -v clang-tidy-22 > /dev/null && apt-cache show clang-tidy-22 &> /dev/null; then
+    install_missing clang-tidy-22 || true
+  fi
   # The copy is made last, so an interrupted or outdated environment is made again.
   if [[ -x $venv/bin/python ]] && cmp -s tests/requirements.txt "$venv/requirements.txt"; then
     return
@@ -67,10 +71,15 @@ install_for_checking() {
   cp tests/requirements.txt "$venv/requirements.txt"
 }
 
-# build PRESET [CMAKE BUILD OPTIONS]
-build() {
+# configure PRESET
+configure() {
   # That preset builds the extension with the tests' Python.
   [[ $1 != develop ]] || install_for_checking
   cmake --preset "$1" --log-level=WARNING
+}
+
+# build PRESET [CMAKE BUILD OPTIONS]
+build() {
+  configure "$1"
   cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}" "${@:2}"
 }

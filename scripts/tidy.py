@@ -31,6 +31,8 @@ CLANG = shutil.which("clang-tidy-22") and shutil.which("clang++-22")
 TIDY = ["clang-tidy-22" if CLANG else "clang-tidy", "--quiet", f"--config-file={CONFIG}"]
 # The others only steer GCC's code, and would not suit one precompiled header.
 PARSING_FLAG = re.compile(r"(?:-isystem|-[DIUW]|-std=).*")
+# Clang reports what libstdc++ 12's own stable_sort calls as deprecated.
+LEFT_TO_GCC = ["-Wno-unknown-warning-option", "-Wno-deprecated-declarations"]
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def passes(unit: Unit, extra_flags: list[str]) -> bool:
         joined.writelines(f'#include "{source}"  // NOLINT\n' for source in unit.sources)
         joined.flush()
         file = joined.name if len(unit.sources) > 1 else unit.sources[0]
-        command = [*TIDY, str(file), "--", *unit.flags, *extra_flags, "-Wno-unknown-warning-option"]
+        command = [*TIDY, str(file), "--", *unit.flags, *extra_flags, *LEFT_TO_GCC]
         if len(unit.sources) > 1:
             command.append("-Wno-shadow")  # Clang would count the other files' private names.
         result = subprocess.run(command, capture_output=True, text=True, check=False)

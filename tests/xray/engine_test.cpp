@@ -137,13 +137,31 @@ constexpr double single_tolerance = 2e-6;
 class Engine : public OnEachEngine {};
 RUN_ON_EACH_ENGINE(Engine);
 
-TEST_P(Engine, MatchesTheReferenceForEveryPixelType) {
-  for (const DType dtype :
-       {DType::uint8, DType::int8, DType::uint16, DType::int16, DType::uint32, DType::int32,
-        DType::uint64, DType::int64, DType::float32, DType::float64}) {
+class SlowEngine : public OnEachEngine {};
+RUN_ON_EACH_ENGINE(SlowEngine);
+
+void expect_reference_for(std::initializer_list<DType> dtypes, const IntegratorOptions& options) {
+  for (const DType dtype : dtypes) {
     SCOPED_TRACE(to_string(dtype));
-    Experiment({.dtype = dtype}, options(ErrorModel::poisson)).expect_reference(single_tolerance);
+    Experiment({.dtype = dtype}, options).expect_reference(single_tolerance);
   }
+}
+
+// A device compiles the same source again for each type, so these repeat the others there.
+void expect_reference_for_other_types(const IntegratorOptions& options) {
+  expect_reference_for({DType::int8, DType::int16, DType::uint32, DType::uint64}, options);
+}
+
+TEST_P(Engine, MatchesTheReferenceForEveryPixelType) {
+  const IntegratorOptions settings = options(ErrorModel::poisson);
+  expect_reference_for(
+      {DType::uint8, DType::uint16, DType::int32, DType::int64, DType::float32, DType::float64},
+      settings);
+  if (!settings.queue) expect_reference_for_other_types(settings);
+}
+
+TEST_P(SlowEngine, MatchesTheReferenceForOtherPixelTypes) {
+  expect_reference_for_other_types(options(ErrorModel::poisson));
 }
 
 TEST_P(Engine, MatchesTheReferenceForOddShapesAndBatches) {
@@ -202,6 +220,7 @@ TEST_P(Engine, GivesTheSameBitsFor33FramesAnd8Threads) {
   std::vector<std::optional<Patterns>> singles(33);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(8);
     for (std::size_t start = 0; start < 8; ++start) {
       threads.emplace_back([&, start] {
         for (std::size_t frame = start; frame < 33; frame += 8)

@@ -22,6 +22,7 @@ using ringlet::testing::throws;
 std::vector<std::size_t> numbers(std::string_view slice, std::size_t total) {
   const FrameSelection selection = select_frames(parse_frame_slice(slice), total);
   std::vector<std::size_t> result;
+  result.reserve(selection.count);
   for (std::size_t i = 0; i < selection.count; ++i) result.push_back(selection[i]);
   return result;
 }

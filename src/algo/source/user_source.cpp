@@ -24,6 +24,7 @@ constexpr auto launch_words = std::to_array<std::string_view>(
 /// The macros that `options` define.
 std::vector<std::string> option_macros(const compute::BuildOptions& options) {
   std::vector<std::string> names;
+  names.reserve(options.defines.size());
   for (const auto& [name, value] : options.defines) names.push_back(name.substr(0, name.find('(')));
   const Tokens flags = tokens_of(options.flags);
   for (std::size_t at = 1; at < flags.size(); ++at) {

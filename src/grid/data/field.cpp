@@ -71,6 +71,7 @@ Expr Field::at(const std::vector<Expr>& position, const std::vector<std::size_t>
   std::vector<Expr> corners;
   for (std::size_t corner = 0; corner < (linear ? 1U << grid.axes : 1); ++corner) {
     std::vector<Expr> cell;
+    cell.reserve(grid.axes);
     for (std::size_t axis = 0; axis < grid.axes; ++axis) {
       cell.push_back(stored_cell(*state_, axis, first[axis] + (corner >> axis & 1U)));
     }

@@ -111,6 +111,7 @@ std::vector<Expr> gradient(const Expr& expr, std::size_t accuracy) {
   const auto& grid = detail::node_of(expr).grid;
   if (!grid) refuse("{} is the same everywhere, so its gradient has no axes", to_string(expr));
   std::vector<Expr> result;
+  result.reserve(grid->axes);
   for (std::size_t axis = 0; axis < grid->axes; ++axis) {
     result.push_back(derivative(expr, axis, {.accuracy = accuracy}));
   }

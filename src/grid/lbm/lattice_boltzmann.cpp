@@ -214,6 +214,7 @@ std::vector<double> LatticeBoltzmann::force_on(const Condition& condition,
   const algo::AnyArray parts(grid.queue.context(), {dtype}, (end - begin) * grid.axes);
   found->second(grid.queue, {}, state.link_list().entries().slice(begin, end), {}, parts);
   std::vector<double> force;
+  force.reserve(grid.axes);
   for (std::size_t axis = 0; axis < grid.axes; ++axis) {
     force.push_back(reduce(grid.queue, detail::Statistic::sum, parts.buffer(),
                            detail::column_of(parts, axis, grid.axes)));

@@ -194,7 +194,7 @@ Instrument read_instrument(const Node& detector, const std::string& channel) {
   // Only Dectris says what a value without units means.
   const bool dectris = detector.at("detectorSpecific").exists();
   const std::string metres = dectris ? "m" : "";
-  const auto take = [&](auto& field, const Node& node, auto convert) {
+  const auto take = [&](auto& field, const Node& node, const auto& convert) {
     try {
       if (node.exists()) field = convert(node);
     } catch (const Error& error) {

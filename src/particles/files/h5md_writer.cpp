@@ -184,6 +184,7 @@ class H5mdWriter final : public FrameWriter {
     const Box& box = options_.simulation.box();
     const std::size_t dimensions = options_.simulation.particles().dimensions();
     std::vector<std::string> boundaries;
+    boundaries.reserve(dimensions);
     for (std::size_t axis = 0; axis < dimensions; ++axis) {
       boundaries.emplace_back(box.periodic.at(axis) ? "periodic" : "none");
     }

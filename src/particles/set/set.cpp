@@ -92,6 +92,7 @@ Attribute* SetState::find(std::string_view name) {
 Attribute& SetState::at(const std::string& name) {
   if (Attribute* found = find(name)) return *found;
   std::vector<std::string> names;
+  names.reserve(attributes.size());
   for (const Attribute& attribute : attributes) names.push_back(attribute.name);
   throw ArgumentError(fmt::format("the particles have no attribute '{}'; they have {}",
                                   printable(name), fmt::join(names, ", ")));
