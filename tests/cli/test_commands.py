@@ -139,13 +139,13 @@ def test_simulate_refuses(words: str) -> None:
 
 
 def examples(page: Path) -> list[str]:
-    """The shell blocks of a page that hold nothing but calls of the program and its JSON files."""
+    """The shell blocks of a page that hold nothing but calls of the program and its text files."""
     blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
     return [
         block
         for block in blocks
         if all(
-            line.startswith(("ringlet ", "echo '{", "#")) or not line
+            line.startswith(("ringlet ", "echo '{", "printf ", "#")) or not line
             for line in block.replace("\\\n", " ").splitlines()
         )
     ]
