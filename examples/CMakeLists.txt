@@ -10,8 +10,6 @@ foreach(source ${sources})
   ringlet_optimise_less(example_${name} -Og)
   target_link_libraries(example_${name} PRIVATE ringlet::grid ringlet::particles ringlet::xray)
   add_test(NAME example.${name} COMMAND example_${name})
-  set_tests_properties(example.${name} PROPERTIES
-    ENVIRONMENT RINGLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
 
 if(RINGLET_HAS_VIEW)
@@ -20,6 +18,4 @@ if(RINGLET_HAS_VIEW)
   ringlet_optimise_less(example_wave -Og)
   target_link_libraries(example_wave PRIVATE ringlet::view)
   add_test(NAME example.wave COMMAND example_wave wave.png)
-  set_tests_properties(example.wave PROPERTIES
-    ENVIRONMENT RINGLET_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endif()

@@ -7,6 +7,12 @@ ringlet_optimise_less(test_support -Og)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC ringlet::core GTest::gtest GTest::gtest_main)
 
+# These are for Oclgrind, and for scripts/validate.
+set(run_elsewhere Sample.*:Slow*:*/Slow*)
+# Most of the time goes into PoCL's compiler. Tests that build many programs keep it from compiling
+# a kernel for each size of work-group. Without a program cache it also skips those never launched.
+set(compile_once POCL_WORK_GROUP_SPECIALIZATION=0)
+
 # Makes the program <layer>_tests from every source in tests/<layer>.
 function(ringlet_add_tests layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
@@ -23,14 +29,17 @@ function(ringlet_add_tests layer)
     add_test(NAME view COMMAND view_tests)
     return()
   endif()
-  # These build many programs, and PoCL would compile each again for the size of its work-groups.
-  # The Python tests and the self-test run them that way.
-  if(layer MATCHES "algo|grid|particles|xray")
-    set(properties PROPERTIES ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
+  if(layer MATCHES "algo|grid|particles")
+    set(properties PROPERTIES ENVIRONMENT ${compile_once} ENVIRONMENT_MODIFICATION
+      RINGLET_CACHE_DIR=set:/dev/null)
+  elseif(layer STREQUAL xray)  # These load the same programs often, so the cache pays.
+    set(properties PROPERTIES ENVIRONMENT ${compile_once})
+  endif()
+  if(layer STREQUAL algo)
+    string(APPEND run_elsewhere :*_narrow:*_wide)
   endif()
   gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST
-    TEST_FILTER -Sample.*:Slow*  # Those are for Oclgrind, and for scripts/validate.
-    DISCOVERY_TIMEOUT 60 ${properties})
+    TEST_FILTER -${run_elsewhere} DISCOVERY_TIMEOUT 60 ${properties})
 endfunction()
 
 ringlet_add_tests(core)
@@ -46,6 +55,14 @@ if(RINGLET_HAS_VIEW)
   find_package(X11 REQUIRED COMPONENTS Xtst)
   ringlet_add_tests(view ringlet::algo PkgConfig::EPOXY X11::X11 X11::Xtst)
 endif()
+
+# In these shapes a device poses as a GPU. PoCL takes far longer to optimise their kernels than to
+# run them unoptimised, so only scripts/validate lets it.
+foreach(shape narrow wide)
+  add_test(NAME algo.${shape} COMMAND algo_tests --gtest_filter=*_${shape}-${run_elsewhere})
+  set_tests_properties(algo.${shape} PROPERTIES COST 60 FAIL_REGULAR_EXPRESSION "Running 0 tests"
+    ENVIRONMENT "${compile_once};RINGLET_CACHE_DIR=/dev/null;POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable")
+endforeach()
 
 # Oclgrind simulates a device and reports stray accesses, data races and uninitialised values. It
 # is slow, so only a few small tests run on it. Optimised code would give it false alarms.

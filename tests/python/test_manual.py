@@ -25,8 +25,9 @@ def test_the_examples_in_the_manual_run(page):
     [
         ("diffusion", 0.99, 1),
         ("reaction", 0.3, 0.7),
-        ("cavity", -0.35, -0.31),
-        ("cylinder", 3, 3.4),
+        # ctest runs the same flows from C++.
+        pytest.param("cavity", -0.35, -0.31, marks=pytest.mark.slow),
+        pytest.param("cylinder", 3, 3.4, marks=pytest.mark.slow),
     ],
 )
 def test_the_example_programs_draw_their_pictures(name, low, high):
