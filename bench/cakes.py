@@ -24,7 +24,10 @@ POSE_STEP = 1e-4
 
 def agreeing_share(ours: Array, theirs: Any) -> float:
     """Of the bins with 5 pixels or more. Clipping may go either way for a pixel on the limit."""
-    usable = theirs.count.ravel() >= 5
+    counts = theirs.count.copy()
+    if counts.ndim == 2:
+        counts[[0, -1]] = 0  # pyFAI shares no pixel across the cut.
+    usable = counts.ravel() >= 5
     return float(np.isclose(ours[usable], theirs.intensity.ravel()[usable], rtol=1e-3).mean())
 
 

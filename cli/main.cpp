@@ -9,7 +9,7 @@ int main(int count, char** arguments) {
   using namespace ringlet;
   cli::ignore_write_signals();
   try {
-    std::visit([](auto command) { cli::run(std::move(command)); },
+    std::visit([](auto&& command) { cli::run(std::forward<decltype(command)>(command)); },
                cli::parse_arguments(count, arguments));
     return 0;
   } catch (const cli::OutputClosed&) {

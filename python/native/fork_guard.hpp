@@ -45,7 +45,7 @@ class NativeCall {
 };
 
 template <class Work>
-auto without_gil(Work work) {
+auto without_gil(Work&& work) {
   const NativeCall call;
   return work();
 }

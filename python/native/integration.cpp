@@ -114,17 +114,20 @@ std::pair<HeldPatterns, std::string> integrate(const Settings& settings, const s
           name_of(queue)};
 }
 
-// Gives the settings a pose for each frame, and the bins that hold them all.
-void take_poses(Settings& settings, const HeldPoses& held, std::size_t frames) {
+// Gives the settings a pose for each frame, and the bins that hold them all. Their geometry stays,
+// for the cache to find them by; that of the first frame is returned.
+xray::Geometry take_poses(Settings& settings, const HeldPoses& held, std::size_t frames) {
   const NativeCall call;
   xray::IntegrationSettings& values = settings.values;
   const xray::Geometry& geometry = values.geometry.value();
   settings.poses = held.table->poses(geometry, frames);
   values.images.require_shape(geometry.detector.shape);
-  if ((values.plan.range || !values.plan.edges.empty()) && !values.plan.rows) return;
-  Frames mask;
-  for (const FrameView& part : values.images.masks) mask = xray::merge_masks(mask, part);
-  values.plan = shared_bins(geometry, settings.poses, values.plan, mask);
+  if ((!values.plan.range && values.plan.edges.empty()) || values.plan.rows) {
+    Frames mask;
+    for (const FrameView& part : values.images.masks) mask = xray::merge_masks(mask, part);
+    values.plan = shared_bins(geometry, settings.poses, values.plan, mask);
+  }
+  return with_pose(geometry, settings.poses.at(0));
 }
 
 void bind_poses(nb::module_& module) {
@@ -242,7 +245,9 @@ void bind_patterns(nb::module_& module) {
           },
           nb::rv_policy::reference_internal)
       .def("overloads",
-           [](const HeldPatterns& self) { return xray::PatternData::of(*self.patterns).overloads; })
+           [](const HeldPatterns& self) {
+             return xray::PatternData::as_stored(*self.patterns).overloads;
+           })
       .def("save", [](const HeldPatterns& self, const nb::bytes& path, const Settings& settings,
                       const std::vector<std::string>& header, const std::vector<double>& factors,
                       double empty) {

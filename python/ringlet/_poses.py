@@ -24,6 +24,10 @@ def pose_table(poses: Any) -> _native.Poses:
     for name, values in columns.items():
         if values.ndim > 1 or values.dtype.kind not in "fiu":
             raise ArgumentError(f"poses[{name!r}] must be one number, or one for each frame")
+    if not any(values.ndim for values in columns.values()):
+        raise ArgumentError(
+            "poses need a column with a value for each frame; set others on the geometry"
+        )
     rows = max((values.size for values in columns.values()), default=0)
     table = _native.make_poses(
         [

@@ -99,6 +99,11 @@ def test_a_scan_gives_the_bits_of_a_stack_and_records_its_poses(ai, device):
         assert_array_equal(scan.intensity, right.intensity)
 
 
+def test_a_result_records_the_first_pose(ai):
+    assert ai.integrate1d(FRAMES, 30, "a.dat", poses=POSES).poni.dist == 0.06
+    assert "# Distance: 0.06\n" in Path("a_0003.dat").read_text()
+
+
 def test_compressed_frames_keep_their_poses(device):
     command("simulate --detector Pilatus100k --frames 20 -o scan_master.h5")
     ai = ringlet.load("scan.poni")

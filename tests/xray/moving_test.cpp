@@ -230,9 +230,14 @@ TEST_P(Moving, AllPixelsAtTheirHighestMayShareABin) {
   const Geometry geometry = square_geometry(100);
   Integrator integrator(geometry, {.unit = Unit::r_mm, .split = Split::none, .edges = {0, 100}},
                         planned(Planning::never, ErrorModel::none, Precision::float64));
-  const std::vector<double> values(10000, 0x1p32 - 2);
-  EXPECT_EQ(integrator.integrate({values, {100, 100}}, {.poses = {pose_of(geometry)}}).signal()[0],
-            1e4 * (0x1p32 - 2));
+  integrator.set_solid_angle(false);
+  // The first fills one limb with ones, and the second the highest.
+  for (const double value : {0x1p14 - 0x1p-6, 0x1p33 - 0x1p9}) {
+    const std::vector<double> values(10000, value);
+    EXPECT_EQ(
+        integrator.integrate({values, {100, 100}}, {.poses = {pose_of(geometry)}}).signal()[0],
+        1e4 * value);
+  }
 }
 
 TEST_P(Moving, TwoThousandDistancesEachGiveTheirOwnAngle) {
@@ -274,6 +279,50 @@ TEST(Poses, WrongOnesAreRefusedByFrame) {
   EXPECT_TRUE(ringlet::testing::throws<ArgumentError>(
       [&] { integrator.integrate(frames, {.poses = poses}); },
       {"in the pose of frame 2, the distance is 0"}));
+}
+
+TEST(Poses, SettersTakeEffect) {
+  const Geometry geometry = square_geometry(32);
+  Integrator integrator(geometry, {.unit = Unit::r_mm, .split = Split::none, .edges = {0, 30}});
+  integrator.set_solid_angle(false);
+  std::vector<double> values(1024, 1);
+  values[0] = 1025;
+  const auto intensity = [&] {
+    return integrator.integrate({values, {32, 32}}, {.poses = {pose_of(geometry)}}).intensity()[0];
+  };
+  EXPECT_EQ(intensity(), 2);
+  const std::vector<double> flat(1024, 4);
+  integrator.set_flat({flat, {32, 32}});
+  EXPECT_EQ(intensity(), 0.5);
+  integrator.set_average(Quantiles());
+  EXPECT_EQ(intensity(), 0.25);
+}
+
+TEST(Poses, TheDefaultRangeHoldsEveryUnmaskedPixel) {
+  const Geometry geometry = tilted_geometry(moving_shape);
+  const std::vector<double> draws = uniform_values(moving_shape.size(), 0, 1);
+  std::vector<std::uint8_t> mask(draws.size());
+  for (std::size_t k = 0; k < mask.size(); ++k)
+    mask[k] = k % moving_shape.columns > 30 || draws[k] > 0.9;
+  const auto open = static_cast<double>(std::ranges::count(mask, 0));
+  for (const std::size_t count : {3, 40}) {
+    std::vector<Pose> poses = wandering(count);
+    for (Pose& pose : std::span(poses).first(count / 2)) pose.poni2 += 0.06;
+    const std::vector<std::uint8_t> ones(count * mask.size(), 1);
+    for (const Unit unit : {Unit::q_nm, Unit::r_mm, Unit::d_angstrom, Unit::qx_nm, Unit::qoop_nm}) {
+      for (const Split split : {Split::none, Split::bbox}) {
+        const FrameView masked(mask, moving_shape);
+        Integrator integrator(
+            geometry,
+            shared_bins(geometry, poses, {.bins = 9, .unit = unit, .split = split}, masked));
+        integrator.set_mask(masked);
+        const Patterns patterns = integrator.integrate({ones, moving_shape}, {.poses = poses});
+        for (std::size_t k = 0; k < count; ++k) {
+          ASSERT_NEAR(total(patterns.count(k)), open, 1e-3) << to_string(unit) << " in frame " << k;
+        }
+      }
+    }
+  }
 }
 
 TEST(Poses, ThatDoNotMoveHaveThePlansBins) {

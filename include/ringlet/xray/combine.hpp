@@ -11,8 +11,8 @@ namespace ringlet::xray {
 /// bins. The ranges span the centres of all pixels; the detectors' shapes must be known.
 PlanOptions shared_bins(std::span<const Geometry> geometries, PlanOptions options);
 
-/// The same for one detector in many poses. The ranges are those that plans with this mask would
-/// take at the poses that reach furthest; an axis of azimuths takes the whole circle.
+/// The same for one detector in many poses. The ranges hold every unmasked pixel in each; an axis
+/// of azimuths takes the whole circle.
 PlanOptions shared_bins(const Geometry& geometry, std::span<const Pose> poses, PlanOptions options,
                         const FrameView& mask = {});
 

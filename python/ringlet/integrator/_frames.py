@@ -111,7 +111,7 @@ def integrate(
         table = pose_table(poses)
         if ignored := table.ignored():
             say(f"these columns are no part of a pose, and are passed over: {', '.join(ignored)}")
-        _native.take_poses(settings, table, len(frames))
+        geometry = _native.take_poses(settings, table, len(frames))
     elif planning != "auto":
         raise ArgumentError("planning has no effect without poses")
 

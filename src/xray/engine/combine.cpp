@@ -59,24 +59,24 @@ void add_spread_between(const PatternData& part, PatternData& all) {
   }
 }
 
-Axes wider_axes(const Axes& narrow, std::size_t factor) {
-  const std::vector<double>& edges = narrow.columns.edges();
+Axes wider_axes(const Axes& fine, std::size_t factor) {
+  const std::vector<double>& edges = fine.columns.edges();
   PlanOptions options;
   for (std::size_t k = 0; k + 1 < edges.size(); k += factor) options.edges.push_back(edges[k]);
   options.edges.push_back(edges.back());
-  Axes wide{{options, {}}, narrow.rows, 0, narrow.lacks_covariance};
+  Axes wide{{options, {}}, fine.rows, 0, fine.lacks_covariance};
   // A short last bin can lie between two that share a pixel.
   const std::size_t reach =
-      divide_up(narrow.lags, factor) + (narrow.lags > 0 && narrow.columns.size() % factor != 0);
+      divide_up(fine.lags, factor) + (fine.lags > 0 && fine.columns.size() % factor != 0);
   wide.lags = std::min(reach, wide.columns.size() / 2);
   return wide;
 }
 
-/// Adds the products of pairs of narrow bins to the wide bin, or the pair of them, that holds them.
-void join_covariances(std::span<const double> narrow, std::size_t bins, std::size_t factor,
+/// Adds the products of pairs of fine bins to the wide bin, or the pair of them, that holds them.
+void join_covariances(std::span<const double> fine, std::size_t bins, std::size_t factor,
                       std::span<double> wide) {
   const std::size_t joined = divide_up(bins, factor);
-  for (std::size_t at = bins; at < narrow.size(); ++at) {
+  for (std::size_t at = bins; at < fine.size(); ++at) {
     std::size_t first = at % bins / factor;
     const std::size_t second = (at % bins + at / bins) % bins / factor;
     std::size_t lag = (second + joined - first) % joined;
@@ -84,7 +84,7 @@ void join_covariances(std::span<const double> narrow, std::size_t bins, std::siz
       first = second;
       lag = joined - lag;
     }
-    wide[lag * joined + first] += lag == 0 ? 2 * narrow[at] : narrow[at];
+    wide[lag * joined + first] += lag == 0 ? 2 * fine[at] : fine[at];
   }
 }
 
@@ -136,28 +136,28 @@ Patterns merge(std::span<const Patterns> parts) {
 }
 
 Patterns rebin(const Patterns& patterns, std::size_t factor) {
-  const PatternData& narrow = PatternData::of(patterns);
-  require_plain_mean(narrow);
-  const std::size_t columns = narrow.bins->columns.size();
+  const PatternData& fine = PatternData::of(patterns);
+  require_plain_mean(fine);
+  const std::size_t columns = fine.bins->columns.size();
   if (factor == 0 || factor > columns)
     throw ArgumentError(fmt::format("cannot join {} of {} bins", factor, columns));
-  if (narrow.errors == ErrorModel::azimuthal ||
-      (patterns.has_errors() && narrow.bins->lacks_covariance)) {
+  if (fine.errors == ErrorModel::azimuthal ||
+      (patterns.has_errors() && fine.bins->lacks_covariance)) {
     throw ArgumentError(
         "errors can be rebinned only if they are from counts or a supplied variance, and with "
         "split pixels only if the plan has covariances");
   }
-  PatternData wide = zeros(wider_axes(*narrow.bins, factor), narrow);
-  wide.overloads = narrow.overloads;
+  PatternData wide = zeros(wider_axes(*fine.bins, factor), fine);
+  wide.overloads = fine.overloads;
   for (std::size_t frame = 0; frame < wide.frame_count(); ++frame) {
     for (const Sum which : all_sums) {
-      const std::span<const double> from = narrow.sum(frame, which);
+      const std::span<const double> from = fine.sum(frame, which);
       const std::span<double> to = wide.sum(frame, which);
-      for (std::size_t bin = 0; bin < narrow.bins->shown(); ++bin) {
+      for (std::size_t bin = 0; bin < fine.bins->shown(); ++bin) {
         to[bin / columns * wide.bins->columns.size() + bin % columns / factor] += from[bin];
       }
       const bool is_squared = which == Sum::variance || which == Sum::normalization_squared;
-      if (is_squared && narrow.bins->lags > 0) join_covariances(from, columns, factor, to);
+      if (is_squared && fine.bins->lags > 0) join_covariances(from, columns, factor, to);
     }
   }
   return std::move(wide).finish();

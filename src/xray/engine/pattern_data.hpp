@@ -46,6 +46,12 @@ struct PatternData {
   /// With sums that may still be narrow.
   static const PatternData& as_stored(const Patterns& patterns) { return *patterns.data_; }
 
+  /// With the sums of that frame.
+  static const PatternData& of(const Patterns& patterns, std::size_t frame) {
+    patterns.data_->widen(frame);
+    return *patterns.data_;
+  }
+
   /// Makes `sums` hold those of one frame, or of all. Thread-safe.
   void widen(std::size_t frame) const;
   void widen() const;

@@ -41,33 +41,36 @@ std::optional<Devices> find_again(const std::string& recorded, const Workload& w
 }
 
 Motion motion_of(const Part& part) {
-  if (!part.options.has_poses()) return Motion::none;
+  if (!part.options.has_poses()) return Motion::negligible;
   const compute::Device capable{
       .type = compute::DeviceType::gpu, .fp64 = true, .extensions = {"cl_khr_int64_base_atomics"}};
-  if (plans_pay(part.setup.poses, &capable)) return Motion::none;
+  if (plans_pay(part.setup.poses, &capable)) return Motion::negligible;
   const bool needs_plans = part.options.planning == Planning::always ||
                            !what_needs_plans(part.options, part.setup, &capable).empty();
   if (needs_plans) return Motion::with_plans;
   return plans_pay(part.setup.poses, nullptr) && part.options.planning == Planning::automatic
-             ? Motion::none
+             ? Motion::negligible
              : Motion::without_plans;
 }
 
 }  // namespace
 
-Engines start_engines(const Part& part, std::size_t passes,
+Engines start_engines(const std::vector<const Part*>& parts,
                       const std::optional<NexusStatus>& earlier, compute::Profiler* profiler) {
   const compute::Profiler::Scope scope(profiler, "start devices");
+  const Part& part = *parts.front();
   const JobOptions& options = part.options;
+  Motion motion = Motion::negligible;
+  for (const Part* each : parts) motion = std::max(motion, motion_of(*each));
   const io::FrameFileInfo info = part.inputs.first_file().info();
   const std::size_t total = part.inputs.selection().count;
   const std::size_t done = earlier ? earlier->stored_rows * std::min(options.sum, total) : 0;
   const Workload workload{info.shape,
                           info.dtype,
-                          passes * (total - std::min(done, total)),
+                          parts.size() * (total - std::min(done, total)),
                           info.compression == "bitshuffle-LZ4",
                           options.precision == Precision::float64,
-                          motion_of(part)};
+                          motion};
   std::optional<Devices> devices;
   if (earlier && options.device == "auto") devices = find_again(earlier->device, workload);
   if (!devices) devices = choose_devices(options.device, workload);

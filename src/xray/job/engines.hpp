@@ -15,9 +15,9 @@ struct Engines {
   std::string name;
 };
 
-/// For `passes` over the frames of `part`, less those of the run that is resumed. Only with poses
-/// does it look at the part's setup.
-Engines start_engines(const Part& part, std::size_t passes,
+/// For the parts of all products, less the frames of the run that is resumed. Only with poses does
+/// it look at their setups.
+Engines start_engines(const std::vector<const Part*>& parts,
                       const std::optional<NexusStatus>& earlier, compute::Profiler* profiler);
 
 }  // namespace ringlet::xray

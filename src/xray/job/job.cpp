@@ -156,9 +156,11 @@ JobReport integrate_files(const JobOptions& options) {
   // A GPU's driver takes as long to start as the plan takes to build. Only for poses must the
   // choice of a device wait for the setup.
   const Parts& parts = products.front().parts;
-  const auto choose = [&] {
-    return start_engines(parts.front(), inputs.size() * wanted.size(), earlier, profiler);
-  };
+  std::vector<const Part*> all_parts;
+  for (const Product& product : products) {
+    for (const Part& part : product.parts) all_parts.push_back(&part);
+  }
+  const auto choose = [&] { return start_engines(all_parts, earlier, profiler); };
   std::future<Engines> starting;
   if (!options.has_poses()) starting = std::async(std::launch::async, choose);
   std::deque<SelectedFrames> sources(parts.begin(), parts.end());
@@ -191,7 +193,7 @@ JobReport integrate_files(const JobOptions& options) {
   }
   for (const Part& part : parts) add_notes(part.setup.notes, report);
   note_circumstances(options, earlier, engines.queues.size(), report);
-  note_slow_poses(parts.front(), engines, report);
+  for (const Part* part : all_parts) note_slow_poses(*part, engines, report);
 
   PipelineOptions pipeline{.first_position = report.earlier_frames,
                            .skip_missing = options.skip_missing,

@@ -32,8 +32,11 @@ void save_patterns(const std::string& path, const IntegrationSettings& settings,
   require_fit(format, job);
   const std::vector<double>& factors = options.normalization_factors;
   if (factors.size() == 1) job.normalization = factors.front();
+  const Geometry first = options.poses.empty()
+                             ? *settings.geometry
+                             : with_pose(*settings.geometry, options.poses.front());
   std::vector<std::string> shared =
-      describe_as_lines(job, {.geometry = *settings.geometry, .plan = settings.plan});
+      describe_as_lines(job, {.geometry = first, .plan = settings.plan});
   shared.insert(shared.end(), options.header.begin(), options.header.end());
 
   const FrameSelection rows{.count = patterns.frame_count()};

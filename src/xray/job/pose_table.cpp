@@ -104,6 +104,7 @@ PoseTable::PoseTable(const io::Table& table) : rows_(table.rows), ignored_(table
       if (!column.name.empty()) ignored_.push_back(column.name);
       continue;
     }
+    std::vector<double> values = in_si_units(*quantity, column);
     if (!columns_[quantity->index].empty()) {
       throw ArgumentError(fmt::format("'{}' gives the {} a second time", printable(column.name),
                                       pose_names[quantity->index]));
@@ -112,7 +113,7 @@ PoseTable::PoseTable(const io::Table& table) : rows_(table.rows), ignored_(table
       throw ArgumentError(fmt::format("'{}' has {} values, not one for each of {} frames",
                                       printable(column.name), column.values.size(), rows_));
     }
-    columns_[quantity->index] = in_si_units(*quantity, column);
+    columns_[quantity->index] = std::move(values);
   }
   if (std::ranges::all_of(columns_, &std::vector<double>::empty)) {
     throw ArgumentError(

@@ -13,11 +13,11 @@
 namespace ringlet::xray {
 
 /// Writes each row as a table or an image: into files that all appear in finish(), or to
-/// `options.print`.
+/// the job's `print`.
 class RowWriter final : public PatternWriter {
  public:
-  /// `rows` has each row's first frame, and `header` the lines that all rows share. `options` and
-  /// `inputs` must outlive this.
+  /// `rows` has each row's first frame, and `header` the lines that all rows share. The part must
+  /// outlive this.
   RowWriter(const Part& part, const FrameSelection& rows, std::vector<std::string> header);
 
   void write(const PatternBlock& block) override;

@@ -16,12 +16,12 @@ SummingWriter::SummingWriter(PatternWriter& next, const Plan& plan, std::size_t 
       sums_(sum_count * bins_->size()) {}
 
 void SummingWriter::write(const PatternBlock& block) {
-  errors_ = PatternData::of(block.patterns).errors;
+  errors_ = PatternData::as_stored(block.patterns).errors;
   has_monitors_ = !block.monitors.empty();
   const std::size_t first_row = block.first_row / frames_;
   const std::size_t count = block.patterns.frame_count();
   PatternData data(bins_, (group_.frames + count) / frames_, errors_);
-  data.robust = PatternData::of(block.patterns).robust;
+  data.robust = PatternData::as_stored(block.patterns).robust;
   std::vector<std::uint32_t> missing;
   std::vector<double> monitors;
   for (std::size_t row = 0; row < count; ++row) {
@@ -55,7 +55,7 @@ void SummingWriter::add(const PatternBlock& block, std::size_t row) {
   group_.monitor += monitor;
   group_.overloads += patterns.overloads(row);
   const auto accumulate = [&](Sum which, double weight) {
-    const std::span<const double> values = PatternData::of(patterns).sum(row, which);
+    const std::span<const double> values = PatternData::of(patterns, row).sum(row, which);
     double* sums = sums_.data() + static_cast<std::size_t>(which) * bins_->size();
     for (std::size_t bin = 0; bin < values.size(); ++bin) sums[bin] += values[bin] * weight;
   };

@@ -78,7 +78,7 @@ class NativePlanlessEngine final : public Engine {
 
   std::size_t scratch_bytes(const FrameView& /*frames*/) const override {
     return images_.normalization.view().frame_bytes() + images_.dark.view().frame_bytes() +
-           parts_ * rig_.axes->size() * sizeof(BinSums);
+           round_up(thread_count(), parts_) * rig_.axes->size() * sizeof(BinSums);
   }
 
  private:

@@ -5,22 +5,20 @@
 //
 // The sums are integers, so their order does not matter and results repeat bit for bit. A sum is
 // LIMBS numbers that each count LIMB_BITS higher than the one before, with room above for all that
-// can be added, so no carry is passed on. Together they hold values from 2^-15 to below 2^33 with
-// 51 bits or more. That is window 0. A launch adds only the values of one window and reports the
-// others that it meets, for the host to launch again. So nothing overflows, and nothing small is
-// lost.
+// can be added, so no carry is passed on. They count in steps of 2^-66, and take the weighted terms
+// of values from 2^-15 to below 2^33. That is window 0. A launch adds only the values of one window
+// and reports the others that it meets, for the host to launch again. So nothing overflows.
 //
 // Defined by the host:
-//   TERM, SUPPLIED              the types in which terms are formed, and of supplied variances
-//   GROUP_SIZE, GROUP_INDEX, TILE
-//   NEAR_COLUMNS, NEAR_ROWS     the bins round a tile's centre, which are summed in local memory
-//   first QUANTITY, SPLITS, AZIMUTHS  as in Quantity; whether it is bbox; whether there are rows or
-//   a sector VARIANCE                    0 for none, 1 from the counts, 2 supplied LIMBS,
-//   WINDOW_BITS
+//   TERM, SUPPLIED            the types in which terms are formed, and of supplied variances
+//   NEAR_COLUMNS, NEAR_ROWS   the bins round a tile's centre, which are first summed locally
+//   QUANTITY                  as in the enumeration of that name
+//   SPLITS, AZIMUTHS          whether it is bbox, and whether there are rows or a sector
+//   VARIANCE                  0 for none, 1 from the counts, 2 supplied
+//   GROUP_SIZE, GROUP_INDEX, TILE, LIMBS, LIMB_BITS, WINDOW_BITS
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
-#define LIMB_BITS 20
 #define LOWEST_BIT (-66)
 #define WINDOW_START (-15)
 

@@ -19,6 +19,11 @@ constexpr std::string_view planless_source =
     ;
 
 constexpr int window_bits = 48;
+constexpr int limb_bits = 20;
+
+// Each pixel of a tile may add two floats to one limb in local memory, which has 31 bits and a
+// sign.
+static_assert((2 * PlanlessKernels::tile * PlanlessKernels::tile << limb_bits) <= (1U << 31U));
 
 // The numbers that the kernel knows them by.
 static_assert(Quantity{1} == Quantity::two_theta && Quantity{4} == Quantity::q_squared &&
@@ -125,6 +130,7 @@ PlanlessKernels PlanlessKernels::build(const compute::Context& context, const Ri
                    {"AZIMUTHS", number(has_azimuths(rig))},
                    {"VARIANCE", number(variant.variance)},
                    {"LIMBS", number(limbs)},
+                   {"LIMB_BITS", number(limb_bits)},
                    {"WINDOW_BITS", number(window_bits)}}});
   return {program.kernel("add_tiles"), program.kernel("read_limbs"), group_size};
 }

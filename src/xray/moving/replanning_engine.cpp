@@ -29,9 +29,12 @@ class ReplanningEngine final : public Engine {
   }
 
   std::size_t scratch_bytes(const FrameView& frames) const override {
-    const std::lock_guard lock(mutex_);
+    const auto kept = [&] {
+      const std::lock_guard lock(mutex_);
+      return stops_;
+    };
     std::size_t bytes = 0;
-    for (const std::shared_ptr<Stop>& stop : stops_) {
+    for (const std::shared_ptr<Stop>& stop : kept()) {
       const std::lock_guard building(stop->building);
       if (const auto& planned = stop->planned) {
         bytes += planned->data().bytes() + planned->terms.bytes() +

@@ -53,11 +53,15 @@ CorrectionImages Rig::fixed_images() const {
   return images;
 }
 
+bool can_do_without_plans(const compute::Device& device) {
+  return device.fp64 && device.has_extension("cl_khr_int64_base_atomics");
+}
+
 std::string what_needs_plans(const Geometry& geometry, const PlanOptions& options,
                              const Average& average, const compute::Device* device) {
   if (!std::holds_alternative<Mean>(average)) return "a robust average";
   if (device == nullptr) return "";
-  if (!device->fp64 || !device->has_extension("cl_khr_int64_base_atomics")) {
+  if (!can_do_without_plans(*device)) {
     return "a device without double precision or 64-bit atomics";
   }
   if (options.split == Split::full || options.split == Split::exact) {

@@ -32,7 +32,10 @@ struct Rig {
   std::shared_ptr<const Axes> axes;
 };
 
-/// What the engine cannot do without a plan, such as "exact splitting"; empty if there is nothing.
+/// Whether the device has what planless.cl needs.
+bool can_do_without_plans(const compute::Device& device);
+
+/// What the engine cannot do without a plan, such as "a robust average"; empty if there is nothing.
 /// A null device stands for the native engine.
 std::string what_needs_plans(const Geometry& geometry, const PlanOptions& options,
                              const Average& average, const compute::Device* device);

@@ -1,8 +1,7 @@
 // The bins that hold a detector's pixels in all its poses.
 
 #include <algorithm>
-#include <cmath>
-#include <set>
+#include <iterator>
 
 #include "ringlet/core/error.hpp"
 #include "ringlet/xray/combine.hpp"
@@ -13,6 +12,9 @@
 
 namespace ringlet::xray {
 namespace {
+
+// Going through all pixels for each of more poses would delay a scan.
+constexpr std::size_t most_measured_stops = 8;
 
 // A flat detector of the same size in one tile of pixels, which takes microseconds to map.
 Geometry outline_of(const Geometry& geometry) {
@@ -25,51 +27,39 @@ Geometry outline_of(const Geometry& geometry) {
            .shape = {tile_rows, tile_columns}}};
 }
 
-// What the outline spans in each pose, but nothing in one that repeats the last.
-std::vector<Range> outline_extents(const Geometry& geometry, std::span<const Pose> poses,
-                                   const PlanOptions& axis) {
-  const UnitTraits& unit = traits(axis.unit);
-  // The other units of q rise or fall with it, but some are infinite at the beam.
-  const PlanOptions probe{
-      .unit = unit.is_radial() && unit.needs_wavelength() ? Unit::q_nm : unit.unit,
-      .split = Split::full,
-      .rows = unit.is_grazing() ? std::nullopt : std::optional(Rows()),
-      .grazing = axis.grazing};
+// The boxes of its large pixels reach at least as far as the detector's own.
+Range extent_of_outline(const Geometry& geometry, std::span<const Pose> stops, PlanOptions axis) {
+  axis.split = Split::bbox;
   const Geometry outline = outline_of(geometry);
   const Tile all(outline.detector.shape, {}, 0, 0);
-  std::vector<Range> extents(poses.size(), no_extent);
   constexpr std::size_t step = 64;
-  parallel_for(divide_up(poses.size(), step), [&](std::size_t task) {
-    for (std::size_t k = task * step; k < std::min(poses.size(), (task + 1) * step); ++k) {
-      if (k > 0 && poses[k] == poses[k - 1]) continue;
-      extents[k] = make_splitter(with_pose(outline, poses[k]), probe)->extent(all);
+  std::vector<Range> extents(divide_up(stops.size(), step), no_extent);
+  parallel_for(extents.size(), [&](std::size_t task) {
+    for (std::size_t k = task * step; k < std::min(stops.size(), (task + 1) * step); ++k) {
+      widen(extents[task], make_splitter(with_pose(outline, stops[k]), axis)->extent(all));
     }
   });
-  return extents;
+  Range extent = no_extent;
+  for (const Range& part : extents) widen(extent, part);
+  return extent;
 }
 
-Range range_over(const Geometry& geometry, std::span<const Pose> poses, const PlanOptions& axis,
+Range range_over(const Geometry& geometry, std::span<const Pose> stops, const PlanOptions& axis,
                  const FrameView& mask) {
-  if (const double turn = traits(axis.unit).turn(); turn != 0) {
+  const UnitTraits& unit = traits(axis.unit);
+  if (const double turn = unit.turn(); turn != 0) {
     return axis.cut_at_zero ? Range{0, turn} : Range{-turn / 2, turn / 2};
   }
-  const std::vector<Range> outlines = outline_extents(geometry, poses, axis);
-  const auto lowest = std::ranges::min_element(outlines, {}, &Range::low);
-  const auto highest = std::ranges::max_element(outlines, {}, &Range::high);
-  // Of those that hold the beam, this one resolves the smallest angles.
-  const auto finest = std::ranges::min_element(
-      outlines, {}, [](const Range& range) { return std::abs(range.high); });
+  // Otherwise single pixels decide: those next to the beam, on a bulge or on a curve's crest.
+  const bool outline_holds_all = !axis.logarithmic && !unit.is_infinite_at_beam() &&
+                                 !unit.is_grazing() && PixelMap(geometry).is_affine();
+  if (stops.size() > most_measured_stops && outline_holds_all) {
+    return default_range(extent_of_outline(geometry, stops, axis), axis);
+  }
   Range extent = no_extent;
-  for (const auto& found : std::set{lowest, highest, finest}) {
-    const Pose& pose = poses[static_cast<std::size_t>(found - outlines.begin())];
+  for (const Pose& pose : stops) {
     widen(extent, pixel_extent(*make_splitter(with_pose(geometry, pose), axis),
                                geometry.detector.shape, mask));
-  }
-  // A beam that moves may come nearer to a pixel's centre in any other pose.
-  const bool meets_beam = !traits(axis.unit).is_signed() && lowest->low < 1e-9 * lowest->high;
-  if (meets_beam && count_stops(poses) > 1 && !axis.logarithmic &&
-      !traits(axis.unit).is_infinite_at_beam()) {
-    extent.low = 0;
   }
   return default_range(extent, axis);
 }
@@ -84,12 +74,14 @@ PlanOptions shared_bins(const Geometry& geometry, std::span<const Pose> poses, P
   }
   validate(options);
   validate(geometry, poses);
+  std::vector<Pose> stops;
+  std::ranges::unique_copy(poses, std::back_inserter(stops));
   const Frames masked = with_gaps(geometry.detector, mask);
   if (!options.range && options.edges.empty()) {
-    options.range = range_over(geometry, poses, options, masked);
+    options.range = range_over(geometry, stops, options, masked);
   }
   if (options.rows && !options_of_rows(options).range) {
-    const Range range = range_over(geometry, poses, options_of_rows(options), masked);
+    const Range range = range_over(geometry, stops, options_of_rows(options), masked);
     options.rows->range = range;
   }
   return options;

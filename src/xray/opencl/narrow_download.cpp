@@ -8,6 +8,8 @@
 
 namespace ringlet::xray {
 
+static_assert(sizeof(NarrowFrame::Patch) == sizeof(cl_uint4));
+
 std::shared_ptr<HostArray<float>> NarrowBlocks::take(std::size_t size) {
   auto block = std::make_unique<HostArray<float>>();
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {

@@ -12,7 +12,7 @@ namespace {
 
 void copy_row(const Patterns& from, std::size_t frame, PatternData& to, std::size_t row) {
   for (const Sum which : all_sums)
-    std::ranges::copy(PatternData::of(from).sum(frame, which), to.sum(row, which).begin());
+    std::ranges::copy(PatternData::of(from, frame).sum(frame, which), to.sum(row, which).begin());
   to.overloads[row] = static_cast<std::uint32_t>(from.overloads(frame));
 }
 
@@ -146,7 +146,7 @@ std::vector<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count)
       for (std::size_t group = 0; group < groups.size() && missing[row] == 0; ++group) {
         const auto found = std::ranges::find(groups[group], &*items[row]);
         if (found == groups[group].end()) continue;
-        joined.robust = PatternData::of(results[group][product]).robust;
+        joined.robust = PatternData::as_stored(results[group][product]).robust;
         copy_row(results[group][product], static_cast<std::size_t>(found - groups[group].begin()),
                  joined, row);
       }
@@ -154,6 +154,7 @@ std::vector<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count)
     return std::move(joined).finish();
   };
   std::vector<PatternBlock> blocks;
+  blocks.reserve(plans_.size());
   for (std::size_t product = 0; product < plans_.size(); ++product) {
     blocks.push_back({first, join(product), missing, monitors});
   }

@@ -6,6 +6,7 @@
 
 #include "core/parallel.hpp"
 #include "core/text.hpp"
+#include "xray/moving/rig.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -37,7 +38,8 @@ std::optional<compute::Device> choose_automatically(const Workload& workload) {
   }
   // A GPU in the processor's own memory is no faster at this than the cores beside it.
   compute::Device gpu = compute::select_device(compute::DeviceType::gpu);
-  if (gpu.unified_memory || ((workload.needs_double || posed) && !gpu.fp64)) return std::nullopt;
+  if (gpu.unified_memory || (workload.needs_double && !gpu.fp64)) return std::nullopt;
+  if (posed && !can_do_without_plans(gpu)) return std::nullopt;
   return gpu;
 }
 

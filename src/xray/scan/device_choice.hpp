@@ -10,8 +10,9 @@
 
 namespace ringlet::xray {
 
-/// How frames with poses of their own are integrated, unless the poses last long.
-enum class Motion { none, without_plans, with_plans };
+/// How a GPU would integrate frames with poses of their own, from the least to the most trouble.
+/// Poses that last long cost no more than none.
+enum class Motion { negligible, without_plans, with_plans };
 
 struct Workload {
   Shape shape;
@@ -19,7 +20,7 @@ struct Workload {
   std::size_t frames = 0;
   bool stored_chunks = false;  ///< the frames are bitshuffle-LZ4 chunks, which a GPU can decode
   bool needs_double = false;
-  Motion motion = Motion::none;
+  Motion motion = Motion::negligible;
 };
 
 /// The devices for "auto", "cpu", "gpu", "opencl:N", or several of the last three joined by
