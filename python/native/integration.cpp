@@ -131,11 +131,11 @@ xray::Geometry take_poses(Settings& settings, const HeldPoses& held, std::size_t
 }
 
 void bind_poses(nb::module_& module) {
-  nb::class_<HeldPoses>(module, "Poses").def("ignored", [](const HeldPoses& self) {
-    nb::list names;
-    for (const std::string& name : self.table->ignored()) names.append(to_text(name));
-    return names;
-  });
+  nb::class_<HeldPoses>(module, "Poses")
+      .def("ignored", [](const HeldPoses& self) { return self.table->ignored(); })
+      .def("notes", [](const HeldPoses& self, const xray::Geometry& geometry, bool efficiency) {
+        return self.table->notes(geometry, efficiency);
+      });
   module.def("read_poses", [](const nb::bytes& path) {
     return HeldPoses{std::make_shared<const xray::PoseTable>(
         without_gil([name = from_bytes(path)] { return xray::PoseTable::read(name); }))};

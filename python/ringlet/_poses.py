@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringlet import _native
+from ringlet._arrays import masked_as_nan
 from ringlet._errors import ArgumentError
 from ringlet._values import PathName, encode_path, is_path
 
@@ -20,7 +21,7 @@ def pose_table(poses: Any) -> _native.Poses:
     names = poses.keys() if hasattr(poses, "keys") else np.asarray(poses).dtype.names
     if names is None:
         raise TypeError(f"poses must be a file or named columns, not {poses!r:.80}")
-    columns = {str(name): np.asarray(poses[name]) for name in names}
+    columns = {str(name): np.asarray(masked_as_nan(poses[name])) for name in names}
     for name, values in columns.items():
         if values.ndim > 1 or values.dtype.kind not in "fiu":
             raise ArgumentError(f"poses[{name!r}] must be one number, or one for each frame")

@@ -114,9 +114,10 @@ class Request:
         if (rows := self.recipe.rows) and rows.bins:
             result = Integrate2dResult._of(patterns, self.empty, single)
             result.azimuthal_unit, result.npt_azim = units.to_unit(rows.unit), rows.bins
+            result.radial_unit = self.unit
         else:
             result = Integrate1dResult._of(patterns, self.empty, single)
-        result.unit = self.unit
+            result.unit = self.unit
         result.method = self.method
         result.error_model = self.error_model
         result.compute_engine = device

@@ -115,7 +115,6 @@ class IntegrateResult(tuple[Doubles, ...]):
     std: Doubles | None
     dummy: float
     overloads: Any
-    unit: Unit
     method: Method
     error_model: ErrorModel
     compute_engine: str
@@ -212,6 +211,7 @@ class Integrate1dResult(IntegrateResult):
     """Unpacks as (radial, intensity) or, with errors, as (radial, intensity, sigma)."""
 
     _axes = 1
+    unit: Unit
 
     def __new__(cls, radial: Doubles, intensity: Doubles, sigma: Doubles | None = None) -> Self:
         arrays = (radial, intensity) if sigma is None else (radial, intensity, sigma)
@@ -246,6 +246,7 @@ class Integrate2dResult(IntegrateResult):
 
     _axes = 2
     method_called = "integrate2d"
+    radial_unit: Unit
     azimuthal_unit: Unit
 
     def __new__(
@@ -270,9 +271,9 @@ class Integrate2dResult(IntegrateResult):
         return self[2]
 
     @property
-    def radial_unit(self) -> Unit:
-        """The same as `unit`."""
-        return self.unit
+    def unit(self) -> tuple[Unit, Unit]:
+        """Those of the columns and the rows."""
+        return self.radial_unit, self.azimuthal_unit
 
     inplane, outofplane = radial, azimuthal
 

@@ -119,3 +119,14 @@ def test_an_installed_filter_is_used_and_an_absent_one_named() -> None:
     message = refused(1, "integrate blosc.h5", call, env=os.environ | {"HDF5_PLUGIN_PATH": "."})
     assert "blosc.h5" in message
     assert "HDF5_PLUGIN_PATH" in message
+
+
+def test_a_whole_eiger_4m_whose_pixels_are_no_multiple_of_eight() -> None:
+    plugins = pytest.importorskip("hdf5plugin")
+    frames = np.random.default_rng(0).integers(1, 9, (1, 1, 2167, 2070), np.uint8)
+    np.save("big.npy", frames[0])
+    with h5py.File("big.h5", "w") as file:
+        file.create_dataset("data", data=frames, chunks=frames.shape, **plugins.Bitshuffle())
+    write_poni()
+    ours = signal("big.h5")
+    assert ours.sum() == frames.sum() and np.array_equal(ours, signal("big.npy"))

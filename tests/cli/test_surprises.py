@@ -211,6 +211,8 @@ def test_a_range_that_the_beam_sets_is_noted() -> None:
     words = "s_master.h5 --poni g.poni --unit d_A --split none"
     assert "--range" in notes(words)
     assert notes(words, "--range 1 500") == ""
+    np.save("beamstop.npy", np.pad(np.ones((2, 2)), 1))
+    assert notes(words, "--mask beamstop.npy") == ""
     write_poni(Rot1=0.3)
     assert notes(words) == ""
 

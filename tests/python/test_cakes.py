@@ -302,3 +302,10 @@ def test_a_loaded_geometry_keeps_its_cut():
     ai.setChiDiscAtZero()
     rows = ringlet.load(ai).integrate2d(noise(4, 4), 2, 4).azimuthal
     assert rows == pytest.approx([45, 135, 225, 315])
+
+
+def test_a_cake_names_both_units_and_an_integrator_is_promoted():
+    ai = square(8)
+    assert ai.integrate2d(np.ones((8, 8)), 4, 4).unit == ("q_nm^-1", "chi_deg")
+    film = ai.promote("pyFAI.integrator.fiber.FiberIntegrator")
+    assert type(film) is FiberIntegrator and film.poni1 == ai.poni1

@@ -174,6 +174,8 @@ def test_resuming_refuses_other_poses():
         ("rot2\n" + "0\n" * 5 + "25\n", "is 25 for frame 5, more than a turn; for degrees"),
         ("energy\n" + "12400\n" * 6, "name it energy_eV"),
         ("dist\n0.1\n0\n" + "0.1\n" * 4, "in the pose of frame 1, the distance is 0"),
+        ("distance\n" + "150\n" * 6, "name its unit, as in distance_mm"),
+        ("poni1\n" + "11.3\n" * 6, "name its unit, as in poni1_mm"),
         ("wavelength\n" + "1.54\n" * 6, "is not in metres"),
         ("dist_inch\n" + "4\n" * 6, "no known unit"),
         ("energy,wavelength_A\n" + "12,1\n" * 6, "gives the wavelength a second time"),
@@ -204,8 +206,29 @@ def test_wrong_calls_are_refused(ai):
         (dict(poses={"dist": np.ones(6), "rot1": [0, 0]}), "'rot1' has 2 values"),
         (dict(poses={"dist": np.full(6, np.nan)}), "must be a finite number"),
         (dict(poses=POSES, covariance=True, error_model="poisson"), "covariances need one"),
+        (dict(poses={"rot2": np.ma.masked_equal(np.arange(6.0), 1)}), "must be a finite number"),
         (dict(planning="never"), "no effect"),
     ]:
         with pytest.raises(ringlet.ArgumentError, match=cause):
             ai.integrate1d(FRAMES, 30, **keywords)
     assert "no pixel lies in" in failure(f"{RUN} --poses poses.csv --range 90 99 -o a.nxs")
+
+
+@pytest.mark.parametrize("header", ["rot2 (deg)", "# rot2 [degrees]", "rot2 (deg) distance (mm)"])
+def test_a_unit_may_follow_a_blank(ai, header):
+    rest = " 100" * ("distance" in header)
+    Path("b.txt").write_text("\n".join([header, *(f"{k}{rest}" for k in range(6))]))
+    right = ai.integrate1d(FRAMES, 30, poses={"rot2": np.radians(np.arange(6))})
+    assert_allclose(ai.integrate1d(FRAMES, 30, poses="b.txt").intensity, right.intensity, 1e-6)
+
+
+def test_notes_tell_of_empty_frames_a_fixed_attenuation_and_a_range_from_the_beam(ai):
+    def notes(**options):
+        return "\n".join(ai.integrate_files("a.npy", 30, poses=POSES, **options).report.notes)
+
+    assert notes() == ""
+    reached = ai.integrate1d(FRAMES, 30, radial_range=(35, 40), poses=POSES).count.any(1).sum()
+    assert f"in {6 - reached} frames no pixel lies" in notes(radial_range=(35, 40))
+    assert "d_A is infinite at the beam" in notes(unit="d_A")
+    ai.detector.sensor = ringlet.detectors.SensorConfig("Si", 450e-6, mu=4000)
+    assert "stays 4000 per metre" in notes(sensor_efficiency=True)

@@ -109,8 +109,8 @@ def integrate(
     settings = request.settings(geometry, frames.shape)
     if poses is not None:
         table = pose_table(poses)
-        if ignored := table.ignored():
-            say(f"these columns are no part of a pose, and are passed over: {', '.join(ignored)}")
+        for note in table.notes(geometry, bool(sensor_efficiency)):
+            say(note)
         geometry = _native.take_poses(settings, table, len(frames))
     elif planning != "auto":
         raise ArgumentError("planning has no effect without poses")

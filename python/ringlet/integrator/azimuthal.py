@@ -323,6 +323,10 @@ class AzimuthalIntegrator(Geometry):
         run: Callable[..., _scans.Outcome] = _scans.integrate_files
         return run(inputs, npt, poni=self, npt_azim=npt_azim, output=output, **options)
 
+    def promote(self, type_: str = "AzimuthalIntegrator") -> "AzimuthalIntegrator":
+        """The same geometry as an integrator of that kind, such as "FiberIntegrator"."""
+        return load(self, type_)
+
     def reset(self, collect_garbage: bool | None = None) -> None:
         """Frees the cached plans of the process. No change of settings needs this."""
         _native.clear_cache()

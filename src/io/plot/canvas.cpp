@@ -114,8 +114,20 @@ void Canvas::draw_tick(double x, double y, double dx, double dy) const {
 void Canvas::draw_horizontal_axis(const Box& box, const Scale& scale,
                                   const std::string& label) const {
   const double row = box.bottom + major_tick + gap + tick_size / 2;
+  const auto is_crowded = [&](const std::vector<Tick>& ticks) {
+    double right = 0;
+    return std::ranges::any_of(ticks, [&](const Tick& tick) {
+      if (tick.label.empty()) return false;
+      const double x = box.x(scale.fraction(tick.value));
+      const double half = text_width(tick.label, tick_size) / 2;
+      return x - half < std::exchange(right, x + half + 2 * gap);
+    });
+  };
+  // Leaving out single labels would space the others unevenly.
+  int wanted = 8;
+  while (wanted > 2 && is_crowded(scale.ticks(wanted))) --wanted;
   double taken = 0;
-  for (const Tick& tick : scale.ticks(8)) {
+  for (const Tick& tick : scale.ticks(wanted)) {
     const double x = box.x(scale.fraction(tick.value));
     draw_tick(x, box.bottom, 0, tick.label.empty() ? minor_tick : major_tick);
     const double half = text_width(tick.label, tick_size) / 2;

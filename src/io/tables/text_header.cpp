@@ -42,11 +42,24 @@ std::string name_of(std::string_view cell) {
   return name;
 }
 
+// "energy [eV]" is one name, also among names that blanks separate.
+void join_units(std::vector<std::string_view>& cells) {
+  for (std::size_t k = cells.size(); k-- > 1;) {
+    const std::string_view cell = cells[k];
+    const bool is_unit = (cell.starts_with('(') && cell.ends_with(')')) ||
+                         (cell.starts_with('[') && cell.ends_with(']'));
+    if (!is_unit) continue;
+    cells[k - 1] = {cells[k - 1].data(), cell.data() + cell.size()};
+    cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(k));
+  }
+}
+
 std::optional<Candidate> split_names(std::string_view text, char separator,
                                      const ColumnTest& is_numeric) {
   std::vector<std::string_view> cells;
   if (!split_cells(text, separator, cells)) return std::nullopt;
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  if (separator == blanks) join_units(cells);
   Candidate candidate;
   candidate.header.separator = separator;
   std::set<std::string> known;

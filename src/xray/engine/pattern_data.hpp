@@ -67,6 +67,9 @@ struct PatternData {
     return {sums.data() + offset(frame, which), bins->size()};
   }
 
+  /// Whether no pixel of the frame has entered a bin.
+  bool is_empty(std::size_t frame) const;
+
   /// Multiplies the normalization of one frame's pixels by `factor`.
   void normalize(std::size_t frame, double factor);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -77,6 +78,13 @@ void PatternData::widen(std::size_t frame) const {
 
 void PatternData::widen() const {
   if (narrow) parallel_for(frame_count(), [&](std::size_t frame) { widen(frame); });
+}
+
+bool PatternData::is_empty(std::size_t frame) const {
+  const auto is_zero = [](double value) { return value == 0; };
+  if (narrow && !std::ranges::all_of(narrow->frames[frame].signal, is_zero)) return false;
+  widen(frame);
+  return std::ranges::all_of(sum(frame, Sum::count), is_zero);
 }
 
 void PatternData::normalize(std::size_t frame, double factor) {

@@ -107,6 +107,7 @@ std::vector<std::string> files_with_other_uses(const JobOptions& options) {
   std::vector<std::string> files;
   std::map<std::string, std::vector<std::string>> datasets;
   for (const auto& names : {options.masks,
+                            options.pose_files,
                             io::expand_inputs(options.darks),
                             io::expand_inputs(options.flats),
                             {options.absorption, monitor_file ? options.monitor : std::string()}}) {

@@ -210,6 +210,11 @@ JobReport integrate_files(const JobOptions& options) {
     report.startup_seconds += report.pipeline.seconds_to_first_pattern;
   }
   for (auto& notes : surprises) add_notes(notes.get(), report);
+  if (report.pipeline.empty > 0 && options.has_poses()) {
+    report.notes.push_back(
+        fmt::format("in {} frames no pixel lies in the bins, so their patterns are empty",
+                    report.pipeline.empty));
+  }
   // A stop that comes with the last frame is too late to matter.
   report.pipeline.stopped = report.earlier_frames + report.pipeline.frames < total;
   for (Product& product : products) {

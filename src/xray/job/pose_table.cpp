@@ -1,6 +1,6 @@
 #include "xray/job/pose_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/job/inputs.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -37,11 +38,15 @@ struct PoseUnit {
 };
 
 // The first of each measure is its default, which is pyFAI's.
-constexpr std::array<PoseUnit, 14> pose_units{{{Measure::length, "m", 1},
+constexpr std::array<PoseUnit, 18> pose_units{{{Measure::length, "m", 1},
                                                {Measure::length, "cm", 1e-2},
                                                {Measure::length, "mm", 1e-3},
                                                {Measure::length, "um", 1e-6},
+                                               {Measure::length, "µm", 1e-6},
                                                {Measure::angle, "rad", 1},
+                                               {Measure::angle, "mrad", 1e-3},
+                                               {Measure::angle, "degree", std::numbers::pi / 180},
+                                               {Measure::angle, "degrees", std::numbers::pi / 180},
                                                {Measure::angle, "deg", std::numbers::pi / 180},
                                                {Measure::angle, "°", std::numbers::pi / 180},
                                                {Measure::wavelength, "m", 1},
@@ -70,8 +75,10 @@ double scale_of(const PoseQuantity& quantity, std::string_view name) {
     if (given.empty() || lower_case(given) == lower_case(unit.name)) return unit.scale;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", unit.name);
   }
-  throw ArgumentError(fmt::format("the column '{}' has no known unit of {}; use one of {}",
-                                  printable(name), quantity.name, known));
+  throw ArgumentError(
+      fmt::format("the column '{}' has no known unit of {}; use one of {}, or rename it if it "
+                  "means something else",
+                  printable(name), quantity.name, known));
 }
 
 std::vector<double> in_si_units(const PoseQuantity& quantity, const io::TableColumn& column) {
@@ -80,16 +87,17 @@ std::vector<double> in_si_units(const PoseQuantity& quantity, const io::TableCol
                                     column.values[frame], frame, why));
   };
   const double scale = scale_of(quantity, column.name);
+  const bool is_bare = column.name.size() == quantity.name.size();
   std::vector<double> values = column.values;
   for (std::size_t frame = 0; frame < values.size(); ++frame) {
     double& value = values[frame] *= scale;
     if (!std::isfinite(value)) refuse(frame, "but must be a finite number");
-    if (quantity.measure == Measure::angle && std::abs(value) > 2 * std::numbers::pi) {
+    if (is_bare && quantity.measure == Measure::angle && std::abs(value) > 2 * std::numbers::pi) {
       refuse(frame, fmt::format("more than a turn; for degrees, name it {}_deg", quantity.name));
     }
     if (quantity.measure != Measure::energy) continue;
-    if (value <= 0 || value > 1000)
-      refuse(frame, "but must be from 0 to 1000 keV; for eV, name it energy_eV");
+    if (value <= 0) refuse(frame, "but must be positive");
+    if (is_bare && value > 1000) refuse(frame, "above 1000 keV; for eV, name it energy_eV");
     value = kev_metre / value;
   }
   return values;
@@ -114,6 +122,7 @@ PoseTable::PoseTable(const io::Table& table) : rows_(table.rows), ignored_(table
                                       printable(column.name), column.values.size(), rows_));
     }
     columns_[quantity->index] = std::move(values);
+    lacks_unit_[quantity->index] = column.name.size() == quantity->name.size();
   }
   if (std::ranges::all_of(columns_, &std::vector<double>::empty)) {
     throw ArgumentError(
@@ -122,11 +131,46 @@ PoseTable::PoseTable(const io::Table& table) : rows_(table.rows), ignored_(table
 }
 
 PoseTable PoseTable::read(const std::string& path) {
+  if (file_of(path) != path)
+    throw FileError(path, "poses are not read from HDF5; save them as CSV or .npz");
   try {
     return PoseTable(io::read_table(path, quantity_named));
   } catch (const ArgumentError& error) {
     throw FileError(path, error.what());
   }
+}
+
+void PoseTable::require_metres(const Geometry& geometry) const {
+  // No stage moves so far, but millimetres that are taken for metres do.
+  const std::array<double, 3> own{geometry.distance, geometry.poni1, geometry.poni2};
+  for (std::size_t k = 0; k < own.size(); ++k) {
+    const double reach = k == 0 ? 100 * geometry.distance : 2;
+    const auto far = std::ranges::find_if(
+        columns_[k], [&](double value) { return std::abs(value - own[k]) > reach; });
+    if (!lacks_unit_[k] || far == columns_[k].end()) continue;
+    throw ArgumentError(fmt::format(
+        "a {0} of {1} is far from the geometry's {2} m; name its unit, as in {0}_mm or {0}_m",
+        pose_names[k], *far, own[k]));
+  }
+}
+
+std::vector<std::string> PoseTable::notes(const Geometry& geometry, bool sensor_efficiency) const {
+  std::vector<std::string> notes;
+  if (!ignored_.empty()) {
+    notes.push_back(
+        printable(fmt::format("these columns are no part of a pose, and are passed over: {}",
+                              fmt::join(ignored_, ", "))));
+  }
+  const std::vector<double>& wavelengths = columns_.back();
+  const double mu = geometry.detector.sensor.mu;
+  if (mu > 0 && (sensor_efficiency || geometry.parallax) &&
+      std::ranges::adjacent_find(wavelengths, std::not_equal_to()) != wavelengths.end()) {
+    notes.push_back(
+        fmt::format("the sensor's attenuation stays {:.6g} per metre at all wavelengths; "
+                    "to have it follow them, give the sensor a material and no mu",
+                    mu));
+  }
+  return notes;
 }
 
 std::vector<Pose> PoseTable::poses(const Geometry& geometry, std::size_t frames) const {
@@ -136,6 +180,7 @@ std::vector<Pose> PoseTable::poses(const Geometry& geometry, std::size_t frames)
                     "selected or not",
                     rows_, frames));
   }
+  require_metres(geometry);
   std::vector<Pose> poses;
   poses.reserve(rows_);
   PoseValues values = values_of(pose_of(geometry));

@@ -28,9 +28,15 @@ class PoseTable {
   /// for each frame, and each is valid.
   std::vector<Pose> poses(const Geometry& geometry, std::size_t frames) const;
 
+  /// What the user should know of it with this geometry, a line each.
+  std::vector<std::string> notes(const Geometry& geometry, bool sensor_efficiency) const;
+
  private:
+  void require_metres(const Geometry& geometry) const;
+
   std::size_t rows_;
   std::array<std::vector<double>, pose_names.size()> columns_;
+  std::array<bool, pose_names.size()> lacks_unit_{};
   std::vector<std::string> ignored_;
 };
 

@@ -1,11 +1,10 @@
 #include "xray/job/setup.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "core/text.hpp"
 #include "io/frame_reader.hpp"
 #include "io/text_table.hpp"
 #include "ringlet/xray/combine.hpp"
@@ -65,10 +64,6 @@ void take_poses(const PoseTable& table, const JobOptions& options, const Inputs&
     throw FileError(options.pose_files.front(), error.what());
   }
   setup.geometry = with_pose(setup.geometry, setup.poses[inputs.selection().first]);
-  if (table.ignored().empty()) return;
-  setup.notes.push_back(
-      fmt::format("these columns are no part of a pose, and are passed over: {}",
-                  printable(fmt::format("{}", fmt::join(table.ignored(), ", ")))));
 }
 
 void state_sensor(const JobOptions& options, Geometry& geometry) {
@@ -238,6 +233,9 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   heed_masters(options, inputs, setup);
   if (table) take_poses(*table, options, inputs, setup);
   state_sensor(options, setup.geometry);
+  if (table)
+    std::ranges::move(table->notes(setup.geometry, options.sensor_efficiency),
+                      std::back_inserter(setup.notes));
 
   const Shape shape = first.info().shape;
   for (const std::string& name : options.masks) {

@@ -76,18 +76,20 @@ void check_top_value(const Dummy& dummy, const Inputs& inputs, const Setup& setu
       *top, count));
 }
 
-void check_range(const Setup& setup, Notes& notes) {
+void check_range(const JobOptions& options, const Setup& setup, Notes& notes) {
   const PlanOptions& plan = setup.plan;
-  if (!traits(plan.unit).is_infinite_at_beam() || plan.range || !plan.edges.empty()) return;
+  if (!traits(plan.unit).is_infinite_at_beam() || options.plan.range || !plan.edges.empty()) return;
   const Geometry& geometry = setup.geometry;
-  if (std::cos(geometry.rot1) * std::cos(geometry.rot2) < 1e-6)
-    return;  // the beam misses its plane
-  const Fit2dGeometry beam = to_fit2d(geometry);
+  const DetectorPoint beam = PixelMap(geometry).beam().value_or(DetectorPoint{-1, -1});
   const auto inside = [](double at, std::size_t size) {
-    return at >= 0 && at <= static_cast<double>(size);
+    return at >= 0 && at < static_cast<double>(size);
   };
   const Shape shape = geometry.detector.shape;
-  if (!inside(beam.centre_x, shape.columns) || !inside(beam.centre_y, shape.rows)) return;
+  if (!inside(beam.column, shape.columns) || !inside(beam.row, shape.rows)) return;
+  const std::size_t pixel =
+      static_cast<std::size_t>(beam.row) * shape.columns + static_cast<std::size_t>(beam.column);
+  const Frames mask = with_gaps(geometry.detector, setup.mask);
+  if (setup.poses.empty() && !mask.empty() && mask.values<std::uint8_t>()[pixel] != 0) return;
   notes.push_back(fmt::format(
       "{} is infinite at the beam, which is on the detector, so the few pixels next to it set the "
       "range; choose one with --range",
@@ -103,7 +105,7 @@ Notes find_surprises(const JobOptions& options, const Inputs& inputs, const Setu
   } else {
     check_negative_floats(inputs, setup, notes);
   }
-  check_range(setup, notes);
+  check_range(options, setup, notes);
   return notes;
 }
 

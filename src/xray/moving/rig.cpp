@@ -12,7 +12,7 @@ namespace {
 
 // A plan with its corrections costs as much as so many frames without one. On a GPU it must also
 // be uploaded, and gets memory of its own to work in.
-constexpr std::size_t frames_per_plan_on_cores = 4;
+constexpr std::size_t frames_per_plan_on_cores = 2;
 constexpr std::size_t frames_per_plan_on_gpu = 1000;
 
 Range refuse_open_range() {

@@ -141,8 +141,8 @@ class GeometrySplitter final : public Splitter {
     spread_point(position, 1, bins, weights);
   }
 
-  void split_box(const TileGeometry& places, std::size_t row, std::size_t column, const Bins& bins,
-                 TileWeights& weights) const {
+  [[gnu::flatten]] void split_box(const TileGeometry& places, std::size_t row, std::size_t column,
+                                  const Bins& bins, TileWeights& weights) const {
     const Range box = places.position_box(row, column);
     if (!std::isfinite(box.high - box.low)) return;
     double share = 1;

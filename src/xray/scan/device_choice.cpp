@@ -14,7 +14,7 @@ namespace {
 // Round figures from the scan benchmark, between those of the machines in docs/performance.md.
 constexpr double core_seconds_per_stored_byte = 0.7e-9;  // to decode and integrate a raw byte
 constexpr double gpu_seconds_per_stored_byte = 0.01e-9;
-constexpr double core_seconds_per_posed_pixel = 20e-9;
+constexpr double core_seconds_per_posed_pixel = 30e-9;
 constexpr double gpu_start_seconds = 0.6;
 
 std::optional<compute::Device> choose_automatically(const Workload& workload) {

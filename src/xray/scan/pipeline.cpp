@@ -152,6 +152,8 @@ PipelineReport run_pipeline(std::span<const Scan> scans, const PipelineOptions& 
       const PatternBlock& block = result.blocks.at(next);
       for (std::size_t row = 0; row < rows; ++row) {
         report.missing += block.missing.at(row);
+        if (block.missing[row] == 0 && PatternData::as_stored(block.patterns).is_empty(row))
+          ++report.empty;
         report.overloads += block.patterns.overloads(row);
       }
       const StageTimes::Scope timer(&times, Stage::writing);

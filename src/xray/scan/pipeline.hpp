@@ -30,6 +30,7 @@ struct PipelineReport {
   bool stopped = false;
   std::size_t frames = 0;  ///< written by this run, missing ones included
   std::size_t missing = 0;
+  std::size_t empty = 0;  ///< present, but without a pixel in any bin
   std::size_t overloads = 0;
   double seconds = 0;
   double seconds_to_first_pattern = 0;
