@@ -31,6 +31,23 @@ def agreeing_share(ours: Array, theirs: Any) -> float:
     return float(np.isclose(ours[usable], theirs.intensity.ravel()[usable], rtol=1e-3).mean())
 
 
+def peer_methods(work: str, device: str) -> list[tuple[Any, ...]]:
+    split = WORKS[work][2]
+    if work == "poses":  # On any machine, the method that needs no matrix is the quickest.
+        return [(split, "histogram", "cython")]
+    if device == "cpu":
+        names = ["csr", "csc", "histogram"] if work == "cake" else ["csr"]
+        return [(split, name, "cython") for name in names]
+    from silx.opencl import ocl
+
+    # Its numbers for the platforms need not be Ringlet's.
+    for platform in ocl.platforms:
+        for own in platform.devices:
+            if device.endswith(own.name.strip()):
+                return [(split, "csr", "opencl", (platform.id, own.id))]
+    raise SystemExit(f"pyFAI does not find {device}")
+
+
 def time_peer(folder: Path, work: str, method: tuple[Any, ...]) -> tuple[float, float, float]:
     """The time for a frame, that for the plan, and how far the answers agree."""
     name, sizes, _ = WORKS[work]
@@ -58,12 +75,10 @@ def time_peer(folder: Path, work: str, method: tuple[Any, ...]) -> tuple[float, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--target", type=int, nargs=2, help="pyFAI's OpenCL platform and device")
     parser.add_argument("--programs", type=Path, default=HERE.parent / "build/release")
     parser.add_argument("--works", nargs="+", choices=list(WORKS), default=list(WORKS))
     flags = parser.parse_args()
     for work in flags.works:
-        split = WORKS[work][2]
         with tempfile.TemporaryDirectory() as folder:
             ours = json.loads(
                 run([flags.programs / "bench_integrate", flags.device, folder, work]).output
@@ -85,14 +100,7 @@ def main() -> None:
                     "",
                     *[""] * len(ways),
                 )
-            methods: list[tuple[Any, ...]] = [
-                (split, "csr", "opencl", flags.target and tuple(flags.target))
-            ]
-            # For a new geometry, a method that needs no matrix is the quicker on any machine.
-            algorithms = {"cake": ["csr", "csc", "histogram"], "clip": ["csr"]}.get(work)
-            if flags.device == "cpu" or algorithms is None:
-                methods = [(split, name, "cython") for name in algorithms or ["histogram"]]
-            for method in methods:
+            for method in peer_methods(work, ours["device"]):
                 each, plan, share = time_peer(Path(folder), work, method)
                 ratios = (figure(each / ours[way]) for way in ways)
                 print_row(
