@@ -6,6 +6,8 @@ option(RINGLET_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
 option(RINGLET_BUILD_PYTHON "Build the Python package" OFF)
 set(RINGLET_BUILD_VIEW AUTO CACHE STRING
   "Build the view layer: ON, OFF, or AUTO for wherever its libraries are found")
+set(RINGLET_BUILD_CLUSTER AUTO CACHE STRING
+  "Build the cluster layer: ON, OFF, or AUTO for wherever MPI is found")
 option(RINGLET_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,6 +33,9 @@ add_subdirectory(src/particles)
 if(RINGLET_HAS_VIEW)
   add_subdirectory(src/view)
   add_subdirectory(src/scenes)
+endif()
+if(RINGLET_HAS_CLUSTER)
+  add_subdirectory(src/cluster)
 endif()
 add_subdirectory(cli)
 if(RINGLET_BUILD_PYTHON)

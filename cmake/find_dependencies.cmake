@@ -25,6 +25,7 @@ ringlet_dependency(PkgConfig::CAIRO libcairo2-dev PKG_CONFIG cairo)
 ringlet_dependency(glfw libglfw3-dev glfw3 3.3)
 ringlet_dependency(PkgConfig::EPOXY libepoxy-dev PKG_CONFIG epoxy)
 ringlet_dependency(glm::glm libglm-dev glm)
+ringlet_dependency(MPI::MPI_C libopenmpi-dev MPI COMPONENTS C)
 
 # Imports the given targets, and sets `result` to the Debian packages of those that are absent.
 function(ringlet_find_dependencies result)

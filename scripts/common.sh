@@ -17,6 +17,7 @@ check_packages=(
   libgtest-dev librapidcheck-dev libbenchmark-dev libboost-dev oclgrind:oclgrind
   clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck python3-venv python3-dev
   dpkg-dev:dpkg-shlibdeps file:file xvfb:Xvfb xauth:xauth libxtst-dev
+  libopenmpi-dev openmpi-bin:mpirun
 )
 
 is_present() {

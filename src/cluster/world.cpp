@@ -1,0 +1,50 @@
+#include "ringlet/cluster/world.hpp"
+
+#include <fmt/core.h>
+#include <mpi.h>
+
+#include <cstdlib>
+
+#include "cluster/mpi_transport.hpp"
+#include "core/launcher.hpp"
+#include "ringlet/core/error.hpp"
+
+namespace ringlet::cluster {
+namespace {
+
+// Ending MPI waits for the other ranks, which may be waiting for this one. Without it, the launcher
+// takes this rank for dead and ends them.
+void end_mpi(int status, void* /*argument*/) {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  if (status == 0 && ended == 0) MPI_Finalize();
+}
+
+Ranks join_world() {
+  int started = 0;
+  MPI_Initialized(&started);
+  if (started == 0) {
+    // A process on its own would start MPI's daemon, which takes a third of a second.
+    if (launched_ranks() == 1) return {};
+    int threading = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
+    ::on_exit(end_mpi, nullptr);
+  }
+  Ranks ranks = Transport::ranks_of(make_mpi_transport());
+  if (ranks.count() < launched_ranks()) {
+    throw Error(fmt::format(
+        "{} processes were started, but MPI connects only {}; use the mpirun of the MPI that "
+        "Ringlet was built with, or srun --mpi=pmix",
+        launched_ranks(), ranks.count()));
+  }
+  return ranks;
+}
+
+}  // namespace
+
+Ranks world() {
+  static const Ranks ranks = join_world();
+  return ranks;
+}
+
+}  // namespace ringlet::cluster
