@@ -114,6 +114,7 @@ class Bench:
         self.flags = flags
         self.folder = folder
         self.wrong: list[str] = []
+        self.launcher: list[object] = []  # the words before the command, such as mpirun's
         self.opencl = self._find_opencl_device()
         self.on_gpu = self.opencl is not None and self.opencl["type"] != "cpu"
         machine = f"{CORES} cores of {_processor_name()}"
@@ -141,7 +142,7 @@ class Bench:
         output.unlink(missing_ok=True)
         work = ["--bins", BINS, "--polarization", POLARIZATION, "--errors", "poisson"]
         files = [frames, "--poni", poni, "-o", output]
-        return run([self.program("ringlet"), "integrate", *files, *work, *more])
+        return run([*self.launcher, self.program("ringlet"), "integrate", *files, *work, *more])
 
     def usable_bins(self, frames: Path, poni: Path) -> Array:
         """Those that a comparison covers: all with 20 pixels or more, but for the two ends."""

@@ -3,6 +3,7 @@
 import numpy as np
 from harness import (
     benchmark,
+    duration,
     figure,
     make_parser,
     median_run,
@@ -30,12 +31,12 @@ def main() -> None:
         scan.integrate(1, *moving)  # fills the kernel cache
         print_head(
             f"A pose for each frame, on {bench.record['machine']}:",
-            *("Frames", "Whole command, frames/s", "After start-up", "Peak memory"),
+            *("Frames", "Whole command, frames/s", "Start-up", "Peak memory"),
         )
         for count in (max(scan.frames // 10, 1), scan.frames):
             timed = median_run(scan.integrate(count, *moving) for _ in range(flags.repeats))
-            rates = figure(count / timed.seconds), figure(count / max(phases(timed)[1], 0.01))
-            print_row(f"{count:,}", *rates, megabytes(timed.peak_bytes))
+            figures = figure(count / timed.seconds), duration(phases(timed)[0])
+            print_row(f"{count:,}", *figures, megabytes(timed.peak_bytes))
 
         planned = bench.folder / "planned.nxs"
         step = max(scan.frames // 8, 1)

@@ -7,6 +7,8 @@
 
 #include "console.hpp"
 #include "core/text.hpp"
+#include "core/together.hpp"
+#include "ranks.hpp"
 #include "ringlet/core/error.hpp"
 #include "ringlet/io/frame_file.hpp"
 #include "xray/job/file_summary.hpp"
@@ -15,7 +17,7 @@
 namespace ringlet::cli {
 namespace {
 
-std::string closing_line(const xray::JobReport& report) {
+std::string closing_line(const xray::JobReport& report, const Ranks& ranks) {
   const xray::PipelineReport& run = report.pipeline;
   if (run.frames == 0) {
     return fmt::format("all {} had been stored before", counted(report.earlier_frames, "frame"));
@@ -24,6 +26,7 @@ std::string closing_line(const xray::JobReport& report) {
   std::string line = fmt::format("{} in {:.2f} s, {:.{}f} frames/s on {}; start-up {:.2f} s",
                                  counted(run.frames, "frame"), report.seconds, rate,
                                  rate < 100 ? 1 : 0, report.device, report.startup_seconds);
+  if (ranks.count() > 1) line += "; " + counted(ranks.count(), "rank");
   if (report.earlier_frames > 0) line += fmt::format("; resumed after {}", report.earlier_frames);
   if (run.overloads > 0) line += "; " + counted(run.overloads, "overload");
   if (run.missing > 0) line += "; " + counted(run.missing, "missing frame");
@@ -88,16 +91,23 @@ void run(SimulateCommand command) {
 
 void run(IntegrateCommand command) {
   allow_many_open_files();
-  const std::vector<std::string> config_notes = apply_worker_call(command.worker, command.job);
-  for (const auto& refine : command.refinements) refine(command.job);
+  const Ranks ranks = command.no_mpi ? Ranks() : join_ranks();
+  std::vector<std::string> config_notes;
+  together(ranks, [&] {
+    config_notes = apply_worker_call(command.worker, command.job);
+    for (const auto& refine : command.refinements) refine(command.job);
+    return "";
+  });
+  command.job.ranks = ranks;
   command.job.stop = &catch_stop_signals();
   command.job.print = print;
   const xray::JobReport report = integrate_with_progress(command.job, command.quiet);
+  if (ranks.rank() > 0) return;
   if (report.pipeline.stopped) throw Error(stop_line(command.job, report));
   for (const std::string& note : config_notes) say(note);
   for (const std::string& note : report.notes) say(note);
   std::fputs(report.profile.c_str(), stderr);
-  if (!command.quiet) say(closing_line(report));
+  if (!command.quiet) say(closing_line(report, ranks));
 }
 
 }  // namespace ringlet::cli

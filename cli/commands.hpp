@@ -39,6 +39,7 @@ struct IntegrateCommand {
   xray::JobOptions job;
   xray::WorkerCall worker;
   Refinements refinements;
+  bool no_mpi = false;
   bool quiet = false;
 };
 

@@ -214,6 +214,7 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
   flags.word("--planning", "WHEN", "A plan for each of --poses: auto, always or never [auto]",
              [&job](const std::string& given) { job.planning = xray::parse_planning(given); });
   flags.text("--device", "DEVICE", job.device, "auto, cpu, gpu, opencl:N or a comma list [auto]");
+  flags.on("--no-mpi", command.no_mpi, "Work alone, even under mpirun or srun");
   flags.on("--profile", job.profile, "Print where the time went");
   flags.text("--profile-log", "FILE", job.profile_log, "Log every stage, kernel and transfer");
 }

@@ -3,7 +3,8 @@
 
 #include "commands.hpp"
 #include "console.hpp"
-#include "ringlet/core/error.hpp"
+#include "core/together.hpp"
+#include "ranks.hpp"
 
 int main(int count, char** arguments) {
   using namespace ringlet;
@@ -12,15 +13,15 @@ int main(int count, char** arguments) {
     std::visit([](auto&& command) { cli::run(std::forward<decltype(command)>(command)); },
                cli::parse_arguments(count, arguments));
     return 0;
+  } catch (const SharedFailure&) {
+    return 0;  // Else the launcher might end the first rank before it has told the cause.
   } catch (const cli::OutputClosed&) {
-    return 1;
+    return cli::fail("", 1);
   } catch (const ArgumentError& error) {
-    cli::say(error.what());
-    return 2;
+    return cli::fail(error.what(), 2);
   } catch (const std::bad_alloc&) {
-    cli::say("out of memory");
+    return cli::fail("out of memory", 1);
   } catch (const std::exception& error) {
-    cli::say(error.what());
+    return cli::fail(error.what(), 1);
   }
-  return 1;
 }

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "cluster/mpi_transport.hpp"
+#include "compute/device_choice.hpp"
 #include "core/launcher.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -45,6 +46,13 @@ Ranks join_world() {
 Ranks world() {
   static const Ranks ranks = join_world();
   return ranks;
+}
+
+compute::Device select_device(const Ranks& ranks, std::string_view choice) {
+  const std::vector<compute::Device> devices = compute::list_devices();
+  compute::Device chosen = compute::select_among(devices, choice);
+  if (compute::names_a_row(choice)) return chosen;
+  return compute::device_of_rank(devices, chosen, ranks.local_rank());
 }
 
 }  // namespace ringlet::cluster

@@ -77,6 +77,19 @@ Device select_among(std::span<const Device> devices, std::string_view choice) {
   return *best;
 }
 
+Device device_of_rank(std::span<const Device> devices, const Device& chosen,
+                      std::size_t local_rank) {
+  std::vector<const Device*> alike;
+  for (const Device& device : devices) {
+    if (device.name == chosen.name && device.platform == chosen.platform) alike.push_back(&device);
+  }
+  return alike.empty() ? chosen : *alike[local_rank % alike.size()];
+}
+
+bool names_a_row(std::string_view choice) {
+  return parse_row(choice).has_value();
+}
+
 Device select_device(std::string_view choice) {
   return select_among(list_devices(), choice);
 }

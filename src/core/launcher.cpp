@@ -1,6 +1,9 @@
 #include "core/launcher.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 namespace ringlet {
@@ -14,6 +17,12 @@ std::size_t launched_ranks() {
     }
   }
   return 1;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 }  // namespace core

@@ -18,7 +18,11 @@ inline namespace core {
 namespace {
 
 // A forked child has TBB's state but none of its threads, and its locks may be held for ever.
+#ifdef __SANITIZE_THREAD__
+std::atomic<bool> tbb_is_lost = true;  // ThreadSanitizer cannot see how TBB hands work over.
+#else
 std::atomic<bool> tbb_is_lost = false;
+#endif
 std::atomic<std::size_t> plain_threads = 0;
 
 bool can_use_tbb() {

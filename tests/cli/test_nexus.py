@@ -5,101 +5,17 @@ import os
 import random
 import re
 import resource
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 import pytest
-
-ROOT = Path(__file__).parents[2]
-PROGRAM = Path(os.environ.get("RINGLET_PROGRAM", ROOT / "build/release/ringlet")).resolve()
-FRAMES = 3000
-
-Outcome = subprocess.CompletedProcess[str]
-
-
-def run(command: list[str], status: int = 0, **options: Any) -> Outcome:
-    outcome = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
-    assert outcome.returncode == status, outcome.stderr
-    return outcome
-
-
-def integrate(scan: Path, output: Path, options: str = "") -> list[str]:
-    inputs = [str(scan / "scan_master.h5"), "--poni", str(scan / "scan.poni")]
-    fixed = ["--bins", "200", "--errors", "poisson", "--device", "cpu"]
-    return [str(PROGRAM), "integrate", *inputs, *fixed, "-o", str(output), *options.split()]
-
-
-def data_of(path: Path) -> dict[str, bytes]:
-    with h5py.File(path) as file:
-        assert file["entry/reduction/progress/complete"][()]
-        groups = [file["entry/data"], file["entry/frames"]]
-        return {item.name: item[()].tobytes() for group in groups for item in group.values()}
-
-
-def stored_rows(partial: Path) -> int:
-    if not partial.exists() or partial.stat().st_size == 0:
-        return 0
-    with h5py.File(partial) as file:
-        progress = file["entry/reduction/progress"]
-        rows = int(progress["rows"][0])
-        assert rows == FRAMES or not progress["complete"][()]
-        return rows
-
-
-def wait_for(process: "subprocess.Popen[bytes]", condition: Callable[[], bool]) -> None:
-    while process.poll() is None and not condition():
-        time.sleep(0.0005)
-
-
-@contextmanager
-def unreadable_frame(path: Path) -> Iterator[None]:
-    """Damages a data file's first frame for a while, as a passing fault of the storage would."""
-    with h5py.File(path) as file:
-        offset = file["entry/data/data"].id.get_chunk_info(0).byte_offset
-    status = path.stat()
-
-    def flip() -> None:
-        with path.open("r+b") as file:
-            byte = os.pread(file.fileno(), 1, offset)[0]
-            os.pwrite(file.fileno(), bytes([byte ^ 0xFF]), offset)
-        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-    flip()
-    try:
-        yield
-    finally:
-        flip()
-
-
-@pytest.fixture(scope="module")
-def scan(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
-    folder = tmp_path_factory.mktemp("scan")
-    options = f"--detector Pilatus100k --frames {FRAMES} --distinct-frames 7 -o scan_master.h5"
-    run([str(PROGRAM), "simulate", *options.split()], cwd=folder)
-    yield folder
-    shutil.rmtree(folder)
-
-
-@pytest.fixture(scope="module")
-def unbroken(scan: Path) -> tuple[dict[str, bytes], float]:
-    """The data of a whole run, and the seconds that it took."""
-    start = time.monotonic()
-    run(integrate(scan, scan / "whole.nxs"))
-    return data_of(scan / "whole.nxs"), time.monotonic() - start
-
-
-@pytest.fixture
-def output(tmp_path: Path) -> Path:
-    return tmp_path / "out.nxs"
+from long_scan import data_of, integrate, run, stored_rows, unreadable_frame, wait_for
+from support import PROGRAM, ROOT
 
 
 @pytest.mark.parametrize(("precision", "dtype"), [("single", "f4"), ("double", "f8")])
@@ -130,7 +46,7 @@ def test_file_holds_enough_to_repeat_the_run(scan: Path, output: Path, tmp_path:
         assert b"--mask mask.npy" in record["command"][()]
         (tmp_path / "again.poni").write_bytes(record["poni"][()])
         options = json.loads(record["options"][()])
-        again = [str(PROGRAM), "integrate", *record["files"].asstr(), "--poni", "again.poni"]
+        again = [PROGRAM, "integrate", *record["files"].asstr(), "--poni", "again.poni"]
         again += [f"--{key}={options[key]}" for key in ("unit", "bins", "errors", "split")]
         again += ["--device", record["device"].asstr()[()], "--frames", "0:3", "-o", "again.nxs"]
     run([*again, "--mask", "out.nxs::/entry/reduction/input/mask"], cwd=tmp_path)
@@ -184,6 +100,32 @@ def test_interrupted_runs_resume_to_the_same_bits(
     run(integrate(scan, output, "--resume"))
     assert data_of(output) == whole
     assert os.listdir(output.parent) == [output.name]
+
+
+@pytest.mark.slow
+def test_a_hundred_kills_lose_and_change_nothing(scan, unbroken, output) -> None:
+    whole, seconds = unbroken
+    partial = Path(f"{output}.partial")
+    moments = random.Random(100)
+    kills = resumed = stored = 0
+    while kills < 100 or stored > 0:
+        command = integrate(scan, output, "--resume")
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            if kills < 100:
+                time.sleep(moments.uniform(0, 0.7 * seconds))
+                process.kill()
+            said = process.communicate(timeout=300)[1]
+        assert process.returncode in (0, -signal.SIGKILL) and "Sanitizer" not in said, said
+        kills += process.returncode != 0
+        resumed += stored > 0
+        if output.exists():
+            assert data_of(output) == whole
+            output.unlink()
+            stored = 0
+        else:
+            before, stored = stored, stored_rows(partial)
+            assert stored >= before
+    assert resumed > 20
 
 
 def test_resume_keeps_stored_rows_and_refuses_another_run(

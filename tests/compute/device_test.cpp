@@ -26,6 +26,16 @@ TEST(DeviceChoice, PrefersTheLargestCardWithItsOwnMemory) {
   EXPECT_EQ(select_among(workstation(), "opencl:1").index, 1);
 }
 
+TEST(DeviceChoice, RanksTakeTheCardsOfOneModelInTurn) {
+  std::vector<Device> node = workstation();
+  node.push_back(node[3]);
+  node.back().index = node.size() - 1;
+  for (const std::size_t rank : {0, 1, 2, 3}) {
+    EXPECT_EQ(device_of_rank(node, node[3], rank).index, rank % 2 == 0 ? 3 : node.back().index);
+    EXPECT_EQ(device_of_rank(node, node[0], rank).index, 0);
+  }
+}
+
 TEST(DeviceChoice, AnAbsentDeviceIsAnErrorThatListsTheOthers) {
   const std::vector<Device> server{workstation()[0]};
   EXPECT_EQ(select_among(server, "best").name, "processor");

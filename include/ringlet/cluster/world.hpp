@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string_view>
+
+#include "ringlet/compute/device.hpp"
 #include "ringlet/core/ranks.hpp"
 
 namespace ringlet::cluster {
@@ -7,5 +10,9 @@ namespace ringlet::cluster {
 /// The processes that mpirun or srun has started, or this one alone. All must make the first call.
 /// It starts MPI unless the program has, and then also ends it when the program exits.
 Ranks world();
+
+/// Like compute::select_device, but the ranks on a machine take its devices of that model in turn.
+/// "opencl:N" is the same device for all.
+compute::Device select_device(const Ranks& ranks, std::string_view choice = "best");
 
 }  // namespace ringlet::cluster

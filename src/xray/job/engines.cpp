@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "compute/device_choice.hpp"
+#include "core/parallel.hpp"
 #include "ringlet/compute/profiler.hpp"
 #include "xray/moving/rig.hpp"
 #include "xray/scan/device_choice.hpp"
@@ -65,21 +67,37 @@ Engines start_engines(const std::vector<const Part*>& parts,
   const io::FrameFileInfo info = part.inputs.first_file().info();
   const std::size_t total = part.inputs.selection().count;
   const std::size_t done = earlier ? earlier->stored_rows * std::min(options.sum, total) : 0;
-  const Workload workload{info.shape,
-                          info.dtype,
-                          parts.size() * (total - std::min(done, total)),
-                          info.compression == "bitshuffle-LZ4",
-                          options.precision == Precision::float64,
-                          motion};
+  const Workload workload{
+      info.shape,
+      info.dtype,
+      parts.size() * divide_up(total - std::min(done, total), options.ranks.count()),
+      info.compression == "bitshuffle-LZ4",
+      options.precision == Precision::float64,
+      motion};
   std::optional<Devices> devices;
   if (earlier && options.device == "auto") devices = find_again(earlier->device, workload);
   if (!devices) devices = choose_devices(options.device, workload);
   Engines engines{.name = name_of(*devices)};
+  if (options.ranks.local_rank() > 0 && options.device.find("opencl:") == std::string::npos) {
+    for (std::optional<compute::Device>& device : *devices) {
+      if (!device) continue;
+      device =
+          compute::device_of_rank(compute::list_devices(), *device, options.ranks.local_rank());
+    }
+  }
   for (const std::optional<compute::Device>& device : *devices) {
     engines.queues.emplace_back();
     if (device) engines.queues.back().emplace(*device, compute::QueueOptions{profiler});
   }
   return engines;
+}
+
+std::string name_of_ranks(const std::vector<std::string>& names) {
+  std::string joined = names.front();
+  for (auto name = names.begin() + 1; name != names.end(); ++name) {
+    if (std::find(names.begin(), name, *name) == name) joined += " and " + *name;
+  }
+  return joined;
 }
 
 }  // namespace ringlet::xray

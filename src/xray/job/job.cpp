@@ -7,12 +7,15 @@
 #include <deque>
 #include <future>
 
+#include "core/together.hpp"
 #include "io/frame_reader.hpp"
+#include "xray/job/description.hpp"
 #include "xray/job/monitors.hpp"
+#include "xray/job/notes.hpp"
 #include "xray/job/output_names.hpp"
 #include "xray/job/product.hpp"
 #include "xray/job/surprises.hpp"
-#include "xray/moving/rig.hpp"
+#include "xray/scan/relay.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -80,156 +83,181 @@ std::deque<Inputs> open_inputs(const JobOptions& options) {
   return inputs;
 }
 
-void add_notes(const std::vector<std::string>& notes, JobReport& report) {
-  for (const std::string& note : notes) {
-    if (std::ranges::count(report.notes, note) == 0) report.notes.push_back(note);
-  }
-}
-
-void note_circumstances(const JobOptions& options, const std::optional<NexusStatus>& earlier,
-                        std::size_t devices, JobReport& report) {
-  const std::size_t total = report.selected_frames;
-  if (earlier && report.earlier_frames > 0 && report.earlier_frames < total &&
-      earlier->device != report.device) {
-    report.notes.push_back(
-        fmt::format("the first {} frames were integrated on {}; devices agree "
-                    "to rounding, not bit for bit",
-                    report.earlier_frames, earlier->device));
-  }
-  if (devices > 1) {
-    report.notes.emplace_back(
-        "which of the devices takes a frame varies, so runs agree to rounding, not bit for bit");
-  }
-  if (options.cansas && total > options.sum) {
-    report.notes.emplace_back(
-        "SasView's reader (sasdata 0.11) shows the last pattern of an NXcanSAS file in place of "
-        "each; for it, store one to a file with --frames");
-  }
-  if (total % options.sum != 0) {
-    report.notes.push_back(fmt::format("the last pattern is the sum of {} frames, not {}",
-                                       total % options.sum, options.sum));
-  }
-}
-
-void note_slow_poses(const Part& part, const Engines& engines, JobReport& report) {
-  if (!part.options.has_poses() || part.options.planning != Planning::automatic) return;
-  for (const std::optional<compute::Queue>& queue : engines.queues) {
-    const compute::Device* device = queue ? &queue->device() : nullptr;
-    const std::string obstacle = what_needs_plans(part.options, part.setup, device);
-    if (obstacle.empty() || plans_pay(part.setup.poses, device)) continue;
-    add_notes({fmt::format("{} needs a plan for each pose, which is slow", obstacle)}, report);
-  }
-}
-
 std::vector<Scan> scans_of(const std::deque<SelectedFrames>& sources,
                            const std::deque<Product>& products) {
   std::vector<Scan> scans;
   for (std::size_t k = 0; k < sources.size(); ++k) {
     scans.push_back({sources[k]});
     for (const Product& product : products) {
-      scans.back().products.push_back({product.integrators[k], *product.writers[k]});
+      scans.back().products.push_back({product.integrators[k], product.writers[k]});
     }
   }
   return scans;
 }
 
+// Its steps are taken in the order in which they stand here. Those that return text are taken by
+// all ranks together, which then get the text of each.
+class Job {
+ public:
+  explicit Job(const JobOptions& options) : options_(options) {}
+
+  // Returns the run to resume, as far as the choice of a device depends on it.
+  std::string open_files() {
+    const std::vector<JobOptions> wanted = products_of(options_);
+    for (const JobOptions& product : wanted) validate(product);
+    require_own_name(options_);
+    inputs_ = open_inputs(options_);
+    report_.selected_frames = inputs_.front().selection().count;
+    for (const JobOptions& product : wanted) {
+      const std::optional<Outputs>& outputs = products_.emplace_back(product, inputs_).outputs;
+      if (outputs && !earlier_) earlier_ = outputs->earlier();
+      for (const Part& part : products_.back().parts) all_parts_.push_back(&part);
+    }
+    for (const Inputs& each : inputs_) {
+      if (!options_.skip_missing) suggesting_skip([&] { each.require_data_files(); });
+    }
+    if (leads()) profiler_ = make_profiler(options_);
+    return earlier_ ? fmt::format("{} {}", earlier_->stored_rows, earlier_->device) : "";
+  }
+
+  // Returns a digest of the job.
+  std::string prepare(const std::string& resumed) {
+    if (!leads() && !resumed.empty()) {
+      earlier_ = {.device = resumed.substr(resumed.find(' ') + 1),
+                  .stored_rows = std::stoull(resumed)};
+    }
+    // A GPU's driver takes as long to start as the plan takes to build. Only for poses must the
+    // choice of a device wait for the setup.
+    const auto choose = [&] { return start_engines(all_parts_, earlier_, profiler_.get()); };
+    std::future<Engines> starting;
+    if (!options_.has_poses()) starting = std::async(std::launch::async, choose);
+    for (const Part& part : parts()) sources_.emplace_back(part);
+    for (Product& product : products_) {
+      timed(profiler_.get(), "read setup", [&] { product.read_setups(); });
+      if (product.outputs) product.outputs->identify();
+    }
+    if (options_.has_poses()) starting = std::async(std::launch::async, choose);
+    for (const Part& part : parts()) {
+      if (!leads()) break;
+      // This may read a frame, which the first pattern need not wait for.
+      surprises_.push_back(std::async(std::launch::async, [&part] {
+        return find_surprises(part.options, part.inputs, part.setup);
+      }));
+    }
+    for (Product& product : products_) {
+      timed(profiler_.get(), "build plan", [&] { product.build_plans(); });
+    }
+    engines_ = starting.get();
+    for (Product& product : products_) product.connect(engines_, group());
+    return options_.ranks.count() > 1 ? digest() : "";
+  }
+
+  const std::string& device() const { return engines_.name; }
+
+  // Returns the first frame to integrate.
+  std::string open_outputs(const std::vector<std::string>& digests,
+                           const std::vector<std::string>& devices) {
+    if (digests[options_.ranks.rank()] != digests.front()) {
+      throw ArgumentError(
+          "its options or files differ from those of rank 0; give all ranks the same command and "
+          "files, or pass --no-mpi if each has a job of its own");
+    }
+    report_.device = name_of_ranks(devices);
+    std::size_t first = report_.selected_frames;
+    for (Product& product : products_) {
+      if (!product.outputs) continue;
+      const compute::Profiler::Scope scope(profiler_.get(), "open output");
+      first = std::min(first, product.outputs->open(product.plans, report_.device) * group());
+    }
+    return std::to_string(first);
+  }
+
+  void integrate(std::size_t first) {
+    const std::size_t total = report_.selected_frames;
+    report_.earlier_frames = first;
+    PipelineOptions pipeline{.first_position = first,
+                             .skip_missing = options_.skip_missing,
+                             .stop = options_.stop,
+                             .profiler = profiler_.get(),
+                             .ranks = options_.ranks};
+    if (options_.progress && leads()) {
+      pipeline.progress = [&](std::size_t done) { options_.progress(done, total); };
+      pipeline.progress(first);
+    }
+    report_.startup_seconds = seconds_since(start_);
+    if (first == total) return;
+    try {
+      report_.pipeline =
+          suggesting_skip([&] { return run_pipeline(scans_of(sources_, products_), pipeline); });
+    } catch (const std::exception& error) {
+      if (leads()) throw;
+      send_failure(options_.ranks, std::current_exception());
+      throw SharedFailure(error.what());
+    }
+    report_.startup_seconds += report_.pipeline.seconds_to_first_pattern;
+    // A stop that comes with the last frame is too late to matter.
+    report_.pipeline.stopped = leads() && first + report_.pipeline.frames < total;
+  }
+
+  JobReport finish() {
+    if (!leads()) return {};
+    report_.geometry = parts().front().setup.geometry;
+    for (const Part& part : parts()) add_notes(part.setup.notes, report_);
+    note_circumstances(options_, earlier_, engines_, report_);
+    for (const Part* part : all_parts_) note_slow_poses(*part, engines_, report_);
+    for (auto& notes : surprises_) add_notes(notes.get(), report_);
+    for (Product& product : products_) {
+      if (report_.pipeline.stopped && product.outputs) {
+        report_.kept_frames = std::clamp(product.outputs->suspend() * group(), report_.kept_frames,
+                                         report_.selected_frames);
+        continue;
+      }
+      const compute::Profiler::Scope scope(profiler_.get(), "finish output");
+      for (PatternWriter* writer : product.writers) writer->finish();
+    }
+    report_.seconds = seconds_since(start_);
+    if (profiler_) profiler_->flush();
+    if (options_.profile) report_.profile = profiler_->table();
+    return report_;
+  }
+
+ private:
+  bool leads() const { return options_.ranks.rank() == 0; }
+  const Parts& parts() const { return products_.front().parts; }
+  std::size_t group() const { return std::min(options_.sum, report_.selected_frames); }
+
+  std::string digest() const {
+    std::string all = options_.plot;
+    for (const Product& product : products_) {
+      all += product.parts.front().options.output + describe_as_json(product.parts);
+    }
+    return std::to_string(std::hash<std::string>()(all));
+  }
+
+  const JobOptions& options_;
+  const Clock::time_point start_ = Clock::now();
+  std::unique_ptr<compute::Profiler> profiler_;
+  std::deque<Inputs> inputs_;
+  std::deque<Product> products_;
+  std::vector<const Part*> all_parts_;
+  std::optional<NexusStatus> earlier_;
+  std::deque<SelectedFrames> sources_;
+  std::vector<std::future<std::vector<std::string>>> surprises_;
+  Engines engines_;
+  JobReport report_;
+};
+
 }  // namespace
 
 JobReport integrate_files(const JobOptions& options) {
-  const std::vector<JobOptions> wanted = products_of(options);
-  for (const JobOptions& product : wanted) validate(product);
-  require_own_name(options);
-  const Clock::time_point start = Clock::now();
-  const std::deque<Inputs> inputs = open_inputs(options);
-  std::deque<Product> products;
-  std::optional<NexusStatus> earlier;
-  for (const JobOptions& product : wanted) {
-    const Outputs& outputs = products.emplace_back(product, inputs).outputs;
-    if (!earlier) earlier = outputs.earlier();
-  }
-  for (const Inputs& each : inputs) {
-    if (!options.skip_missing) suggesting_skip([&] { each.require_data_files(); });
-  }
-  const std::unique_ptr<compute::Profiler> own_profiler = make_profiler(options);
-  compute::Profiler* profiler = own_profiler.get();
-
-  // A GPU's driver takes as long to start as the plan takes to build. Only for poses must the
-  // choice of a device wait for the setup.
-  const Parts& parts = products.front().parts;
-  std::vector<const Part*> all_parts;
-  for (const Product& product : products) {
-    for (const Part& part : product.parts) all_parts.push_back(&part);
-  }
-  const auto choose = [&] { return start_engines(all_parts, earlier, profiler); };
-  std::future<Engines> starting;
-  if (!options.has_poses()) starting = std::async(std::launch::async, choose);
-  std::deque<SelectedFrames> sources(parts.begin(), parts.end());
-  for (Product& product : products) {
-    timed(profiler, "read setup", [&] { product.read_setups(); });
-    product.outputs.identify();
-  }
-  if (options.has_poses()) starting = std::async(std::launch::async, choose);
-  // This may read a frame, which the first pattern need not wait for.
-  std::vector<std::future<std::vector<std::string>>> surprises;
-  for (const Part& part : parts) {
-    surprises.push_back(std::async(std::launch::async, [&part] {
-      return find_surprises(part.options, part.inputs, part.setup);
-    }));
-  }
-  for (Product& product : products) timed(profiler, "build plan", [&] { product.build_plans(); });
-  const Engines engines = starting.get();
-
-  const std::size_t total = inputs.front().selection().count;
-  const std::size_t group = std::min(options.sum, total);
-  JobReport report{.selected_frames = total,
-                   .earlier_frames = total,
-                   .geometry = parts.front().setup.geometry,
-                   .device = engines.name};
-  for (Product& product : products) {
-    product.connect(engines, group);
-    const std::size_t first_row = timed(
-        profiler, "open output", [&] { return product.outputs.open(product.plans, engines.name); });
-    report.earlier_frames = std::min(report.earlier_frames, first_row * group);
-  }
-  for (const Part& part : parts) add_notes(part.setup.notes, report);
-  note_circumstances(options, earlier, engines.queues.size(), report);
-  for (const Part* part : all_parts) note_slow_poses(*part, engines, report);
-
-  PipelineOptions pipeline{.first_position = report.earlier_frames,
-                           .skip_missing = options.skip_missing,
-                           .stop = options.stop,
-                           .profiler = profiler};
-  if (options.progress) {
-    pipeline.progress = [&](std::size_t done) { options.progress(done, total); };
-    pipeline.progress(report.earlier_frames);
-  }
-  report.startup_seconds = seconds_since(start);
-  if (report.earlier_frames < total) {
-    report.pipeline =
-        suggesting_skip([&] { return run_pipeline(scans_of(sources, products), pipeline); });
-    report.startup_seconds += report.pipeline.seconds_to_first_pattern;
-  }
-  for (auto& notes : surprises) add_notes(notes.get(), report);
-  if (report.pipeline.empty > 0 && options.has_poses()) {
-    report.notes.push_back(
-        fmt::format("in {} frames no pixel lies in the bins, so their patterns are empty",
-                    report.pipeline.empty));
-  }
-  // A stop that comes with the last frame is too late to matter.
-  report.pipeline.stopped = report.earlier_frames + report.pipeline.frames < total;
-  for (Product& product : products) {
-    if (report.pipeline.stopped) {
-      report.kept_frames =
-          std::max(report.kept_frames, std::min(product.outputs.suspend() * group, total));
-      continue;
-    }
-    const compute::Profiler::Scope scope(profiler, "finish output");
-    for (PatternWriter* writer : product.writers) writer->finish();
-  }
-  report.seconds = seconds_since(start);
-  if (profiler != nullptr) profiler->flush();
-  if (options.profile) report.profile = profiler->table();
-  return report;
+  const Ranks& ranks = options.ranks;
+  Job job(options);
+  const auto resumed = together(ranks, [&] { return job.open_files(); });
+  const auto digests = together(ranks, [&] { return job.prepare(resumed.front()); });
+  const auto devices = together(ranks, [&] { return job.device(); });
+  const auto firsts = together(ranks, [&] { return job.open_outputs(digests, devices); });
+  job.integrate(std::stoull(firsts.front()));
+  return job.finish();
 }
 
 }  // namespace ringlet::xray

@@ -26,7 +26,8 @@ struct JobReport {
 
 /// Integrates frame files into text, images, NeXus or a plot. Wrong options are an ArgumentError,
 /// and what is wrong with a file or in it a FileError. A failure or a stop leaves no output, except
-/// for the unfinished NeXus file that `resume` takes up.
+/// for the unfinished NeXus file that `resume` takes up. With several ranks, the others then
+/// throw a SharedFailure or wait for ever, so the first must end them.
 JobReport integrate_files(const JobOptions& options);
 
 }  // namespace ringlet::xray

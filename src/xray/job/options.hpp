@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ringlet/core/frames.hpp"
+#include "ringlet/core/ranks.hpp"
 #include "ringlet/xray/plan.hpp"
 #include "ringlet/xray/settings.hpp"
 #include "xray/engine/integration_settings.hpp"
@@ -100,6 +101,8 @@ struct JobOptions {
   Average average;
   Planning planning = Planning::automatic;
   std::string device = "auto";
+  /// They share the frames, and all make the same call. Only the first writes, and has a report.
+  Ranks ranks;
 
   std::string output;
   std::string plot;

@@ -17,7 +17,9 @@ Parts pair_up(const JobOptions& options, const std::deque<Inputs>& inputs) {
 }  // namespace
 
 Product::Product(const JobOptions& options, const std::deque<Inputs>& inputs)
-    : parts(pair_up(options, inputs)), outputs(parts), merging(outputs, parts.size()) {}
+    : parts(pair_up(options, inputs)) {
+  if (options.ranks.rank() == 0) merging.emplace(outputs.emplace(parts), parts.size());
+}
 
 void Product::read_setups() {
   for (Part& part : parts) part.setup = read_setup(part.options, part.inputs);
@@ -43,9 +45,13 @@ void Product::connect(const Engines& engines, std::size_t group) {
     for (const std::optional<compute::Queue>& queue : engines.queues) {
       integrators.back().push_back(make_integrator(part.options, part.setup, plans[k], queue));
     }
+    if (!outputs || !merging) {
+      writers.push_back(nullptr);
+      continue;
+    }
     double factor = part.options.normalization;
     if (merges && part.options.solid_angle) factor *= pixel_solid_angle(part.setup.geometry);
-    PatternWriter& next = merges ? static_cast<PatternWriter&>(merging) : outputs;
+    PatternWriter& next = merges ? static_cast<PatternWriter&>(*merging) : *outputs;
     writers.push_back(
         group > 1 || factor != 1 ? &summing.emplace_back(next, plans[k], group, factor) : &next);
   }

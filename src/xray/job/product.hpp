@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "xray/job/engines.hpp"
@@ -22,8 +23,9 @@ struct Product {
   void connect(const Engines& engines, std::size_t group);
 
   Parts parts;
-  Outputs outputs;
-  MergingWriter merging;
+  // Only the first rank has these three.
+  std::optional<Outputs> outputs;
+  std::optional<MergingWriter> merging;
   std::deque<SummingWriter> summing;
   // For each part:
   std::vector<Plan> plans;

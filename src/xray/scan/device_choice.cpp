@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compute/device_choice.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "xray/moving/rig.hpp"
@@ -43,12 +44,6 @@ std::optional<compute::Device> choose_automatically(const Workload& workload) {
   return gpu;
 }
 
-bool is_row(std::string_view word) {
-  constexpr std::string_view prefix = "opencl:";
-  return word.starts_with(prefix) && word.size() > prefix.size() &&
-         word.find_first_not_of("0123456789", prefix.size()) == std::string_view::npos;
-}
-
 }  // namespace
 
 std::vector<std::optional<compute::Device>> choose_devices(std::string_view choice,
@@ -60,7 +55,7 @@ std::vector<std::optional<compute::Device>> choose_devices(std::string_view choi
     const std::string_view word = trim(choice.substr(start, end - start));
     if (word == "cpu") {
       devices.emplace_back();
-    } else if (word == "gpu" || is_row(word)) {
+    } else if (word == "gpu" || compute::names_a_row(word)) {
       devices.emplace_back(compute::select_device(word));
     } else {
       throw ArgumentError(

@@ -9,6 +9,7 @@
 #include "xray/engine/integrator_access.hpp"
 #include "xray/scan/batch_queue.hpp"
 #include "xray/scan/batch_worker.hpp"
+#include "xray/scan/relay.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -81,22 +82,25 @@ class Workers {
   Workers& operator=(const Workers&) = delete;
 
   // One thread takes the same rows of every scan, and so needs a worker for each.
-  void add(std::vector<BatchWorker> workers, std::size_t first, std::size_t step) {
-    threads_.emplace_back([&queue = queue_, workers = std::move(workers), first, step]() mutable {
-      while (const std::optional<std::size_t> batch = queue.claim()) {
-        BatchQueue::Result result;
-        try {
-          for (BatchWorker& worker : workers) {
-            for (PatternBlock& block : worker.run(first + *batch * step, step)) {
-              result.blocks.push_back(std::move(block));
+  void add(std::vector<BatchWorker> workers, const PipelineOptions& options, std::size_t step) {
+    threads_.emplace_back(
+        [&queue = queue_, workers = std::move(workers), &options, step]() mutable {
+          while (const std::optional<std::size_t> batch = queue.claim()) {
+            const std::size_t of_all_ranks = *batch * options.ranks.count() + options.ranks.rank();
+            BatchQueue::Result result;
+            try {
+              for (BatchWorker& worker : workers) {
+                for (PatternBlock& block :
+                     worker.run(options.first_position + of_all_ranks * step, step)) {
+                  result.blocks.push_back(std::move(block));
+                }
+              }
+            } catch (...) {
+              result = {.error = std::current_exception()};
             }
+            queue.deliver(*batch, std::move(result));
           }
-        } catch (...) {
-          result = {.error = std::current_exception()};
-        }
-        queue.deliver(*batch, std::move(result));
-      }
-    });
+        });
   }
 
  private:
@@ -104,11 +108,46 @@ class Workers {
   std::vector<std::jthread> threads_;
 };
 
+std::vector<PatternBlock> take_own(BatchQueue& queue) {
+  BatchQueue::Result result = queue.take();
+  if (result.error) std::rethrow_exception(result.error);
+  return std::move(result.blocks);
+}
+
+bool is_stopped(const PipelineOptions& options) {
+  return options.stop != nullptr && *options.stop;
+}
+
+void send_batches(BatchQueue& queue, const PipelineOptions& options) {
+  for (auto blocks = take_own(queue); !blocks.empty(); blocks = take_own(queue)) {
+    if (is_stopped(options)) return send_stop(options.ranks);
+    send_batch(options.ranks, blocks);
+  }
+  send_end(options.ranks);
+}
+
+void write_batch(std::span<const Scan> scans, std::span<const PatternBlock> blocks,
+                 StageTimes& times, PipelineReport& report) {
+  const std::size_t rows = blocks.front().patterns.frame_count();
+  auto block = blocks.begin();
+  for (const Scan& scan : scans) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      report.missing += block->missing.at(row);
+      if (block->missing[row] == 0 && PatternData::as_stored(block->patterns).is_empty(row))
+        ++report.empty;
+      report.overloads += block->patterns.overloads(row);
+    }
+    const StageTimes::Scope timer(&times, Stage::writing);
+    for (const ScanProduct& product : scan.products) product.writer->write(*block++);
+  }
+  report.frames += rows;
+}
+
 }  // namespace
 
 PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrator> integrators,
                             PatternWriter& writer, const PipelineOptions& options) {
-  const Scan scan{source, {{integrators, writer}}};
+  const Scan scan{source, {{integrators, &writer}}};
   return run_pipeline({&scan, 1}, options);
 }
 
@@ -123,9 +162,10 @@ PipelineReport run_pipeline(std::span<const Scan> scans, const PipelineOptions& 
   for (const Integrator& integrator : integrators) workers_in_all += worker_count(integrator);
   const std::size_t bytes = row_bytes(scans);
   const std::size_t step = frames_per_batch(integrators.front().plan(), bytes);
+  const std::size_t fitting = most_waiting_bytes / (step * bytes);
   // Wide enough for a fast device to go on while a slow one finishes its batch, if memory allows.
-  const std::size_t window = std::clamp(most_waiting_bytes / (step * bytes), integrators.size(),
-                                        4 * workers_in_all * integrators.size());
+  const std::size_t window =
+      std::clamp(fitting, integrators.size(), 4 * workers_in_all * integrators.size());
   BatchQueue queue(window);
   Workers workers(queue);
   for (std::size_t device = 0; device < integrators.size(); ++device) {
@@ -134,34 +174,30 @@ PipelineReport run_pipeline(std::span<const Scan> scans, const PipelineOptions& 
     for (std::size_t i = 0; i < count; ++i) {
       std::vector<BatchWorker> own;
       for (const Scan& scan : scans) own.emplace_back(scan, device, options, times);
-      workers.add(std::move(own), options.first_position, step);
+      workers.add(std::move(own), options, step);
     }
   }
 
-  PipelineReport report;
-  for (std::size_t rows = step; rows == step;) {
-    const BatchQueue::Result result = queue.take();
-    if (result.error) std::rethrow_exception(result.error);
-    if (result.blocks.empty()) break;
-    report.stopped = options.stop != nullptr && *options.stop;
-    if (report.stopped) break;
-    if (report.frames == 0) report.seconds_to_first_pattern = elapsed();
-    rows = result.blocks.front().patterns.frame_count();
-    std::size_t next = 0;
-    for (const Scan& scan : scans) {
-      const PatternBlock& block = result.blocks.at(next);
-      for (std::size_t row = 0; row < rows; ++row) {
-        report.missing += block.missing.at(row);
-        if (block.missing[row] == 0 && PatternData::as_stored(block.patterns).is_empty(row))
-          ++report.empty;
-        report.overloads += block.patterns.overloads(row);
-      }
-      const StageTimes::Scope timer(&times, Stage::writing);
-      for (const ScanProduct& product : scan.products) product.writer.write(result.blocks[next++]);
-    }
-    report.frames += rows;
-    if (options.progress) options.progress(result.blocks.front().first_row + rows);
+  const Ranks& ranks = options.ranks;
+  if (ranks.rank() > 0) {
+    send_batches(queue, options);
+    return {};
   }
+  std::optional<Inbox> inbox;
+  if (ranks.count() > 1) {
+    inbox.emplace(ranks, scans, std::clamp<std::size_t>(fitting, 1, ranks.count()), options.stop);
+  }
+  PipelineReport report;
+  for (std::size_t batch = 0; report.frames == batch * step; ++batch) {
+    const std::vector<PatternBlock> blocks =
+        inbox && batch % ranks.count() > 0 ? inbox->take() : take_own(queue);
+    report.stopped = blocks.empty() ? inbox && inbox->stopped() : is_stopped(options);
+    if (blocks.empty() || report.stopped) break;
+    if (batch == 0) report.seconds_to_first_pattern = elapsed();
+    write_batch(scans, blocks, times, report);
+    if (options.progress) options.progress(options.first_position + report.frames);
+  }
+  if (inbox && !report.stopped) inbox->finish();
   report.seconds = elapsed();
   report.limit = busiest_stage(times, report.seconds_to_first_pattern);
   return report;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ringlet/compute/profiler.hpp"
+#include "ringlet/core/ranks.hpp"
 #include "ringlet/xray/integrator.hpp"
 #include "xray/scan/frame_source.hpp"
 #include "xray/scan/pattern_writer.hpp"
@@ -24,6 +25,9 @@ struct PipelineOptions {
   /// Ends the run early once it is set, from any thread or a signal handler.
   const std::atomic<bool>* stop = nullptr;
   compute::Profiler* profiler = nullptr;
+  /// They take the batches in turn, and the first writes all. Another rank that catches an error
+  /// must pass it to send_failure().
+  Ranks ranks;
 };
 
 struct PipelineReport {
@@ -50,7 +54,7 @@ PipelineReport run_pipeline(const FrameSource& source, std::span<const Integrato
 /// One use of a scan's frames. It has an integrator for each device.
 struct ScanProduct {
   std::span<const Integrator> integrators;
-  PatternWriter& writer;
+  PatternWriter* writer;  ///< only the first rank has one
 };
 
 struct Scan {
