@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ Shape: TypeAlias = tuple[int, int]
 T = TypeVar("T")
 
 
-def is_path(value: object) -> bool:
+def is_path(value: object) -> TypeGuard[PathName]:
     return isinstance(value, str | bytes | os.PathLike)
 
 
