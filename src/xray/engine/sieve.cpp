@@ -156,7 +156,10 @@ void clip(const SigmaClip& options, ErrorModel errors, Passes& passes) {
         state.kept = found;
         state.window = state.trial;
       }
-      if (state.is_settled) return passes.store(cell, found, found.spread());
+      if (state.is_settled) {
+        passes.aim(cell, {infinity, -infinity}, 0);  // An engine may skip an empty window.
+        return passes.store(cell, found, found.spread());
+      }
       try_round(cell, is_dragged || !trusts_variance);
       if (!is_open.load(std::memory_order_relaxed)) is_open = true;
     });

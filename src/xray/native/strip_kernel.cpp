@@ -80,6 +80,7 @@ class StripKernel {
       if (first == end) continue;
       has_normalization_ = false;
       for (first_frame_ = 0; first_frame_ < frames_.pixels.size(); first_frame_ += lanes) {
+        if (pass_.windows != nullptr && are_shut(first, end)) continue;
         load_tile(rule == VarianceRule::own_plane);
         if (pass_.means != nullptr) {
           for (std::size_t run = first; run < end; ++run) sum_deviations(run);
@@ -88,7 +89,7 @@ class StripKernel {
         if (pass_.windows != nullptr) {
           for (std::size_t run = first; run < end; ++run) {
             prefetch_row(run - first);
-            sum_within<rule>(run);
+            if (!are_shut(run, run + 1)) sum_within<rule>(run);
           }
           continue;
         }
@@ -347,11 +348,27 @@ class StripKernel {
     return hn::Load(d, narrow);
   }
 
+  HWY_INLINE const double* window_of(std::size_t run) const {
+    return pass_.windows + band_.bins[band_.runs[run].slot] * window_count * sums_.width +
+           first_frame_;
+  }
+
+  // Whether nothing can pass the windows of these runs, as in most bins after a few rounds.
+  HWY_INLINE bool are_shut(std::size_t first, std::size_t end) const {
+    const std::size_t frames = std::min(lanes, frames_.pixels.size() - first_frame_);
+    for (std::size_t run = first; run < end; ++run) {
+      const double* low = window_of(run);
+      for (std::size_t frame = 0; frame < frames; ++frame) {
+        if (low[frame] <= low[sums_.width + frame]) return false;
+      }
+    }
+    return true;
+  }
+
   template <VarianceRule rule>
   HWY_INLINE void sum_within(std::size_t run) {
     const std::size_t slot = band_.runs[run].slot;
-    const double* window =
-        pass_.windows + band_.bins[slot] * window_count * sums_.width + first_frame_;
+    const double* window = window_of(run);
     const Vector low = rounded(window);
     const Vector high = rounded(window + sums_.width);
     const Vector centre = rounded(window + 2 * sums_.width);
