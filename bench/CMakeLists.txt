@@ -39,6 +39,12 @@ add_executable(bench_particles particles.cpp)
 ringlet_configure_target(bench_particles)
 target_link_libraries(bench_particles PRIVATE ringlet::particles)
 
+if(RINGLET_HAS_CLUSTER)
+  add_executable(bench_blocks blocks.cpp)
+  ringlet_configure_target(bench_blocks)
+  target_link_libraries(bench_blocks PRIVATE ringlet::grid ringlet::cluster)
+endif()
+
 if(RINGLET_HAS_VIEW)
   add_executable(bench_sharing sharing.cpp)
   ringlet_configure_target(bench_sharing)

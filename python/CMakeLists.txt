@@ -24,7 +24,7 @@ ringlet_join_sources(_native)
 ringlet_optimise_less(_native -Og)
 ringlet_optimise_less(_native -O1 native algo)
 target_link_libraries(_native PRIVATE ringlet::grid ringlet::xray ringlet::particles
-  $<TARGET_NAME_IF_EXISTS:ringlet::scenes>)
+  $<TARGET_NAME_IF_EXISTS:ringlet::scenes> $<TARGET_NAME_IF_EXISTS:ringlet::cluster>)
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(_native PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -1,6 +1,6 @@
 """The build backend: scikit-build-core, followed by the bundling of libraries into the wheel.
 
-pip's `-C bundle=false` leaves the wheel linked to the system's libraries.
+pip's `-C bundle=false` leaves the wheel linked to the system's libraries. MPI is never bundled.
 """
 
 import os
@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ringlet_bundle import bundle_libraries
+from ringlet_bundle import bundle_libraries, links_mpi
 from ringlet_licences import write_licences
 from scikit_build_core import build as scikit
 from scikit_build_core.build import (
@@ -77,13 +77,16 @@ def build_wheel(
         run_module("wheel", "unpack", "--dest", scratch / "tree", plain)
         (tree,) = (scratch / "tree").iterdir()
         binaries = [*tree.glob("ringlet/*.so"), tree / "ringlet/bin/ringlet"]
+        is_portable = not any(map(links_mpi, binaries))
         originals = bundle_libraries(binaries, tree / "ringlet.libs")
         write_licences(originals, tree / "ringlet.libs/licences")
         run_module("wheel", "pack", "--dest-dir", scratch, tree)
 
-        # With nothing left to copy, this checks the wheel and finds the oldest systems it fits.
-        run_module("auditwheel", "repair", "--wheel-dir", scratch / "tagged", plain)
-        (wheel,) = (scratch / "tagged").iterdir()
+        wheel = plain
+        if is_portable:
+            # With nothing left to copy, this checks the wheel and finds the oldest systems it fits.
+            run_module("auditwheel", "repair", "--wheel-dir", scratch / "tagged", plain)
+            (wheel,) = (scratch / "tagged").iterdir()
         Path(wheel_directory).mkdir(parents=True, exist_ok=True)
         Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())
         return wheel.name

@@ -20,6 +20,9 @@ void bind_arrays(nb::module_& module);
 void bind_primitives(nb::module_& module);
 void bind_kernels(nb::module_& module);
 
+// This makes ringlet.cluster._native, in any build.
+void bind_ranks(nb::module_& module);
+
 // These make ringlet.grid._native, likewise.
 void bind_expressions(nb::module_& module);
 void bind_data_handling(nb::module_& module);

@@ -27,6 +27,8 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arrays(algo);
   bind_primitives(algo);
   bind_kernels(algo);
+  nb::module_ cluster = submodule("ringlet.cluster._native");
+  bind_ranks(cluster);
   nb::module_ grid = submodule("ringlet.grid._native");
   bind_expressions(grid);
   bind_data_handling(grid);

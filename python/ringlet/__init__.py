@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ringlet import (
     algo,
     azimuthalIntegrator,
+    cluster,
     containers,
     detectors,
     geometry,
@@ -59,6 +60,7 @@ __all__ = [
     "algo",
     "azimuthalIntegrator",
     "cache_info",
+    "cluster",
     "containers",
     "detector_factory",
     "detectors",

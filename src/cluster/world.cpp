@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 
 #include "cluster/mpi_transport.hpp"
 #include "compute/device_choice.hpp"
@@ -13,15 +15,29 @@
 namespace ringlet::cluster {
 namespace {
 
+void say_farewell(Transport& transport) {
+  std::vector<std::unique_ptr<Transport::Transfer>> transfers;
+  for (std::size_t other = 0; other < transport.place.count; ++other) {
+    transfers.push_back(transport.send(other, Transport::farewell_tag, {}));
+    transfers.push_back(transport.receive(other, Transport::farewell_tag, {}));
+  }
+  for (const auto& transfer : transfers) {
+    while (!transfer->is_done()) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
 // Ending MPI waits for the other ranks, which may be waiting for this one. Without it, the launcher
 // takes this rank for dead and ends them.
-void end_mpi(int status, void* /*argument*/) {
+void end_mpi(int status, void* ranks) {
   int ended = 0;
   MPI_Finalized(&ended);
-  if (status == 0 && ended == 0) MPI_Finalize();
+  if (status != 0 || ended != 0) return;
+  if (Transport* transport = Transport::of(*static_cast<Ranks*>(ranks))) say_farewell(*transport);
+  MPI_Finalize();
 }
 
 Ranks join_world() {
+  static auto* const kept = new Ranks;  // Never freed, for the exit.
   int started = 0;
   MPI_Initialized(&started);
   if (started == 0) {
@@ -29,7 +45,7 @@ Ranks join_world() {
     if (launched_ranks() == 1) return {};
     int threading = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
-    ::on_exit(end_mpi, nullptr);
+    ::on_exit(end_mpi, kept);
   }
   Ranks ranks = Transport::ranks_of(make_mpi_transport());
   if (ranks.count() < launched_ranks()) {
@@ -38,7 +54,7 @@ Ranks join_world() {
         "Ringlet was built with, or srun --mpi=pmix",
         launched_ranks(), ranks.count()));
   }
-  return ranks;
+  return *kept = ranks;
 }
 
 }  // namespace

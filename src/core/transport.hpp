@@ -33,6 +33,10 @@ class Transport {
     void wait();
   };
 
+  /// A rank that exits well sends each of the others an empty message with this tag, so that one
+  /// that still waits for it can tell.
+  static constexpr int farewell_tag = 99;
+
   explicit Transport(Place where) : place(where) {}
   virtual ~Transport() = default;
 

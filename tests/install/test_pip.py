@@ -19,6 +19,9 @@ def fresh(tmp_path: Path) -> Environment:
 def test_from_the_checkout(fresh: Environment) -> None:
     fresh.install(ROOT)
     fresh.check_main_job()
+    program = "import ringlet; print(ringlet.cluster.world().count)"
+    assert fresh.python(program) == "1"
+    assert "without MPI" in refusal(str(fresh.interpreter), "-c", program, OMPI_COMM_WORLD_SIZE="2")
 
 
 def test_from_the_last_commit(fresh: Environment) -> None:
@@ -47,6 +50,15 @@ def test_without_bundling(fresh: Environment) -> None:
     fresh.install("--config-settings", "bundle=false", ROOT)
     assert not (fresh.packages / "ringlet.libs").exists()
     fresh.check_main_job()
+
+
+def test_with_the_machine_s_mpi(fresh: Environment) -> None:
+    fresh.install("--config-settings", "cmake.define.RINGLET_BUILD_CLUSTER=ON", ROOT)
+    bundled = [path.name for path in (fresh.packages / "ringlet.libs").glob("lib*")]
+    assert bundled and not [name for name in bundled if name.startswith(("libmpi", "libopen-"))]
+    program = "import ringlet; print(ringlet.cluster.world().count)"
+    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
+    assert run(*mpirun, fresh.interpreter, "-c", program).split() == ["2", "2"]
 
 
 def test_missing_libraries_are_named(tmp_path: Path) -> None:

@@ -54,7 +54,15 @@ def bound(scope):
 
 @pytest.mark.parametrize(
     "package",
-    [ringlet, ringlet.algo, ringlet.grid, ringlet.particles, ringlet.view, ringlet.scenes],
+    [
+        ringlet,
+        ringlet.algo,
+        ringlet.cluster,
+        ringlet.grid,
+        ringlet.particles,
+        ringlet.view,
+        ringlet.scenes,
+    ],
 )
 def test_the_stub_has_the_extension_s_names_and_parameters(package):
     stub = Path(package.__file__).with_name("_native.pyi")

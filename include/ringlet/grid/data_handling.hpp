@@ -2,12 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "ringlet/algo/array.hpp"
+#include "ringlet/core/ranks.hpp"
 #include "ringlet/grid/error.hpp"
 #include "ringlet/grid/host_view.hpp"
 #include "ringlet/grid/kernel.hpp"
@@ -25,10 +28,15 @@ struct DataOptions {
   /// Kernels note the first value they store that is not finite, without waiting. NotFiniteError is
   /// then thrown once: by the next call that brings values to the host, or within 1024 kernels.
   bool watch = false;
+
+  /// These split axis 0 into blocks, and each keeps one on its device. All make the same calls, in
+  /// the coordinates of the whole domain, and all get the whole result.
+  Ranks ranks;
 };
 
-/// The named arrays of one domain, on one device. Copies share them. Calls enqueue their work, and
-/// wait only to bring values to the host. One thread may use it at a time.
+/// The named arrays of one domain, on one device or one for each rank. Copies share them. Calls
+/// enqueue their work, and wait only for values from the device or from other ranks. One thread may
+/// use it at a time.
 ///
 /// Values on the host are in the order [axis 0][axis 1][axis 2][link][component]. Along a periodic
 /// axis, ghost cells are images of the cells at the far end, and nothing ever sees them stale.
@@ -37,6 +45,7 @@ class DataHandling {
   DataHandling(const compute::Queue& queue, const Domain& domain, const DataOptions& options = {});
 
   const compute::Queue& queue() const;
+  const Ranks& ranks() const;
 
   /// With nothing left to a default.
   const Domain& domain() const;
@@ -68,14 +77,16 @@ class DataHandling {
   template <class T>
   void assign(const std::string& name, const std::vector<T>& values,
               const Slice& slice = {}) const {
-    assign(name, algo::upload(queue(), values), slice);
+    assign_from(name, algo::type_of<T>(), std::as_bytes(std::span(values)), slice);
   }
 
   /// A copy of the slice. T must be the array's type.
   algo::AnyArray gather_on_device(const std::string& name, const Slice& slice = {}) const;
   template <class T>
   std::vector<T> gather(const std::string& name, const Slice& slice = {}) const {
-    return download<T>(gather_on_device(name, slice));
+    std::vector<T> values;
+    gather_into(room_in(values), algo::type_of<T>(), name, slice);
+    return values;
   }
 
   /// The values of expressions at each cell of the slice, as components.
@@ -84,7 +95,9 @@ class DataHandling {
   template <class T>
   std::vector<T> evaluate(const std::vector<Expr>& values, const Slice& slice = {},
                           const Bindings& bindings = {}) const {
-    return download<T>(evaluate_on_device(dtype_of<T>(), values, slice, bindings));
+    std::vector<T> results;
+    evaluate_into(room_in(results), dtype_of<T>(), values, slice, bindings);
+    return results;
   }
 
   /// The coordinates of the cells at which a condition holds, as KernelOptions takes them.
@@ -98,7 +111,8 @@ class DataHandling {
   double max(const Expr& value, const Slice& slice = {}, const Bindings& bindings = {}) const;
   double sum(const Expr& value, const Slice& slice = {}, const Bindings& bindings = {}) const;
 
-  /// Moves an array to the host. It stays there until the device next needs it.
+  /// Moves an array to the host, whole to each rank's. It stays there until the device next needs
+  /// it.
   template <class T>
   HostView<T> host(const std::string& name) const {
     return HostView<T>(open_on_host(name, dtype_of<T>()));
@@ -116,12 +130,22 @@ class DataHandling {
  private:
   friend struct detail::Access;
 
+  /// Gives the memory for so many values.
+  using Room = std::function<std::span<std::byte>(std::size_t count)>;
+
   template <class T>
-  std::vector<T> download(const algo::AnyArray& values) const {
-    report_watch();
-    return algo::download(queue(), algo::Array<T>(values));
+  static Room room_in(std::vector<T>& values) {
+    return [&values](std::size_t count) {
+      values.resize(count);
+      return std::as_writable_bytes(std::span(values));
+    };
   }
-  void report_watch() const;
+  void gather_into(const Room& room, algo::Type type, const std::string& name,
+                   const Slice& slice) const;
+  void evaluate_into(const Room& room, DType dtype, const std::vector<Expr>& values,
+                     const Slice& slice, const Bindings& bindings) const;
+  void assign_from(const std::string& name, algo::Type type, std::span<const std::byte> values,
+                   const Slice& slice) const;
   detail::OpenArray open_on_host(const std::string& name, DType dtype) const;
 
   std::shared_ptr<detail::Data> data_;

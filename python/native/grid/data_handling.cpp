@@ -13,6 +13,7 @@ using namespace grid;
 using grid::detail::Access;
 using grid::detail::OpenArray;
 using HeldKernel = Held<Kernel>;
+using HeldSpread = Held<grid::detail::Spread>;
 using Text = const std::string&;
 using Reals = std::vector<double>;
 
@@ -22,10 +23,11 @@ using OptionsCode =
 
 HeldData create(const HeldQueue& queue, const std::vector<std::size_t>& shape,
                 const std::vector<bool>& periodic, const Reals& origin, const Reals& spacing,
-                const Reals& transform, int dtype, bool watch) {
+                const Reals& transform, int dtype, bool watch, const Ranks* ranks) {
   return on_device([&] {
-    return DataHandling(*queue, {shape, periodic, origin, spacing, transform},
-                        {.dtype = static_cast<DType>(dtype), .watch = watch});
+    return DataHandling(
+        *queue, {shape, periodic, origin, spacing, transform},
+        {.dtype = static_cast<DType>(dtype), .watch = watch, .ranks = ranks ? *ranks : Ranks()});
   });
 }
 
@@ -48,14 +50,29 @@ HeldKernel compile(const HeldData& data, const nb::list& pairs,
   return on_grid(*data, [&] { return data->compile(rule, options); });
 }
 
-std::pair<HeldArray, int> evaluate(const HeldData& data, const nb::list& exprs,
-                                   const SliceCode& slice, const nb::dict& values) {
+HeldSpread evaluate(const HeldData& data, const nb::list& exprs, const SliceCode& slice,
+                    const nb::dict& values) {
   const std::vector<Expr> list = to_exprs(exprs);
   const Bindings bindings = to_bindings(values);
-  algo::AnyArray result = on_grid(
+  return on_grid(
       *data, [&] { return evaluate(*Access::data(*data), {}, list, to_slice(slice), bindings); });
-  const auto dtype = static_cast<int>(result.type().dtype);
-  return {std::move(result), dtype};
+}
+
+void assign_from_host(const HeldData& data, Text name, const Readable& values,
+                      const SliceCode& slice) {
+  const std::span bytes(static_cast<const std::byte*>(values.data()), values.nbytes());
+  on_grid(*data, [&] {
+    const algo::Type type{Access::data(*data)->field(name)->format.dtype};
+    Access::assign(*data, name, type, bytes, to_slice(slice));
+  });
+}
+
+void read_spread(const HeldData& data, const HeldSpread& values, const Writable& room) {
+  const std::span bytes(static_cast<std::byte*>(room.data()), room.nbytes());
+  on_grid(*data, [&] {
+    Access::data(*data)->report_watch();
+    values->read(bytes);
+  });
 }
 
 /// `what` is "min", "max" or "sum".
@@ -144,9 +161,13 @@ void bind_data_handling(nb::module_& module) {
           },
           "values"_a);
 
+  nb::class_<HeldSpread>(module, "Spread").def_prop_ro("dtype", [](const HeldSpread& values) {
+    return static_cast<int>(values->own().type().dtype);
+  });
+
   nb::class_<HeldData>(module, "Data")
       .def_static("create", create, "queue"_a, "shape"_a, "periodic"_a, "origin"_a, "spacing"_a,
-                  "transform"_a, "dtype"_a, "watch"_a)
+                  "transform"_a, "dtype"_a, "watch"_a, "ranks"_a.none())
       .def_prop_ro("domain",
                    [](const HeldData& data) {
                      const auto& [shape, periodic, origin, spacing, transform] = data->domain();
@@ -210,13 +231,22 @@ void bind_data_handling(nb::module_& module) {
             on_grid(*data, [&] { data->assign(name, *values, to_slice(slice)); });
           },
           "name"_a, "values"_a, "slice"_a)
+      .def("assign_from_host", assign_from_host, "name"_a, "values"_a, "slice"_a)
       .def(
           "gather",
-          [](const HeldData& data, Text name, const SliceCode& slice) -> HeldArray {
-            return on_grid(*data, [&] { return data->gather_on_device(name, to_slice(slice)); });
+          [](const HeldData& data, Text name, const SliceCode& slice) -> HeldSpread {
+            return on_grid(
+                *data, [&] { return Access::data(*data)->field(name)->gather(to_slice(slice)); });
           },
           "name"_a, "slice"_a)
       .def("evaluate", evaluate, "exprs"_a, "slice"_a, "values"_a)
+      .def("read", read_spread, "values"_a, "room"_a)
+      .def(
+          "on_device",
+          [](const HeldData& data, const HeldSpread& values) -> HeldArray {
+            return on_grid(*data, [&] { return values->on_device(); });
+          },
+          "values"_a)
       .def(
           "find",
           [](const HeldData& data, const HeldExpr& condition, const nb::dict& values) {
@@ -244,10 +274,6 @@ void bind_data_handling(nb::module_& module) {
             return on_grid(*data, [&] { return data->is_on_host(name); });
           },
           "name"_a)
-      .def("report_watch",
-           [](const HeldData& data) {
-             on_grid(*data, [&] { Access::data(*data)->report_watch(); });
-           })
       .def(
           "check_finite",
           [](const HeldData& data, const std::vector<std::string>& names) {

@@ -219,6 +219,10 @@ def set_default_device(device: DeviceLike) -> None:
     _default = None if device is None else chosen(device)
 
 
+def has_default_device() -> bool:
+    return _default is not None
+
+
 def chosen(device: DeviceLike) -> Device:
     if device is None:
         return default_device()

@@ -7,11 +7,11 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ringlet import algo
 from ringlet._errors import ArgumentError
 from ringlet.algo._array import DeviceArray
 from ringlet.algo._device import Device, DeviceLike, chosen
 from ringlet.algo._types import DTYPES, Element, HostArray, count_of, exactly, on_host
+from ringlet.cluster._ranks import Ranks, device_of
 from ringlet.grid import _native
 from ringlet.grid._arguments import (
     Region,
@@ -67,7 +67,7 @@ class Kernel:
 
 
 class DataHandling:
-    """The named arrays of a box of cells with one to three axes, on one device.
+    """The named arrays of a box of cells with one to three axes, on a device.
 
     The centre of cell i lies at `origin + transform @ (spacing * (i + 0.5))`. `dtype` and
     `ghost_layers` are for arrays that name none. With `watch`, a kernel that stores NaN or an
@@ -75,6 +75,9 @@ class DataHandling:
 
     A `region` is a NumPy slice of the cells, such as `np.s_[1:-1, 0]`. With `ghosts=True`, or a
     number of layers, it counts the ghost cells too.
+
+    `ranks` split axis 0 into blocks, and each keeps one on its device. All make the same calls, in
+    the coordinates of the whole domain, and all get the whole result.
     """
 
     __module__ = "ringlet.grid"
@@ -91,8 +94,11 @@ class DataHandling:
         ghost_layers: int = 1,
         watch: bool = False,
         device: DeviceLike = None,
+        ranks: Ranks | None = None,
     ) -> None:
-        self._device = chosen(device)
+        if ranks is not None and not isinstance(ranks, Ranks):
+            raise TypeError(f"ranks are what ringlet.cluster.world() gives, not {ranks!r:.80}")
+        self._device = chosen(device) if ranks is None else device_of(ranks, device)
         self._dtype = dtype_code(dtype)
         self._ghost_layers = count_of("ghost_layers", ghost_layers)
         sizes = counts_of("the shape", shape)
@@ -110,6 +116,7 @@ class DataHandling:
             [float(each) for each in matrix.ravel()],
             self._dtype,
             bool(watch),
+            None if ranks is None else ranks._native,
         )
         self._axes = len(sizes)
 
@@ -275,7 +282,9 @@ class DataHandling:
             # Any other broadcasting would let a grid's shape pass for that of a cell.
             if numbers.shape not in (shape, each, ()):
                 raise ArgumentError(f"'{field.name}' takes the shape {shape}, not {numbers.shape}")
-            values = algo.array(np.broadcast_to(numbers, shape).ravel(), device=self._device)
+            flat = np.require(np.broadcast_to(numbers, shape).ravel(), requirements=["C", "A"])
+            self._native.assign_from_host(field.name, flat, code)
+            return
         if values.device is not self._device:
             raise ArgumentError(
                 f"the values are on {values.device}, and '{field.name}' is on {self._device}; "
@@ -294,8 +303,9 @@ class DataHandling:
     ) -> HostArray:
         """An array, an expression or a list of them in a region, as [cells..., components...]."""
         values, shape, is_condition = self._gather(what, region, ghosts, component, parameters)
-        self._native.report_watch()
-        return values.get().reshape(shape).view(np.bool_ if is_condition else values.dtype)
+        room = np.empty(shape, np.bool_ if is_condition else DTYPES[values.dtype])
+        self._native.read(values, room.reshape(-1))
+        return room
 
     def gather_on_device(
         self,
@@ -307,7 +317,9 @@ class DataHandling:
         parameters: Parameters = None,
     ) -> DeviceArray:
         """The same numbers along one axis, for ringlet.algo."""
-        return self._gather(what, region, ghosts, component, parameters)[0]
+        values = self._gather(what, region, ghosts, component, parameters)[0]
+        element = Element(DTYPES[values.dtype])
+        return DeviceArray(self._device, self._native.on_device(values), element)
 
     def find(self, condition: Expr, *, parameters: Parameters = None) -> HostArray:
         """The cells at which a condition holds, as [cell, axis]."""
@@ -427,23 +439,17 @@ class DataHandling:
         ghosts: bool | int,
         component: Component,
         parameters: Parameters,
-    ) -> tuple[DeviceArray, tuple[int, ...], bool]:
+    ) -> tuple[_native.Spread, tuple[int, ...], bool]:
         if isinstance(what, str | Field):
             field = self.array(what)
             code = self._slice(region, ghosts, field, component)
-            values = DeviceArray(
-                self._device, self._native.gather(field.name, code), Element(field.dtype)
-            )
-            return (
-                values,
-                self._shape(code) + (field.value_shape if component is None else ()),
-                False,
-            )
+            each = field.value_shape if component is None else ()
+            return self._native.gather(field.name, code), self._shape(code) + each, False
         code = self._slice(region, ghosts, None, component)
         exprs = natives_of(what)
-        native, dtype = self._native.evaluate(exprs, code, values_of(parameters))
+        values = self._native.evaluate(exprs, code, values_of(parameters))
         shape = self._shape(code) + ((len(exprs),) if isinstance(what, list | tuple) else ())
-        return DeviceArray(self._device, native, Element(DTYPES[dtype])), shape, dtype == 0
+        return values, shape, values.dtype == 0
 
     def _reduce(
         self,

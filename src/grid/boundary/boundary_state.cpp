@@ -103,10 +103,13 @@ const LinkList& BoundaryState::link_list() {
 }
 
 Links BoundaryState::links_of(int flag) {
+  return described(link_list().whole(flag).entries);
+}
+
+Links BoundaryState::described(const std::vector<cl_int4>& entries) const {
   const Grid& grid = *Access::state(field)->grid;
-  const auto [begin, end] = link_list().range_of(flag);
-  Links links{end - begin};
-  for (const cl_int4& entry : algo::download(grid.queue, links_.entries().slice(begin, end))) {
+  Links links{entries.size()};
+  for (const cl_int4& entry : entries) {
     const Offset& direction = directions[entry.s[3] % labels_per_flag];
     std::array<double, 3> middle{};
     for (std::size_t axis = 0; axis < grid.axes; ++axis) {
@@ -125,7 +128,7 @@ std::optional<BoundaryState::Compiled> BoundaryState::compile() {
   const FieldState& state = *Access::state(field);
   Cases<std::vector<Expr>> values;
   Cases<Scatter::Targets> targets;
-  for (const auto& [label, start] : links_.labels()) {
+  for (const int label : links_.labels()) {
     const auto flag = static_cast<std::size_t>(label / labels_per_flag);
     if (flag > conditions_.size()) {
       refuse("{}: '{}' holds the flag {}, but only {} conditions have been set", name, flags.name(),
@@ -145,9 +148,7 @@ std::optional<BoundaryState::Compiled> BoundaryState::compile() {
   if (std::ranges::all_of(values, [](const auto& one) { return one.second.empty(); })) return {};
   ListEvaluation evaluation(*state.grid, name, values, state.format.dtype);
   const std::size_t width = evaluation.width();
-  return Compiled{std::move(evaluation),
-                  Scatter(state, links_.entries(), targets, width),
-                  {data.queue().context(), {state.format.dtype}, links_.entries().size() * width}};
+  return Compiled{std::move(evaluation), Scatter(state, links_, targets, width)};
 }
 
 algo::AnyArray BoundaryState::gather_data(const Interface& interface) {
@@ -155,21 +156,28 @@ algo::AnyArray BoundaryState::gather_data(const Interface& interface) {
   std::vector<double> all(links_.entries().size() * width);
   for (int flag = 1; width > 0 && flag <= static_cast<int>(conditions_.size()); ++flag) {
     const Registered registered = conditions_[flag - 1];
-    const auto [begin, end] = links_.range_of(flag);
-    if (registered.columns == 0 || begin == end) continue;
-    const std::vector<double> given = Access::parts(registered.condition).data(links_of(flag));
-    if (links_version_ != Access::state(flags)->changes || !is_compiled_) {
-      refuse("condition '{}': its data function must not change the flags",
-             registered.condition.name());
-    }
-    const std::size_t count = end - begin;
-    if (given.size() % count != 0 || given.size() / count < registered.columns) {
-      refuse("condition '{}': it reads {} numbers for each of {} links, and its data has {} in all",
-             registered.condition.name(), registered.columns, count, given.size());
-    }
-    for (std::size_t k = 0; k < count; ++k) {
-      std::copy_n(&given[k * (given.size() / count)], std::min(registered.columns, width),
-                  &all[(begin + k) * width]);
+    if (registered.columns == 0 || !links_.has_flag(flag)) continue;
+    const LinkList::Whole whole = links_.whole(flag);
+    std::vector<double> given;
+    const std::size_t count = whole.entries.size();
+    in_step(data.ranks(), fmt::format("the data of condition '{}'", registered.condition.name()),
+            [&] {
+              given = Access::parts(registered.condition).data(described(whole.entries));
+              if (links_version_ != Access::state(flags)->changes || !is_compiled_) {
+                refuse("condition '{}': its data function must not change the flags",
+                       registered.condition.name());
+              }
+              if (given.size() % count != 0 || given.size() / count < registered.columns) {
+                refuse(
+                    "condition '{}': it reads {} numbers for each of {} links, and its data has {} "
+                    "in all",
+                    registered.condition.name(), registered.columns, count, given.size());
+              }
+            });
+    const std::size_t begin = links_.range_of(flag).first;
+    for (std::size_t k = 0; k < whole.own.size(); ++k) {
+      std::copy_n(&given[whole.own[k] * (given.size() / count)],
+                  std::min(registered.columns, width), &all[(begin + k) * width]);
     }
   }
   if (interface.real() == DType::float64) return algo::upload(data.queue(), all);
@@ -184,8 +192,10 @@ void BoundaryState::apply(const Bindings& bindings) {
   if (!compiled_) return;
   if (!has_data_) link_data_ = gather_data(compiled_->evaluation.interface());
   has_data_ = true;
-  compiled_->evaluation(data.queue(), bindings, links_.entries(), link_data_, compiled_->results);
-  compiled_->scatter(*Access::state(field), compiled_->results);
+  FieldState& state = *Access::state(field);
+  compiled_->evaluation(*state.grid, bindings, links_.entries(), link_data_,
+                        compiled_->scatter.results());
+  compiled_->scatter(state);
 }
 
 }  // namespace ringlet::grid::detail

@@ -41,9 +41,9 @@ class BoundaryState {
   struct Compiled {
     ListEvaluation evaluation;
     Scatter scatter;
-    algo::AnyArray results;
   };
 
+  Links described(const std::vector<cl_int4>& entries) const;
   std::optional<Compiled> compile();
   algo::AnyArray gather_data(const Interface& interface);
 

@@ -1,6 +1,7 @@
 #include "grid/boundary/link_list.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "algo/sums/summation.hpp"
 #include "ringlet/algo/sort.hpp"
@@ -18,7 +19,20 @@ constexpr std::string_view finder_arguments =
 
 }  // namespace
 
-LinkList::LinkList(FieldState& flags, const std::vector<Offset>& directions) {
+LinkList::LinkList(FieldState& flags, const std::vector<Offset>& directions)
+    : grid_(flags.grid), directions_(directions) {
+  flags.to_read();
+  const Depths neighbours{{0, {1, 1}}};
+  if (grid_->blocks.is_split()) Exchange(*grid_, {{&flags, &neighbours}}).finish();
+  find(flags);
+  std::vector<int> own;
+  own.reserve(starts_.size());
+  for (const auto& [label, start] : starts_) own.push_back(label);
+  const std::vector<int> all = share_joined(grid_->blocks.ranks, "a listing of links", own);
+  labels_.insert(all.begin(), all.end());
+}
+
+void LinkList::find(FieldState& flags) {
   const Grid& grid = *flags.grid;
   const Format& format = flags.format;
   cl_int4 size{{1, 1, 1}};
@@ -26,14 +40,14 @@ LinkList::LinkList(FieldState& flags, const std::vector<Offset>& directions) {
   cl_int4 wraps{};
   cl_long4 strides{{1, 1, 1}};
   cl_long first = format.origin;
-  std::vector<cl_int4> steps(directions.size());
+  std::vector<cl_int4> steps(directions_.size());
   for (std::size_t axis = 0; axis < grid.axes; ++axis) {
-    size.s[axis] = static_cast<int>(grid.size[axis]);
+    size.s[axis] = static_cast<int>(axis == 0 ? grid.blocks.planes() : grid.size[axis]);
     ghosts.s[axis] = static_cast<int>(format.ghosts);
-    wraps.s[axis] = grid.periodic[axis] ? 1 : 0;
+    wraps.s[axis] = grid.wraps[axis] ? 1 : 0;
     strides.s[axis] = format.strides[axis];
     first -= format.ghosts * format.strides[axis];
-    for (std::size_t k = 0; k < steps.size(); ++k) steps[k].s[axis] = directions[k][axis];
+    for (std::size_t k = 0; k < steps.size(); ++k) steps[k].s[axis] = directions_[k][axis];
   }
   const compute::Queue& queue = grid.queue;
   const algo::Array<cl_int4> table = algo::upload(queue, steps);
@@ -75,6 +89,42 @@ std::pair<std::size_t, std::size_t> LinkList::range_of(int flag) const {
     return found == starts_.end() ? entries_.size() : found->second;
   };
   return {start(flag), start(flag + 1)};
+}
+
+bool LinkList::has_flag(int flag) const {
+  return labels_.lower_bound(flag * labels_per_flag) !=
+         labels_.lower_bound((flag + 1) * labels_per_flag);
+}
+
+LinkList::Order LinkList::order_in_domain(const cl_int4& entry) const {
+  const Index step = grid_->index_of(directions_[entry.s[3] % labels_per_flag]);
+  return {entry.s[3], grid_->wrapped(Index{entry.s[0], entry.s[1], entry.s[2]} + step)};
+}
+
+LinkList::Order LinkList::order_of(const cl_int4& entry) const {
+  cl_int4 moved = entry;
+  moved.s[0] += static_cast<cl_int>(grid_->blocks.start());
+  return order_in_domain(moved);
+}
+
+LinkList::Whole LinkList::whole(int flag) const {
+  const auto [begin, end] = range_of(flag);
+  Whole all{algo::download(grid_->queue, entries_.slice(begin, end)),
+            std::vector<std::size_t>(end - begin)};
+  if (!grid_->blocks.is_split()) {
+    std::iota(all.own.begin(), all.own.end(), 0);
+    return all;
+  }
+  std::vector<cl_int4> own = std::move(all.entries);
+  for (cl_int4& entry : own) entry.s[0] += static_cast<cl_int>(grid_->blocks.start());
+  all.entries = share_joined(grid_->blocks.ranks, fmt::format("a gather of links {}", flag), own);
+  const auto order = [&](const cl_int4& entry) { return order_in_domain(entry); };
+  std::ranges::sort(all.entries, {}, order);
+  for (std::size_t k = 0; k < own.size(); ++k) {
+    all.own[k] =
+        std::ranges::lower_bound(all.entries, order(own[k]), {}, order) - all.entries.begin();
+  }
+  return all;
 }
 
 }  // namespace ringlet::grid::detail

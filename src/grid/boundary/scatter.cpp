@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <tuple>
 
 #include "algo/toolbox.hpp"
 #include "ringlet/algo/sort.hpp"
@@ -17,15 +18,17 @@ const algo::KernelCode& key_code() {
   static const algo::KernelCode code{
       .arguments =
           "ulong* keys, uint* slots, const int4* entries, const int4* targets, long width, "
-          "long origin, long4 periods, long4 sizes, long4 strides, ulong none",
+          "long origin, long4 periods, long4 sizes, long4 strides, ulong none, long block_start, "
+          "int wraps_x",
       .body = R"(
         const int4 entry = entries[i / width];
         int4 target = targets[entry.w * width + i % width];
-        const long3 neighbour = convert_long3(entry.xyz + clamp(target.xyz, -1, 1));
+        const long3 neighbour = 
+            convert_long3(entry.xyz + clamp(target.xyz, -1, 1)) + (long3)(block_start, 0, 0);
         const long3 is_outside = ((neighbour < 0) | (neighbour >= sizes.xyz)) & (periods.xyz == 0);
         if (target.w < 0) target.w = any(is_outside) ? -target.w : 0;
         long4 cell = (long4)(convert_long3(entry.xyz + target.xyz), target.w / 4);
-        if (periods.x) cell.x = (cell.x % periods.x + periods.x) % periods.x;
+        if (wraps_x) cell.x = (cell.x % periods.x + periods.x) % periods.x;
         if (periods.y) cell.y = (cell.y % periods.y + periods.y) % periods.y;
         if (periods.z) cell.z = (cell.z % periods.z + periods.z) % periods.z;
         cell *= strides;
@@ -52,16 +55,43 @@ algo::KernelCode store_code(const Format& format) {
           .name = "store boundaries"};
 }
 
-}  // namespace
-
-Scatter::Scatter(const FieldState& field, const Entries& entries, const Cases<Targets>& targets,
-                 std::size_t width)
-    : kernel_(algo::detail::elementwise(field.grid->queue, store_code(field.format))) {
-  const Grid& grid = *field.grid;
-  const std::size_t count = entries.size() * width;
+void check_count(const FieldState& field, std::size_t count) {
   if (count > std::numeric_limits<cl_uint>::max()) {
     refuse("the boundaries of '{}' set {} values, which is more than 2^32", field.name, count);
   }
+}
+
+cl_ulong no_key(const Format& format) {
+  return format.elements * 4;
+}
+
+/// A result, and the value that it goes into.
+struct Contribution {
+  cl_ulong key;
+  Index end;
+  std::int64_t label;
+  std::uint64_t column;
+  std::uint64_t slot;
+
+  auto order() const { return std::tie(key, label, end, column); }
+};
+
+std::int64_t plane_of(const Format& format, cl_ulong key) {
+  const auto place = static_cast<std::int64_t>(key / 4);
+  const std::int64_t corner = format.place({-format.ghosts, -format.ghosts, -format.ghosts});
+  const std::int64_t within = format.interleaved ? place : place % format.component_stride;
+  return (within - corner) / format.strides[0] - format.ghosts;
+}
+
+}  // namespace
+
+Scatter::Scatter(const FieldState& field, const LinkList& links, const Cases<Targets>& targets,
+                 std::size_t width)
+    : kernel_(algo::detail::elementwise(field.grid->queue, store_code(field.format))) {
+  const Grid& grid = *field.grid;
+  const Entries& entries = links.entries();
+  const std::size_t count = entries.size() * width;
+  check_count(field, count);
   std::vector<cl_int4> table((static_cast<std::size_t>(targets.rbegin()->first) + 1) * width);
   for (const auto& [label, of_link] : targets) {
     for (std::size_t k = 0; k < of_link.values.size(); ++k) {
@@ -81,18 +111,74 @@ Scatter::Scatter(const FieldState& field, const Entries& entries, const Cases<Ta
     periods.s[axis] = grid.periodic[axis] ? grid.size[axis] : 0;
     strides.s[axis] = field.format.strides[axis];
   }
-  const cl_ulong none = field.format.elements * 4;
+  const cl_ulong none = no_key(field.format);
   keys_ = {grid.queue.context(), count};
   slots_ = {grid.queue.context(), count};
   algo::detail::elementwise(grid.queue, key_code())(
       grid.queue, keys_, slots_, entries, algo::upload(grid.queue, table),
       static_cast<cl_long>(width), cl_long{field.format.origin}, periods,
-      cl_long4{{grid.size[0], grid.size[1], grid.size[2]}}, strides, none);
-  algo::sort_by_key(grid.queue, keys_, slots_, {.key_bits = std::bit_width(none)});
+      cl_long4{{grid.size[0], grid.size[1], grid.size[2]}}, strides, none,
+      cl_long{grid.blocks.start()}, cl_int{grid.wraps[0]});
+  std::size_t received = 0;
+  if (grid.blocks.is_split()) {
+    received = sort_over_ranks(field, links, width);
+  } else {
+    algo::sort_by_key(grid.queue, keys_, slots_, {.key_bits = std::bit_width(none)});
+  }
+  results_ = {grid.queue.context(), {field.format.dtype}, count + received};
 }
 
-void Scatter::operator()(FieldState& field, const algo::AnyArray& results) const {
-  kernel_(field.grid->queue, algo::Count{keys_.size()}, field.to_write(), results, keys_, slots_);
+std::size_t Scatter::sort_over_ranks(const FieldState& field, const LinkList& links,
+                                     std::size_t width) {
+  const Grid& grid = *field.grid;
+  const Format& format = field.format;
+  const std::vector<cl_ulong> keys = algo::download(grid.queue, keys_);
+  const std::vector<cl_int4> entries = algo::download(grid.queue, links.entries());
+  std::vector<Contribution> own;
+  BySide<std::vector<Contribution>> given;
+  Relay::Places from;
+  for (std::size_t slot = 0; slot < keys.size(); ++slot) {
+    if (keys[slot] == no_key(format)) continue;
+    const auto [label, end] = links.order_of(entries[slot / width]);
+    Contribution one{keys[slot], end, label, slot % width, slot};
+    if (const std::optional<std::size_t> side = grid.blocks.halo_of(plane_of(format, one.key))) {
+      one.key += grid.blocks.shift_to(*side) * format.strides[0] * 4;
+      given.at(*side).push_back(one);
+      from.at(*side).push_back(static_cast<cl_long>(slot));
+    } else {
+      own.push_back(one);
+    }
+  }
+  const auto taken =
+      grid.blocks.trade_lists(fmt::format("setting up the boundaries of '{}'", field.name), given);
+  Relay::Places to;
+  std::size_t slots = keys.size();
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (Contribution one : taken.at(side)) {
+      one.slot = slots++;
+      to.at(side).push_back(static_cast<cl_long>(one.slot));
+      own.push_back(one);
+    }
+  }
+  check_count(field, slots);
+  relay_.emplace(grid, format.dtype, from, to);
+
+  std::ranges::sort(own, {}, &Contribution::order);
+  std::vector<cl_ulong> sorted_keys;
+  std::vector<cl_uint> sorted_slots;
+  for (const Contribution& one : own) {
+    sorted_keys.push_back(one.key);
+    sorted_slots.push_back(static_cast<cl_uint>(one.slot));
+  }
+  keys_ = algo::upload(grid.queue, sorted_keys);
+  slots_ = algo::upload(grid.queue, sorted_slots);
+  return slots - keys.size();
+}
+
+void Scatter::operator()(FieldState& field) const {
+  const Grid& grid = *field.grid;
+  if (relay_) (*relay_)(grid, fmt::format("the boundaries of '{}'", field.name), results_.buffer());
+  kernel_(grid.queue, algo::Count{keys_.size()}, field.to_write(), results_, keys_, slots_);
 }
 
 }  // namespace ringlet::grid::detail

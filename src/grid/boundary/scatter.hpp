@@ -1,11 +1,13 @@
 #pragma once
 
-#include "grid/kernel/pointwise.hpp"
+#include "grid/blocks/relay.hpp"
+#include "grid/boundary/link_list.hpp"
 
 namespace ringlet::grid::detail {
 
 /// Stores what the links have computed. Where several have one target, it gets the mean of the
-/// shortest links, so the result does not depend on their order.
+/// shortest links, so the result does not depend on their order. Over ranks, the owner of a target
+/// gets the results for it from its neighbours, and adds them up as one process would.
 class Scatter {
  public:
   struct Targets {
@@ -15,12 +17,20 @@ class Scatter {
   };
 
   /// Each entry has `width` results.
-  Scatter(const FieldState& field, const Entries& entries, const Cases<Targets>& targets,
+  Scatter(const FieldState& field, const LinkList& links, const Cases<Targets>& targets,
           std::size_t width);
 
-  void operator()(FieldState& field, const algo::AnyArray& results) const;
+  /// Those of the entries, and after them room for the neighbours'.
+  const algo::AnyArray& results() const { return results_; }
+
+  void operator()(FieldState& field) const;
 
  private:
+  /// Gives the number of results that come from the neighbours.
+  std::size_t sort_over_ranks(const FieldState& field, const LinkList& links, std::size_t width);
+
+  algo::AnyArray results_;
+  std::optional<Relay> relay_;
   algo::Array<cl_ulong> keys_;  // A place in the array times 4, plus the squared length; sorted.
   algo::Array<cl_uint> slots_;  // The result that goes with each.
   algo::Elementwise kernel_;

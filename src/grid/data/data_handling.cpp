@@ -1,5 +1,8 @@
 #include "ringlet/grid/data_handling.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -11,15 +14,19 @@
 #include "grid/expression/node.hpp"
 #include "grid/kernel/hazards.hpp"
 #include "grid/kernel/pointwise.hpp"
+#include "grid/kernel/tuning.hpp"
 #include "grid/kernel/update.hpp"
 #include "ringlet/algo/compact.hpp"
 
 namespace ringlet::grid {
 namespace {
 
+using detail::Box;
 using detail::Data;
 using detail::FieldState;
+using detail::Piece;
 using detail::refuse;
+using detail::Spread;
 using detail::Statistic;
 
 cl_ulong bits_of(double value, const FieldState& field) {
@@ -37,22 +44,62 @@ cl_ulong bits_of(double value, const FieldState& field) {
   });
 }
 
-const compute::Buffer<std::byte>& readable(FieldState& field, const Slice& slice) {
-  return slice.ghosts > 0 ? field.synchronized() : field.to_read();
-}
-
 double of_array(Data& data, Statistic statistic, const std::string& name, const Slice& slice) {
+  const detail::Grid& grid = *data.grid;
   FieldState& field = *data.field(name);
-  const detail::Strided part = strided(field, slice);
+  const Box box = field.box_of(slice);
   data.report_watch();
-  return reduce(data.grid->queue, statistic, readable(field, slice), part);
+  const auto& buffer = slice.ghosts > 0 ? field.synchronized() : field.to_read();
+  std::vector<double> own;
+  for (const Piece& piece : grid.blocks.pieces(box)) {
+    if (piece.rank != grid.blocks.rank()) continue;
+    own.push_back(
+        reduce(grid.queue, statistic, buffer, strided(field.format, piece.box, slice.component)));
+  }
+  return combine(grid, describe_part(grid, fmt::format("'{}'", name), box), statistic, own);
 }
 
 double of_expression(Data& data, Statistic statistic, const Expr& value, const Slice& slice,
                      const Bindings& bindings) {
-  const algo::AnyArray values = evaluate(data, {}, {value}, slice, bindings);
+  const detail::Grid& grid = *data.grid;
+  const Spread values = evaluate(data, {}, {value}, slice, bindings);
   data.report_watch();
-  return reduce(data.grid->queue, statistic, values.buffer(), detail::column_of(values));
+  std::vector<double> own;
+  if (!values.own().empty() || values.size() == 0) {
+    own.push_back(
+        reduce(grid.queue, statistic, values.own().buffer(), detail::column_of(values.own())));
+  }
+  return combine(grid, describe_part(grid, "an expression", grid.box_of(slice)), statistic, own);
+}
+
+/// The box of a slice, if so many values of this type fill it.
+Box box_to_assign(const FieldState& field, const Slice& slice, algo::Type type, std::size_t count) {
+  const Box box = field.box_of(slice);
+  const detail::Strided all = strided(field.format, box, slice.component);
+  if (type != all.type) {
+    refuse("assign to '{}': 'values' must hold {}, not {}", field.name, all.type.name(),
+           type.name());
+  }
+  if (count != all.size()) {
+    refuse("assign to '{}': 'values' must have a size of {}, not {}", field.name, all.size(),
+           count);
+  }
+  return box;
+}
+
+/// Blocks are copied between ranks as they lie in memory, so all must lay them out alike.
+void check_ranks_agree(const detail::Grid& grid, const DataOptions& options) {
+  const auto& [shape, periodic, origin, spacing, transform] = grid.domain;
+  const std::vector<int> wraps(periodic.begin(), periodic.end());
+  const std::string what = fmt::format(
+      "a new DataHandling of {} (periodic {}, origin {}, spacing {}, transform {}, watch {})",
+      detail::describe_shape(shape), fmt::join(wraps, " "), fmt::join(origin, " "),
+      fmt::join(spacing, " "), fmt::join(transform, " "), options.watch);
+  const auto alignments = detail::share_one(
+      options.ranks, what, detail::row_alignment(grid.queue.device(), grid.size[grid.axes - 1]));
+  if (std::ranges::min(alignments) != std::ranges::max(alignments)) {
+    refuse("some ranks of this DataHandling have a processor and others a GPU; use one kind");
+  }
 }
 
 }  // namespace
@@ -60,9 +107,14 @@ double of_expression(Data& data, Statistic statistic, const Expr& value, const S
 DataHandling::DataHandling(const compute::Queue& queue, const Domain& domain,
                            const DataOptions& options)
     : data_(std::make_shared<Data>()) {
-  data_->grid = std::make_shared<detail::Grid>(queue, domain);
+  data_->grid = std::make_shared<detail::Grid>(queue, domain, options.ranks);
   data_->options = options;
-  if (options.watch) data_->watch.emplace(queue);
+  if (data_->grid->blocks.is_split()) check_ranks_agree(*data_->grid, options);
+  if (options.watch) data_->watch.emplace(*data_->grid);
+}
+
+const Ranks& DataHandling::ranks() const {
+  return data_->options.ranks;
 }
 
 const compute::Queue& DataHandling::queue() const {
@@ -74,7 +126,10 @@ const Domain& DataHandling::domain() const {
 }
 
 Field DataHandling::add_array(const std::string& name, const ArrayOptions& options) const {
-  return detail::Access::field(data_->fields.emplace_back(data_->make_field(name, options)));
+  detail::FieldPointer field;
+  detail::in_step(ranks(), fmt::format("add_array of '{}'", name),
+                  [&] { field = data_->make_field(name, options); });
+  return detail::Access::field(data_->fields.emplace_back(field));
 }
 
 Field DataHandling::array(const std::string& name) const {
@@ -117,52 +172,85 @@ void DataHandling::swap(const std::string& first, const std::string& second) con
 }
 
 void DataHandling::synchronize(const std::string& name) const {
+  // The next kernel exchanges the halo, and can work meanwhile.
   data_->field(name)->synchronized();
 }
 
 void DataHandling::fill(const std::string& name, double value, const Slice& slice) const {
   FieldState& field = *data_->field(name);
-  const detail::Strided part = strided(field, slice);
+  const std::optional<Piece> own = field.grid->blocks.own_piece(field.box_of(slice));
   const cl_ulong bits = bits_of(value, field);
-  detail::fill(queue(), field.to_write(), part, bits);
+  const auto& buffer = field.to_write();
+  if (own) detail::fill(queue(), buffer, strided(field.format, own->box, slice.component), bits);
 }
 
 void DataHandling::assign(const std::string& name, const algo::AnyArray& values,
                           const Slice& slice) const {
   FieldState& field = *data_->field(name);
-  const detail::Strided part = strided(field, slice);
-  const std::string function = fmt::format("assign to '{}'", name);
-  const algo::detail::Checks checks(function, queue());
-  checks.reachable({"values", values});
-  checks.type({"values", values}, part.type);
-  checks.size({"values", values}, part.size());
-  unpack(queue(), values, field.to_write(), part);
+  const Box box = box_to_assign(field, slice, values.type(), values.size());
+  algo::detail::Checks(fmt::format("assign to '{}'", name), queue()).reachable({"values", values});
+  const auto& buffer = field.to_write();
+  if (const std::optional<Piece> own = field.grid->blocks.own_piece(box)) {
+    const detail::Strided part = strided(field.format, own->box, slice.component);
+    const std::size_t first = part.bytes_in(own->index) / part.type.size();
+    unpack(queue(), values.slice(first, first + part.size()), buffer, part);
+  }
+}
+
+void DataHandling::assign_from(const std::string& name, algo::Type type,
+                               std::span<const std::byte> values, const Slice& slice) const {
+  FieldState& field = *data_->field(name);
+  const Box box = box_to_assign(field, slice, type, values.size() / type.size());
+  const auto& buffer = field.to_write();
+  if (const std::optional<Piece> own = field.grid->blocks.own_piece(box)) {
+    const detail::Strided part = strided(field.format, own->box, slice.component);
+    upload(queue(), values.data() + part.bytes_in(own->index), buffer, part);
+  }
 }
 
 algo::AnyArray DataHandling::gather_on_device(const std::string& name, const Slice& slice) const {
-  FieldState& field = *data_->field(name);
-  const detail::Strided part = strided(field, slice);
-  return pack(queue(), readable(field, slice), part);
+  return data_->field(name)->gather(slice).on_device();
+}
+
+void DataHandling::gather_into(const Room& room, algo::Type type, const std::string& name,
+                               const Slice& slice) const {
+  const Spread values = data_->field(name)->gather(slice);
+  if (values.own().type() != type) {
+    refuse("array '{}' holds {}, not {}", name, values.own().type().name(), type.name());
+  }
+  data_->report_watch();
+  values.read(room(values.size()));
 }
 
 algo::AnyArray DataHandling::evaluate_on_device(DType dtype, const std::vector<Expr>& values,
                                                 const Slice& slice,
                                                 const Bindings& bindings) const {
-  return detail::evaluate(*data_, dtype, values, slice, bindings);
+  return detail::evaluate(*data_, dtype, values, slice, bindings).on_device();
+}
+
+void DataHandling::evaluate_into(const Room& room, DType dtype, const std::vector<Expr>& values,
+                                 const Slice& slice, const Bindings& bindings) const {
+  const Spread results = detail::evaluate(*data_, dtype, values, slice, bindings);
+  data_->report_watch();
+  results.read(room(results.size()));
 }
 
 std::vector<int> DataHandling::find(const Expr& condition, const Bindings& bindings) const {
   const detail::Grid& grid = *data_->grid;
-  const auto places = download<std::int64_t>(algo::nonzero(
-      queue(), evaluate_on_device(DType::uint8, {where(condition, 1, 0)}, {}, bindings)));
-  std::vector<int> cells(places.size() * grid.axes);
-  for (std::size_t k = 0; k < places.size(); ++k) {
-    std::int64_t rest = places[k];
-    for (std::size_t axis = grid.axes; axis-- > 0; rest /= grid.size[axis]) {
-      cells[k * grid.axes + axis] = static_cast<int>(rest % grid.size[axis]);
+  const algo::Array<std::int64_t> found = algo::nonzero(
+      queue(),
+      detail::evaluate(*data_, DType::uint8, {where(condition, 1, 0)}, {}, bindings).own());
+  data_->report_watch();
+  const Box from_block{.begin = {grid.blocks.start(), 0, 0}, .count = grid.size};
+  std::vector<int> cells;
+  cells.reserve(found.size() * grid.axes);
+  for (const std::int64_t place : algo::download(queue(), found)) {
+    const detail::Index cell = from_block.cell(place);
+    for (std::size_t axis = 0; axis < grid.axes; ++axis) {
+      cells.push_back(static_cast<int>(cell[axis]));
     }
   }
-  return cells;
+  return detail::share_joined(ranks(), "find", std::move(cells));
 }
 
 double DataHandling::min(const std::string& name, const Slice& slice) const {
@@ -198,7 +286,7 @@ detail::OpenArray DataHandling::open_on_host(const std::string& name, DType dtyp
   if (field.format.dtype != dtype) {
     refuse("array '{}' holds {}, not {}", name, to_string(field.format.dtype), to_string(dtype));
   }
-  report_watch();
+  data_->report_watch();
   return field.open_on_host();
 }
 
@@ -210,12 +298,8 @@ void DataHandling::set_step(std::int64_t step) const {
   data_->step = step;
 }
 
-void DataHandling::report_watch() const {
-  data_->report_watch();
-}
-
 void DataHandling::check_finite(const std::vector<std::string>& names) const {
-  report_watch();
+  data_->report_watch();
   for (const std::string& name : names.empty() ? this->names() : names) {
     if (!data_->field(name)->format.is_float()) continue;
     if (std::isfinite(min(name)) && std::isfinite(max(name))) continue;

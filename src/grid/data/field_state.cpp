@@ -22,19 +22,23 @@ FieldState::FieldState(std::shared_ptr<const Grid> of, std::string called,
 const compute::Buffer<std::byte>& FieldState::to_read() {
   if (!contents.on_host) return contents.buffer;
   require_closed();
-  const Strided all = strided(*this, with_ghosts());
-  const algo::AnyArray dense(grid->queue.context(), all.type, all.size());
-  algo::detail::write(grid->queue, dense,
-                      {static_cast<const std::byte*>(contents.on_host.get()), all.bytes()});
-  unpack(grid->queue, dense, contents.buffer, all);
+  const Box all = box_of(with_ghosts());
+  if (const std::optional<Piece> own = grid->blocks.own_piece(all)) {
+    const Strided part = strided(format, own->box);
+    const auto* values = static_cast<const std::byte*>(contents.on_host.get());
+    upload(grid->queue, values + (contents.host_has_all ? part.bytes_in(own->index) : 0),
+           contents.buffer, part);
+  }
   contents.on_host.reset();
   contents.has_images = false;
+  contents.halo.clear();
   return contents.buffer;
 }
 
 const compute::Buffer<std::byte>& FieldState::to_write() {
   to_read();
   contents.has_images = false;
+  contents.halo.clear();
   ++changes;
   return contents.buffer;
 }
@@ -46,16 +50,29 @@ const compute::Buffer<std::byte>& FieldState::synchronized() {
   return contents.buffer;
 }
 
+Spread FieldState::gather(const Slice& slice) {
+  const Box box = box_of(slice);
+  const compute::Buffer<std::byte>& buffer = slice.ghosts > 0 ? synchronized() : to_read();
+  return {grid,
+          fmt::format("'{}'", name),
+          box,
+          {format.dtype},
+          slice.component ? 1 : format.values_each,
+          [&](const Box& piece, const algo::AnyArray& values) {
+            pack(grid->queue, buffer, strided(format, piece, slice.component), values);
+          }};
+}
+
 OpenArray FieldState::open_on_host() {
   const bool has_images = format.ghosts > 0 && grid->periodic != std::array<bool, 3>{};
   // What was written on the host has left the images there stale.
-  if (contents.on_host && contents.lease.expired() && has_images) to_read();
+  if (!contents.host_has_all || (contents.lease.expired() && has_images)) to_read();
   if (!contents.on_host) {
-    const Strided all = strided(*this, with_ghosts());
+    const Spread all = gather(with_ghosts());
     const std::shared_ptr<void> memory(allocate_host(all.bytes()), std::free);
-    algo::detail::read(grid->queue, pack(grid->queue, synchronized(), all),
-                       {static_cast<std::byte*>(memory.get()), all.bytes()});
+    all.read({static_cast<std::byte*>(memory.get()), all.bytes()});
     contents.on_host = memory;
+    contents.host_has_all = true;
   }
   ++changes;
   OpenArray open{contents.on_host, contents.lease.lock(), {1, 1, 1}, {}, format.values_each};

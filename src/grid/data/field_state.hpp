@@ -1,17 +1,24 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
+#include "grid/blocks/spread.hpp"
 #include "grid/data/format.hpp"
 
 namespace ringlet::grid::detail {
+
+/// For each component, a number of planes of the halo. Interleaved ones all go as component 0.
+using Depths = std::map<std::size_t, BySide<std::int64_t>>;
 
 /// An array's values, and which copy of them is current. A swap exchanges these.
 struct Contents {
   compute::Buffer<std::byte> buffer;
   std::shared_ptr<void> on_host;  ///< If there is this, the buffer is stale.
   std::weak_ptr<void> lease;      ///< Lives while the host's copy is open.
-  bool has_images = true;         ///< The ghost layers of periodic axes are current.
+  bool host_has_all = true;       ///< Or else only this rank's piece.
+  bool has_images = true;         ///< The ghost layers of the axes that wrap are current.
+  Depths halo;                    ///< How much of it is current.
 };
 
 struct FieldState {
@@ -23,6 +30,9 @@ struct FieldState {
 
   /// The same with current images.
   const compute::Buffer<std::byte>& synchronized();
+
+  /// A copy of a slice, with current images.
+  Spread gather(const Slice& slice);
 
   OpenArray open_on_host();
   void require_closed() const;

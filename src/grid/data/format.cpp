@@ -23,6 +23,10 @@ Format::Format(const Grid& grid, const ArrayOptions& options)
   if (options.ghost_layers > most_ghost_layers) {
     refuse("there can be at most {} ghost layers", most_ghost_layers);
   }
+  if (grid.blocks.is_split() && ghosts > grid.blocks.fewest_planes()) {
+    refuse("it has {} ghost layers, and {} ranks leave a block only {} cells of axis 0; use fewer",
+           ghosts, grid.blocks.ranks.count(), grid.blocks.fewest_planes());
+  }
   if (flux && links == 0) refuse("a flux needs links");
   if (links > 0) {
     if (ghosts == 0) refuse("a staggered array needs a ghost layer");
@@ -43,7 +47,7 @@ Format::Format(const Grid& grid, const ArrayOptions& options)
     strides[axis] = stride;
     // The ghost cells before a row lie in the padding of the one before.
     origin += round_up(ghosts * stride, alignment);
-    stride = round_up(stride * (grid.size[axis] + 2 * ghosts), alignment);
+    stride = round_up(stride * (grid.held[axis] + 2 * ghosts), alignment);
   }
   stride += round_up(ghosts, alignment);
   // An odd number of rows' alignments keeps the components in different sets of a cache.

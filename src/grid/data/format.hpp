@@ -10,6 +10,7 @@ struct Format {
   /// `options` leaves nothing to a default.
   Format(const Grid& grid, const ArrayOptions& options);
 
+  /// Of a cell of the block.
   std::int64_t place(const Index& cell, std::size_t component = 0) const {
     return origin + cell[0] * strides[0] + cell[1] * strides[1] + cell[2] * strides[2] +
            static_cast<std::int64_t>(component) * component_stride;

@@ -63,8 +63,11 @@ Matrix inverse(const Matrix& m) {
 
 }  // namespace
 
-Grid::Grid(compute::Queue on, const Domain& given)
-    : queue(std::move(on)), domain(completed(given)), axes(given.shape.size()) {
+Grid::Grid(compute::Queue on, const Domain& given, const Ranks& ranks)
+    : queue(std::move(on)),
+      domain(completed(given)),
+      axes(given.shape.size()),
+      blocks(ranks, static_cast<std::int64_t>(domain.shape[0]), domain.periodic[0]) {
   Matrix transform{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
   for (std::size_t k = 0; k < axes * axes; ++k) transform[k / axes][k % axes] = domain.transform[k];
   const Matrix back = inverse(transform);
@@ -76,6 +79,8 @@ Grid::Grid(compute::Queue on, const Domain& given)
       to_cell[axis][coordinate] = back[axis][coordinate] / domain.spacing[axis];
     }
   }
+  held = {blocks.most_planes(), size[1], size[2]};
+  wraps = {periodic[0] && !blocks.is_split(), periodic[1], periodic[2]};
 }
 
 Index Grid::index_of(const Offset& offset) const {

@@ -5,26 +5,18 @@
 #include <string>
 
 #include "grid/access.hpp"
+#include "grid/blocks/blocks.hpp"
 
 namespace ringlet::grid::detail {
 
-/// A cell, an offset or a size. Axes that the domain lacks come last.
-using Index = std::array<std::int64_t, 3>;
 using Matrix = std::array<std::array<double, 3>, 3>;
 
-/// Cells at even steps.
-struct Box {
-  Index begin{};
-  Index count{1, 1, 1};
-  Index step{1, 1, 1};
+struct Staging;
 
-  std::size_t size() const { return static_cast<std::size_t>(count[0] * count[1] * count[2]); }
-  std::int64_t last(std::size_t axis) const { return begin[axis] + (count[axis] - 1) * step[axis]; }
-};
-
-/// A checked domain on a device. Arrays belong together if they share this object.
+/// A checked domain on a device. Arrays belong together if they share this object. Its cells are
+/// those of the whole domain, however many ranks split it.
 struct Grid {
-  Grid(compute::Queue on, const Domain& given);
+  Grid(compute::Queue on, const Domain& given, const Ranks& ranks);
 
   /// Throws ArgumentError unless there is one number for each axis.
   Index index_of(const Offset& offset) const;
@@ -63,28 +55,12 @@ struct Grid {
   std::array<bool, 3> periodic{};
   Matrix to_position{};  ///< [coordinate][axis], for a step of one cell.
   Matrix to_cell{};      ///< Its inverse.
+
+  Blocks blocks;
+  Index held{1, 1, 1};          ///< The cells that a buffer has room for, the same on all ranks.
+  std::array<bool, 3> wraps{};  ///< The periodic axes that have both ends in this block.
+  mutable std::shared_ptr<Staging> staging;
 };
-
-inline Index operator+(const Index& a, const Index& b) {
-  return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
-}
-
-inline Index operator-(const Index& a) {
-  return {-a[0], -a[1], -a[2]};
-}
-
-inline std::int64_t floor_mod(std::int64_t a, std::int64_t b) {
-  return (a % b + b) % b;
-}
-
-/// core's two, for the signed numbers of an Index. Neither argument is negative.
-inline std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
-inline std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
-  return divide_up(value, multiple) * multiple;
-}
 
 Offset times(Offset offset, int factor);
 

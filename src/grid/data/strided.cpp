@@ -56,15 +56,13 @@ std::size_t Strided::size() const {
   return static_cast<std::size_t>(counts.s[0] * counts.s[1] * counts.s[2] * counts.s[3]);
 }
 
-Strided strided(const FieldState& field, const Slice& slice) {
-  const Format& format = field.format;
-  const Box box = field.box_of(slice);
-  Strided part{{format.dtype}, format.place(box.begin, slice.component.value_or(0))};
+Strided strided(const Format& format, const Box& box, std::optional<std::size_t> component) {
+  Strided part{{format.dtype}, format.place(box.begin, component.value_or(0))};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     part.counts.s[axis] = box.count[axis];
     part.strides.s[axis] = box.step[axis] * format.strides[axis];
   }
-  part.counts.s[3] = slice.component ? 1 : static_cast<cl_long>(format.values_each);
+  part.counts.s[3] = component ? 1 : static_cast<cl_long>(format.values_each);
   part.strides.s[3] = format.component_stride;
   return part;
 }
@@ -76,16 +74,21 @@ Strided column_of(const algo::AnyArray& dense, std::size_t column, std::size_t c
   return part;
 }
 
-algo::AnyArray pack(const compute::Queue& queue, const compute::Buffer<std::byte>& buffer,
-                    const Strided& part) {
-  algo::AnyArray dense = algo::detail::allocate(queue, part.type, part.size());
+void pack(const compute::Queue& queue, const compute::Buffer<std::byte>& buffer,
+          const Strided& part, const algo::AnyArray& dense) {
   move(queue, Move::pack, buffer, part, dense);
-  return dense;
 }
 
 void unpack(const compute::Queue& queue, const algo::AnyArray& dense,
             const compute::Buffer<std::byte>& buffer, const Strided& part) {
   move(queue, Move::unpack, buffer, part, dense);
+}
+
+void upload(const compute::Queue& queue, const std::byte* dense,
+            const compute::Buffer<std::byte>& buffer, const Strided& part) {
+  const algo::AnyArray copy = algo::detail::allocate(queue, part.type, part.size());
+  algo::detail::write(queue, copy, {dense, part.bytes()});
+  unpack(queue, copy, buffer, part);
 }
 
 void fill(const compute::Queue& queue, const compute::Buffer<std::byte>& buffer,
@@ -121,8 +124,13 @@ double reduce(const compute::Queue& queue, Statistic statistic,
 }
 
 void copy_images(const Grid& grid, const Format& format, const compute::Buffer<std::byte>& buffer) {
-  const Box all = grid.box_of({.ghosts = static_cast<std::size_t>(format.ghosts)});
-  const std::size_t count = (all.size() - grid.without_images(all).size()) * format.values_each;
+  Box all;
+  Box originals;
+  for (std::size_t axis = 0; axis < grid.axes; ++axis) {
+    all.count[axis] = grid.held[axis] + 2 * format.ghosts;
+    originals.count[axis] = grid.wraps[axis] ? grid.held[axis] : all.count[axis];
+  }
+  const std::size_t count = (all.size() - originals.size()) * format.values_each;
   if (count == 0) return;
   const std::string preamble = fmt::format(
       "#define Count {}\n#define Bits {}\n#define SIZE {}\n#define GHOSTS {}\n#define WRAPS "
@@ -130,9 +138,9 @@ void copy_images(const Grid& grid, const Format& format, const compute::Buffer<s
       "#define ORIGIN {}\n#define VALUES_EACH {}\n#define COMPONENT_STRIDE {}\n{}{}",
       count < std::size_t{1} << 32U ? "uint" : "ulong",
       algo::detail::bits_of({format.dtype}).name(),
-      vector_of(grid, 1, [&](std::size_t axis) { return grid.size[axis]; }),
+      vector_of(grid, 1, [&](std::size_t axis) { return grid.held[axis]; }),
       vector_of(grid, 0, [&](std::size_t /*axis*/) { return format.ghosts; }),
-      vector_of(grid, 0, [&](std::size_t axis) { return grid.periodic[axis]; }),
+      vector_of(grid, 0, [&](std::size_t axis) { return grid.wraps[axis]; }),
       vector_of(grid, 0, [&](std::size_t axis) { return format.strides[axis]; }), format.origin,
       format.values_each, format.component_stride, prologue_source, images_source);
   algo::detail::elementwise(grid.queue, {"Bits* values", "copy_image(values, i);", preamble,

@@ -16,16 +16,24 @@ struct Strided {
 
   std::size_t size() const;
   std::size_t bytes() const { return size() * type.size(); }
+  std::size_t bytes_in(std::int64_t planes) const {
+    return planes * counts.s[1] * counts.s[2] * counts.s[3] * type.size();
+  }
 };
 
-Strided strided(const FieldState& field, const Slice& slice);
+/// `box` is in the block.
+Strided strided(const Format& format, const Box& box, std::optional<std::size_t> component = {});
 
 /// One column of a whole array that has so many.
 Strided column_of(const algo::AnyArray& dense, std::size_t column = 0, std::size_t columns = 1);
 
-algo::AnyArray pack(const compute::Queue& queue, const compute::Buffer<std::byte>& buffer,
-                    const Strided& part);
+void pack(const compute::Queue& queue, const compute::Buffer<std::byte>& buffer,
+          const Strided& part, const algo::AnyArray& dense);
 void unpack(const compute::Queue& queue, const algo::AnyArray& dense,
+            const compute::Buffer<std::byte>& buffer, const Strided& part);
+
+/// The same from the host. It waits until the values have left.
+void upload(const compute::Queue& queue, const std::byte* dense,
             const compute::Buffer<std::byte>& buffer, const Strided& part);
 
 /// `bits` starts with the bytes of one number.
@@ -36,7 +44,7 @@ using algo::detail::Statistic;
 double reduce(const compute::Queue& queue, Statistic statistic,
               const compute::Buffer<std::byte>& buffer, const Strided& part);
 
-/// Fills the ghost layers of the periodic axes.
+/// Fills the ghost layers of the axes that wrap.
 void copy_images(const Grid& grid, const Format& format, const compute::Buffer<std::byte>& buffer);
 
 }  // namespace ringlet::grid::detail

@@ -1,5 +1,7 @@
 #include "grid/data/watch.hpp"
 
+#include <algorithm>
+
 namespace ringlet::grid::detail {
 namespace {
 
@@ -7,8 +9,8 @@ constexpr cl_uint no_alarm = ~cl_uint{0};
 
 }  // namespace
 
-Watch::Watch(const compute::Queue& queue)
-    : queue_(queue), alarm_(queue.upload(std::array{no_alarm})) {}
+Watch::Watch(const Grid& grid)
+    : queue_(grid.queue), ranks_(grid.blocks.ranks), alarm_(queue_.upload(std::array{no_alarm})) {}
 
 cl_uint Watch::note(const std::vector<Entry>& entries) {
   const auto first = static_cast<cl_uint>(entries_.size());
@@ -20,7 +22,8 @@ cl_uint Watch::note(const std::vector<Entry>& entries) {
 void Watch::report() {
   if (std::exchange(launches_, 0) == 0) return;
   const std::vector<Entry> entries = std::exchange(entries_, {});
-  const cl_uint code = queue_.download(alarm_).front();
+  const cl_uint code =
+      std::ranges::min(share_one(ranks_, "a report of the watch", queue_.download(alarm_).front()));
   if (code == no_alarm) return;
   queue_.fill_async(alarm_, no_alarm);
   const Entry& first = entries.at(code);

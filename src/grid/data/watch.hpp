@@ -15,7 +15,7 @@ class Watch {
     std::int64_t step;
   };
 
-  explicit Watch(const compute::Queue& queue);
+  explicit Watch(const Grid& grid);
 
   const compute::Buffer<cl_uint>& alarm() const { return alarm_; }
 
@@ -25,11 +25,12 @@ class Watch {
   /// Whether so many launches have been noted that they should be reported.
   bool is_due() const { return launches_ >= 1024; }
 
-  /// Waits for the device, throws NotFiniteError if there is an alarm, and starts afresh.
+  /// Waits for the device, throws NotFiniteError if any rank has an alarm, and starts afresh.
   void report();
 
  private:
   compute::Queue queue_;
+  Ranks ranks_;
   compute::Buffer<cl_uint> alarm_;
   std::vector<Entry> entries_;
   std::size_t launches_ = 0;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/host_array.hpp"
 #include "core/parallel.hpp"
@@ -22,6 +21,7 @@ namespace hdf5 = io::hdf5;
 using detail::Access;
 using detail::FieldPointer;
 using detail::FieldState;
+using detail::Piece;
 
 constexpr std::string_view format_name = "ringlet grid checkpoint";
 constexpr int format_version = 1;
@@ -58,28 +58,120 @@ hdf5::Handle checked_storage(std::vector<hsize_t> sizes, DType dtype) {
   return properties;
 }
 
-void write_array(const DataHandling& data, const FieldState& field, const hdf5::Writable& group,
-                 const std::string& path) {
-  const DType dtype = field.format.dtype;
-  const algo::AnyArray dense = data.gather_on_device(field.name, field.with_ghosts());
-  HostArray<std::byte> bytes(dense.size() * size_of(dtype));
-  algo::detail::read(data.queue(), dense, {bytes.data(), bytes.size()});
-  const hdf5::Lock lock;
-  const std::vector<hsize_t> sizes = dimensions_of(field);
-  hdf5::Writable array = group.dataset(field.name, dtype, sizes, checked_storage(sizes, dtype));
-  hdf5::check(
-      H5Dwrite(array.id(), hdf5::native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()),
-      path, "write " + field.name);
-  array.set_number("ghost_layers", field.format.ghosts);
-  array.set_number("links", field.format.links);
-  array.set_number("flux", field.format.flux ? 1 : 0);
-  array.set_number("interleaved", field.format.interleaved ? 1 : 0);
-  array.close();
+/// The planes of a piece: their spaces in the file and in memory. The caller holds the lock.
+std::pair<hdf5::Handle, hdf5::Handle> spaces_of(const FieldState& field, const Piece& piece) {
+  std::vector<hsize_t> sizes = dimensions_of(field);
+  hdf5::Handle in_file = hdf5::space_of(sizes);
+  std::vector<hsize_t> corner(sizes.size());
+  corner[0] = piece.index;
+  sizes[0] = piece.box.count[0];
+  H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner.data(), nullptr, sizes.data(), nullptr);
+  return {std::move(in_file), hdf5::space_of(sizes)};
 }
 
-/// A checkpoint that has been checked against a DataHandling, and read whole.
+/// Only rank 0 has the `group`. It holds one block at a time.
+void write_array(FieldState& field, const hdf5::Writable* group, const std::string& path) {
+  const DType dtype = field.format.dtype;
+  std::optional<hdf5::Writable> array;
+  const auto write = [&](const Piece& piece, std::span<const std::byte> values) {
+    const hdf5::Lock lock;
+    const std::vector<hsize_t> sizes = dimensions_of(field);
+    if (!array) array = group->dataset(field.name, dtype, sizes, checked_storage(sizes, dtype));
+    const auto [in_file, in_memory] = spaces_of(field, piece);
+    const herr_t status = H5Dwrite(array->id(), hdf5::native_type(dtype), in_memory, in_file,
+                                   H5P_DEFAULT, values.data());
+    array->require_sound();
+    hdf5::check(status, path, "write " + field.name);
+  };
+  field.gather(field.with_ghosts()).visit_on_first_rank("save", write);
+  if (!array) return;
+  array->set_number("ghost_layers", field.format.ghosts);
+  array->set_number("links", field.format.links);
+  array->set_number("flux", field.format.flux ? 1 : 0);
+  array->set_number("interleaved", field.format.interleaved ? 1 : 0);
+  array->close();
+}
+
+void write_arrays(const detail::Data& data, const hdf5::Writable* group, const std::string& path) {
+  for (const FieldPointer& field : data.fields) {
+    if (field->options.checkpoint) write_array(*field, group, path);
+  }
+}
+
+void write_checkpoint(const detail::Data& data, const std::string& path,
+                      const CheckpointOptions& options) {
+  io::OutputFile file(path, options.overwrite);
+  hdf5::Writable root = hdf5::Writable::create_file(file.temporary_path(), path);
+  root.set_text("format", format_name);
+  root.set_number("format_version", format_version);
+  root.set_number("step", data.step);
+  {
+    const hdf5::Writable domain = root.group("domain", "");
+    for (const auto& [name, numbers] : numbers_of(data.grid->domain)) {
+      domain.array(name, DType::float64, std::array<hsize_t, 1>{numbers.size()}, numbers.data());
+    }
+    const hdf5::Writable notes = root.group("notes", "");
+    for (const auto& [name, value] : options.notes) notes.number(name, value);
+    const hdf5::Writable arrays = root.group("arrays", "");
+    write_arrays(data, &arrays, path);
+  }
+  root.close();
+  file.sync();
+  file.commit();
+}
+
+/// This rank's piece of an array with its ghost layers. Every rank has one.
+Piece piece_of(const FieldState& field) {
+  return field.grid->blocks.own_piece(field.box_of(field.with_ghosts())).value_or(Piece());
+}
+
+/// Flags are numbered as their conditions are first set, so another order gives them new meanings.
+/// `stored` is this rank's piece.
+void check_flags(FieldState& field, const std::uint8_t* stored, const std::string& path) {
+  const compute::Queue& queue = field.grid->queue;
+  const detail::Strided part = strided(field.format, piece_of(field).box);
+  const algo::Array<std::uint8_t> dense(queue.context(), part.size());
+  pack(queue, field.synchronized(), part, dense);
+  const std::vector<std::uint8_t> own = algo::download(queue, dense);
+  std::map<int, std::array<std::size_t, 256>> in_block;
+  for (std::size_t k = 0; k < own.size(); ++k) {
+    if (own[k] != 0) ++in_block[own[k]].at(stored[k]);
+  }
+  struct Row {
+    std::int64_t flag;
+    std::array<std::size_t, 256> counts;
+  };
+  std::vector<Row> rows;
+  rows.reserve(in_block.size());
+  for (const auto& [flag, counts] : in_block) rows.push_back({flag, counts});
+  std::map<int, std::array<std::size_t, 256>> becomes;
+  for (const Row& row : detail::share_joined(field.grid->blocks.ranks, "load of flags", rows)) {
+    auto& counts = becomes[static_cast<int>(row.flag)];
+    std::ranges::transform(counts, row.counts, counts.begin(), std::plus());
+  }
+  const auto mostly = [&](int flag) {
+    const auto found = becomes.find(flag);
+    if (found == becomes.end()) return 0;
+    return static_cast<int>(std::ranges::max_element(found->second) - found->second.begin());
+  };
+  // Flags may have changed during the run. The sign is that some have traded their places.
+  const bool is_renumbered = std::ranges::any_of(becomes, [&](const auto& entry) {
+    int flag = mostly(entry.first);
+    if (flag == entry.first) return false;
+    for (std::size_t k = 0; k < becomes.size() && flag != entry.first; ++k) flag = mostly(flag);
+    return flag == entry.first;
+  });
+  if (is_renumbered) {
+    throw FileError(path, fmt::format("has the places of '{}' under other numbers; set the "
+                                      "conditions in the order of the run that saved it",
+                                      field.name));
+  }
+}
+
+/// A checkpoint that has been checked against a DataHandling, with this rank's piece of each array.
 class Restored {
  public:
+  Restored() = default;
   Restored(const detail::Data& data, std::string path) : path_(std::move(path)) {
     const hdf5::Lock lock;
     const hdf5::Node root = hdf5::Node::open({path_, "/"});
@@ -158,49 +250,18 @@ class Restored {
     const FieldPointer field = field_for(data, name, node);
     const std::vector<hsize_t> sizes = dimensions_of(*field);
     const DType dtype = field->format.dtype;
-    const hsize_t bytes =
-        std::accumulate(sizes.begin(), sizes.end(), hsize_t{size_of(dtype)}, std::multiplies());
     if (node.dimensions() != sizes || H5Dget_storage_size(node.id()) == 0) {
       refuse(fmt::format("is damaged: '{}' does not cover the domain", name));
     }
     field->require_closed();
-    const std::shared_ptr<void> memory(allocate_host(bytes), std::free);
+    const Piece piece = piece_of(*field);
+    const std::shared_ptr<void> memory(allocate_host(strided(field->format, piece.box).bytes()),
+                                       std::free);
+    const auto [in_file, in_memory] = spaces_of(*field, piece);
     hdf5::check(
-        H5Dread(node.id(), hdf5::native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, memory.get()),
+        H5Dread(node.id(), hdf5::native_type(dtype), in_memory, in_file, H5P_DEFAULT, memory.get()),
         path_, fmt::format("read array '{}'", name));
-    if (field->holds_flags) check_flags(*field, static_cast<const std::uint8_t*>(memory.get()));
     arrays.emplace_back(field, memory);
-  }
-
-  /// Flags are numbered as their conditions are first set, so another order gives them new
-  /// meanings.
-  void check_flags(FieldState& field, const std::uint8_t* stored) const {
-    const compute::Queue& queue = field.grid->queue;
-    const auto own =
-        algo::download(queue, algo::Array<std::uint8_t>(pack(queue, field.synchronized(),
-                                                             strided(field, field.with_ghosts()))));
-    std::map<int, std::array<std::size_t, 256>> becomes;
-    for (std::size_t k = 0; k < own.size(); ++k) {
-      if (own[k] != 0) ++becomes[own[k]].at(stored[k]);
-    }
-    const auto mostly = [&](int flag) {
-      const auto found = becomes.find(flag);
-      if (found == becomes.end()) return 0;
-      return static_cast<int>(std::ranges::max_element(found->second) - found->second.begin());
-    };
-    // Flags may have changed during the run. The sign is that some have traded their places.
-    const bool is_renumbered = std::ranges::any_of(becomes, [&](const auto& entry) {
-      int flag = mostly(entry.first);
-      if (flag == entry.first) return false;
-      for (std::size_t k = 0; k < becomes.size() && flag != entry.first; ++k) flag = mostly(flag);
-      return flag == entry.first;
-    });
-    if (is_renumbered) {
-      refuse(
-          fmt::format("has the places of '{}' under other numbers; set the conditions in the "
-                      "order of the run that saved it",
-                      field.name));
-    }
   }
 
   std::string path_;
@@ -210,36 +271,28 @@ class Restored {
 
 void save(const DataHandling& data, const std::string& path, const CheckpointOptions& options) {
   for (const auto& [name, value] : options.notes) detail::check_name("a note", name);
-  Access::data(data)->report_watch();
-  io::OutputFile file(path, options.overwrite);
-  hdf5::Writable root = hdf5::Writable::create_file(file.temporary_path(), path);
-  root.set_text("format", format_name);
-  root.set_number("format_version", format_version);
-  root.set_number("step", data.step());
-  {
-    const hdf5::Writable domain = root.group("domain", "");
-    for (const auto& [name, numbers] : numbers_of(data.domain())) {
-      domain.array(name, DType::float64, std::array<hsize_t, 1>{numbers.size()}, numbers.data());
-    }
-    const hdf5::Writable notes = root.group("notes", "");
-    for (const auto& [name, value] : options.notes) notes.number(name, value);
-    const hdf5::Writable arrays = root.group("arrays", "");
-    for (const FieldPointer& field : Access::data(data)->fields) {
-      if (field->options.checkpoint) write_array(data, *field, arrays, path);
-    }
-  }
-  root.close();
-  file.sync();
-  file.commit();
+  detail::Data& state = *Access::data(data);
+  state.report_watch();
+  detail::in_step(data.ranks(), "save", [&] {
+    data.ranks().rank() == 0 ? write_checkpoint(state, path, options)
+                             : write_arrays(state, nullptr, path);
+  });
 }
 
 Notes load(const DataHandling& data, const std::string& path) {
   detail::Data& state = *Access::data(data);
-  Restored restored(state, path);
-  if (state.watch) state.watch.emplace(data.queue());
+  Restored restored;
+  detail::in_step(data.ranks(), "load", [&] { restored = Restored(state, path); });
+  // A path may lead to another file on each machine.
+  detail::agree(data.ranks(), fmt::format("load of step {}", restored.step));
+  for (const auto& [field, values] : restored.arrays) {
+    if (field->holds_flags) check_flags(*field, static_cast<std::uint8_t*>(values.get()), path);
+  }
+  if (state.watch) state.watch.emplace(*state.grid);
   for (const auto& [field, values] : restored.arrays) {
     if (!state.has(field->name)) state.fields.push_back(field);
     field->contents.on_host = values;
+    field->contents.host_has_all = !state.grid->blocks.is_split();
     ++field->changes;
   }
   state.step = restored.step;

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
-#include "grid/data/data.hpp"
+#include "grid/kernel/pointwise.hpp"
 #include "io/picture.hpp"
 #include "io/plot.hpp"
 #include "ringlet/grid/files.hpp"
@@ -79,7 +80,8 @@ void draw_picture(io::OutputFile& file, const Scale& x, const Scale& y,
 
 void plot(const DataHandling& data, const Expr& value, const std::string& path,
           const PlotOptions& options) {
-  const Grid& grid = *detail::Access::data(data)->grid;
+  detail::Data& state = *detail::Access::data(data);
+  const Grid& grid = *state.grid;
   const Box box = grid.box_of(options.slice);
   std::vector<Scale> scales;
   for (std::size_t axis = 0; axis < grid.axes; ++axis) {
@@ -90,11 +92,21 @@ void plot(const DataHandling& data, const Expr& value, const std::string& path,
            box.size() == 0 ? 0 : scales.size());
   }
   io::check_plot_path(path);
-  io::OutputFile file(path, options.overwrite);
-  const auto values = data.evaluate<float>({value}, options.slice, options.bindings);
-  scales.size() == 1 ? draw_curve(file, scales[0], values, options)
-                     : draw_picture(file, scales[0], scales[1], values, options);
-  file.commit();
+  detail::in_step(data.ranks(), "plot", [&] {
+    std::optional<io::OutputFile> file;
+    if (data.ranks().rank() == 0) file.emplace(path, options.overwrite);
+    detail::agree(data.ranks(), "plot");
+    const detail::Spread spread =
+        evaluate(state, DType::float32, {value}, options.slice, options.bindings);
+    state.report_watch();
+    const std::vector<std::byte> bytes = spread.read_on_first_rank("plot");
+    if (!file) return;
+    std::vector<float> values(spread.size());
+    std::memcpy(values.data(), bytes.data(), bytes.size());
+    scales.size() == 1 ? draw_curve(*file, scales[0], values, options)
+                       : draw_picture(*file, scales[0], scales[1], values, options);
+    file->commit();
+  });
 }
 
 std::vector<std::uint8_t> read_mask(const DataHandling& data, const std::string& path) {

@@ -11,6 +11,8 @@ namespace {
 using detail::Access;
 using detail::refuse;
 
+constexpr std::string_view vtk_call = "write_vtk";
+
 /// ParaView takes only three components for a vector.
 std::size_t padded(std::size_t components, const detail::Grid& grid) {
   return components == 2 && grid.axes == 2 ? 3 : components;
@@ -18,12 +20,12 @@ std::size_t padded(std::size_t components, const detail::Grid& grid) {
 
 io::VtkImage::Array array_of(detail::Data& data, const std::string& name, DType dtype,
                              std::size_t components, std::size_t room,
-                             const std::function<algo::AnyArray()>& values) {
+                             const std::function<detail::Spread()>& values) {
   return {name, dtype, room, [=, &data] {
-            const algo::AnyArray dense = values();
+            detail::agree(data.options.ranks, vtk_call);
+            const detail::Spread spread = values();
             data.report_watch();
-            std::vector<std::byte> bytes(dense.size() * size_of(dtype));
-            algo::detail::read(data.grid->queue, dense, bytes);
+            std::vector<std::byte> bytes = spread.read_on_first_rank(vtk_call);
             if (room == components) return bytes;
             const std::size_t each = components * size_of(dtype);
             std::vector<std::byte> wide(bytes.size() / components * room);
@@ -61,7 +63,7 @@ std::vector<io::VtkImage::Array> arrays_of(const DataHandling& handling,
     const std::size_t count = field->format.values_each;
     arrays.push_back(array_of(data, field->name, field->format.dtype, count,
                               field->format.links > 0 ? count : padded(count, *data.grid),
-                              [=] { return handling.gather_on_device(field->name); }));
+                              [=] { return field->gather({}); }));
   }
   return arrays;
 }
@@ -82,9 +84,15 @@ void write_vtk(const DataHandling& data, const std::string& path, const VtkOptio
     image.spacing.at(axis) = domain.spacing[axis];
     std::copy_n(&domain.transform[axis * axes], axes, &image.direction.at(axis * 3));
   }
-  io::OutputFile file(path, options.overwrite);
-  io::write_vtk(file, image);
-  file.commit();
+  detail::in_step(data.ranks(), vtk_call, [&] {
+    if (data.ranks().rank() > 0) {
+      for (const io::VtkImage::Array& array : image.arrays) array.values();
+      return;
+    }
+    io::OutputFile file(path, options.overwrite);
+    io::write_vtk(file, image);
+    file.commit();
+  });
 }
 
 }  // namespace ringlet::grid

@@ -113,7 +113,8 @@ Body::Term Body::term_of(const Node& node, std::vector<Term> operands) {
       return operation(node, std::move(operands));
   }
   const auto axis = static_cast<std::size_t>(node.whole);
-  const std::string first = "(long)" + coordinate(axis, 0);
+  const std::string first =
+      axis == 0 && grid_.blocks.is_split() ? "(block_start + x)" : "(long)" + coordinate(axis, 0);
   if (axis != last_axis_ || tuning_.lanes == 1) return {{first, Formula::sign}, node.kind};
   std::string steps = "0";
   for (std::size_t lane = 1; lane < tuning_.lanes; ++lane) steps += fmt::format(", {}", lane);
@@ -224,7 +225,7 @@ std::string Body::load_lanes(const Node& access) {
   // A processor's compiler makes a poor job of that.
   std::string text =
       fmt::format("RL_UNALIGNED({}, &{} + {})", type, element(access, -shift), shift);
-  if (!grid_.periodic[last_axis_]) return text;
+  if (!grid_.wraps[last_axis_]) return text;
   std::string vector = variable(type, text, "wrapped", false);
   for (std::int64_t lane = 0; lane < lanes; ++lane) {
     if (is_inside(lane)) continue;
@@ -273,11 +274,11 @@ std::string Body::element(const Node& access, std::int64_t along) {
 std::string Body::coordinate(std::size_t axis, std::int64_t offset) {
   std::string own(1, "xyz"[axis]);
   const std::int64_t size = grid_.size[axis];
-  if (grid_.periodic[axis]) offset %= size;
+  if (grid_.wraps[axis]) offset %= size;
   if (offset == 0) return own;
   const std::int64_t far = std::abs(offset);
   std::string moved = fmt::format("{} {} {}", own, offset < 0 ? '-' : '+', far);
-  if (!grid_.periodic[axis]) return moved;
+  if (!grid_.wraps[axis]) return moved;
   const std::string wrapped =
       offset < 0 ? fmt::format("{0} < {1} ? {0} + {2} : {3}", own, far, size - far, moved)
                  : fmt::format("{0} >= {1} ? {0} - {1} : {2}", own, size - far, moved);

@@ -10,8 +10,8 @@
 namespace ringlet::grid::detail {
 
 /// Writes the statements for one cell, or with several lanes for neighbours along the last axis.
-/// They see the cell's coordinates x, y and z, and what the Interface declares. Several lanes start
-/// on a multiple of their number, and lie within the domain.
+/// They see the cell's coordinates x, y and z in the block, and what the Interface declares.
+/// Several lanes start on a multiple of their number, and lie within the domain.
 class Body {
  public:
   Body(const Grid& grid, const Interface& interface, const SweepTuning& tuning = {});

@@ -29,6 +29,23 @@ void check_races(const Grid& grid, const std::string& name, const Rule& rule, co
   for_each_node(values_of(rule), [&](const Node& node) { check(node, "reads"); });
 }
 
+void check_halo(const Blocks& blocks, const std::string& name, const std::vector<Expr>& expressions,
+                const Box& box) {
+  const std::vector<Piece> pieces = blocks.pieces(box);
+  for_each_node(expressions, [&](const Node& node) {
+    if (node.op != Op::access) return;
+    for (const Piece& piece : pieces) {
+      const std::int64_t needed =
+          std::max(-(piece.box.begin[0] + node.offset[0]),
+                   piece.box.last(0) + node.offset[0] - blocks.planes_of(piece.rank) + 1);
+      if (needed <= node.field->format.ghosts) continue;
+      refuse("{}: {} reaches into another rank's block: it needs {} ghost layers, and '{}' has {}",
+             name, describe_access(node), std::abs(node.offset[0]), node.field->name,
+             node.field->format.ghosts);
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Expr> targets_of(const Rule& rule) {
@@ -85,6 +102,7 @@ void check_reach(const Grid& grid, const std::string& name, const std::vector<Ex
              node.field->format.ghosts);
     }
   });
+  if (grid.blocks.is_split()) check_halo(grid.blocks, name, expressions, box);
 }
 
 void check_races(const Grid& grid, const std::string& name, const Rule& rule, const Box& box) {

@@ -15,7 +15,8 @@ Rule with_stored_targets(Rule rule);
 /// Each target must be one value of an array, and differ from the others. `name` starts the error.
 void check_targets(const std::string& name, const Rule& rule);
 
-/// At the cells of `box`, the expressions must stay within the ghost layers.
+/// At the cells of `box`, the expressions must stay within the ghost layers, those of each block
+/// too.
 void check_reach(const Grid& grid, const std::string& name, const std::vector<Expr>& expressions,
                  const Box& box);
 

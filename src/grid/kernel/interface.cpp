@@ -19,10 +19,12 @@ const Binding* find(const Bindings& bindings, const std::string& name) {
 Interface::Interface(const Grid& grid, std::string name, const std::vector<Expr>& values,
                      const std::vector<Expr>& targets, std::optional<DType> result)
     : name_(std::move(name)) {
+  if (grid.blocks.is_split()) block_start_ = grid.blocks.start();
   for (const Expr& target : targets) add_array(grid, node_of(target).field).is_written = true;
   for (const Expr& value : values) require_value(value);
   for_each_node(values, [&](const Node& node) {
     if (node.field) add_array(grid, node.field).is_read = true;
+    if (node.field && block_start_) add_halo(add_array(grid, node.field), node);
     if (node.op == Op::cell) require_same_grid(grid, *node.grid, name_ + ": a coordinate");
     if (node.op == Op::parameter) add_parameter(node);
     if (node.op == Op::link_data) {
@@ -50,6 +52,19 @@ Interface::Array& Interface::add_array(const Grid& grid, const FieldPointer& fie
   if (found != arrays_.end()) return *found;
   require_same_grid(grid, *field->grid, fmt::format("{}: array '{}'", name_, field->name));
   return arrays_.emplace_back(Array{field, symbol_for('a', arrays_.size(), field->name)});
+}
+
+void Interface::add_halo(Array& array, const Node& node) const {
+  if (node.op == Op::lookup) {
+    refuse(fmt::format("{}.at(...) may read any cell, and a rank holds only its own block",
+                       node.field->name));
+  }
+  const Format& format = node.field->format;
+  // check_reach sees to it that no cell reads further.
+  const std::int64_t far = std::min(std::abs(node.offset[0]), format.ghosts);
+  if (far == 0) return;
+  std::int64_t& depth = array.halo[format.interleaved ? 0 : node.whole][node.offset[0] < 0 ? 0 : 1];
+  depth = std::max(depth, far);
 }
 
 void Interface::add_parameter(const Node& node) {
@@ -86,14 +101,14 @@ std::string Interface::declarations() const {
     text +=
         fmt::format("{} {}, ", kind == Kind::real ? compute::opencl_name(real_) : "long", symbol);
   }
-  return text;
+  return block_start_ ? text + "long block_start, " : text;
 }
 
 std::string Interface::symbols() const {
   std::string text;
   for (const Array& array : arrays_) text += array.symbol + "_data, ";
   for (const Parameter& parameter : parameters_) text += parameter.symbol + ", ";
-  return text;
+  return block_start_ ? text + "block_start, " : text;
 }
 
 std::string Interface::macros(bool narrow_indices) const {
@@ -108,8 +123,10 @@ std::string Interface::macros(bool narrow_indices) const {
       names += fmt::format("{}, ", "xyz"[axis]);
       sum += fmt::format("{}({}) * {}", axis == 0 ? "" : " + ", "xyz"[axis], format.strides[axis]);
     }
+    // A scalar's source is then the same for blocks of any size.
+    const std::int64_t apart = format.values_each > 1 ? format.component_stride : 0;
     text += fmt::format("#define {0}({1}k) ({0}_data + {2} + (k) * {3}L)[{4}]\n", array.symbol,
-                        names, format.origin, format.component_stride, sum);
+                        names, format.origin, apart, sum);
   }
   return fmt::format("typedef {} Index;\n{}", narrow_indices ? "int" : "long", text);
 }
@@ -146,6 +163,7 @@ Interface::Bound Interface::bind(const Bindings& bindings) const {
       refuse(fmt::format("parameter '{}' takes an integer below 2^53, not {}", name, *value));
     }
   }
+  if (block_start_) bound.numbers.emplace_back(*block_start_);
   for (const Array& array : arrays_) bound.fields.push_back(stand_in(array, bindings));
   for (std::size_t k = 0; k < arrays_.size(); ++k) {
     const FieldPointer& field = bound.fields[k];
@@ -158,6 +176,14 @@ Interface::Bound Interface::bind(const Bindings& bindings) const {
     bound.buffers.push_back(arrays_[k].is_written ? field.to_write() : field.to_read());
   }
   return bound;
+}
+
+std::vector<HaloNeed> Interface::needs(const Bound& bound) const {
+  std::vector<HaloNeed> all;
+  for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    if (!arrays_[k].halo.empty()) all.push_back({bound.fields[k].get(), &arrays_[k].halo});
+  }
+  return all;
 }
 
 void Interface::refuse(std::string_view cause) const {

@@ -3,6 +3,7 @@
 #include <set>
 #include <variant>
 
+#include "grid/blocks/exchange.hpp"
 #include "grid/expression/node.hpp"
 
 namespace ringlet::grid::detail {
@@ -15,6 +16,7 @@ class Interface {
     std::string symbol;
     bool is_read = false;
     bool is_written = false;
+    Depths halo;  ///< What is read of it.
   };
   struct Parameter {
     std::string name;
@@ -63,10 +65,14 @@ class Interface {
   /// Brings the arrays to the device. Bindings of other names are ignored.
   Bound bind(const Bindings& bindings) const;
 
+  /// What an Exchange must bring before the kernel reads across the ends of a block.
+  std::vector<HaloNeed> needs(const Bound& bound) const;
+
   [[noreturn]] void refuse(std::string_view cause) const;
 
  private:
   Array& add_array(const Grid& grid, const FieldPointer& field);
+  void add_halo(Array& array, const Node& node) const;
   void add_parameter(const Node& node);
   FieldPointer stand_in(const Array& array, const Bindings& bindings) const;
 
@@ -75,6 +81,7 @@ class Interface {
   std::vector<Parameter> parameters_;
   DType real_;
   std::size_t link_columns_ = 0;
+  std::optional<cl_long> block_start_;  // The last argument, so that ranks share their source.
 };
 
 /// Throws ArgumentError for a binding that is given twice or is not among the `known`.

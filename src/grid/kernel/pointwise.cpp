@@ -67,14 +67,16 @@ ListEvaluation::ListEvaluation(const Grid& grid, const std::string& name,
                         })));
 }
 
-void ListEvaluation::operator()(const compute::Queue& queue, const Bindings& bindings,
-                                const Entries& entries, const algo::AnyArray& link_data,
+void ListEvaluation::operator()(const Grid& grid, const Bindings& bindings, const Entries& entries,
+                                const algo::AnyArray& link_data,
                                 const algo::AnyArray& results) const {
   const Interface::Bound bound = interface_.bind(bindings);
+  Exchange(grid, interface_.needs(bound)).finish();
   const algo::AnyArray link = link_data.reinterpret({interface_.real()});
   auto arguments = bound.list<algo::Argument>();
   arguments.insert(arguments.end(), {entries, link, results});
-  kernel_->enqueue(queue, algo::Count{entries.size()}, arguments);  // NOLINT(*-optional-access)
+  kernel_->enqueue(grid.queue, algo::Count{entries.size()},
+                   arguments);  // NOLINT(*-optional-access)
 }
 
 DType natural_type(const Interface& interface, const std::vector<Expr>& values) {
@@ -85,8 +87,8 @@ DType natural_type(const Interface& interface, const std::vector<Expr>& values) 
                                  : DType::uint8;
 }
 
-algo::AnyArray evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>& values,
-                        const Slice& slice, const Bindings& bindings) {
+Spread evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>& values,
+                const Slice& slice, const Bindings& bindings) {
   const Grid& grid = *data.grid;
   const Interface interface(grid, "evaluate", values, {}, result);
   if (values.empty()) interface.refuse("there is no expression");
@@ -100,7 +102,9 @@ algo::AnyArray evaluate(Data& data, std::optional<DType> result, const std::vect
         fmt::format("Index {0} = begin.{0} + rest % counts.{0} * steps.{0};\nrest /= counts.{0};\n",
                     "xyz"[axis]);
     if (!grid.periodic[axis]) continue;
-    cell += fmt::format("{0} = ({0} % {1} + {1}) % {1};\n", "xyz"[axis], grid.size[axis]);
+    if (grid.wraps[axis]) {
+      cell += fmt::format("{0} = ({0} % {1} + {1}) % {1};\n", "xyz"[axis], grid.size[axis]);
+    }
     if (box.begin[axis] >= 0 && box.last(axis) < grid.size[axis]) continue;
     reached.begin[axis] = 0;
     reached.count[axis] = grid.size[axis];
@@ -117,12 +121,14 @@ algo::AnyArray evaluate(Data& data, std::optional<DType> result, const std::vect
             fmt::format("long rest = i;\n{}results += i * {};\n{}", cell, values.size(),
                         Body(grid, interface).of_results(values, dtype)));
   const Interface::Bound bound = interface.bind(bindings);
-  algo::AnyArray results = algo::detail::allocate(grid.queue, {dtype}, box.size() * values.size());
-  const std::array vectors{vector_of(box.begin), vector_of(box.count), vector_of(box.step)};
-  auto arguments = bound.list<algo::Argument>();
-  arguments.insert(arguments.end(), {vectors[0], vectors[1], vectors[2], results});
-  kernel.enqueue(grid.queue, algo::Count{box.size()}, arguments);
-  return results;
+  Exchange(grid, interface.needs(bound)).finish();
+  const auto fill = [&](const Box& piece, const algo::AnyArray& results) {
+    const std::array vectors{vector_of(piece.begin), vector_of(piece.count), vector_of(piece.step)};
+    auto arguments = bound.list<algo::Argument>();
+    arguments.insert(arguments.end(), {vectors[0], vectors[1], vectors[2], results});
+    kernel.enqueue(grid.queue, algo::Count{piece.size()}, arguments);
+  };
+  return {data.grid, "expressions", box, {dtype}, values.size(), fill};
 }
 
 }  // namespace ringlet::grid::detail

@@ -10,7 +10,7 @@
 
 namespace ringlet::grid::detail {
 
-/// Cells, each with the label of what is to be done there as its fourth number.
+/// Cells of the block, each with the label of what is to be done there as its fourth number.
 using Entries = algo::Array<cl_int4>;
 
 template <class T>
@@ -42,8 +42,8 @@ class ListEvaluation {
   /// The results of one entry: as many as the longest case has.
   std::size_t width() const { return width_; }
 
-  /// `link_data` has interface().link_columns() reals for each entry.
-  void operator()(const compute::Queue& queue, const Bindings& bindings, const Entries& entries,
+  /// `link_data` has interface().link_columns() reals for each entry. All ranks call it.
+  void operator()(const Grid& grid, const Bindings& bindings, const Entries& entries,
                   const algo::AnyArray& link_data, const algo::AnyArray& results) const;
 
  private:
@@ -56,7 +56,7 @@ class ListEvaluation {
 DType natural_type(const Interface& interface, const std::vector<Expr>& values);
 
 /// The values at each cell of a slice; by default of their natural type.
-algo::AnyArray evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>& values,
-                        const Slice& slice, const Bindings& bindings);
+Spread evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>& values,
+                const Slice& slice, const Bindings& bindings);
 
 }  // namespace ringlet::grid::detail

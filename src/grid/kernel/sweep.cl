@@ -4,7 +4,8 @@
 //   GROUP_A, GROUPS_A          the work-items of a work-group, and the work-groups
 //   EACH_A                     the steps of a work-item
 // Along the last axis, VECTORS steps of LANES cells follow the first HEAD cells. The cells before
-// and after those take one step each, last of all.
+// and after those take one step each, last of all. Where ranks split an axis, some of its numbers
+// are the further arguments RL_PLANES.
 
 #define FIRST_STEP(axis, group, item) \
   (((group) % GROUPS_##axis * GROUP_##axis + (item) % GROUP_##axis) * EACH_##axis)
@@ -13,7 +14,7 @@
 #define SINGLES (COUNT_2 - VECTORS * LANES)
 
 __kernel __attribute__((reqd_work_group_size(GROUP_0 * GROUP_1 * GROUP_2, 1, 1))) void rl_sweep(
-    RL_PARAMETERS __global uint* alarm, uint code) {
+    RL_PARAMETERS __global uint* alarm, uint code RL_PLANES) {
   const uint group = get_group_id(0);
   const uint item = get_local_id(0);
   const Index first_0 = FIRST_STEP(0, group / (GROUPS_1 * GROUPS_2), item / (GROUP_1 * GROUP_2));
@@ -28,7 +29,7 @@ __kernel __attribute__((reqd_work_group_size(GROUP_0 * GROUP_1 * GROUP_2, 1, 1))
         rl_update_lanes(RL_ARGUMENTS alarm, code, RL_CELL(a, b, BEGIN_2 + HEAD + k * LANES));
       }
 #endif
-#if SINGLES > 0
+#if HAS_SINGLES
       for (Index k = max(first_2, (Index)VECTORS); k < END_STEP(2, first_2, VECTORS + SINGLES);
            ++k) {
         const Index c = k - VECTORS < HEAD ? k - VECTORS : k + VECTORS * (LANES - 1);

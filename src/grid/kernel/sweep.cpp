@@ -52,6 +52,7 @@ Workload workload_of(const Grid& grid, const Interface& interface, const Rule& r
   for (const Interface::Array& array : interface.arrays()) {
     if (array.field->format.alignment == 1) work.has_whole_vectors = false;
   }
+  if (grid.blocks.is_split() && grid.axes == 1) work.has_whole_vectors = false;
   work.rows = rows.size();
   work.streams = planes.size();
   return work;
@@ -61,7 +62,12 @@ Workload workload_of(const Grid& grid, const Interface& interface, const Rule& r
 
 Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, const Box& given,
              bool watched, const std::string& name) {
-  const Box box = turned(grid, given);
+  const bool is_split = grid.blocks.is_split();
+  Box largest = given;
+  largest.count[0] = std::ranges::max(grid.blocks.pieces(given), {}, [](const Piece& piece) {
+                       return piece.box.count[0];
+                     }).box.count[0];
+  const Box box = turned(grid, largest);
   const SweepTuning tuning =
       sweep_tuning(grid.queue.device(), workload_of(grid, interface, rule, box));
   const auto lanes = static_cast<std::int64_t>(tuning.lanes);
@@ -70,8 +76,11 @@ Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, con
   const std::int64_t vectors = lanes > 1 ? std::max<std::int64_t>(end - start, 0) / lanes : 0;
   const std::int64_t singles = box.count[2] - vectors * lanes;
 
-  std::string defines = fmt::format("#define LANES {}\n#define VECTORS {}\n#define HEAD {}\n",
-                                    lanes, vectors, vectors > 0 ? start - box.begin[2] : 0);
+  std::string defines = fmt::format(
+      "#define LANES {}\n#define VECTORS {}\n#define HEAD {}\n#define HAS_SINGLES {:d}\n"
+      "#define RL_PLANES {}\n",
+      lanes, vectors, vectors > 0 ? start - box.begin[2] : 0, singles > 0,
+      is_split ? ", int begin, int count, int groups, int each" : "");
   std::size_t groups = 1;
   std::size_t group_size = 1;
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -80,10 +89,17 @@ Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, con
     const bool has_row = tuning.on_cores && axis == 2 && tuning.each[2] * lanes >= box.count[2];
     const std::int64_t each = has_row ? steps : tuning.each[axis];
     const std::int64_t along = divide_up(steps, tuning.group[axis] * each);
+    const bool is_open = is_split && axis == 3 - grid.axes;
+    if (is_open) planes_ = {tuning.group[axis], along, tuning.on_cores ? 0 : each};
+    const auto number = [](bool is_argument, const char* argument, std::int64_t value) {
+      return is_argument ? fmt::format("((Index){})", argument) : std::to_string(value);
+    };
     defines += fmt::format(
         "#define BEGIN_{0} {1}\n#define STEP_{0} {2}\n#define COUNT_{0} {3}\n"
         "#define GROUP_{0} {4}\n#define GROUPS_{0} {5}\n#define EACH_{0} {6}\n",
-        axis, box.begin[axis], box.step[axis], box.count[axis], tuning.group[axis], along, each);
+        axis, number(is_open, "begin", box.begin[axis]), box.step[axis],
+        number(is_open, "count", box.count[axis]), tuning.group[axis],
+        number(is_open, "groups", along), number(is_open && tuning.on_cores, "each", each));
     groups *= static_cast<std::size_t>(along);
     group_size *= static_cast<std::size_t>(tuning.group[axis]);
   }
@@ -118,6 +134,22 @@ void Sweep::operator()(const compute::Queue& queue, const Interface::Bound& boun
   arguments.emplace_back(alarm.buffer);
   arguments.emplace_back(alarm.code);
   kernel_->enqueue(queue, launch_, arguments);
+}
+
+void Sweep::operator()(const compute::Queue& queue, const Interface::Bound& bound,
+                       const Alarm& alarm, std::int64_t begin, std::int64_t count) const {
+  if (count == 0) return;
+  const std::int64_t each = planes_.each > 0 ? planes_.each : divide_up(count, planes_.groups);
+  const std::int64_t groups = divide_up(count, planes_.group * each);
+  compute::Launch launch = launch_;
+  launch.global = launch_.global.size[0] / planes_.groups * groups;
+  const std::array numbers{static_cast<cl_int>(begin), static_cast<cl_int>(count),
+                           static_cast<cl_int>(groups), static_cast<cl_int>(each)};
+  auto arguments = bound.list<compute::Argument>();
+  arguments.emplace_back(alarm.buffer);
+  arguments.emplace_back(alarm.code);
+  arguments.insert(arguments.end(), numbers.begin(), numbers.end());
+  kernel_->enqueue(queue, launch, arguments);
 }
 
 }  // namespace ringlet::grid::detail

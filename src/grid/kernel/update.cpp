@@ -43,10 +43,8 @@ Box add_outer_cells(const Grid& grid, const Index& direction, int label,
     Box face = rest;
     face.begin[axis] = moved.begin[axis] < 0 ? -1 : grid.size[axis];
     face.count[axis] = 1;
-    for (std::int64_t k = 0; k < static_cast<std::int64_t>(face.size()); ++k) {
-      const auto [columns, rows] = std::pair(face.count[2], face.count[1]);
-      entries.push_back(
-          entry_of(face.begin + Index{k / columns / rows, k / columns % rows, k % columns}, label));
+    for (std::size_t k = 0; k < face.size(); ++k) {
+      entries.push_back(entry_of(face.cell(k), label));
     }
     rest.begin[axis] = std::max<std::int64_t>(moved.begin[axis], 0);
     --rest.count[axis];
@@ -65,12 +63,14 @@ Update::Update(std::shared_ptr<Data> data, const Rule& rule, const KernelOptions
   if (options.slice && options.cells) interface_.refuse("give it a slice or cells, and not both");
   const Slice slice = options.slice.value_or(Slice());
   if (slice.component) interface_.refuse("its slice cannot choose a component");
+  if (grid.blocks.is_split()) block_.emplace(grid, rule);
   if (options.cells) {
     over_cells(rule, *options.cells);
-    return;
+  } else {
+    if (!options.slice && std::ranges::any_of(rule, writes_links)) over_outer_links(rule);
+    over_box(rule, grid.without_images(grid.box_of(slice)));
   }
-  if (!options.slice && std::ranges::any_of(rule, writes_links)) over_outer_links(rule);
-  over_box(rule, grid.without_images(grid.box_of(slice)));
+  if (block_) block_->connect(interface_);
 }
 
 void Update::over_box(const Rule& rule, const Box& box) {
@@ -80,6 +80,7 @@ void Update::over_box(const Rule& rule, const Box& box) {
   check_races(grid, interface_.name(), rule, box);
   source_.insert(0,
                  sweep_.emplace(grid, interface_, rule, box, data_->options.watch, name_).source());
+  if (block_) block_->take(box);
 }
 
 void Update::over_cells(const Rule& rule, const std::vector<int>& coordinates) {
@@ -150,7 +151,11 @@ void Update::over_outer_links(const Rule& rule) {
 }
 
 void Update::over_entries(const Cases<Rule>& rules, const std::vector<cl_int4>& entries) {
-  entries_ = algo::upload(data_->grid->queue, entries);
+  if (block_) {
+    block_->take(entries);
+  } else {
+    entries_ = algo::upload(data_->grid->queue, entries);
+  }
   source_ += list_.emplace(*data_->grid, interface_, rules, data_->options.watch, name_).source();
 }
 
@@ -167,6 +172,7 @@ void Update::run(const Bindings& bindings, const std::string& alias) {
     }
     alarm = {watch->alarm(), watch->note(entries)};
   }
+  if (block_) return block_->run(interface_, bound, alarm, sweep_, list_);
   if (sweep_) (*sweep_)(data_->grid->queue, bound, alarm);
   if (list_) (*list_)(data_->grid->queue, bound, entries_, alarm);
 }

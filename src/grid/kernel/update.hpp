@@ -1,6 +1,6 @@
 #pragma once
 
-#include "grid/kernel/pointwise.hpp"
+#include "grid/kernel/block_work.hpp"
 
 namespace ringlet::grid::detail {
 
@@ -29,6 +29,7 @@ class Update {
   std::optional<Sweep> sweep_;
   std::optional<ListUpdate> list_;
   Entries entries_;
+  std::optional<BlockWork> block_;  // Over ranks, it has the entries.
   std::string source_;
   std::size_t calls_ = 0;
 };

@@ -76,13 +76,13 @@ struct Fluid {
 
   /// A ghost cell without a flag would stream in whatever it last held.
   void check_sides() {
-    const FieldState& flags = *Access::state(Access::state(boundaries).flags);
+    FieldState& flags = *Access::state(Access::state(boundaries).flags);
     if (checked_flags == flags.changes) return;
     for (const Side side : sides()) {
-      const auto found = algo::download(
-          data.queue(),
-          algo::Array<std::uint8_t>(data.gather_on_device(flags.name, flags.grid->slice_of(side))));
-      if (std::ranges::count(found, 0) == 0) continue;
+      const Spread of_side = flags.gather(flags.grid->slice_of(side));
+      std::vector<std::byte> found(of_side.bytes());
+      of_side.read(found);
+      if (std::ranges::count(found, std::byte{0}) == 0) continue;
       refuse("lattice Boltzmann: side {}{} has cells without a condition; set one there",
              side.end == Side::low ? '-' : '+', "xyz"[side.axis]);
     }
@@ -212,12 +212,13 @@ std::vector<double> LatticeBoltzmann::force_on(const Condition& condition,
   }
   const auto [begin, end] = state.link_list().range_of(flag);
   const algo::AnyArray parts(grid.queue.context(), {dtype}, (end - begin) * grid.axes);
-  found->second(grid.queue, {}, state.link_list().entries().slice(begin, end), {}, parts);
+  found->second(grid, {}, state.link_list().entries().slice(begin, end), {}, parts);
   std::vector<double> force;
   force.reserve(grid.axes);
   for (std::size_t axis = 0; axis < grid.axes; ++axis) {
-    force.push_back(reduce(grid.queue, detail::Statistic::sum, parts.buffer(),
-                           detail::column_of(parts, axis, grid.axes)));
+    const double own = reduce(grid.queue, detail::Statistic::sum, parts.buffer(),
+                              detail::column_of(parts, axis, grid.axes));
+    force.push_back(combine(grid, "a force", detail::Statistic::sum, {own}));
   }
   return force;
 }
