@@ -37,6 +37,7 @@ class Run:
     peak_bytes: int
     output: str
     errors: str
+    cpu_seconds: float
 
 
 def run(
@@ -61,8 +62,8 @@ def run(
     if process.returncode != 0:
         raise RunError((errors.strip().splitlines() or [f"status {process.returncode}"])[-1])
     output, _, figures = output.rstrip().rpartition("\n")
-    seconds, peak_bytes = figures.split()
-    return Run(float(seconds), int(peak_bytes), output, errors)
+    seconds, peak_bytes, cpu_seconds = figures.split()
+    return Run(float(seconds), int(peak_bytes), output, errors, float(cpu_seconds))
 
 
 def median_run(runs: Iterable[Run]) -> Run:

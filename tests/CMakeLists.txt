@@ -56,6 +56,8 @@ if(RINGLET_HAS_VIEW)
   ringlet_add_tests(view ringlet::algo PkgConfig::EPOXY X11::X11 X11::Xtst)
 endif()
 
+add_subdirectory(fuzz)
+
 # In these shapes a device poses as a GPU. PoCL takes far longer to optimise their kernels than to
 # run them unoptimised, so only scripts/validate lets it.
 foreach(shape narrow wide)

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "io/formats/detect.hpp"
 #include "io/formats/image_reader.hpp"
@@ -26,11 +27,9 @@ std::size_t find_separator(const std::string& input) {
   return at == std::string::npos ? first : at;
 }
 
-std::unique_ptr<FrameReader> open_reader(const std::string& input) {
-  const std::size_t separator = find_separator(input);
-  const std::string path = input.substr(0, separator);
-  const std::string dataset = separator == std::string::npos ? "" : input.substr(separator + 2);
-  auto file = std::make_unique<InputFile>(path);
+std::unique_ptr<FrameReader> open_by_content(std::unique_ptr<InputFile> file,
+                                             const std::string& dataset) {
+  const std::string path = file->path();
   const auto [kind, name] = detect(*file);
   if (!dataset.empty() && kind != FileKind::hdf5 && kind != FileKind::empty) {
     throw FileError(path, "is not an HDF5 file, so it has no datasets; leave out the \"::\" part");
@@ -70,6 +69,20 @@ std::unique_ptr<FrameReader> open_reader(const std::string& input) {
       break;
   }
   throw FileError(path, fmt::format("is damaged or of an unknown format; expected {}", formats));
+}
+
+std::unique_ptr<FrameReader> open_reader(const std::string& input) {
+  const std::size_t separator = find_separator(input);
+  const std::string path = input.substr(0, separator);
+  const std::string dataset = separator == std::string::npos ? "" : input.substr(separator + 2);
+  auto file = std::make_unique<InputFile>(path);
+  const std::size_t stored = file->stored_size();
+  std::unique_ptr<FrameReader> reader = open_by_content(std::move(file), dataset);
+  // The frames of an HDF5 file may lie in others, which its reader has weighed.
+  if (const FrameFileInfo& info = reader->info(); info.format != "HDF5") {
+    limits::require_frame(path, info.shape, info.dtype, stored);
+  }
+  return reader;
 }
 
 void require_frames(const FrameFile& file, std::size_t first, std::size_t count) {

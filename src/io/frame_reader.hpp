@@ -15,6 +15,8 @@
 
 namespace ringlet::io {
 
+using Header = std::map<std::string, std::string>;
+
 /// A frame that has a number but no pixels: its data file is absent or cannot be opened, or it
 /// was never written.
 class MissingFrameError : public FileError {
@@ -90,9 +92,9 @@ class FrameReader {
 
   virtual Instrument instrument() const { return {}; }
 
-  /// The header that describes `frame` alone; null if it has none.
-  virtual const std::map<std::string, std::string>* frame_header(std::size_t /*frame*/) const {
-    return info().frames == 1 ? &info().header : nullptr;
+  /// The header that describes `frame` alone, if it has one.
+  virtual std::optional<Header> frame_header(std::size_t /*frame*/) const {
+    return info().frames == 1 ? std::optional(info().header) : std::nullopt;
   }
 
   /// What a user may not expect of these frames, a line each.

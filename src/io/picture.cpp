@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/limits.hpp"
 #include "io/formats/detect.hpp"
 #include "io/pictures/decoders.hpp"
 #include "io/plot/canvas.hpp"
@@ -12,8 +13,6 @@
 
 namespace ringlet::io {
 namespace {
-
-constexpr std::uint64_t most_pixels = std::uint64_t{1} << 27U;
 
 std::string bytes_of(const InputFile& file) {
   const auto content = file.open();
@@ -23,9 +22,9 @@ std::string bytes_of(const InputFile& file) {
 }  // namespace
 
 Shape checked_picture_shape(const std::string& path, std::size_t width, std::size_t height) {
-  if (width * height > 0 && width * height <= most_pixels) return {height, width};
+  if (width * height > 0 && width * height <= limits::picture_pixels) return {height, width};
   throw FileError(path, fmt::format("has {} x {} pixels, and the limit is {} in all", width, height,
-                                    most_pixels));
+                                    limits::picture_pixels));
 }
 
 bool is_png(const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/limits.hpp"
 #include "io/formats/detect.hpp"
 #include "io/tables/delimited_text.hpp"
 #include "io/tables/numpy_table.hpp"
@@ -10,11 +11,20 @@
 namespace ringlet::io {
 namespace {
 
+// A byte may become a double.
+std::shared_ptr<const Content> open_numbers(const InputFile& file) {
+  std::shared_ptr<const Content> content = file.open();
+  limits::require_plausible(file.path(), "its numbers",
+                            static_cast<double>(sizeof(double) * content->size()),
+                            file.stored_size());
+  return content;
+}
+
 Table read_by_content(const std::string& path, const ColumnTest& is_numeric, Unnamed unnamed) {
   const InputFile file(path);
   const Detection detection = detect(file);
   if (detection.kind == FileKind::empty) throw FileError(path, "is empty");
-  const auto content = file.open();
+  const auto content = open_numbers(file);
   if (detection.kind == FileKind::npy) return read_npy_table(path, *content, is_numeric);
   if (content->text(0, 4) == "PK\3\4" || content->text(0, 4) == "PK\5\6") {
     return read_npz_table(path, *content, is_numeric);
@@ -29,13 +39,23 @@ Table read_by_content(const std::string& path, const ColumnTest& is_numeric, Unn
 }  // namespace
 
 Table read_table(const std::string& path, const ColumnTest& is_numeric, Unnamed unnamed) {
-  Table table = read_by_content(path, is_numeric, unnamed);
-  if (table.rows == 0) throw FileError(path, "holds no rows");
-  return table;
+  try {
+    Table table = read_by_content(path, is_numeric, unnamed);
+    if (table.rows == 0) throw FileError(path, "holds no rows");
+    return table;
+  } catch (const ArgumentError& error) {
+    throw FileError(path, error.what());
+  }
+}
+
+void require_few_columns(std::size_t count) {
+  if (count <= limits::table_columns) return;
+  throw ArgumentError(
+      fmt::format("has {} columns, and the limit is {}", count, limits::table_columns));
 }
 
 NumberArray read_number_array(const std::string& path) {
-  return read_npy_array(path, *InputFile(path).open());
+  return read_npy_array(path, *open_numbers(InputFile(path)));
 }
 
 }  // namespace ringlet::io

@@ -38,6 +38,9 @@ enum class Unnamed { refuse, count };
 Table read_table(const std::string& path, const ColumnTest& is_numeric,
                  Unnamed unnamed = Unnamed::refuse);
 
+/// For the readers behind read_table. Throws ArgumentError, to which that adds the file's name.
+void require_few_columns(std::size_t count);
+
 /// Reads a .npy file with any number of axes. Failures are FileError.
 NumberArray read_number_array(const std::string& path);
 

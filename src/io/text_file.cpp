@@ -10,13 +10,12 @@
 #include <system_error>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "io/formats/input_file.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
 namespace {
-
-constexpr std::size_t largest_text = std::size_t{16} << 20U;
 
 std::string read_bytes(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
@@ -26,7 +25,7 @@ std::string read_bytes(const std::string& path) {
   std::array<char, 16384> block{};
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
     bytes.append(block.data(), count);
-    if (bytes.size() > largest_text) {
+    if (bytes.size() > limits::text_bytes) {
       throw FileError(path, "is larger than 16 MiB; a small text file was expected");
     }
   }
@@ -108,6 +107,9 @@ std::optional<std::string_view> TextLines::next() {
   while (end == std::string::npos && decoded_bytes_ < content_.size()) {
     text_.erase(0, std::exchange(line_start_, 0));
     const std::size_t searched = text_.size();
+    if (searched > limits::text_bytes) {
+      throw FileError(path_, "has a line of more than 16 MiB, the limit");
+    }
     decode_block();
     end = text_.find('\n', searched);
   }

@@ -159,7 +159,7 @@ TEST_F(Hdf5Storage, RefusesWhatItCannotRead) {
   EXPECT_TRUE(fails("summed", "checksum"));
   EXPECT_TRUE(fails("blank", "never written"));
   EXPECT_TRUE(fails("none", "no frames"));
-  EXPECT_TRUE(fails("vast", "impossible size"));
+  EXPECT_TRUE(fails("vast", "the limit is"));
   EXPECT_TRUE(fails("line", "1 dimensions"));
   EXPECT_TRUE(fails("loop", "circle"));
   EXPECT_TRUE(fails("/a/b", "no dataset or group /a/b"));

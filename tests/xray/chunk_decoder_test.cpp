@@ -217,6 +217,37 @@ class Decoder : public ::testing::TestWithParam<compute::Device> {
     EXPECT_LE(only_on_host, count / 10);
   }
 
+  /// Whole chunks as a compressor wrote them, with damage anywhere: in headers, in the lengths of
+  /// blocks, in blocks and in the leftovers. Each lies between sound ones, which must not suffer.
+  void expect_damaged_chunks_found(std::size_t count, std::size_t elements) const {
+    Random random(count + element_size);
+    const std::size_t size = elements * element_size;
+    const Bytes frame = make_frame(random, elements, element_size);
+    const Bytes sound = io::encode_bitshuffle_lz4(frame, element_size, elements / 24 * 8);
+    std::size_t refused_by_device = 0;
+    for (std::size_t trial = 0; trial < count; ++trial) {
+      Bytes chunk = sound;
+      for (std::size_t left = 1 + below(random, 4); left > 0; --left) {
+        chunk[below(random, trial % 8 == 0 ? 16 : chunk.size())] = std::byte(random());
+      }
+      const Decoded expected = decode_on_host(chunk, size, element_size);
+      std::vector<Decoded> frames;
+      try {
+        // Blocks of another size go to the device in a batch of their own.
+        const bool alike = layout_of(chunk, size).block_bytes == layout_of(sound, size).block_bytes;
+        frames = alike ? decode({sound, chunk, sound}, size)
+                       : std::vector<Decoded>{frame, decode({chunk}, size)[0], frame};
+      } catch (const io::CodecError&) {
+        ASSERT_FALSE(expected) << "trial " << trial;
+        continue;
+      }
+      ASSERT_TRUE(frames[0] == frame && frames[2] == frame) << "trial " << trial;
+      ASSERT_TRUE(frames[1] == expected) << "trial " << trial << ", " << element_size;
+      refused_by_device += frames[1] ? 0 : 1;
+    }
+    EXPECT_GT(refused_by_device, 0U);
+  }
+
   compute::Context context{GetParam()};
   compute::Queue queue{context};
   std::size_t element_size = 0;
@@ -250,6 +281,13 @@ TEST_P(Decoder, MatchesTheHostOnArbitrarySequencesUpToItsLargestBlock) {
 TEST_P(Decoder, NeverDiffersFromTheHostOnDamagedBlocks) {
   use(2);
   for (const std::size_t size : {48, 512, 8192}) expect_damage_found(1000, size);
+}
+
+TEST_P(Decoder, AgreesWithTheHostOnDamagedChunks) {
+  for (const std::size_t size : {1, 2, 4}) {
+    use(size);
+    expect_damaged_chunks_found(300, 5003);
+  }
 }
 
 TEST_P(Decoder, ReportsEachBrokenRuleForItsFrameAlone) {
@@ -290,6 +328,7 @@ TEST_P(Decoder, HandlesASampleOfEverything) {
     use(size);
     expect_round_trip(5, 0);
     expect_round_trip(1203, 1024);
+    expect_damaged_chunks_found(12, 203);
   }
   expect_random_blocks(6, 2048);
   expect_damage_found(60, 512);

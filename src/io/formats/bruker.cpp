@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "io/formats/image_reader.hpp"
@@ -18,7 +19,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t line_bytes = 80;
 constexpr std::size_t block_bytes = 512;
-constexpr std::size_t most_blocks = 1000;
 
 // Values that do not fit in their pixels, in the order of the pixels.
 struct Table {
@@ -101,7 +101,8 @@ class BrukerReader final : public ImageReader {
     // HDRBLKS is the third line in Bruker's own files, and within five blocks in all.
     read_lines(content.text(0, 5 * block_bytes));
     const std::size_t blocks = number("HDRBLKS");
-    if (blocks == 0 || blocks > most_blocks) fail(fmt::format("is damaged: HDRBLKS is {}", blocks));
+    if (blocks == 0) fail("is damaged: HDRBLKS is 0");
+    if (blocks > limits::header_bytes / block_bytes) refuse_long_header();
     pixels_.offset = blocks * block_bytes;
     content.require(0, pixels_.offset);
     read_lines(content.text(0, pixels_.offset));

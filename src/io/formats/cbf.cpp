@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/host_array.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/formats/image_reader.hpp"
 
@@ -16,7 +17,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view boundary = "--CIF-BINARY-FORMAT-SECTION--";
 constexpr std::string_view start_of_data = "\x0c\x1a\x04\xd5";
-constexpr std::size_t longest_text = std::size_t{4} << 20U;
 constexpr std::size_t longest_code = 1 + 2 + 4 + 8;
 
 template <class T>
@@ -110,10 +110,11 @@ class CbfReader final : public ImageReader {
       const std::string text = file_->head(window);
       if (const std::size_t end = text.find(start_of_data); end != std::string_view::npos)
         return text.substr(0, end);
-      if (text.size() == window && window < longest_text) continue;
+      if (text.size() == window && window < limits::header_bytes) continue;
       if (lower_case(text).find("encoding: base64") != std::string_view::npos) {
         fail("uses the CBF encoding BASE64, which is not supported; save it as binary");
       }
+      if (text.size() == window) refuse_long_header();
       fail("is truncated or holds no image: there is no binary CBF data");
     }
   }
@@ -174,7 +175,7 @@ class CbfReader final : public ImageReader {
 
   void require_whole(const Content& content) const {
     content.require(data_offset_, stored_);
-    const std::string tail = content.text(data_offset_ + stored_, longest_text);
+    const std::string tail = content.text(data_offset_ + stored_, limits::header_bytes);
     const std::size_t closing = tail.find(boundary);
     if (closing == std::string_view::npos)
       fail("is truncated: its CBF data section is not closed; copy it again");

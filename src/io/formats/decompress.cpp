@@ -2,7 +2,6 @@
 
 #include <bzlib.h>
 #include <fmt/core.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -115,11 +114,6 @@ Packing packing_of(std::string_view head) {
 std::string to_string(Packing packing) {
   if (packing == Packing::deflate) return "deflate";
   return packing == Packing::gzip ? "gzip" : packing == Packing::bzip2 ? "bzip2" : "";
-}
-
-// A growing buffer needs up to three times its content.
-std::size_t largest_unpacked_size() {
-  return static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) / 4 * ::sysconf(_SC_PAGESIZE));
 }
 
 std::string decompress(const std::string& path, Packing packing,

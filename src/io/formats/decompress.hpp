@@ -17,9 +17,6 @@ Packing packing_of(std::string_view head);
 /// The name of a packing, or "" for none.
 std::string to_string(Packing packing);
 
-/// The most bytes that may be unpacked into memory.
-std::size_t largest_unpacked_size();
-
 /// Unpacks gzip, zlib, bzip2 or deflate streams that follow one another. `next_input` gives the
 /// packed bytes piece by piece, then nothing. Stops early, with the checksum unseen, once `limit`
 /// bytes are out. Truncation and damage are FileError about `path`.

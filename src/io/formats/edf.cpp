@@ -6,24 +6,49 @@
 #include <cstring>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/formats/image_reader.hpp"
+#include "io/recent.hpp"
 
 namespace ringlet::io {
 namespace {
 
-constexpr std::size_t longest_header = std::size_t{4} << 20U;
 constexpr std::size_t most_padding = 4096;
 constexpr std::string_view blanks{" \t\r\n\f\0", 6};
 
-// Keys have no letter case.
-std::string_view value_of(const Header& header, std::string_view key) {
-  const std::string wanted = lower_case(key);
-  for (const auto& [name, value] : header) {
-    if (name.size() == key.size() && lower_case(name) == wanted) return value;
+// A header whose keys have no letter case, with the defaults of the file's general header.
+class EdfKeys {
+ public:
+  EdfKeys() = default;
+  EdfKeys(Header own, const EdfKeys* general) : own_(std::move(own)), general_(general) {
+    for (const auto& [key, value] : own_) by_lower_case_.emplace(lower_case(key), value);
   }
-  return {};
-}
+
+  std::string_view operator[](std::string_view key) const {
+    const std::string wanted = lower_case(key);
+    const auto found = by_lower_case_.find(wanted);
+    if (found != by_lower_case_.end() && !found->second.empty()) return found->second;
+    return general_ == nullptr || wanted.starts_with("edf_") ? "" : (*general_)[wanted];
+  }
+
+  Header with_defaults() const {
+    Header all = own_;
+    if (general_ == nullptr) return all;
+    for (const auto& [key, value] : general_->own_) {
+      const std::string wanted = lower_case(key);
+      const auto found = by_lower_case_.find(wanted);
+      const bool is_set = found != by_lower_case_.end() && !found->second.empty();
+      if (!is_set && !wanted.starts_with("edf_")) all[key] = value;
+    }
+    return all;
+  }
+
+ private:
+  Header own_;
+  Header by_lower_case_;
+  const EdfKeys* general_ = nullptr;
+};
 
 // The length of the header that starts `text`, or 0 if its end is not in sight. A brace inside a
 // value does not end it.
@@ -79,62 +104,57 @@ struct Block {
   std::size_t stored = 0;
   Packing packing = Packing::none;
   bool big_endian = false;
-  Header header;
+  std::size_t header_offset = 0;
 };
 
 class EdfReader final : public ImageReader {
  public:
   explicit EdfReader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "EDF") {
     const auto content = file_->open();
-    Header general;
     std::size_t count = 0;
     for (std::size_t offset = 0; skip_blanks(*content, offset);) {
-      Header header = read_header(*content, offset);
+      const std::size_t start = offset;
+      const EdfKeys header(read_header(*content, offset), &general_);
       // A first header without pixels holds the defaults of all others.
-      if (count == 0 && general.empty() && value_of(header, "Dim_1").empty() &&
-          !value_of(header, "EDF_DataFormatVersion").empty()) {
-        general = std::move(header);
+      if (count == 0 && general_["EDF_DataFormatVersion"].empty() && header["Dim_1"].empty() &&
+          !header["EDF_DataFormatVersion"].empty()) {
+        general_ = EdfKeys(header.with_defaults(), nullptr);
         continue;
       }
-      for (const auto& [key, value] : general) {
-        if (!lower_case(key).starts_with("edf_") && value_of(header, key).empty()) {
-          header.emplace(key, value);
-        }
-      }
       Block block = describe(header, offset);
+      block.header_offset = start;
       content->require(offset, block.stored);
       offset += block.stored;
-      ++count;
+      require_few_parts(++count, "blocks");
       // Such a block holds the variances of the frame before it.
-      if (!lower_case(value_of(header, "EDF_DataBlockID")).ends_with(".error")) {
-        add(std::move(block), header);
+      if (!lower_case(header["EDF_DataBlockID"]).ends_with(".error")) {
+        add(block, header);
       }
     }
-    const std::optional<double> promised = parse_number(value_of(general, "EDF_DataBlocks"));
+    const std::optional<double> promised = parse_number(general_["EDF_DataBlocks"]);
     if (blocks_.empty() || (promised && *promised > static_cast<double>(count))) {
       fail(fmt::format("is truncated: it ends after {} EDF data blocks", count));
     }
   }
 
-  const Header* frame_header(std::size_t frame) const override {
+  // Read again, since the headers of a long file may outweigh its pixels.
+  std::optional<Header> frame_header(std::size_t frame) const override {
     const Block& block = block_of(frame);
-    return block.frames == 1 ? &block.header : nullptr;
+    if (block.frames != 1) return {};
+    if (frame == 0) return info_.header;
+    std::size_t offset = block.header_offset;
+    return EdfKeys(read_header(*file_->open(), offset), &general_).with_defaults();
   }
 
   void read(std::size_t frame, std::span<std::byte> pixels) const override {
     const Block& block = block_of(frame);
     const std::size_t skip = (frame - block.first_frame) * pixels.size();
-    const auto content = file_->open();
     if (block.packing == Packing::none) {
-      content->read(block.offset + skip, pixels);
+      file_->open()->read(block.offset + skip, pixels);
     } else {
-      const std::size_t expected = block.frames * pixels.size();
-      const std::string bytes =
-          content->unpack(block.packing, block.offset, block.stored, expected + 1);
-      if (bytes.size() != expected) {
-        fail(fmt::format("is damaged: frame {} does not unpack to its size", frame));
-      }
-      std::memcpy(pixels.data(), bytes.data() + skip, pixels.size());
+      const auto unpack = [&] { return unpacked(block, block.frames * pixels.size()); };
+      const auto bytes = block.frames == 1 ? unpack() : stacks_.get(block.offset, 2, unpack);
+      std::memcpy(pixels.data(), bytes->data() + skip, pixels.size());
     }
     to_native_order(pixels, info_.dtype, block.big_endian);
   }
@@ -142,6 +162,14 @@ class EdfReader final : public ImageReader {
  private:
   const Block& block_of(std::size_t frame) const {
     return *(std::ranges::upper_bound(blocks_, frame, {}, &Block::first_frame) - 1);
+  }
+
+  std::shared_ptr<const std::string> unpacked(const Block& block, std::size_t size) const {
+    std::string bytes = file_->open()->unpack(block.packing, block.offset, block.stored, size + 1);
+    if (bytes.size() != size) {
+      fail(fmt::format("is damaged: frame {} does not unpack to its size", block.first_frame));
+    }
+    return std::make_shared<const std::string>(std::move(bytes));
   }
 
   // Returns whether anything follows.
@@ -156,36 +184,35 @@ class EdfReader final : public ImageReader {
   }
 
   Header read_header(const Content& content, std::size_t& offset) const {
-    for (std::size_t window = 4096; window <= longest_header; window *= 4) {
+    for (std::size_t window = 4096;; window *= 4) {
       const std::string text = content.text(offset, window);
-      if (!text.starts_with('{')) break;
+      if (!text.starts_with('{'))
+        fail(fmt::format("is damaged: there is no EDF header at byte {}", offset));
       if (const std::size_t length = header_length(text)) {
         offset += length;
         return parse_header(std::string_view(text).substr(0, length));
       }
       if (text.size() < window) fail("is truncated: it ends inside an EDF header");
+      if (window >= limits::header_bytes) refuse_long_header();
     }
-    fail(fmt::format("is damaged: there is no EDF header at byte {}", offset));
   }
 
-  Block describe(const Header& header, std::size_t offset) const {
-    const auto number = [&](std::string_view key) {
-      return whole_number(key, value_of(header, key));
-    };
-    const auto has = [&](std::string_view key) { return !value_of(header, key).empty(); };
+  Block describe(const EdfKeys& header, std::size_t offset) const {
+    const auto number = [&](std::string_view key) { return whole_number(key, header[key]); };
+    const auto has = [&](std::string_view key) { return !header[key].empty(); };
     if (has("EDF_BinaryFileName")) fail("keeps its pixels in another file, which is not supported");
-    if (parse_number(value_of(header, "DataValueOffset")).value_or(0) != 0) {
+    if (parse_number(header["DataValueOffset"]).value_or(0) != 0) {
       fail("has a DataValueOffset, which is not supported");
     }
     Block block{.offset = offset, .packing = packing(header)};
     block.shape = {number("Dim_2"), number("Dim_1")};
     if (has("Dim_3")) block.frames = number("Dim_3");
 
-    const std::string type = lower_case(value_of(header, "DataType"));
+    const std::string type = lower_case(header["DataType"]);
     const std::optional<DType> dtype = dtype_named(type);
-    if (!dtype) fail(fmt::format("has the unknown DataType \"{}\"", value_of(header, "DataType")));
+    if (!dtype) fail(fmt::format("has the unknown DataType \"{}\"", header["DataType"]));
     block.dtype = *dtype;
-    const std::string order = lower_case(value_of(header, "ByteOrder"));
+    const std::string order = lower_case(header["ByteOrder"]);
     block.big_endian = order == "highbytefirst";
     if (!block.big_endian && order != "lowbytefirst" && size_of(block.dtype) > 1) {
       fail("does not give its ByteOrder as LowByteFirst or HighByteFirst");
@@ -195,7 +222,8 @@ class EdfReader final : public ImageReader {
     const std::string_view size_key = has("EDF_BinarySize") ? "EDF_BinarySize" : "Size";
     block.stored = has(size_key) || block.packing != Packing::none ? number(size_key) : bytes;
     if (block.packing != Packing::none) {
-      require_plausible(bytes, block.stored);
+      limits::require_unpackable(file_->path(), "a block", static_cast<double>(bytes),
+                                 file_->stored_size());
     } else if (type.ends_with("long") && block.stored == 2 * bytes) {
       // Some writers mean their machine's long.
       block.dtype = block.dtype == DType::int32 ? DType::int64 : DType::uint64;
@@ -206,21 +234,21 @@ class EdfReader final : public ImageReader {
     return block;
   }
 
-  Packing packing(const Header& header) const {
-    const std::string name = lower_case(value_of(header, "Compression"));
+  Packing packing(const EdfKeys& header) const {
+    const std::string name = lower_case(header["Compression"]);
     if (name.empty() || name.starts_with("no") || name == "uncompressed") return Packing::none;
     if (name.starts_with("gz") || name == "z" || name == "zlib" || name == "zcompression") {
       return Packing::gzip;
     }
     if (name.starts_with("bz")) return Packing::bzip2;
     fail(fmt::format("uses the EDF compression {}, which is not supported; save it uncompressed",
-                     value_of(header, "Compression")));
+                     header["Compression"]));
   }
 
   // The format's rules: DDummy has a default, and a range that takes in 0 means "no dummy".
-  std::optional<Dummy> dummy(const Header& header) const {
+  std::optional<Dummy> dummy(const EdfKeys& header) const {
     const auto number = [&](std::string_view key, double otherwise) {
-      const std::string_view text = value_of(header, key);
+      const std::string_view text = header[key];
       if (text.empty() || lower_case(text) == "none") return otherwise;
       const std::optional<double> value = parse_number(text);
       if (!value) fail(fmt::format("has {} = {}, which is not a number", key, text.substr(0, 40)));
@@ -232,14 +260,14 @@ class EdfReader final : public ImageReader {
     return Dummy{value, tolerance};
   }
 
-  void add(Block block, const Header& header) {
+  void add(Block block, const EdfKeys& header) {
     if (blocks_.empty()) {
       info_.shape = block.shape;
       info_.dtype = block.dtype;
       info_.dummy = dummy(header);
-      info_.header = header;
+      info_.header = header.with_defaults();
       for (const char* key : {"Detector", "DetectorName", "DetectorModel"}) {
-        if (const auto name = value_of(header, key); !name.empty()) info_.detector = name;
+        if (const auto name = header[key]; !name.empty()) info_.detector = name;
       }
       if (block.packing != Packing::none) note_compression(to_string(block.packing) + " blocks");
     } else if (block.shape != info_.shape || block.dtype != info_.dtype ||
@@ -249,11 +277,12 @@ class EdfReader final : public ImageReader {
     }
     block.first_frame = info_.frames;
     info_.frames += block.frames;
-    block.header = header;
-    blocks_.push_back(std::move(block));
+    blocks_.push_back(block);
   }
 
+  EdfKeys general_;
   std::vector<Block> blocks_;
+  Recent<std::size_t, std::string> stacks_;  // packed blocks of several frames, by offset
 };
 
 }  // namespace

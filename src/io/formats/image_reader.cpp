@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -61,12 +62,14 @@ std::size_t ImageReader::checked_bytes(DType dtype, Shape shape, std::size_t fra
   return bytes;
 }
 
-void ImageReader::require_plausible(std::size_t bytes, std::size_t stored) const {
-  constexpr std::size_t harmless = std::size_t{256} << 20U;
-  constexpr std::size_t best_ratio = 32768;  // zstd on constant data
-  if (bytes > harmless && bytes / best_ratio > stored) {
-    fail(fmt::format("is damaged: {} stored bytes cannot hold {} bytes of pixels", stored, bytes));
-  }
+void ImageReader::refuse_long_header() const {
+  fail(fmt::format("has a header of more than {} MiB, the limit, or is damaged",
+                   limits::header_bytes / limits::mebibyte));
+}
+
+void ImageReader::require_few_parts(std::size_t count, std::string_view parts) const {
+  if (count <= limits::file_parts) return;
+  fail(fmt::format("has more than {} {}, the limit; split the file", limits::file_parts, parts));
 }
 
 void PlainReader::read(std::size_t frame, std::span<std::byte> pixels) const {

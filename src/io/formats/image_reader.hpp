@@ -12,8 +12,6 @@
 
 namespace ringlet::io {
 
-using Header = std::map<std::string, std::string>;
-
 std::unique_ptr<FrameReader> open_tiff(std::unique_ptr<InputFile> file);
 std::unique_ptr<FrameReader> open_edf(std::unique_ptr<InputFile> file);
 std::unique_ptr<FrameReader> open_cbf(std::unique_ptr<InputFile> file);
@@ -43,9 +41,8 @@ class ImageReader : public FrameReader {
   /// The size of `frames` frames. Fails if there are no pixels or absurdly many.
   std::size_t checked_bytes(DType dtype, Shape shape, std::size_t frames = 1) const;
 
-  /// Fails if no compressor gets `bytes` into `stored`, so that a small file cannot ask for a
-  /// huge allocation.
-  void require_plausible(std::size_t bytes, std::size_t stored) const;
+  [[noreturn]] void refuse_long_header() const;
+  void require_few_parts(std::size_t count, std::string_view parts) const;
 
   std::unique_ptr<InputFile> file_;
   FrameFileInfo info_;

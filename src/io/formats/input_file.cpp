@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/limits.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
@@ -73,8 +74,8 @@ Content::Content(std::string path) : path_(std::move(path)) {
   stamp_ = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
-Content::Content(std::string path, std::string bytes)
-    : path_(std::move(path)), bytes_(std::move(bytes)), size_(bytes_.size()) {}
+Content::Content(std::string path, std::string bytes, std::size_t stored)
+    : path_(std::move(path)), bytes_(std::move(bytes)), size_(bytes_.size()), stored_(stored) {}
 
 Content::~Content() {
   if (descriptor_ >= 0) ::close(descriptor_);
@@ -127,6 +128,7 @@ std::string Content::unpack(Packing packing, std::size_t offset, std::size_t cou
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
   const Content stored(path_);
+  stored_size_ = stored.size();
   stamp_ = stored.stamp();
   packing_ = packing_of(stored.text(0, 4));
 }
@@ -147,12 +149,12 @@ std::shared_ptr<const Content> InputFile::open() const {
   std::shared_ptr<const Content> content = unpacked_.lock();
   if (!content) {
     const auto stored = open_stored();
-    const std::size_t limit = largest_unpacked_size();
-    std::string bytes = stored->unpack(packing_, 0, stored->size(), limit);
-    if (bytes.size() == limit) {
-      throw FileError(path_, "unpacks to more than a quarter of the memory; unpack it to disk");
-    }
-    content = std::make_shared<const Content>(path_, std::move(bytes));
+    const std::size_t limit =
+        std::min(limits::expanded_bytes(stored_size_), limits::unpacked_bytes());
+    std::string bytes = stored->unpack(packing_, 0, stored_size_, limit + 1);
+    limits::require_unpackable(path_, "its content", static_cast<double>(bytes.size()),
+                               stored_size_);
+    content = std::make_shared<const Content>(path_, std::move(bytes), stored_size_);
     unpacked_ = content;
   }
   RecentContents::instance().keep(content);

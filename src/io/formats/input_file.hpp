@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -20,12 +21,15 @@ class Content {
 
   /// Opens a regular file as it is stored.
   explicit Content(std::string path);
-  Content(std::string path, std::string bytes);
+  /// `stored` is the size of the file that the bytes were unpacked from, if they were.
+  Content(std::string path, std::string bytes, std::size_t stored = SIZE_MAX);
   ~Content();
   Content(const Content&) = delete;
   Content& operator=(const Content&) = delete;
 
   std::size_t size() const { return size_; }
+  /// How much of the disk it takes.
+  std::size_t stored_size() const { return std::min(size_, stored_); }
   const Stamp& stamp() const { return stamp_; }
 
   /// Throws FileError, "truncated", unless the file holds `count` bytes from `offset`.
@@ -46,6 +50,7 @@ class Content {
   std::string bytes_;
   int descriptor_ = -1;
   std::size_t size_ = 0;
+  std::size_t stored_ = SIZE_MAX;
   Stamp stamp_{};
 };
 
@@ -60,6 +65,7 @@ class InputFile {
 
   const std::string& path() const { return path_; }
   Packing packing() const { return packing_; }
+  std::size_t stored_size() const { return stored_size_; }
 
   /// The first `count` bytes, or as many as there are, without unpacking the rest.
   std::string head(std::size_t count) const;
@@ -72,6 +78,7 @@ class InputFile {
 
   std::string path_;
   Packing packing_ = Packing::none;
+  std::size_t stored_size_ = 0;
   Content::Stamp stamp_{};
   mutable std::mutex mutex_;
   mutable std::weak_ptr<const Content> unpacked_;

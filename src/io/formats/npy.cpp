@@ -1,11 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "core/host_array.hpp"
+#include "core/limits.hpp"
 #include "core/visit.hpp"
 #include "io/formats/image_reader.hpp"
 #include "io/formats/npy_header.hpp"
+#include "io/recent.hpp"
 
 namespace ringlet::io {
 namespace {
@@ -32,31 +36,51 @@ class NpyReader final : public ImageReader {
   }
 
   void read(std::size_t frame, std::span<std::byte> pixels) const override {
-    const auto content = file_->open();
     if (fortran_order_) {
-      visit_dtype(info_.dtype, [&]<class T>() { gather<sizeof(T)>(*content, frame, pixels); });
+      visit_dtype(info_.dtype, [&]<class T>() { gather<sizeof(T)>(frame, pixels); });
     } else {
-      content->read(data_offset_ + frame * pixels.size(), pixels);
+      file_->open()->read(data_offset_ + frame * pixels.size(), pixels);
     }
     to_native_order(pixels, info_.dtype, big_endian_);
   }
 
  private:
-  // In Fortran order the frame number runs fastest, then the row, then the column.
+  // In Fortran order the frame number runs fastest, then the row, then the column. Each frame is
+  // spread over the whole file, so one pass fetches many.
   template <std::size_t Size>
-  void gather(const Content& content, std::size_t frame, std::span<std::byte> pixels) const {
+  void gather(std::size_t frame, std::span<std::byte> pixels) const {
     const auto [rows, columns] = info_.shape;
-    const std::size_t stride = info_.frames * Size;
-    std::vector<std::byte> slab(rows * stride);
+    const std::size_t most = std::max<std::size_t>(limits::unquestioned_bytes / pixels.size(), 1);
+    const std::size_t first = frame / most * most;
+    const std::size_t run = std::min(most, info_.frames - first) * Size;
+    const auto group = groups_.get(first, 1, [&] { return fetch(first * Size, run); });
+    const std::byte* from = group->data() + (frame - first) * Size;
     for (std::size_t column = 0; column < columns; ++column) {
-      content.read(data_offset_ + column * slab.size(), slab);
-      for (std::size_t row = 0; row < rows; ++row) {
-        std::memcpy(&pixels[(row * columns + column) * Size], &slab[row * stride + frame * Size],
-                    Size);
+      for (std::size_t row = 0; row < rows; ++row, from += run) {
+        std::memcpy(&pixels[(row * columns + column) * Size], from, Size);
       }
     }
   }
 
+  // Of the bytes that each pixel has in all frames, `run` from `skip` on.
+  std::shared_ptr<HostArray<std::byte>> fetch(std::size_t skip, std::size_t run) const {
+    const auto content = file_->open();
+    const std::size_t stride = info_.frames * size_of(info_.dtype);
+    const std::size_t pixels = info_.shape.size();
+    const std::size_t step = std::max<std::size_t>(limits::mebibyte / stride, 1);
+    auto group = std::make_shared<HostArray<std::byte>>(pixels * run);
+    for (std::size_t first = 0; first < pixels; first += step) {
+      const std::size_t count = std::min(step, pixels - first);
+      std::vector<std::byte> piece((count - 1) * stride + run);
+      content->read(data_offset_ + first * stride + skip, piece);
+      for (std::size_t k = 0; k < count; ++k) {
+        std::memcpy(&(*group)[(first + k) * run], &piece[k * stride], run);
+      }
+    }
+    return group;
+  }
+
+  Recent<std::size_t, HostArray<std::byte>> groups_;
   std::size_t data_offset_ = 0;
   bool big_endian_ = false;
   bool fortran_order_ = false;

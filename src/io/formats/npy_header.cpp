@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -132,8 +133,10 @@ class DictionaryParser {
 
   // Reads a list of (name, type) or (name, type, shape) after its bracket, and returns its size.
   std::size_t record(std::vector<NpyField>& fields, int depth) {
-    constexpr int deepest = 32;
-    if (depth > deepest) fail("an end of its nested records");
+    if (depth > limits::record_nesting) {
+      throw FileError(path_, fmt::format("has records that nest deeper than the limit of {}",
+                                         limits::record_nesting));
+    }
     std::size_t bytes = 0;
     for (; !accept("]"); accept(",")) {
       NpyField field;
@@ -199,6 +202,10 @@ NpyHeader read_npy_header(const std::string& path, const Content& content) {
   const std::size_t offset = version == 1 ? 10 : 12;
   std::size_t length = 0;
   for (std::size_t i = offset; i-- > 8;) length = length << 8U | start.at(i);
+  if (length > limits::header_bytes) {
+    throw FileError(path, fmt::format("has a header of more than {} MiB, the limit, or is damaged",
+                                      limits::header_bytes / limits::mebibyte));
+  }
   content.require(offset, length);
   const std::string text = content.text(offset, length);
   NpyHeader header = DictionaryParser(path, version < 3 ? latin1_to_utf8(text) : text).parse();

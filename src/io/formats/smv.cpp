@@ -4,13 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/formats/image_reader.hpp"
 
 namespace ringlet::io {
 namespace {
-
-constexpr std::size_t longest_smv_header = std::size_t{1} << 20U;
 
 // ADSC's frames, and Rigaku's d*TREK frames, which differ in the key and names for the type.
 class SmvReader final : public PlainReader {
@@ -20,9 +19,7 @@ class SmvReader final : public PlainReader {
     content->require(0, 32);
     info_.header = read_assignments(content->text(0, 512));
     const std::size_t header_bytes = number("HEADER_BYTES");
-    if (header_bytes > longest_smv_header) {
-      fail(fmt::format("is damaged: HEADER_BYTES is {}", header_bytes));
-    }
+    if (header_bytes > limits::header_bytes) refuse_long_header();
     content->require(0, header_bytes);
     info_.header = read_assignments(content->text(0, header_bytes));
     refuse_other_layouts();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/host_array.hpp"
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "io/formats/image_reader.hpp"
@@ -77,7 +78,8 @@ class TiffReader final : public ImageReader {
   explicit TiffReader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "TIFF") {
     const TiffHandle tiff(*file_);
     big_endian_ = TIFFIsBigEndian(tiff.get()) != 0;
-    while (true) {
+    for (std::size_t count = 1;; ++count) {
+      require_few_parts(count, "pages");
       const bool thumbnail = (tiff.field(TIFFTAG_SUBFILETYPE, 0U) & FILETYPE_REDUCEDIMAGE) != 0;
       if (!thumbnail) add_page(tiff);
       if (TIFFLastDirectory(tiff.get()) != 0) break;
@@ -148,8 +150,10 @@ class TiffReader final : public ImageReader {
       fail(fmt::format("frame {} differs from the first in shape or type; split the file",
                        pages_.size()));
     }
-    const std::size_t bytes =
-        std::max(checked_bytes(dtype, layout.shape), checked_bytes(dtype, layout.piece));
+    checked_bytes(dtype, layout.shape);
+    limits::require_frame(file_->path(), layout.shape, dtype, file_->stored_size());
+    if (layout.tiled)
+      limits::require_frame(file_->path(), layout.piece, dtype, file_->stored_size());
 
     bool plain = !compressed && !layout.tiled && layout.bits >= 8 &&
                  tiff.field<std::uint16_t>(TIFFTAG_FILLORDER, 0) != FILLORDER_LSB2MSB;
@@ -166,7 +170,6 @@ class TiffReader final : public ImageReader {
       plain = plain && offset == first + stored;
       stored += needed;
     }
-    require_plausible(bytes, std::min(stored, tiff.content().size()));
     pages_.push_back({TIFFCurrentDirOffset(tiff.get()), plain ? first : 0});
   }
 
@@ -212,6 +215,7 @@ class TiffReader final : public ImageReader {
     if (pages_.size() > 1 || first == 0) {
       fail(fmt::format("is truncated: it has {} of {} ImageJ frames", pages_.size(), images));
     }
+    require_few_parts(images, "pages");
     content.require(first, checked_bytes(info_.dtype, info_.shape, images));
     const std::size_t bytes = checked_bytes(info_.dtype, info_.shape);
     for (std::size_t i = 1; i < images; ++i) pages_.push_back({0, first + i * bytes});

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdio>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -19,6 +20,8 @@ TiffHandle::TiffHandle(const InputFile& file) : path_(file.path()), content_(fil
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                              TIFFOpenOptionsFree);
   const auto ignore = [](TIFF*, void*, const char*, const char*, va_list) { return 1; };
+  TIFFOpenOptionsSetMaxSingleMemAlloc(
+      options.get(), static_cast<tmsize_t>(limits::expanded_bytes(file.stored_size())));
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), note_error, this);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), ignore, nullptr);
   tiff_.reset(TIFFClientOpenExt("TIFF", mode, this, read, write, seek, close, size, nullptr,

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -80,7 +81,12 @@ void widen(const std::string& path, ZipMember& member, std::string_view extra) {
 
 std::vector<ZipMember> list_zip_members(const std::string& path, const Content& archive) {
   const Directory directory = find_directory(path, archive);
+  if (directory.entries > limits::table_columns) {
+    throw FileError(path, fmt::format("has {} members, and the limit is {}", directory.entries,
+                                      limits::table_columns));
+  }
   std::vector<ZipMember> members;
+  double unpacked = 0;
   std::size_t at = directory.offset;
   while (members.size() < directory.entries) {
     const std::string entry = read_record(path, archive, at, entry_bytes, "PK\1\2");
@@ -94,10 +100,13 @@ std::vector<ZipMember> list_zip_members(const std::string& path, const Content& 
                      .size = little_endian(entry, 24, 4),
                      .header_offset = little_endian(entry, 42, 4)};
     widen(path, member, archive.text(at + entry_bytes + name_bytes, extra_bytes));
+    unpacked += static_cast<double>(member.size);
     members.push_back(std::move(member));
     at += entry_bytes + name_bytes + extra_bytes + little_endian(entry, 32, 2);
   }
   if (at - directory.offset != directory.size) throw damaged(path);
+  // Members may share their data, and a byte may become a double.
+  limits::require_plausible(path, "its arrays", sizeof(double) * unpacked, archive.stored_size());
   return members;
 }
 
@@ -110,8 +119,9 @@ std::string read_zip_member(const std::string& path, const Content& archive,
   if (member.encrypted || (member.method != 0 && !deflated)) {
     throw failure("is encrypted, or packed with another method than deflate");
   }
-  if (deflated && member.size >= largest_unpacked_size()) {
-    throw failure("unpacks to more than a quarter of the memory; save it uncompressed");
+  if (deflated) {
+    limits::require_unpackable(path, fmt::format("its member \"{}\"", printable(member.name)),
+                               static_cast<double>(member.size), archive.stored_size());
   }
   const std::string header =
       read_record(path, archive, member.header_offset, local_header_bytes, "PK\3\4");

@@ -3,7 +3,9 @@
 #include <array>
 #include <ctime>
 
+#include "core/limits.hpp"
 #include "io/hdf5/node.hpp"
+#include "io/hdf5/safe_reading.hpp"
 #include "io/hdf5/writing.hpp"
 #include "io/output_file.hpp"
 
@@ -11,9 +13,6 @@ namespace ringlet::io {
 namespace {
 
 using hdf5::Node;
-
-// The corners of 170 million pixels.
-constexpr double most_values = 1U << 31U;
 
 std::vector<Node> groups_in(const Node& parent) {
   std::vector<Node> groups;
@@ -46,12 +45,14 @@ Node find_group(const std::string& path) {
   return std::move(*found);
 }
 
-DetectorGroup::Array read_array(const Node& node, const std::string& path,
-                                const std::string& name) {
+// `total` counts the values of all arrays, which may be links to the same one.
+DetectorGroup::Array read_array(const Node& node, const std::string& path, const std::string& name,
+                                double& total) {
   const std::vector<hsize_t> sizes = node.dimensions();
   double count = 1;
   for (const hsize_t size : sizes) count *= static_cast<double>(size);
-  if (count > most_values) throw FileError(path, "an array is too large for a detector's");
+  total += count;
+  limits::require_plausible(path, "its arrays", total * sizeof(float), require_safe_reading(node));
   DetectorGroup::Array array{{sizes.begin(), sizes.end()},
                              std::vector<float>(static_cast<std::size_t>(count))};
   hdf5::check(
@@ -74,6 +75,7 @@ DetectorGroup read_detector_group(const std::string& path) {
   const hdf5::Lock lock;
   const Node group = find_group(path);
   DetectorGroup result;
+  double values = 0;
   for (const std::string& name : group.names()) {
     if (name == "data") continue;
     const Node node = group.at(name);
@@ -84,7 +86,7 @@ DetectorGroup read_detector_group(const std::string& path) {
     } else if (node.dimensions().size() < 2) {
       result.numbers[name] = node.numbers();
     } else {
-      result.arrays[name] = read_array(node, path, name);
+      result.arrays[name] = read_array(node, path, name, values);
     }
   }
   return result;

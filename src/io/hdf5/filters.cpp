@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "core/host_array.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/codec/big_endian.hpp"
 #include "io/codec/bitshuffle.hpp"
@@ -87,7 +88,8 @@ std::size_t run_filter(unsigned flags, std::size_t count, const unsigned paramet
     const Filter filter{id, {parameters, parameters + count}};
     const std::span stored(static_cast<const std::byte*>(*buffer), bytes);
     const std::uint64_t size = stated_size(filter, stored);
-    if (!filter.built_in() || size == 0 || size > std::numeric_limits<std::uint32_t>::max()) {
+    if (!filter.built_in() || size == 0 || size > std::numeric_limits<std::uint32_t>::max() ||
+        size > limits::expanded_bytes(bytes)) {
       throw CodecError("the chunk's header is damaged");
     }
     decoded = H5allocate_memory(size, false);
@@ -127,6 +129,11 @@ bool Filter::built_in() const {
   }
   return id == H5Z_FILTER_DEFLATE || id == H5Z_FILTER_SHUFFLE || id == H5Z_FILTER_FLETCHER32 ||
          id == lz4_filter || id == zstd_filter;
+}
+
+bool Filter::compresses() const {
+  if (id == bitshuffle_filter) return parameter(*this, 4) != 0;
+  return id == H5Z_FILTER_DEFLATE || id == lz4_filter || id == zstd_filter;
 }
 
 bool Filter::is_bitshuffle_lz4(std::size_t element_size) const {

@@ -21,6 +21,8 @@ struct Filter {
 
   /// Whether Ringlet decodes it without libhdf5.
   bool built_in() const;
+  /// Whether it is a built-in one whose output may be far longer than its input.
+  bool compresses() const;
   bool is_bitshuffle_lz4(std::size_t element_size) const;
 };
 

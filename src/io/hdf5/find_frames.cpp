@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io::hdf5 {
 namespace {
-
-constexpr int deepest_group = 16;
 
 FramePlace place_of(const std::string& path) {
   return {parent_path(path), {path.substr(path.rfind('/') + 1)}};
@@ -46,17 +46,18 @@ std::vector<std::string> numbered_links(const Node& group) {
   return {};
 }
 
-/// Follows what NeXus attributes and the usual names say.
-std::optional<FramePlace> by_convention(const Node& root, const std::string& path, int depth) {
+/// Follows what NeXus attributes and the usual names say, to each group once.
+std::optional<FramePlace> by_convention(const Node& root, const std::string& path, int depth,
+                                        std::set<std::string>& seen) {
   const Node group = root.at(path);
   if (!group.is_group()) return may_be_frames(group) ? std::optional(place_of(path)) : std::nullopt;
-  if (depth == deepest_group) return {};
+  if (depth == limits::group_nesting || !seen.insert(group.identity()).second) return {};
   for (const char* attribute : {"default", "signal"}) {
     const std::string name = group.text(attribute);
     if (name.empty() || is_numbered_data(name) || group.at(name).identity() == group.identity()) {
       continue;
     }
-    if (auto place = by_convention(root, child_path(path, name), depth + 1)) return place;
+    if (auto place = by_convention(root, child_path(path, name), depth + 1, seen)) return place;
   }
   if (auto links = numbered_links(group); !links.empty()) return FramePlace{path, std::move(links)};
   if (path == "/") {
@@ -65,9 +66,9 @@ std::optional<FramePlace> by_convention(const Node& root, const std::string& pat
     if (std::ranges::count_if(names, [](auto& name) { return name.starts_with("entry"); }) > 1) {
       return {};
     }
-    return by_convention(root, "/entry", depth + 1);
+    return by_convention(root, "/entry", depth + 1, seen);
   }
-  return by_convention(root, child_path(path, "data"), depth + 1);
+  return by_convention(root, child_path(path, "data"), depth + 1, seen);
 }
 
 bool is_correction(const std::string& name) {
@@ -85,7 +86,7 @@ class Search {
   };
 
   void visit(const Node& group, const std::string& path, int depth) {
-    if (depth == deepest_group || !seen_.insert(group.identity()).second) return;
+    if (depth == limits::group_nesting || !seen_.insert(group.identity()).second) return;
     const std::vector<std::string> numbered = numbered_links(group);
     if (!numbered.empty()) candidates.push_back({{path, numbered}, 3});
     const bool detector = group.text("NX_class") == "NXdetector";
@@ -99,13 +100,11 @@ class Search {
       int merit = named ? 3 : 2;
       if (!is_image_like(node, 8) && !(named && node.file_is_missing())) merit = 1;
       if (is_correction(name)) merit = 0;
-      const auto known = std::ranges::find(identities_, node.identity());
-      if (known == identities_.end()) {
-        identities_.resize(candidates.size());
-        identities_.push_back(node.identity());
+      const auto [known, is_new] = places_.try_emplace(node.identity(), candidates.size());
+      if (is_new) {
         candidates.push_back({{path, {name}}, merit});
       } else {
-        int& best = candidates[known - identities_.begin()].merit;
+        int& best = candidates[known->second].merit;
         best = std::max(best, merit);
       }
     }
@@ -115,7 +114,7 @@ class Search {
 
  private:
   std::set<std::string> seen_;
-  std::vector<std::string> identities_;  // of the candidates
+  std::map<std::string, std::size_t> places_;  // among the candidates, by identity
 };
 
 }  // namespace
@@ -125,7 +124,8 @@ FramePlace find_frames(const Node& root, const std::string& path) {
   const Node start = root.at(path);
   if (start.is_dataset() || start.file_is_missing()) return place_of(path);
   if (!start.is_group()) throw FileError(file, "there is no dataset or group " + printable(path));
-  if (auto place = by_convention(root, path, 0)) return *place;
+  std::set<std::string> seen;
+  if (auto place = by_convention(root, path, 0, seen)) return *place;
 
   Search search;
   search.visit(start, path, 0);

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "core/visit.hpp"
 #include "io/hdf5/master.hpp"
+#include "io/hdf5/safe_reading.hpp"
 #include "io/hdf5/series.hpp"
 #include "io/hdf5/stack.hpp"
 
@@ -16,7 +18,6 @@ namespace ringlet::io::hdf5 {
 namespace {
 
 constexpr std::size_t stacks_kept = 32;  // each holds one descriptor
-constexpr int deepest_virtual = 8;
 constexpr std::size_t longest_series = 1 << 24;
 
 /// Throws MissingFrameError, ending in `consequence`, unless `node` exists.
@@ -126,9 +127,7 @@ class Reader final : public FrameReader {
   }
 
   /// What a master says holds for each of its frames.
-  const std::map<std::string, std::string>* frame_header(std::size_t /*frame*/) const override {
-    return &info_.header;
-  }
+  std::optional<Header> frame_header(std::size_t /*frame*/) const override { return info_.header; }
 
   Instrument instrument() const override {
     if (detector_.empty()) return {};
@@ -147,7 +146,11 @@ class Reader final : public FrameReader {
   void choose_channel(const Node& group, const std::string& wanted);
   std::shared_ptr<const Stack> stack_at(const Address& address, std::size_t frame) const;
   Located locate(std::size_t frame) const;
-  Located resolve(Located start, std::size_t frame, int depth) const;
+  Located resolve(Located start, std::size_t frame) const {
+    std::size_t sources = 0;
+    return resolve(std::move(start), frame, 0, sources);
+  }
+  Located resolve(Located start, std::size_t frame, int depth, std::size_t& sources) const;
 
   Node root_;
   std::string detector_;
@@ -249,6 +252,7 @@ void Reader::describe_without_data() {
     existing(Node::open(segments_[0].address), ", like all of the scan's data");
   }
   info_.dtype = bits == 8 ? DType::uint8 : bits == 16 ? DType::uint16 : DType::uint32;
+  limits::require_frame(root_.address().file, info_.shape, info_.dtype, file_bytes(root_));
 }
 
 void Reader::choose_channel(const Node& group, const std::string& wanted) {
@@ -306,22 +310,19 @@ Reader::Located Reader::locate(std::size_t frame) const {
   }
   const std::size_t index = frame - segment.first;
   const Plane plane{index / line_frames_, index % line_frames_ + channel_};
-  return resolve({std::move(stack), plane}, frame, 0);
+  return resolve({std::move(stack), plane}, frame);
 }
 
 /// Looks behind a virtual dataset. The result is the source if that holds the very same image.
 /// Otherwise it is `start`, for libhdf5 to put together from sources that are known to be there.
-Reader::Located Reader::resolve(Located start, std::size_t frame, int depth) const {
+Reader::Located Reader::resolve(Located start, std::size_t frame, int depth,
+                                std::size_t& sources) const {
   const Stack& stack = *start.stack;
   if (!stack.is_virtual()) return start;
   const std::string& file = stack.address().file;
-  if (depth == deepest_virtual) {
-    throw FileError(file, printable(stack.address().path) + " is a virtual dataset made of itself");
-  }
-  std::vector<const Mapping*> covering;
-  for (const Mapping& mapping : stack.mappings()) {
-    if (mapping.covers(start.plane)) covering.push_back(&mapping);
-  }
+  if (depth == limits::virtual_nesting) refuse_virtual_nesting(stack.address());
+  const std::vector<const Mapping*> covering = stack.covering(start.plane);
+  if ((sources += covering.size()) > limits::file_parts) refuse_virtual_sources(stack.address());
   if (covering.empty()) {
     throw MissingFrameError(file, fmt::format("the virtual dataset {} has no source for frame {}",
                                               printable(stack.address().path), frame));
@@ -333,7 +334,7 @@ Reader::Located Reader::resolve(Located start, std::size_t frame, int depth) con
     const bool same = covering.size() == 1 && source->shape() == stack.shape() &&
                       source->dtype() == stack.dtype() &&
                       mapping->target.takes_whole(stack.shape());
-    Located found = resolve({std::move(source), *plane}, frame, depth + 1);
+    Located found = resolve({std::move(source), *plane}, frame, depth + 1, sources);
     if (same) return found;
     found.stack->require_readable(found.plane, frame);
   }
@@ -361,7 +362,7 @@ Frames Reader::pixel_mask() const {
                                   printable(stack->address().path), extent[0] * extent[1],
                                   to_string(stack->shape()), to_string(info_.shape)));
     }
-    const Located found = resolve({stack, {per_channel ? channel_ : 0}}, 0, 0);
+    const Located found = resolve({stack, {per_channel ? channel_ : 0}}, 0);
     Frames flags(stack->dtype(), info_.shape);
     try {
       found.stack->read(found.plane, flags.bytes(), 0, slabs_);
@@ -391,7 +392,8 @@ std::vector<std::string> Reader::data_files() const {
     const auto stack = stack_at(segment.address, segment.first);
     for (const Mapping& mapping : stack->mappings()) {
       if (channels_ > 1 && !mapping.covers({mapping.target.axes[0].start, channel_})) continue;
-      std::ranges::for_each(mapping.files(stack->extent(), stack->address().file), add);
+      for (const Address& source : mapping.sources(stack->extent()[0], stack->address().file))
+        add(source.file);
     }
   }
   return files;

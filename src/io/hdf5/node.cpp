@@ -6,16 +6,16 @@
 #include <cstring>
 #include <filesystem>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/hdf5/file_driver.hpp"
+#include "io/hdf5/safe_reading.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io::hdf5 {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int most_links = 32;
 
 /// A file that may not be looked at is not absent: opening it says what is wrong.
 bool is_absent(const fs::path& path) {
@@ -51,6 +51,12 @@ class Value {
   hid_t type() const { return type_; }
   std::size_t count() const {
     return space_.valid() ? std::max<hssize_t>(H5Sget_simple_extent_npoints(space_), 0) : 0;
+  }
+  /// Call it before making room for `value_bytes` of each value.
+  void require_plausible(std::size_t value_bytes) const {
+    limits::require_plausible(node_.address().file, printable(node_.address().path),
+                              static_cast<double>(count()) * static_cast<double>(value_bytes),
+                              attribute_.valid() ? 0 : require_safe_reading(node_));
   }
   void read(hid_t as, void* to) const {
     check(attribute_.valid() ? H5Aread(attribute_, as, to)
@@ -99,7 +105,7 @@ std::string linked_file(const std::string& from, const std::string& name) {
 }
 
 Node Node::open(const Address& address) {
-  int links_left = most_links;
+  int links_left = limits::path_links;
   return open(address, links_left);
 }
 
@@ -116,7 +122,7 @@ Node Node::open(const Address& address, int& links_left) {
 }
 
 Node Node::at(std::string_view path) const {
-  int links_left = most_links;
+  int links_left = limits::path_links;
   return walk(path, links_left);
 }
 
@@ -162,7 +168,8 @@ Node Node::step(const std::string& name, int& links_left) const {
   }
   if (--links_left < 0) {
     throw FileError(child.file,
-                    fmt::format("the link {} leads in a circle", printable(child.path)));
+                    fmt::format("the link {} leads in a circle, or past the limit of {} links",
+                                printable(child.path), limits::path_links));
   }
   if (link.type == H5L_TYPE_SOFT) {
     return walk(link_value(handle_, name, link, child.file).data(), links_left);
@@ -240,6 +247,7 @@ H5D_layout_t Node::layout() const {
 std::vector<double> Node::numbers(const char* attribute, std::size_t limit) const {
   const Value value(*this, attribute);
   if (value.count() == 0 || value.count() > limit || !dtype_for(value.type())) return {};
+  value.require_plausible(sizeof(double));
   std::vector<double> numbers(value.count());
   value.read(H5T_NATIVE_DOUBLE, numbers.data());
   return numbers;
@@ -249,6 +257,7 @@ std::vector<std::string> Node::texts(const char* attribute) const {
   const Value value(*this, attribute);
   const std::size_t count = value.count();
   if (count == 0 || count > 4096 || H5Tget_class(value.type()) != H5T_STRING) return {};
+  value.require_plausible(sizeof(std::string));
   std::vector<std::string> texts;
   if (H5Tis_variable_str(value.type()) > 0) {
     std::vector<char*> pointers(count);

@@ -6,13 +6,12 @@
 #include <cmath>
 #include <span>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/frame_reader.hpp"
 
 namespace ringlet::io::hdf5 {
 namespace {
-
-constexpr std::size_t most_frames = std::size_t{1} << 32U;
 
 struct Part {
   Segment segment;
@@ -171,9 +170,9 @@ Series number_frames(const Node& root, const FramePlace& place, std::optional<st
     part = next;
   }
 
-  if (position > most_frames) {
-    throw FileError(root.address().file,
-                    fmt::format("has an impossible size: {} frames", position));
+  if (position > limits::scan_frames) {
+    throw FileError(root.address().file, fmt::format("has {} frames, and the limit is {}", position,
+                                                     limits::scan_frames));
   }
   position = 0;
   for (Part& part : parts) {

@@ -7,9 +7,11 @@
 #include <bit>
 #include <cstring>
 
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
 #include "io/codec/chunk_codecs.hpp"
+#include "io/hdf5/safe_reading.hpp"
 
 namespace ringlet::io::hdf5 {
 namespace {
@@ -20,8 +22,6 @@ constexpr std::size_t pages_kept = 64;
 
 constexpr std::size_t slab_cache_bytes = std::size_t{256} << 20;
 constexpr double largest_slab_bytes = 1 << 30;
-constexpr double most_pixels = 1U << 31;
-constexpr double most_planes = std::uint64_t{1} << 32;
 
 Extent to_extent(std::span<const hsize_t> dimensions) {
   Extent extent{1, 1, 1, 1};
@@ -60,7 +60,7 @@ Stack::Stack(Node dataset) : node_(std::move(dataset)) {
   dtype_ = *dtype;
   extent_ = to_extent(dimensions);
   const double pixels = product(extent_[2], extent_[3]);
-  if (pixels == 0 || pixels > most_pixels || product(extent_[0], extent_[1]) > most_planes) {
+  if (pixels == 0 || product(extent_[0], extent_[1]) > limits::scan_frames) {
     throw FileError(file, fmt::format("{} has an impossible size: {} frames of {}", name,
                                       extent_[0], to_string(shape())));
   }
@@ -91,14 +91,26 @@ Stack::Stack(Node dataset) : node_(std::move(dataset)) {
     const double bytes = planes * std::max(pixels, product(chunk_[2], chunk_[3])) *
                          static_cast<double>(size_of(dtype_));
     direct_ = direct_ && options == 0 && std::ranges::all_of(filters_, &Filter::built_in) &&
-              bytes <= (planes == 1 ? 4 : 1) * largest_slab_bytes;
+              bytes <= (planes == 1 ? 4 : 1) * largest_slab_bytes &&
+              bytes <= static_cast<double>(limits::expanded_bytes(file_size_));
   } else if (layout_ == H5D_CONTIGUOUS && H5Pget_external_count(properties) == 0) {
     unwritten_ = H5Dget_storage_size(node_.id()) == 0;
     offset_ = H5Dget_offset(node_.id());
   } else {
     direct_ = false;
-    if (is_virtual()) mappings_ = read_mappings(properties, extent_, file);
+    if (is_virtual()) mappings_ = Mappings(read_mappings(properties, extent_, file));
   }
+  // Only frames that would be refused are worth opening all sources for.
+  const bool may_need_sources =
+      is_virtual() && pixels * sizeof(double) > limits::unquestioned_bytes;
+  limits::require_frame(file, shape(), dtype_, may_need_sources ? survey() : file_size_);
+}
+
+std::uint64_t Stack::survey() const {
+  const Extent sizes = from_extent({1, 1, extent_[2], extent_[3]}, rank_);
+  const std::uint64_t stored = require_safe_reading(node_, std::span(sizes).first(rank_));
+  is_surveyed_ = true;
+  return stored;
 }
 
 std::string Stack::compression() const {
@@ -242,6 +254,7 @@ void Stack::read_through_library(Plane plane, std::span<std::byte> pixels,
   const Lock lock;
   const std::string& file = address().file;
   const std::string action = fmt::format("read frame {} from {}", frame, address().path);
+  if (!is_surveyed_) survey();
   const Extent start = from_extent({plane.frame, plane.channel, 0, 0}, rank_);
   const Extent count = from_extent({1, 1, extent_[2], extent_[3]}, rank_);
   const Handle stored = own(H5Dget_space(node_.id()), file, action);

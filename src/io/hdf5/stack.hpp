@@ -11,8 +11,8 @@
 #include "io/frame_reader.hpp"
 #include "io/hdf5/file_driver.hpp"
 #include "io/hdf5/filters.hpp"
-#include "io/hdf5/recent.hpp"
 #include "io/hdf5/virtual_map.hpp"
+#include "io/recent.hpp"
 
 namespace ringlet::io::hdf5 {
 
@@ -33,7 +33,8 @@ class Stack {
   DType dtype() const { return dtype_; }
   std::string compression() const;
   bool is_virtual() const { return layout_ == H5D_VIRTUAL; }
-  const std::vector<Mapping>& mappings() const { return mappings_; }
+  const std::vector<Mapping>& mappings() const { return mappings_.all(); }
+  std::vector<const Mapping*> covering(Plane plane) const { return mappings_.covering(plane); }
 
   /// Throws MissingFrameError if any part of `plane` was never written, FileError if there is no
   /// filter for it. Does not look behind a virtual dataset.
@@ -53,6 +54,8 @@ class Stack {
   std::size_t slab_bytes() const { return chunk_[0] * chunk_[1] * plane_bytes(); }
   void require_inside(Plane plane, std::size_t frame) const;
   void require_filters() const;
+  /// Returns the size of the files that hold the frames. Needs the lock.
+  std::uint64_t survey() const;
   ChunkAddress chunk_address(Plane plane, std::size_t tile, std::size_t frame) const;
   void read_chunk(const ChunkAddress& chunk, std::span<std::byte> decoded, std::size_t frame) const;
   void read_slab(Plane plane, std::span<std::byte> slab, std::size_t frame) const;
@@ -73,7 +76,8 @@ class Stack {
   Extent chunk_{1, 1, 1, 1};
   Extent grid_{1, 1, 1, 1};  // chunks along each axis
   std::vector<Filter> filters_;
-  std::vector<Mapping> mappings_;
+  Mappings mappings_;
+  mutable bool is_surveyed_ = false;  // guarded by the library's lock
   Recent<hsize_t, std::vector<ChunkAddress>> pages_;
 };
 

@@ -1,6 +1,11 @@
 #include "io/hdf5/virtual_map.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace ringlet::io::hdf5 {
 namespace {
@@ -123,14 +128,52 @@ std::optional<Plane> Mapping::source_plane(Plane plane, const Extent& source_ext
                index_at(from[1], before % total(from[1]))};
 }
 
-std::vector<std::string> Mapping::files(const Extent& extent, const std::string& own_file) const {
+std::vector<Address> Mapping::sources(hsize_t length, const std::string& own_file) const {
   const Runs& frames = target.axes[0];
-  std::vector<std::string> names;
-  const hsize_t runs = has_source_per_run(*this) ? frames.count : 1;
-  for (hsize_t run = 0; run < runs && frames.start + run * frames.stride < extent[0]; ++run) {
-    names.push_back(address_for({frames.start + run * frames.stride}, own_file).file);
+  if (!has_source_per_run(*this)) return {address_for({frames.start}, own_file)};
+  // The runs of a list or of one image lie along another axis than that of frames.
+  const hsize_t count = frames.count <= 1 ? length : frames.count;
+  std::vector<Address> found;
+  for (hsize_t run = 0; run < count && frames.start + run * frames.stride < length; ++run) {
+    found.push_back(address_for({frames.start + run * frames.stride}, own_file));
+    if (found.size() > limits::file_parts) refuse_virtual_sources({own_file, path});
   }
-  return names;
+  return found;
+}
+
+Mappings::Mappings(std::vector<Mapping> mappings) : all_(std::move(mappings)) {
+  for (std::size_t i = 0; i < all_.size(); ++i) {
+    const Runs& frames = all_[i].target.axes[0];
+    const double end = static_cast<double>(frames.start) +
+                       static_cast<double>(frames.count) * static_cast<double>(frames.stride);
+    spans_.push_back({i, frames.start, static_cast<hsize_t>(std::min<double>(end, endless))});
+  }
+  std::ranges::sort(spans_, {}, &Span::start);
+  for (std::size_t i = 1; i < spans_.size(); ++i) {
+    spans_[i].reach = std::max(spans_[i].reach, spans_[i - 1].reach);
+  }
+}
+
+std::vector<const Mapping*> Mappings::covering(Plane plane) const {
+  std::vector<const Mapping*> found;
+  auto span = std::ranges::upper_bound(spans_, plane.frame, {}, &Span::reach);
+  for (; span != spans_.end() && span->start <= plane.frame; ++span) {
+    if (all_[span->mapping].covers(plane)) found.push_back(&all_[span->mapping]);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+void refuse_virtual_nesting(const Address& dataset) {
+  throw FileError(dataset.file,
+                  fmt::format("{} is a virtual dataset made of itself, or nested past the limit "
+                              "of {}",
+                              printable(dataset.path), limits::virtual_nesting));
+}
+
+void refuse_virtual_sources(const Address& dataset) {
+  throw FileError(dataset.file, fmt::format("{} has more virtual sources than the limit of {}",
+                                            printable(dataset.path), limits::file_parts));
 }
 
 std::vector<Mapping> read_mappings(hid_t creation_properties, const Extent& extent,

@@ -58,9 +58,33 @@ struct Mapping {
   /// mapping does not go from plane to plane.
   std::optional<Plane> source_plane(Plane plane, const Extent& source_extent) const;
 
-  /// The files of all its sources.
-  std::vector<std::string> files(const Extent& extent, const std::string& own_file) const;
+  /// All its sources, if the axis along which they are numbered has `length` places.
+  std::vector<Address> sources(hsize_t length, const std::string& own_file) const;
 };
+
+/// The mappings of a dataset, which may have one for each of its frames.
+class Mappings {
+ public:
+  Mappings() = default;
+  explicit Mappings(std::vector<Mapping> mappings);
+
+  const std::vector<Mapping>& all() const { return all_; }
+  std::vector<const Mapping*> covering(Plane plane) const;
+
+ private:
+  struct Span {
+    std::size_t mapping;
+    hsize_t start;
+    hsize_t reach;  // the end of this span or of any before it, whichever is further
+  };
+
+  std::vector<Mapping> all_;
+  std::vector<Span> spans_;  // along the frames, by their starts
+};
+
+/// The refusals of a virtual dataset that is past a limit.
+[[noreturn]] void refuse_virtual_nesting(const Address& dataset);
+[[noreturn]] void refuse_virtual_sources(const Address& dataset);
 
 /// Needs the lock.
 std::vector<Mapping> read_mappings(hid_t creation_properties, const Extent& extent,

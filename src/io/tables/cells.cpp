@@ -28,9 +28,13 @@ std::size_t end_of_cell(std::string_view line, std::size_t from, char separator)
 }
 
 std::size_t start_of_comment(std::string_view line) {
+  std::size_t counted = 0;
+  std::ptrdiff_t quotes = 0;
   for (std::size_t at = line.find('#', 1); at != none; at = line.find('#', at + 1)) {
+    quotes += std::ranges::count(line.substr(counted, at - counted), '"');
+    counted = at;
     if (is_blank(line[at - 1]) && (at + 1 == line.size() || is_blank(line[at + 1])) &&
-        std::ranges::count(line.substr(0, at), '"') % 2 == 0) {
+        quotes % 2 == 0) {
       return at;
     }
   }

@@ -101,6 +101,7 @@ class TableBuilder {
         continue;
       }
       if (components == 0) throw FileError(source, "holds a column of width 0");
+      require_few_columns(components_ += components);
       claim(column);
       table_.columns.push_back({column, components, read_field(source, content, header, field)});
     }
@@ -123,6 +124,7 @@ class TableBuilder {
   const ColumnTest& is_numeric_;
   std::optional<std::string> first_array_;
   std::set<std::string> names_;
+  std::size_t components_ = 0;  // of all columns
   Table table_;
 };
 

@@ -59,6 +59,7 @@ std::optional<Candidate> split_names(std::string_view text, char separator,
   std::vector<std::string_view> cells;
   if (!split_cells(text, separator, cells)) return std::nullopt;
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  require_few_columns(cells.size());
   if (separator == blanks) join_units(cells);
   Candidate candidate;
   candidate.header.separator = separator;
@@ -143,6 +144,7 @@ std::optional<TextHeader> counted_columns(const std::string& path, std::string_v
                                         line));
     }
     if (best) continue;
+    require_few_columns(cells.size());
     best.emplace();
     best->separator = separator;
     best->line = line - 1;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "io/hdf5/safe_reading.hpp"
 #include "io/hdf5/writing.hpp"
 
 namespace ringlet::particles::detail {
@@ -27,8 +28,11 @@ std::vector<std::byte> read_dataset(const hdf5::Node& dataset, DType dtype,
   double count = 1;
   for (const hsize_t size : sizes) count *= static_cast<double>(size);
   // A dataset can claim any size and store nothing. No filter packs more than about 1000 times.
-  const bool is_virtual = dataset.layout() == H5D_VIRTUAL;
-  if (!is_virtual && count > 1e6 + 2000 * static_cast<double>(H5Dget_storage_size(dataset.id()))) {
+  std::uint64_t on_disk = hdf5::require_safe_reading(dataset, sizes);
+  if (dataset.layout() != H5D_VIRTUAL) {
+    on_disk = std::min<std::uint64_t>(on_disk, H5Dget_storage_size(dataset.id()));
+  }
+  if (count > 1e6 + 2000 * static_cast<double>(on_disk)) {
     throw FileError(file, fmt::format("{} stores far fewer than its {} numbers", name, count));
   }
   std::vector<std::byte> bytes(static_cast<std::size_t>(count) * size_of(dtype));

@@ -7,14 +7,12 @@
 #include <charconv>
 #include <numbers>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::particles::detail {
 namespace {
-
-constexpr std::size_t most_letters = 10'000;
-constexpr int most_nesting = 50;
 
 struct Function {
   std::string_view name;
@@ -105,7 +103,7 @@ class Parser {
   }
 
   std::string power() {
-    if (++nesting_ > most_nesting) fail("less nesting");
+    if (++nesting_ > limits::formula_nesting) fail("less nesting");
     const std::string_view sign = take({"-", "+"});
     std::string code = sign.empty() ? atom() : fmt::format("({}{})", sign, power());
     if (sign.empty() && !take({"^", "**"}).empty()) {
@@ -169,9 +167,9 @@ class Parser {
 
 std::vector<std::string> translate_formulas(std::string_view option, std::string_view text,
                                             std::string_view variables) {
-  if (text.size() <= most_letters) return Parser(option, text, variables).whole();
+  if (text.size() <= limits::formula_letters) return Parser(option, text, variables).whole();
   throw ArgumentError(
-      fmt::format("{} may have {} letters, not {}", option, most_letters, text.size()));
+      fmt::format("{} may have {} letters, not {}", option, limits::formula_letters, text.size()));
 }
 
 std::string as_vector(std::vector<std::string> components) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -123,12 +124,11 @@ std::string json_of(const Sensor& given) {
 }  // namespace
 
 DetectorConfig parse_detector_config(std::string_view json) {
-  // Real configurations nest two deep; printing a deep one would exhaust the stack.
-  const auto shallow = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > 8) throw ArgumentError("the detector configuration is nested too deeply");
-    return true;
-  };
-  const Json entries = Json::parse(with_decimal_points(json), shallow, false);
+  if (limits::is_too_deep(json)) {
+    throw ArgumentError(fmt::format(
+        "the detector configuration is nested too deeply; the limit is {}", limits::json_nesting));
+  }
+  const Json entries = Json::parse(with_decimal_points(json), nullptr, false);
   if (entries.is_null()) return {};
   if (!entries.is_object()) {
     throw ArgumentError(

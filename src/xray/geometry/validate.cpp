@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/limits.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/layout.hpp"
 #include "xray/geometry/models.hpp"
@@ -57,6 +58,10 @@ void validate(const Geometry& geometry) {
   require_finite("rot1", geometry.rot1);
   require_finite("rot2", geometry.rot2);
   require_finite("rot3", geometry.rot3);
+  if (!limits::is_frame(geometry.detector.shape)) {
+    throw ArgumentError(fmt::format("the detector has {} pixels, and the limit is {} in all",
+                                    to_string(geometry.detector.shape), limits::frame_pixels));
+  }
   const int orientation = static_cast<int>(geometry.detector.orientation);
   if (orientation < 1 || orientation > 4) {
     throw ArgumentError(fmt::format("the orientation is {}, but must be 1 to 4", orientation));

@@ -134,8 +134,8 @@ void Monitors::read_datasets(const Inputs& inputs, bool skip_missing) {
 
 double Monitors::from_header(const io::FrameFile& file, std::size_t index) const {
   const io::FrameFileInfo& info = file.info();
-  const Header* header = file.reader().frame_header(index);
-  if (header == nullptr) {
+  const std::optional<Header> header = file.reader().frame_header(index);
+  if (!header) {
     throw FileError(file.name(), fmt::format("holds {} frames, but no header for each; give the "
                                              "monitors as other.h5::/dataset",
                                              info.frames));

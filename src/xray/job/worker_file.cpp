@@ -7,6 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -38,13 +39,11 @@ nlohmann::json parse(const std::string& path, const std::vector<std::string>& li
                     "is not a pyFAI configuration, which is JSON and starts with '{'; a PONI file "
                     "goes with --poni");
   }
-  // Printing a deep value would exhaust the stack.
-  const auto shallow = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    if (depth > 16) throw FileError(path, "is nested too deeply for a pyFAI configuration");
-    return true;
-  };
+  if (limits::is_too_deep(text)) {
+    throw FileError(path, "is nested too deeply for a pyFAI configuration");
+  }
   try {
-    return nlohmann::json::parse(with_quoted_words(text), shallow);
+    return nlohmann::json::parse(with_quoted_words(text));
   } catch (const nlohmann::json::exception& error) {
     const std::string_view what = error.what();
     const std::string_view cause = trim(what.substr(what.find(']') + 1, 200));

@@ -4,14 +4,13 @@
 
 #include <cmath>
 
+#include "core/limits.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/plan/sector.hpp"
 #include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 namespace {
-
-constexpr std::size_t most_cells = std::size_t{1} << 25U;
 
 /// Units of one family are functions of each other, or nearly, and span no plane.
 Quantity family_of(const UnitTraits& unit) {
@@ -73,9 +72,9 @@ void validate_axes(const PlanOptions& options) {
   }
   validate(options_of_rows(options));
   const std::size_t columns = options.edges.empty() ? options.bins : options.edges.size() - 1;
-  if (columns * options.rows->bins > most_cells) {
+  if (columns * options.rows->bins > limits::map_bins) {
     throw ArgumentError(fmt::format("{} x {} bins are more than the limit of {}", columns,
-                                    options.rows->bins, most_cells));
+                                    options.rows->bins, limits::map_bins));
   }
   if (options.covariance && options.rows->bins > 0) {
     throw ArgumentError("covariances are for patterns of one axis, not for cakes");

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/limits.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/plan/axes.hpp"
 #include "xray/plan/sector.hpp"
@@ -11,8 +12,6 @@
 
 namespace ringlet::xray {
 namespace {
-
-constexpr std::size_t most_bins = 1'000'000;
 
 void validate_edges(const std::vector<double>& edges) {
   for (std::size_t i = 0; i < edges.size(); ++i) {
@@ -47,8 +46,9 @@ void validate(const PlanOptions& options) {
   if (options.sector) Sector::validate(*options.sector);
   if (options.edges.size() == 1) throw ArgumentError("bins need at least 2 edges, not 1");
   const std::size_t bins = options.edges.empty() ? options.bins : options.edges.size() - 1;
-  if (bins == 0 || bins > most_bins) {
-    throw ArgumentError(fmt::format("the number of bins must be 1 to {}, not {}", most_bins, bins));
+  if (bins == 0 || bins > limits::bins) {
+    throw ArgumentError(
+        fmt::format("the number of bins must be 1 to {}, not {}", limits::bins, bins));
   }
   validate_edges(options.edges);
   validate_axes(options);

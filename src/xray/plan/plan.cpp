@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "core/limits.hpp"
 #include "core/pool.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/layout.hpp"
@@ -18,9 +19,6 @@ namespace {
 // Enough bands to keep 16 cores busy on one frame, few enough that adding them up costs little.
 constexpr std::size_t most_bands = 48;
 constexpr std::size_t fewest_band_pixels = 32768;
-
-// About 7 GB, and within the 32-bit offsets of the engines.
-constexpr std::size_t most_weights = std::size_t{1} << 30;
 
 constexpr std::size_t most_lags = 63;
 
@@ -50,6 +48,37 @@ struct Scratch {
   BandBuilder builder;
 };
 
+[[noreturn]] void refuse_weights(const PlanData& plan) {
+  throw ArgumentError(
+      fmt::format("{} bins split the pixels into more than the limit of {} parts; use fewer bins "
+                  "or no splitting",
+                  plan.bins->size(), limits::plan_weights));
+}
+
+// Judges by a sample of tiles, so that a plan far past the limit does not fill the memory first.
+void refuse_hopeless_plan(const Splitter& splitter, const FrameView& mask, const PlanData& plan) {
+  constexpr std::size_t stride = 61;
+  constexpr std::size_t telling_sample = 16;
+  // A ring is no longer than the frame's rim, and crosses fewer than two pixels in each of its own.
+  const std::size_t rim = 2 * (plan.shape.rows + plan.shape.columns);
+  if (2 * rim * plan.bins->size() < limits::plan_weights) return;
+  const std::size_t across = plan.tiles_across();
+  TileWeights weights;
+  std::size_t found = 0;
+  std::size_t tiles = 0;
+  for (std::size_t index = 0; index < plan.strips() * across; index += stride) {
+    // The shift keeps the sample from lining up in a column.
+    const Tile tile(plan.shape, mask, index / across, (index + index / across * 7) % across);
+    weights.clear();
+    if (!tile.is_masked()) splitter.split(tile, plan.bins->columns, weights);
+    found += weights.entries().size();
+    tiles += weights.entries().empty() ? 0 : 1;
+    if (tiles >= telling_sample && found * stride > limits::plan_weights / 4 * 5) {
+      refuse_weights(plan);
+    }
+  }
+}
+
 void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan) {
   const std::size_t across = plan.tiles_across();
   const std::size_t band_strips =
@@ -64,11 +93,7 @@ void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan)
     scratch.weights.clear();
     if (!tile.is_masked()) splitter.split(tile, plan.bins->columns, scratch.weights);
     const std::span<const TileWeights::Entry> entries = scratch.weights.entries();
-    if ((weight_count += entries.size()) > most_weights) {
-      throw ArgumentError(fmt::format(
-          "{} bins split the pixels into more than {} parts; use fewer bins or no splitting",
-          plan.bins->size(), most_weights));
-    }
+    if ((weight_count += entries.size()) > limits::plan_weights) refuse_weights(plan);
     std::array<bool, tile_pixels> used{};
     for (const TileWeights::Entry& entry : entries) used[entry.pixel] = true;
     for (std::size_t row = 0; row < tile.rows; ++row) {
@@ -159,6 +184,7 @@ Plan PlanAccess::build(const PlanRecipe& recipe) {
   }
   auto plan = std::make_shared<PlanData>(
       PlanData{recipe, shape, std::make_shared<const Axes>(std::move(axes))});
+  refuse_hopeless_plan(*splitter, mask, *plan);
   fill_bands(*splitter, mask, *plan);
   return Plan(std::move(plan));
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/hdf5/checkpoints.hpp"
 #include "ringlet/core/error.hpp"
@@ -116,6 +117,7 @@ void require_same_run(const std::string& path, const NexusStatus& earlier,
                       const std::string& description) {
   const Json now = Json::parse(description, nullptr, false);
   if (!now.is_object()) throw ArgumentError("the description of a run must be a JSON object");
+  if (limits::is_too_deep(earlier.description)) throw nexus::other_run(path, "its description");
   const Json before = Json::parse(earlier.description, nullptr, false);
   std::vector<std::string> differences;
   list_differences(before.is_object() ? before : Json::object(), now, "", differences);

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-namespace ringlet::io::hdf5 {
+namespace ringlet::io {
 
 /// The few values used last. Threads that want the same absent value wait while one of them makes
 /// it; others go on. Do not call it while holding a lock that making a value takes.
@@ -49,4 +49,4 @@ class Recent {
   mutable std::list<std::shared_ptr<Entry>> entries_;
 };
 
-}  // namespace ringlet::io::hdf5
+}  // namespace ringlet::io

@@ -1,0 +1,50 @@
+#include "fuzz/parser.hpp"
+#include "fuzz/parsers/frames.hpp"
+#include "fuzz/parsers/hdf5_script.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
+#include "particles/files/input.hpp"
+#include "ringlet/xray/detector.hpp"
+#include "xray/scan/nexus_writer.hpp"
+
+namespace ringlet::fuzz {
+namespace {
+
+// The first line is what follows "::" in the name of an input.
+void parse_scan(std::string_view script) {
+  const std::string dataset(take(script, '\n'));
+  const std::string path = write_hdf5(script);
+  io::holds_patterns(path);
+  read_frames(dataset.empty() ? path : path + "::" + dataset);
+}
+
+void parse_monitor(std::string_view script) {
+  require(!io::read_hdf5_series(write_hdf5(script), "monitor").empty(), "a monitor has values");
+}
+
+void parse_detector(std::string_view script) {
+  const xray::Detector detector = xray::read_detector(write_hdf5(script));
+  require(detector.shape.size() > 0, "a detector file gives a shape");
+  if (detector.shape.size() <= 1 << 17) xray::gap_mask(detector);
+}
+
+void parse_trajectory(std::string_view script) {
+  const auto input = particles::detail::read_input(write_hdf5(script), "nbody");
+  require(input.restart || input.count() > 0, "an input has particles");
+}
+
+void parse_output(std::string_view script) {
+  const std::string path = write_hdf5(script);
+  xray::require_same_run(path, xray::inspect_nexus(path, xray::IfExists::resume).value(),
+                         R"({"a": {"b": 1}})");
+  const xray::NexusReader reader(path);
+  if (reader.rows() > 0) reader.intensity(reader.rows() - 1);
+}
+
+const Registration hdf5_files{{"scan", parse_scan},
+                              {"monitor", parse_monitor},
+                              {"detector", parse_detector},
+                              {"trajectory", parse_trajectory},
+                              {"output", parse_output}};
+
+}  // namespace
+}  // namespace ringlet::fuzz

@@ -1,0 +1,65 @@
+#include <vector>
+
+#include "core/limits.hpp"
+#include "fuzz/parser.hpp"
+#include "ringlet/core/error.hpp"
+#include "ringlet/xray/geometry.hpp"
+#include "xray/geometry/spline.hpp"
+#include "xray/job/worker_config.hpp"
+#include "xray/job/worker_geometry.hpp"
+
+namespace ringlet::fuzz {
+namespace {
+
+void use_geometry(const xray::Geometry& geometry) {
+  require(limits::is_frame(geometry.detector.shape), "a detector is within the limits");
+  if (geometry.detector.shape.size() <= 1 << 17) xray::gap_mask(geometry.detector);
+  xray::Geometry again;
+  try {
+    again = xray::read_poni(write_input(xray::to_poni(geometry), "again"));
+  } catch (const Error& error) {
+    require(false, (std::string("a geometry can be read back: ") + error.what()).c_str());
+  }
+  require(xray::pose_of(again) == xray::pose_of(geometry) &&
+              again.detector.shape == geometry.detector.shape &&
+              again.detector.pixel1 == geometry.detector.pixel1 &&
+              again.detector.pixel2 == geometry.detector.pixel2,
+          "a geometry is read back as it was written");
+}
+
+void parse_poni(std::string_view bytes) {
+  if (!may_name_other_folder(bytes)) use_geometry(xray::read_poni_or_worker(write_input(bytes)));
+}
+
+void parse_spline(std::string_view bytes) {
+  const xray::Spline spline = xray::read_spline(write_input(bytes, "spline"));
+  std::vector<double> shifts(16);
+  const double step = static_cast<double>(spline.shape.columns) / 14;
+  for (const double row : {-1.0, 3.5, static_cast<double>(spline.shape.rows)}) {
+    spline.row_shift.evaluate(-step, step, row, shifts);
+    spline.column_shift.evaluate(-step, step, row, shifts);
+  }
+  use_geometry(xray::read_poni(write_input(
+      "Detector: FReLoN\nSplineFile: spline\nDistance: 1\nPoni1: 0\nPoni2: 0\nRot1: 0\nRot2: 0\n"
+      "Rot3: 0\n")));
+}
+
+void parse_worker(std::string_view bytes) {
+  if (may_name_other_folder(bytes)) return;
+  xray::JobOptions job;
+  xray::apply_worker_call({write_input(bytes)}, job);
+  if (job.geometry) use_geometry(*job.geometry);
+}
+
+void parse_slice(std::string_view bytes) {
+  const xray::FrameSelection frames = xray::select_frames(xray::parse_frame_slice(bytes), 100);
+  require(frames[0] < 100 && frames[frames.count - 1] < 100, "a selection lies in its scan");
+}
+
+const Registration settings{{"poni", parse_poni},
+                            {"spline", parse_spline},
+                            {"worker", parse_worker},
+                            {"slice", parse_slice}};
+
+}  // namespace
+}  // namespace ringlet::fuzz

@@ -1,0 +1,75 @@
+"""Tables, settings and code."""
+
+import gzip
+import json
+
+POSE = "Distance: 0.1\nPoni1: 0.01\nPoni2: 0,02\nRot1: 0\nRot2: 0.1\nRot3: 0\nWavelength: 1e-10\n"
+SENSOR = {"material": "Si", "thickness": 450e-6}
+
+
+def tables():
+    yield "table", 'A title\n\nx,y,"a ""b""",z\n1,2,word,3e2\n# note\n4,5,"c,d",6 # more\n'
+    yield "table", "sep=;\r\nx;y;\r\n1,5;2,25;\r\n1,250;3D1;\r\n".encode("utf-16")
+    yield "table", "\ufeff1\t\u22122\n3\t\uff14\n"
+    yield "table", gzip.compress(b",x|y\n0,1|2\n".replace(b",", b"|"), 0, mtime=0)
+    yield "particles", "# x [m] y [m] z vx vy vz mass id\n0 1 2 3 4 5 6 7\n1 1 1 0 0 0 2 3\n"
+    yield "particles", "Unnamed: 0,x,y,q,\xb5\n0,1,2,3,4\n".encode("latin-1")
+    yield "signal", "\n# volts\n1\n2.5\n"
+    yield "signal", "b\nt,a,b\n0,1,2\n1,3,4\n"
+    yield "poses", "distance_mm;rot2 (deg);Energy [eV];tag\n100,5;1;12000;a\n101;2;13000;b\n"
+    yield "poses", "dist poni1 wavelength_A rot3\n0.1 0 1 0\n0.2 0.01 1.1 0.5\n"
+    yield "edges", "q edges\n# note\n1\n2,5\n\n3\n"
+    yield "edges", '"0.5", 1.5, 2e1,\r'
+    yield "edges", "1;2,5;3".encode("utf-16-be")
+
+
+def spline():
+    knots = " 8 9\n" + "0 0 0 0 32 32 32 32\n0 0 0 0 9 24 24 24 24\n"
+    distortion = knots + " 0.1000000E+00-0.2000000D+00" * 10 + "\n"
+    return (
+        "SPATIAL DISTORTION\n VALID REGION\n0 0 32 24\n GRID SPACING, X-PIXEL SIZE, Y-PIXEL SIZE\n"
+        f"2000 50 50\n X-DISTORTION\n{distortion} Y-DISTORTION\n{distortion}"
+    )
+
+
+def settings():
+    for name, config in (
+        ("Detector", {"pixel1": 1e-4, "pixel2": "1e-4", "max_shape": [6, 8], "orientation": 2}),
+        ("Pilatus100k", {"module_size": [195, 487], "sensor": SENSOR}),
+        ("Eiger2_4M", {"binning": 8, "splineFile": None}),
+        ("Mar345", {"pixel1": 150e-6, "pixel2": 150e-6}),
+        ("RayonixMx225", {"binning": [24, 24]}),
+    ):
+        parallax = "Parallax: True\n" if "sensor" in config else ""
+        head = f"# note\nponi_version: 3\nDetector: {name}\nDetector_config: {json.dumps(config)}\n"
+        yield "poni", head + POSE + parallax
+    yield "poni", f"PixelSize1: 1e-4\nPixelSize2: 1e-4\nSplineFile: None\n{POSE}" * 2
+    yield "spline", spline()
+    pose = {"dist": 0.1, "poni1": 0, "poni2": 0, "rot1": 0, "rot2": 0, "rot3": 0}
+    geometry = pose | {"wavelength": 1e-10, "detector": "Pilatus100k", "detector_config": {}}
+    first = {
+        "do_2D": True, "nbpt_rad": 100, "nbpt_azim": 36, "unit": "2th_deg", "do_dummy": True,
+        "val_dummy": -1, "delta_dummy": 0.5, "do_polarization": True, "polarization_factor": 0.9,
+        "do_radial_range": True, "radial_range_min": 1, "radial_range_max": 2, "do_dark": True,
+        "dark_current": "a,b", "do_poisson": False, "method": "csr_ocl", "mask_file": "None",
+    }  # fmt: skip
+    latest = {
+        "application": "worker", "version": 5, "poni": geometry, "nbpt_rad": 10, "nbpt_azim": 1,
+        "azimuth_range": [-90, 90], "method": ["full", "csr", "cython"], "error_model": "azim",
+        "integrator_method": "sigma_clip_ng", "extra_options": {"thres": 3, "max_iter": 2},
+        "polarization_description": [0.9, 0], "dummy": float("nan"), "monitor_name": "mon",
+        "normalization_factor": 2, "flat_field_image": ["a", "b"], "correct_solid_angle": False,
+    }  # fmt: skip
+    yield "worker", json.dumps(geometry | first)
+    yield "worker", json.dumps(latest)
+    yield "poni", json.dumps(geometry)
+    yield "slice", "-3:2:-7"
+
+
+def code():
+    yield "formula", "sin(2*x - t), -x^2 + y**3 / .5e1, (z <= pi) * max(abs(x), e)"
+    body = "#define A 1\nuint k = p.x[i], a = 2; // note\nif (k) { float* x = 0; } /* y */ y[i]++;"
+    yield "kernel", f"float* y, __constant const float* x, local int* s, unsigned long a\n{body}"
+    yield "cache", "3\nkey\n1\n4\nmain\n1\n1\nx\n5\nfloat\n1\n1\n8\n4\n6\nbinary\n"
+    yield "names", "a_10.tif\na_02.tif\na_2.tif\n"
+    yield "names", "\xb5m\n\U0001f600\t\n"
