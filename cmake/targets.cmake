@@ -1,3 +1,9 @@
+include(${CMAKE_CURRENT_LIST_DIR}/layers.cmake)
+
+add_custom_target(ringlet_check_includes COMMENT "Checking includes against the layer table" VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+    -P ${CMAKE_CURRENT_LIST_DIR}/check_includes.cmake)
+
 # Warnings, the private include path and the precompiled header, for everything built in this tree.
 function(ringlet_configure_target target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -46,10 +52,13 @@ function(ringlet_join_sources target)
   endforeach()
 endfunction()
 
-# Makes ringlet::<name> from every source in the calling folder. USES names the layers below it.
-# The layer is installed as a component of the package, which finds its LIBRARIES again.
+# Makes ringlet::<name> from every source in the calling folder, on the layers of its row in
+# layers.cmake. It is installed as a component of the package, which finds its LIBRARIES again.
 function(ringlet_add_layer name)
-  cmake_parse_arguments(LAYER "" "" "USES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(LAYER "" "" LIBRARIES ${ARGN})
+  if(LAYER_UNPARSED_ARGUMENTS OR NOT name IN_LIST ringlet_known_layers)
+    message(FATAL_ERROR "State what the layer ${name} uses in cmake/layers.cmake, and only there.")
+  endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(ringlet_${name} STATIC ${sources})
   add_library(ringlet::${name} ALIAS ringlet_${name})
@@ -60,8 +69,9 @@ function(ringlet_add_layer name)
   target_compile_features(ringlet_${name} PUBLIC cxx_std_20)
   target_include_directories(ringlet_${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  list(TRANSFORM LAYER_USES PREPEND ringlet::)
-  target_link_libraries(ringlet_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LIBRARIES})
+  list(TRANSFORM ringlet_uses_${name} PREPEND ringlet::)
+  target_link_libraries(ringlet_${name} PUBLIC ${ringlet_uses_${name}} PRIVATE ${LAYER_LIBRARIES})
+  add_dependencies(ringlet_${name} ringlet_check_includes)
 endfunction()
 
 # Turns each kernel file into a string literal: `#include "name.cl.inc"` is the text of name.cl.

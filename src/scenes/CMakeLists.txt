@@ -1,2 +1,2 @@
-ringlet_add_layer(scenes USES particles view)
+ringlet_add_layer(scenes)
 ringlet_optimise_less(ringlet_scenes -Og)

@@ -1,5 +1,5 @@
 # libepoxy loads OpenGL when it is first used, so a program starts where there is none.
-ringlet_add_layer(view USES core compute io
+ringlet_add_layer(view
   LIBRARIES PkgConfig::EPOXY PkgConfig::CAIRO $<BUILD_INTERFACE:glm::glm>)
 # GLFW is loaded by name, so only its header is needed.
 target_include_directories(ringlet_view SYSTEM PRIVATE

@@ -1,5 +1,5 @@
 # nlohmann-json is only headers, so users of the installed library do not need it.
-ringlet_add_layer(xray USES core compute io
+ringlet_add_layer(xray
   LIBRARIES $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::HWY)
 ringlet_embed_kernels(ringlet_xray opencl/decode.cl opencl/pixels.cl opencl/integrate.cl
   opencl/sieve.cl opencl/patches.cl moving/planless.cl)
