@@ -1,5 +1,7 @@
 #include "io/text_file.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -11,6 +13,7 @@
 #include <utility>
 
 #include "core/limits.hpp"
+#include "core/text.hpp"
 #include "io/formats/input_file.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -99,8 +102,25 @@ char32_t plain_form(char32_t code) {
 
 }  // namespace
 
-TextLines::TextLines(std::string path, const Content& content)
-    : path_(std::move(path)), content_(content), big_endian_(utf16_order(content.text(0, 2))) {}
+std::string plain_letters(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) append_utf8(plain, plain_form(take_utf8(text)));
+  return plain;
+}
+
+std::string quoted_excerpt(std::string_view text) {
+  constexpr std::size_t most_letters = 60;
+  std::string_view rest = text;
+  for (std::size_t count = 0; count < most_letters && !rest.empty(); ++count) take_utf8(rest);
+  text.remove_suffix(rest.size());
+  return '"' + printable(text) + (rest.empty() ? "\"" : "...\"");
+}
+
+TextLines::TextLines(std::string path, const Content& content, Letters letters)
+    : path_(std::move(path)),
+      content_(content),
+      letters_(letters),
+      big_endian_(utf16_order(content.text(0, 2))) {}
 
 std::optional<std::string_view> TextLines::next() {
   std::size_t end = text_.find('\n', line_start_);
@@ -146,16 +166,19 @@ void TextLines::append(char32_t code) {
   if (code == U'\r' || code == U'\n') {
     if (code == U'\r' || !after_return_) text_ += '\n';
   } else if (code < 0x20 && code != U'\t' && code != U'\f' && code != U'\v') {
-    throw FileError(path_, "holds binary data; a text file was expected");
+    const auto ahead = static_cast<std::size_t>(std::ranges::count(text_, '\n'));
+    throw FileError(
+        path_, fmt::format("holds binary data (\\x{:02x} in line {}); a text file was expected",
+                           static_cast<unsigned>(code), number_ + ahead + 1));
   } else if (code != 0xfeff && code != 0x200b) {
-    append_utf8(text_, plain_form(code));
+    append_utf8(text_, letters_ == Letters::plain ? plain_form(code) : code);
   }
   after_return_ = code == U'\r';
 }
 
-std::vector<std::string> read_text_lines(const std::string& path) {
+std::vector<std::string> read_text_lines(const std::string& path, Letters letters) {
   const Content content(path, read_bytes(path));
-  TextLines text(path, content);
+  TextLines text(path, content, letters);
   std::vector<std::string> lines;
   while (const auto line = text.next()) lines.emplace_back(*line);
   return lines;

@@ -40,8 +40,7 @@ struct Field {
 };
 
 FileError field_error(const std::string& path, const Field& field, std::string_view cause) {
-  return {path, fmt::format("line {}: \"{}\" {}", field.line, printable(field.text.substr(0, 60)),
-                            cause)};
+  return {path, fmt::format("line {}: {} {}", field.line, quoted_excerpt(field.text), cause)};
 }
 
 std::string_view strip(std::string_view text) {
@@ -98,6 +97,13 @@ std::vector<Field> split(const Field& row, bool at_commas) {
     at = text.find_first_not_of(separators, end);
   }
   return fields;
+}
+
+// As in "0.5,checked".
+bool has_word_after_comma(std::string_view row) {
+  const std::size_t comma = row.find(',');
+  const std::string_view rest = comma == none ? "" : strip(row.substr(comma));
+  return !rest.empty() && !is_digit(rest.front());
 }
 
 // Lines "1,2", "2,4", "4,8" may be the two ends of each bin.
@@ -174,7 +180,7 @@ std::vector<double> read_number_list(const std::string& path) {
   std::vector<Field> fields;
   for (const Field& row : rows) {
     const std::vector<Field> parts = split(row, rows.size() == 1 && commas_separate(row.text));
-    if (rows.size() > 1 && parts.size() > 1) {
+    if (rows.size() > 1 && (parts.size() > 1 || has_word_after_comma(row.text))) {
       throw field_error(path, row, "is not one number; write one a line, or all in one row");
     }
     fields.insert(fields.end(), parts.begin(), parts.end());

@@ -225,6 +225,24 @@ def test_real_splines(spline, poni):
     agree(ai.integrate1d(frame, 200), peer.integrate1d(frame, 200), 2e-4)
 
 
+def test_a_spline_s_name_stays_text():
+    name = 'a"\\\nDistance: 9 # \u3000\uff11.spline'
+    write_spline(name)
+    ai = ringlet.AzimuthalIntegrator(**POSE, splinefile=name)
+    ai.save("a.poni")
+    assert ringlet.load("a.poni") == ai
+    assert PeerIntegrator.sload("a.poni").dist == ai.dist
+
+
+@pytest.mark.parametrize("line", ["SplineFile: {}", 'Detector_config: {{"splineFile": "{}"}}'])
+def test_a_spline_s_name_keeps_its_letters(line):
+    name = "歪み\u3000\uff11.spline"
+    write_spline(name)
+    pose = "Distance: 0.1\nPoni1: 0\nPoni2: 0\nRot1: 0\nRot2: 0\nRot3: 0\n"
+    Path("a.poni").write_text(f"{line.format(name)}\n{pose}")
+    assert Path(ringlet.load("a.poni").splinefile).name == name
+
+
 def test_an_absent_detector_file():
     with pytest.raises(FileNotFoundError, match=r"a\.h5"):
         NexusDetector("a.h5")

@@ -77,7 +77,8 @@ TEST(Poni, ReadsFilesAsPeopleSaveThem) {
   for (const std::string& text :
        {replaced(sample, "\n", "\r\n"), replaced(sample, "\n", "\r"), "\xef\xbb\xbf" + sample,
         utf16, capitals, replaced(sample, "\n", " \t\n\n  "), replaced(sample, ".", ","),
-        replaced(sample, "0.125", "0.125  # refined"), "My calibration\n" + sample,
+        replaced(sample, "0.125", "0.125  # refined"), replaced(sample, ": 2}", ": 2,} # flipped"),
+        "My calibration\n" + sample,
         replaced(sample, "Detector: Detector", "Detector: detector unknown"), reordered,
         sample.substr(0, sample.size() - 1)}) {
     EXPECT_EQ(parse(text), sampled) << text;
@@ -105,6 +106,7 @@ TEST(Poni, RefusesWhatItCannotHonour) {
   EXPECT_TRUE(refused(sample + "Parallax: ja\n", {"True or False"}));
   EXPECT_TRUE(refused(with(R"("x_offset_file": "x.edf")"), {"x_offset_file"}));
   EXPECT_TRUE(refused(with(R"("module_size": [10, 10])"), {"module_size"}));
+  EXPECT_TRUE(refused(with(R"("sensor": {"mu": 4,210})"), {"line 3", "4,210", "thousands"}));
   EXPECT_TRUE(refused(replaced(sample, "2.1", "4"), {"version 4"}));
   EXPECT_TRUE(refused(replaced(sample, ": 2}", ": 5}"), {"orientation 5"}));
   EXPECT_TRUE(refused(replaced(sample, ": Detector", ": C:\\det.h5"), {"NeXus"}));

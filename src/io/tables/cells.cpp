@@ -96,6 +96,7 @@ bool starts_with_failed_cell(std::string_view text) {
 
 std::optional<std::string_view> comment_of(std::string_view line) {
   line = trim(line);
+  if (line.starts_with("```")) return "";
   if (!line.starts_with('#') || starts_with_failed_cell(line)) return std::nullopt;
   return trim(line.substr(std::min(line.find_first_not_of('#'), line.size())));
 }

@@ -23,7 +23,8 @@ bool could_be_thousands(std::string_view number, char mark);
 /// A spreadsheet's "#N/A" or "#DIV/0!" is a failed cell and not a comment.
 bool starts_with_failed_cell(std::string_view text);
 
-/// What follows the # of a comment line, or nothing for another line.
+/// What follows the # of a comment line, or nothing for another line. Markdown's fence is an empty
+/// comment.
 std::optional<std::string_view> comment_of(std::string_view line);
 
 }  // namespace ringlet::io

@@ -17,10 +17,6 @@
 namespace ringlet::io {
 namespace {
 
-std::string quoted_text(std::string_view text) {
-  return fmt::format("\"{}\"", printable(text.substr(0, 60)));
-}
-
 class RowReader {
  public:
   RowReader(const std::string& path, TextHeader header)
@@ -82,7 +78,7 @@ class RowReader {
     if (header_.names[index].empty()) {
       if (cell.empty()) return;
       fail(line,
-           fmt::format("{} is in column {}, which has no name", quoted_text(cell), index + 1));
+           fmt::format("{} is in column {}, which has no name", quoted_excerpt(cell), index + 1));
     }
     const std::optional<double> number = parse_cell(cell);
     if (number && std::isfinite(*number)) {
@@ -133,19 +129,19 @@ class RowReader {
     const std::size_t expected = columns_.size();
     const std::string detail =
         cells_.size() < expected
-            ? fmt::format("column {} is missing", quoted_text(header_.names[cells_.size()]))
+            ? fmt::format("column {} is missing", quoted_excerpt(header_.names[cells_.size()]))
             : fmt::format("{} has no column",
-                          quoted_text(*std::ranges::find_if_not(std::span(cells_).subspan(expected),
-                                                                &std::string_view::empty)));
+                          quoted_excerpt(*std::ranges::find_if_not(
+                              std::span(cells_).subspan(expected), &std::string_view::empty)));
     fail(line, fmt::format("{} has {} field{} and the header in line {} has {}; {}",
-                           quoted_text(trim(text)), cells_.size(), cells_.size() == 1 ? "" : "s",
+                           quoted_excerpt(trim(text)), cells_.size(), cells_.size() == 1 ? "" : "s",
                            header_.line, expected, detail));
   }
 
   [[noreturn]] void refuse_cell(std::size_t line, std::size_t column, std::string_view cell,
                                 std::string_view cause) const {
-    fail(line, fmt::format("{} in column {} {}", quoted_text(cell),
-                           quoted_text(header_.names[column]), cause));
+    fail(line, fmt::format("{} in column {} {}", quoted_excerpt(cell),
+                           quoted_excerpt(header_.names[column]), cause));
   }
 
   [[noreturn]] void fail(std::size_t line, std::string_view cause) const {

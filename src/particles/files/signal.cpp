@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "io/formats/detect.hpp"
 #include "io/table.hpp"
+#include "io/tables/cells.hpp"
 #include "io/text_file.hpp"
 #include "io/text_table.hpp"
 
@@ -36,7 +37,7 @@ bool is_list(const std::string& path) {
   std::string last;
   for (const std::string& line : io::read_text_lines(path)) {
     const std::string_view row = trim(line);
-    if (!row.empty() && !row.starts_with('#')) last = row;
+    if (!row.empty() && !io::comment_of(row)) last = row;
   }
   return last.find_first_of(",;|\t ") == std::string::npos;
 }

@@ -8,6 +8,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/typed_json.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -15,26 +16,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr double longest_side = 1 << 24;
-
-// Outside strings and lists, a comma between two digits can only be a decimal comma.
-std::string with_decimal_points(std::string_view json) {
-  std::string text(json);
-  bool in_string = false;
-  int lists = 0;
-  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
-    if (in_string) {
-      if (text[i] == '"') in_string = false;
-      if (text[i] == '\\') ++i;
-    } else if (text[i] == '"') {
-      in_string = true;
-    } else if (text[i] == '[' || text[i] == ']') {
-      lists += text[i] == '[' ? 1 : -1;
-    } else if (text[i] == ',' && lists == 0 && is_digit(text[i - 1]) && is_digit(text[i + 1])) {
-      text[i] = '.';
-    }
-  }
-  return text;
-}
 
 [[noreturn]] void refuse(const std::string& key, const Json& value, std::string_view expected) {
   const std::string shown = value.dump(-1, ' ', true).substr(0, 60);
@@ -128,7 +109,7 @@ DetectorConfig parse_detector_config(std::string_view json) {
     throw ArgumentError(fmt::format(
         "the detector configuration is nested too deeply; the limit is {}", limits::json_nesting));
   }
-  const Json entries = Json::parse(with_decimal_points(json), nullptr, false);
+  const Json entries = Json::parse(as_strict_json(json), nullptr, false);
   if (entries.is_null()) return {};
   if (!entries.is_object()) {
     throw ArgumentError(

@@ -56,10 +56,6 @@ bool is_none(std::string_view value) {
   return value.empty() || lower_case(value) == "none";
 }
 
-std::string in_quotes(std::string_view value) {
-  return '"' + printable(value.substr(0, 80)) + '"';
-}
-
 // Runs `action` and names the line in what it throws.
 template <class Action>
 auto on_line(const Entry& entry, const Action& action) {
@@ -74,12 +70,19 @@ auto on_line(const Entry& entry, const Action& action) {
   throw ArgumentError(fmt::format("line {}: {}", entry.line, cause));
 }
 
+// A file's name keeps the letters with which it was typed.
+std::string value_in(std::string_view line, Key key, std::string_view plain) {
+  const bool has_name = key == "Detector_config" || (key == "SplineFile" && !is_none(plain)) ||
+                        (key == "Detector" && names_a_file(plain));
+  const std::string_view typed = trim(line.substr(line.find(':') + 1));
+  return std::string(has_name && io::plain_letters(typed) == plain ? typed : plain);
+}
+
 std::vector<Entry> parse_entries(const std::vector<std::string>& lines) {
   std::vector<Entry> entries;
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    std::string_view line = trim(lines[index]);
-    // Joining files leaves byte order marks in the middle.
-    if (line.starts_with("\xef\xbb\xbf")) line = trim(line.substr(3));
+    const std::string plain = io::plain_letters(lines[index]);
+    const std::string_view line = trim(plain);
     if (line.empty() || line.starts_with('#')) continue;
     if (entries.empty() && line.starts_with('{')) {
       throw ArgumentError(
@@ -89,15 +92,16 @@ std::vector<Entry> parse_entries(const std::vector<std::string>& lines) {
     const std::size_t colon = line.find(':');
     const Key key = known_key(trim(line.substr(0, colon)));
     if (!key.empty() && colon != std::string_view::npos) {
-      entries.push_back({key, std::string(trim(line.substr(colon + 1))), index + 1});
+      entries.push_back(
+          {key, value_in(lines[index], key, trim(line.substr(colon + 1))), index + 1});
       continue;
     }
     // Titles and notes are skipped, but not a setting that has lost its colon.
     const bool starts_with_key = !known_key(line.substr(0, line.find_first_of(" \t="))).empty();
     const bool cut_in_key = index + 1 == lines.size() && !known_key(line, true).empty();
     if (colon == std::string_view::npos && (starts_with_key || cut_in_key)) {
-      refuse({.line = index + 1},
-             in_quotes(line) + " is not of the form \"Key: value\"; is the file cut short?");
+      refuse({.line = index + 1}, io::quoted_excerpt(line) +
+                                      " is not of the form \"Key: value\"; is the file cut short?");
     }
   }
   return entries;
@@ -151,7 +155,7 @@ double number(const Entry& entry) {
   const std::optional<double> value = parse_number(text);
   if (!value || !std::isfinite(*value)) {
     refuse(entry, fmt::format("{} is {}, but must be one finite number with no unit", entry.key,
-                              in_quotes(entry.value)));
+                              io::quoted_excerpt(entry.value)));
   }
   return *value;
 }
@@ -179,8 +183,8 @@ bool is_on(const Entry& entry) {
   const std::string value =
       lower_case(trim(std::string_view(entry.value).substr(0, entry.value.find('#'))));
   if (value != "true" && value != "false" && value != "none") {
-    refuse(entry,
-           fmt::format("{} is {}, but must be True or False", entry.key, in_quotes(entry.value)));
+    refuse(entry, fmt::format("{} is {}, but must be True or False", entry.key,
+                              io::quoted_excerpt(entry.value)));
   }
   return value == "true";
 }
@@ -268,7 +272,7 @@ Geometry parse_poni(const std::vector<std::string>& lines, const std::string& fo
 
 Geometry read_poni(const std::string& path) {
   try {
-    return parse_poni_lines(io::read_text_lines(path), path);
+    return parse_poni_lines(io::read_text_lines(path, io::Letters::as_typed), path);
   } catch (const ArgumentError& error) {
     throw FileError(path, error.what());
   }

@@ -97,8 +97,8 @@ std::vector<double> parse_numbers(const std::vector<std::string>& lines) {
       for (const std::string& field : fields_of(line)) {
         const std::optional<double> value = parse_number(field);
         if (!value || !std::isfinite(*value)) {
-          throw ArgumentError(fmt::format("line {}: \"{}\" is not a row of finite numbers",
-                                          index + 1, printable(line.substr(0, 80))));
+          throw ArgumentError(fmt::format("line {}: {} is not a row of finite numbers", index + 1,
+                                          io::quoted_excerpt(line)));
         }
         section->push_back(*value);
         last_fields = {last_fields[1], field};

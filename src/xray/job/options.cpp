@@ -206,6 +206,11 @@ OutputKind output_kind(const std::string& path) {
   const std::string extension = lower_case(std::filesystem::path(path).extension().string());
   if (row_format(path)) return OutputKind::row_files;
   if (extension == ".nxs" || extension == ".h5" || extension == ".hdf5") return OutputKind::nexus;
+  if (extension.empty()) {
+    throw ArgumentError(fmt::format(
+        "{}: there is no such folder; create it, or name a file that ends in .xye, .edf or .nxs",
+        printable(path)));
+  }
   throw ArgumentError(fmt::format(
       "{}: an output's name must end in .xy, .xye, .dat, .txt, .chi or .fxye for text, in .edf, "
       ".azim or .tif for an image, or in .nxs or .h5 for NeXus; without -o, text goes to the "

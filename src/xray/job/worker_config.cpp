@@ -53,7 +53,7 @@ bool names_an_engine(std::string_view word) {
 class WorkerSettings {
  public:
   WorkerSettings(const std::string& path, const WorkerCall& call, JobOptions& job)
-      : file_(path, io::read_text_lines(path)), call_(call), job_(job) {}
+      : file_(path, io::read_text_lines(path, io::Letters::as_typed)), call_(call), job_(job) {}
 
   Words apply() {
     if (const std::string name = file_.text("integrator_class");

@@ -3,38 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/geometry/typed_json.hpp"
 
 namespace ringlet::xray {
 namespace {
 
-// Python writes numbers that are not finite as bare words, which JSON lacks.
-std::string with_quoted_words(std::string_view text) {
-  constexpr std::array<std::string_view, 3> words{"-Infinity", "Infinity", "NaN"};
-  std::string result;
-  bool in_string = false;
-  while (!text.empty()) {
-    const auto* word = std::ranges::find_if(words, [&](auto w) { return text.starts_with(w); });
-    const bool bare = !in_string && word != words.end();
-    const std::size_t length = bare ? word->size() : in_string && text[0] == '\\' ? 2 : 1;
-    const std::string_view part = text.substr(0, length);
-    if (part == "\"") in_string = !in_string;
-    result += bare ? fmt::format("\"{}\"", part) : std::string(part);
-    text.remove_prefix(part.size());
-  }
-  return result;
-}
-
-nlohmann::json parse(const std::string& path, const std::vector<std::string>& lines) {
+std::string joined_lines(const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : lines) text.append(line).push_back('\n');
-  if (!trim(text).starts_with('{')) {
+  return text;
+}
+
+nlohmann::json parse(const std::string& path, const std::string& text) {
+  if (!starts_as_json(text)) {
     throw FileError(path,
                     "is not a pyFAI configuration, which is JSON and starts with '{'; a PONI file "
                     "goes with --poni");
@@ -43,7 +30,9 @@ nlohmann::json parse(const std::string& path, const std::vector<std::string>& li
     throw FileError(path, "is nested too deeply for a pyFAI configuration");
   }
   try {
-    return nlohmann::json::parse(with_quoted_words(text));
+    return nlohmann::json::parse(as_strict_json(text));
+  } catch (const ArgumentError& error) {
+    throw FileError(path, error.what());
   } catch (const nlohmann::json::exception& error) {
     const std::string_view what = error.what();
     const std::string_view cause = trim(what.substr(what.find(']') + 1, 200));
@@ -70,7 +59,7 @@ WorkerFile::WorkerFile(std::string path, const std::vector<std::string>& lines)
         refuse(key, "which holds a zero byte");
     }
   };
-  const nlohmann::json settings = parse(path_, lines);
+  const nlohmann::json settings = parse(path_, joined_lines(lines));
   for (const auto& entry : settings.items()) {
     const std::string& key = entry.key();
     if (entry.value().is_object() && (key == "poni" || key == "method" || key == "extra_options")) {
@@ -82,6 +71,10 @@ WorkerFile::WorkerFile(std::string path, const std::vector<std::string>& lines)
     }
   }
   check_kind();
+}
+
+bool WorkerFile::is_json(const std::vector<std::string>& lines) {
+  return starts_as_json(joined_lines(lines));
 }
 
 void WorkerFile::check_kind() {

@@ -17,6 +17,8 @@ class WorkerFile {
   /// `lines` are those of the file at `path`.
   WorkerFile(std::string path, const std::vector<std::string>& lines);
 
+  static bool is_json(const std::vector<std::string>& lines);
+
   const std::string& path() const { return path_; }
   int version() const { return version_; }
 

@@ -7,7 +7,6 @@
 #include <map>
 #include <sstream>
 
-#include "core/text.hpp"
 #include "io/text_file.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/models.hpp"
@@ -115,9 +114,8 @@ void skip_geometry(WorkerFile& file) {
 }
 
 Geometry read_poni_or_worker(const std::string& path) {
-  const std::vector<std::string> lines = io::read_text_lines(path);
-  const auto first = std::ranges::find_if(lines, [](auto& line) { return !trim(line).empty(); });
-  if (first != lines.end() && trim(*first).starts_with('{')) {
+  const std::vector<std::string> lines = io::read_text_lines(path, io::Letters::as_typed);
+  if (WorkerFile::is_json(lines)) {
     WorkerFile file(path, lines);
     if (std::optional<Geometry> geometry = take_geometry(file)) return std::move(*geometry);
     throw FileError(path, "is JSON, but holds no geometry");
