@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 
+#include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
@@ -32,7 +33,14 @@ std::string VtkLayout::declare(const VtkArray& array, std::size_t tuples) {
   return line;
 }
 
+void check_xml_name(std::string_view name) {
+  if (printable(name) == name) return;
+  throw ArgumentError(
+      fmt::format("a VTK file cannot hold the name '{}'; use printable UTF-8", printable(name)));
+}
+
 std::string xml_escaped(std::string_view text) {
+  check_xml_name(text);
   std::string result;
   for (const char letter : text) {
     const bool is_markup = std::string_view("&<>\"'").find(letter) != std::string_view::npos;

@@ -32,7 +32,10 @@ class VtkLayout {
   std::uint64_t offset_ = 0;
 };
 
-/// `text` as the value of an XML attribute.
+/// Throws ArgumentError for control characters and invalid UTF-8, which XML has no way to write.
+void check_xml_name(std::string_view name);
+
+/// `text` as the value of an XML attribute, after that check.
 std::string xml_escaped(std::string_view text);
 
 /// Writes all that comes before the appended data. Each of `attributes` follows a space.

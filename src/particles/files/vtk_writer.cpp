@@ -46,7 +46,9 @@ class LastFrameWriter final : public FrameWriter {
 class SeriesWriter final : public FrameWriter {
  public:
   explicit SeriesWriter(const WriterOptions& options)
-      : options_(options), list_(options.path, options.overwrite) {}
+      : options_(options), list_(options.path, options.overwrite) {
+    io::check_xml_name(std::filesystem::path(options.path).filename().string());
+  }
 
   void append() override {
     const std::filesystem::path path = io::numbered_path(
