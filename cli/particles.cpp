@@ -139,13 +139,11 @@ void simulate_and_draw(const ParticlesCommand& /*command*/) {
 
 void run(const ParticlesCommand& command) {
   if (command.window || !command.drawing.png.empty()) return simulate_and_draw(command);
-  simulate(
-      compute::Queue(compute::select_device(command.device == "auto" ? "best" : command.device)),
-      command,
-      [](const Simulation& simulation, const particles::RunOptions& run, bool shows_progress) {
-        particles::detail::Session session(simulation, run);
-        return drive(session, shows_progress);
-      });
+  simulate(compute::Queue(compute::select_device(command.device)), command,
+           [](const Simulation& simulation, const particles::RunOptions& run, bool shows_progress) {
+             particles::detail::Session session(simulation, run);
+             return drive(session, shows_progress);
+           });
 }
 
 }  // namespace ringlet::cli

@@ -64,13 +64,14 @@ Device select_among(std::span<const Device> devices, std::string_view choice) {
     if (*row >= devices.size()) fail_absent(devices, choice);
     return devices[*row];
   }
-  if (choice != "best" && choice != "gpu" && choice != "cpu" && choice != "accelerator") {
+  const bool is_open = choice == "auto" || choice == "best";
+  if (!is_open && choice != "gpu" && choice != "cpu" && choice != "accelerator") {
     throw ArgumentError(fmt::format(
-        "'{}' names no device; use best, gpu, cpu, accelerator or opencl:N", printable(choice)));
+        "'{}' names no device; use auto, gpu, cpu, accelerator or opencl:N", printable(choice)));
   }
   const Device* best = nullptr;
   for (const Device& device : devices) {
-    if (choice != "best" && choice != to_string(device.type)) continue;
+    if (!is_open && choice != to_string(device.type)) continue;
     if (best == nullptr || rank(device) > rank(*best)) best = &device;
   }
   if (best == nullptr) fail_absent(devices, choice);

@@ -38,7 +38,7 @@ TEST(DeviceChoice, RanksTakeTheCardsOfOneModelInTurn) {
 
 TEST(DeviceChoice, AnAbsentDeviceIsAnErrorThatListsTheOthers) {
   const std::vector<Device> server{workstation()[0]};
-  EXPECT_EQ(select_among(server, "best").name, "processor");
+  EXPECT_EQ(select_among(server, "auto").name, "processor");
   for (const char* choice : {"gpu", "accelerator", "opencl:1"}) {
     EXPECT_TRUE(throws<DeviceError>([&] { select_among(server, choice); },
                                     {choice, "opencl:0 (cpu, processor)"}));

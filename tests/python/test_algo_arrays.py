@@ -106,7 +106,7 @@ def test_the_default_device_is_read_and_replaced(opencl):
     assert algo.default_device() is opencl is algo.Device(opencl.id)
     assert opencl in algo.devices()
     algo.set_default_device(None)
-    assert algo.default_device() is algo.Device("best")
+    assert algo.default_device() is algo.Device("auto")
     with pytest.raises(ringlet.DeviceError, match="opencl:99"):
         algo.set_default_device("opencl:99")
 

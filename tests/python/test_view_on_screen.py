@@ -32,7 +32,7 @@ def test_a_kernel_writes_the_buffer_that_pyopengl_draws(run):
             GL.glBufferData(GL.GL_ARRAY_BUFFER, 16, None, GL.GL_DYNAMIC_DRAW)
             GL.glEnableClientState(GL.GL_VERTEX_ARRAY)
             GL.glVertexPointer(2, GL.GL_FLOAT, 0, None)
-            for sharing in ("automatic", "off"):
+            for sharing in ("auto", "off"):
                 interop = view.Interop(sharing=sharing)
                 known_to_share = sharing != "off" and b"NVIDIA" in GL.glGetString(GL.GL_VENDOR)
                 assert interop.shared or not known_to_share, interop

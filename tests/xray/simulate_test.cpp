@@ -161,7 +161,7 @@ TEST(Simulate, OnlyGapsAndPlantedMarkersHoldTheTopValue) {
 }
 
 TEST(Simulate, DefaultGeometryShowsTenRingsOnEveryDetector) {
-  for (const std::string& name : calibrant_names()) {
+  for (const char* name : {"LaB6", "CeO2", "Si", "AgBh"}) {
     const Calibrant calibrant = find_calibrant(name);
     for (const std::string& model : detector_names()) {
       const Detector detector = find_detector(model);

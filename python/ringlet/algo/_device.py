@@ -61,14 +61,14 @@ class Event:
 class Device:
     """An OpenCL device, and the in-order queue that all work on its arrays goes through.
 
-    `choice` is "best", "gpu", "cpu", "accelerator" or "opencl:N", a row of `ringlet devices`. One
+    `choice` is "auto", "gpu", "cpu", "accelerator" or "opencl:N", a row of `ringlet devices`. One
     device is always the same object.
     """
 
     __module__ = "ringlet.algo"
     _queue: _native.Queue
 
-    def __new__(cls, choice: str = "best") -> "Device":
+    def __new__(cls, choice: str = "auto") -> "Device":
         if not isinstance(choice, str):
             raise TypeError(f'a device is named like "gpu" or "opencl:0", not {choice!r:.80}')
         if choice not in _opened:

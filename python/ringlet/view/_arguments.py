@@ -9,7 +9,7 @@ from ringlet._errors import ArgumentError
 from ringlet.algo._types import padded
 
 # In the order of the library's Sharing.
-Sharing: TypeAlias = Literal["automatic", "required", "off"]
+Sharing: TypeAlias = Literal["auto", "required", "off"]
 Box: TypeAlias = tuple[ArrayLike, ArrayLike]
 
 

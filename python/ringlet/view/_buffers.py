@@ -23,12 +23,12 @@ class Interop:
     """Joins an OpenCL device to the OpenGL context that is current on this thread.
 
     `device` is "auto" for the one that drives that context, a name as for ringlet.algo.Device, or
-    an open Device. `sharing` is "automatic", "required" or "off".
+    an open Device. `sharing` is "auto", "required" or "off".
     """
 
     __module__ = "ringlet.view"
 
-    def __init__(self, device: Device | str = "auto", *, sharing: Sharing = "automatic") -> None:
+    def __init__(self, device: Device | str = "auto", *, sharing: Sharing = "auto") -> None:
         code = sharing_code(sharing)
         if isinstance(device, Device):
             self._take(_native.Interop.on_queue(device._queue, code))

@@ -69,7 +69,7 @@ class Viewer:
         headless: bool = False,
         background: Sequence[float] = (0.04, 0.045, 0.06),
         device: str = "auto",
-        sharing: Sharing = "automatic",
+        sharing: Sharing = "auto",
     ) -> None:
         if isinstance(device, Device):
             raise TypeError("a Viewer takes a device's name; draw an open one's by Interop(device)")

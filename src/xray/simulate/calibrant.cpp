@@ -93,10 +93,6 @@ std::vector<Reflection> behenate_reflections() {
 
 }  // namespace
 
-std::vector<std::string> calibrant_names() {
-  return {"LaB6", "CeO2", "Si", "AgBh"};
-}
-
 Calibrant find_calibrant(std::string_view name) {
   const std::string key = lower_case(trim(name));
   if (key == "lab6") return {"LaB6", cubic_reflections(lab6_cell, lanthanum_hexaboride())};

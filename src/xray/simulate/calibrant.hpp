@@ -17,8 +17,6 @@ struct Calibrant {
   std::vector<Reflection> reflections;
 };
 
-std::vector<std::string> calibrant_names();
-
 /// LaB6, CeO2, Si or AgBh, in any letter case. Throws ArgumentError.
 Calibrant find_calibrant(std::string_view name);
 
