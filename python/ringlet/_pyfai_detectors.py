@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ringlet._detector import UNNAMED
 from ringlet._errors import ArgumentError, UnsupportedError
-from ringlet.detectors import _UNNAMED, Detector, detector_factory
+from ringlet.detectors import Detector, detector_factory
 
 
 def _uneven_model_of(other: Any) -> Detector | None:
@@ -37,8 +38,8 @@ def _with_corners_of(other: Any) -> Detector:
 
 
 def from_pyfai(other: Any) -> Detector:
-    is_model = type(other).__module__.startswith("pyFAI.") and type(other).__name__ != _UNNAMED
-    name = type(other).__name__ if is_model else _UNNAMED
+    is_model = type(other).__module__.startswith("pyFAI.") and type(other).__name__ != UNNAMED
+    name = type(other).__name__ if is_model else UNNAMED
     is_even = other.uniform_pixel and other.IS_FLAT
     if not is_model and any(
         "calc_cartesian_positions" in vars(kind) for kind in type(other).__mro__[:-2]

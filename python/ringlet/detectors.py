@@ -2,413 +2,17 @@
 
 import functools
 import json
-import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from ringlet import _native, _pickles
-from ringlet._arrays import Array
-from ringlet._errors import ArgumentError, UnsupportedError, file_error
-from ringlet._frame_file import FrameFile
-from ringlet._properties import legacy_accessor
-from ringlet._sensor import SensorConfig, settings_of
-from ringlet._values import PathName, Shape, encode_path, is_path, number, shape_of, to_json
+from ringlet import _native
+from ringlet._detector import FROM_FILE, UNNAMED, Detector, file_name, name_of
+from ringlet._errors import ArgumentError
+from ringlet._sensor import SensorConfig
+from ringlet._values import PathName, is_path
 
 __all__ = ["Detector", "NexusDetector", "SensorConfig", "detector_factory"]
 __all__.extend(_native.detector_names())
-
-_UNNAMED = "Detector"
-_FROM_FILE = "NexusDetector"
-_FILE_KEYS = ("splinefile", "filename")
-
-# What pyFAI reads from a subclass, and Ringlet would pass over.
-_UNREAD = (
-    "calc_cartesian_positions", "get_pixel_corners", "dynamic_mask", "DUMMY", "DELTA_DUMMY",
-    "PIXEL_SIZE", "ORIENTATION", "MODULE_SIZE", "MODULE_GAP",
-)  # fmt: skip
-
-
-class Detector:
-    """A flat grid of pixels, unless the model, a spline or corners place them.
-
-    Axis 1 is the rows, axis 2 the columns.
-
-    Args:
-        pixel1, pixel2: The pitch, in metres. A model has its own.
-        splinefile: A Fit2D spline, whose pixel size replaces any other.
-        max_shape: The unbinned (rows, columns). Without it, the frames decide.
-        orientation: pyFAI's number, 0 to 4, for the axes that are flipped.
-        sensor: A `SensorConfig` or its dictionary, for parallax and the sensor's efficiency.
-
-    Attributes:
-        darkcurrent, flatfield: Images for calls that name none of their own.
-    """
-
-    MAX_SHAPE: ClassVar[Shape | None] = None
-    _model: ClassVar[str] = _UNNAMED
-    _model_shape: ClassVar[Shape | None] = None
-
-    darkcurrent: Array | None = None
-    flatfield: Array | None = None
-    _made: _native.Detector | None = None  # until the pixel size is known
-    _layout: _native.Layout | None = None  # so that its file is read only once
-    _mask: Array | None = None
-    _maskfile: str | None = None
-    _dummy: tuple[float, float] | None = None
-
-    def __init__(
-        self,
-        pixel1: float | None = None,
-        pixel2: float | None = None,
-        splinefile: PathName | None = None,
-        max_shape: Shape | None = None,
-        orientation: int = 0,
-        sensor: object = None,
-        *,
-        splineFile: PathName | None = None,
-    ) -> None:
-        self._config: dict[str, Any] = {}
-        if max_shape is None and self._model_shape != self.MAX_SHAPE:
-            max_shape = self.MAX_SHAPE
-        self.splinefile = splinefile or splineFile
-        if self._layout is not None:
-            pixel1 = pixel2 = None
-        self._change(
-            pixel1=pixel1,
-            pixel2=pixel2,
-            max_shape=max_shape,
-            orientation=orientation,
-            sensor=settings_of(sensor),
-        )
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        own = {name for kind in cls.__mro__ if kind is not Detector for name in vars(kind)}
-        if unread := [name for name in _UNREAD if name in own]:
-            raise UnsupportedError(
-                f"{cls.__name__} defines {', '.join(unread)}, which Ringlet would not honour; a "
-                "subclass may have MAX_SHAPE and calc_mask, and set its attributes in __init__"
-            )
-
-    @property
-    def name(self) -> str:
-        """The model, "NexusDetector" or "Detector"."""
-        return self._model if self._made is None else _name_of(self._made)
-
-    @property
-    def pixel1(self) -> float | None:
-        """The pitch of the frames' rows, after binning, in metres."""
-        return self._pitch(0)
-
-    @pixel1.setter
-    def pixel1(self, metres: float) -> None:
-        self._change(pixel1=number("pixel1", metres) / self._pending_binning()[0])
-
-    @property
-    def pixel2(self) -> float | None:
-        """The pitch of the frames' columns, after binning, in metres."""
-        return self._pitch(1)
-
-    @pixel2.setter
-    def pixel2(self, metres: float) -> None:
-        self._change(pixel2=number("pixel2", metres) / self._pending_binning()[1])
-
-    @property
-    def shape(self) -> Shape | None:
-        """The frames' (rows, columns), if it is known."""
-        if self._made is not None:
-            return self._made.shape
-        whole, binning = self.max_shape, self.binning
-        return whole and (whole[0] // binning[0], whole[1] // binning[1])
-
-    @shape.setter
-    def shape(self, shape: Shape) -> None:
-        self.max_shape = _times(shape_of("shape", shape), self.binning)
-
-    @property
-    def max_shape(self) -> Shape | None:
-        """The same without binning."""
-        if "max_shape" in self._config:
-            return shape_of("max_shape", self._config["max_shape"])
-        shape = None if self._made is None else self._made.shape
-        return shape and _times(shape, self.binning)
-
-    @max_shape.setter
-    def max_shape(self, shape: Shape) -> None:
-        self._change(max_shape=shape_of("max_shape", shape))
-
-    @property
-    def binning(self) -> Shape:
-        """How many of the sensor's pixels make one of a frame, along each axis."""
-        own = (1, 1) if self._made is None else self._made.binning
-        return _times(own, self._pending_binning())
-
-    @binning.setter
-    def binning(self, binning: int | Shape) -> None:
-        self._change(binning=shape_of("binning", np.broadcast_to(binning, 2)))
-
-    @property
-    def orientation(self) -> int:
-        """3 as stored, 2 with the rows flipped, 4 the columns, 1 both."""
-        return int(self._config.get("orientation") or 3)
-
-    @orientation.setter
-    def orientation(self, orientation: int) -> None:
-        self._change(orientation=orientation)
-
-    @property
-    def mask(self) -> Array | None:
-        """Non-zero where a pixel is left out; at first the model's gaps, which always apply."""
-        if self._mask is None:
-            self._mask = self.calc_mask()
-        return self._mask
-
-    @mask.setter
-    def mask(self, mask: Any) -> None:
-        self._mask = None if mask is None else np.asanyarray(mask)
-        self._maskfile = None
-
-    @property
-    def maskfile(self) -> str | None:
-        """Setting this reads `mask` from a file."""
-        return self._maskfile
-
-    @maskfile.setter
-    def maskfile(self, name: PathName | None) -> None:
-        if name is None:
-            self.mask = None
-            return
-        with FrameFile(name) as file:
-            if len(file) != 1:
-                raise file_error(file.name, f"holds {len(file)} frames, but a mask is one image")
-            self.mask = file[0]
-        self._maskfile = os.fsdecode(name)
-
-    @property
-    def dummy(self) -> float | None:
-        """The marker for calls that name none; at first the middle of the model's own."""
-        return self._dummy[0] if self._dummy else self._markers()[0]
-
-    @dummy.setter
-    def dummy(self, value: float | None) -> None:
-        self._dummy = None if value is None else (number("dummy", value), self.delta_dummy or 0.0)
-
-    @property
-    def delta_dummy(self) -> float | None:
-        """Values this close to `dummy` are markers too."""
-        return self._dummy[1] if self._dummy else self._markers()[1]
-
-    @delta_dummy.setter
-    def delta_dummy(self, tolerance: float | None) -> None:
-        if self.dummy is not None:
-            self._dummy = (self.dummy, number("delta_dummy", tolerance or 0))
-        elif tolerance:
-            raise ArgumentError("set the detector's dummy before its delta_dummy")
-
-    @property
-    def sensor(self) -> SensorConfig | None:
-        """It can be set to anything that the constructor takes."""
-        settings = self._config.get("sensor")
-        return SensorConfig(**settings) if settings else None
-
-    @sensor.setter
-    def sensor(self, sensor: object) -> None:
-        self._configure(self._config | {"sensor": settings_of(sensor)}, self._layout)
-
-    @property
-    def splinefile(self) -> str | None:
-        """Setting this reads a Fit2D spline, and takes its pixel size and shape, unbinned."""
-        return self._layout.file if self._layout and self._layout.is_spline else None
-
-    @splinefile.setter
-    def splinefile(self, name: PathName | None) -> None:
-        kept = {key: self._config.get(key) for key in ("orientation", "sensor")}
-        if name:
-            self._configure(kept | {"splineFile": _file_name(name)}, None)
-        elif self.splinefile is not None:
-            self._configure(kept | {"pixel1": self.pixel1, "pixel2": self.pixel2}, None)
-
-    splineFile = spline = splinefile
-
-    def get_pixel_corners(self, correct_binning: bool = True) -> Array:
-        """The corners of the frames' pixels, binned and mirrored, in the form that is set."""
-        corners = self._to_native().corners()
-        return corners.reshape(*self.shape or (), 4, 3)
-
-    def set_pixel_corners(self, ary: ArrayLike | None) -> None:
-        """Gives each pixel its own place; `orientation` then mirrors the array.
-
-        Args:
-            ary: (rows, columns, 4, 3), in metres: the corners (i, j), (i + 1, j), (i + 1, j + 1)
-                and (i, j + 1), each as its height away from the sample and its place on axes 1
-                and 2. It is copied as float32. None restores the flat grid.
-        """
-        if ary is None:
-            if self.splinefile is None:
-                self._configure(self._config, None)
-            return
-        corners = np.ascontiguousarray(ary, np.float32)
-        if corners.ndim != 4 or corners.shape[2:] != (4, 3):
-            raise ArgumentError(f"corners must be (rows, columns, 4, 3), not {corners.shape}")
-        made = self._to_native().fitted(corners.shape[:2]).with_corners(corners)
-        self._configure(json.loads(made.config), made.layout)
-
-    def save(self, filename: PathName) -> None:
-        """Writes a NeXus detector file with the corners, mask and sensor, but no dark or flat."""
-        mask = self._own_mask(None)
-        if mask is not None and mask.ndim != 2:
-            raise ArgumentError(f"the mask must be one image, but its shape is {mask.shape}")
-        masked = None if mask is None else np.ascontiguousarray(mask != 0, np.uint8)
-        self._to_native().save(encode_path(filename), masked)
-
-    def calc_mask(self) -> Array | None:
-        """The model's gaps as a new int8 image, or None if its shape is not known."""
-        return self._gaps()
-
-    def get_config(self) -> dict[str, Any]:
-        """The settings that a PONI file holds as `Detector_config`, and corners from no file."""
-        if self._layout is not None:
-            stated: dict[str, Any] = json.loads(self._to_native().config)
-            if not self._layout.file:
-                corners = self._layout.content()["corners"]
-                stated["pixel_corners"] = corners.reshape(*self.shape or (), 4, 3)
-            return stated
-        config: dict[str, Any] = {"pixel1": self.pixel1, "pixel2": self.pixel2}
-        if self.name == _UNNAMED:
-            config |= {"max_shape": self.shape} if self.shape else {}
-        elif "max_shape" in self._config:
-            config["max_shape"] = self.max_shape
-        if self.sensor is not None:
-            config["sensor"] = self.sensor.as_dict()
-        return config | {"orientation": self.orientation}
-
-    def set_config(self, config: Mapping[str, Any] | str) -> Self:
-        """Replaces those settings. A key that cannot be honoured raises."""
-        given = json.loads(config) if isinstance(config, str) else config
-        given = {key: value for key, value in given.items() if value is not None}
-        corners = given.pop("pixel_corners", None)
-        if "sensor" in given:
-            given["sensor"] = settings_of(given["sensor"])
-        self._configure(given, None)
-        if corners is not None:
-            self.set_pixel_corners(corners)
-        return self
-
-    @staticmethod
-    def factory(name: Any, config: Mapping[str, Any] | str | None = None) -> "Detector":
-        """The same as `detector_factory`."""
-        return detector_factory(name, config)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Detector):
-            return NotImplemented
-        return self._identity() == other._identity()
-
-    def __repr__(self) -> str:
-        sizes = f"pixel1={self.pixel1}, pixel2={self.pixel2}, max_shape={self.max_shape}"
-        if self._layout is not None:
-            sizes += f", pixels from {self._layout.file or 'an array'}"
-        return f"{self.name}({sizes}, orientation={self.orientation})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        own = ("_config", "_made", "_layout", "_mask", "_maskfile", "_dummy")
-        return {
-            "version": _pickles.VERSION,
-            "config": self._config,
-            "layout": self._layout and self._layout.content(),
-            "mask": self._own_mask(None),
-            "maskfile": self._maskfile,
-            "dummy": self._dummy,
-            "attributes": {key: value for key, value in vars(self).items() if key not in own},
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        _pickles.require_known_version("detector", state)
-        layout = state.get("layout")
-        self._configure(state["config"], layout and _native.make_layout(**layout))
-        self._mask, self._maskfile, self._dummy = state["mask"], state["maskfile"], state["dummy"]
-        vars(self).update(state["attributes"])
-
-    if not TYPE_CHECKING:
-        __getattr__ = legacy_accessor
-
-    def _to_native(self) -> _native.Detector:
-        if self._made is None:
-            raise ArgumentError(
-                "the pixel size is not known; give a detector, or pixel1 and pixel2"
-            )
-        return self._made
-
-    def _identity(self) -> tuple[object, ...]:
-        if self._layout is None:
-            return self.name, self.get_config()
-        return self._model, self._config, self._layout.digest
-
-    def _change(self, **changes: Any) -> None:
-        given = {key: value for key, value in changes.items() if value is not None}
-        if self._layout is not None:
-            fixed = ("pixel1", "pixel2") + (() if self._layout.is_spline else ("max_shape",))
-            for key in given.keys() & fixed:
-                if not np.allclose(given[key], getattr(self, key), rtol=1e-6, atol=0):
-                    source = self._layout.file or "the corners"
-                    raise ArgumentError(f"{key} is fixed at {getattr(self, key)} by {source}")
-        self._configure(self._config | given, self._layout)
-
-    def _configure(self, config: dict[str, Any], layout: _native.Layout | None) -> None:
-        """Without `layout`, a file that `config` names is read."""
-        config = json.loads(to_json(config))
-        plain = self._model == _UNNAMED and layout is None
-        plain = plain and not any(config[key] for key in config if key.lower() in _FILE_KEYS)
-        sized = not plain or {"pixel1", "pixel2"} <= config.keys()
-        # Until the pixel size is known, a stand-in lets the other settings be checked.
-        checked = config if sized else {"pixel1": 1, "pixel2": 1} | config
-        made = _native.configure_detector(self._model, json.dumps(checked), layout)
-        layout = made.layout
-        if self._mask is not None and self._is_only_gaps(self._mask):
-            is_kept = made.shape == self.shape and layout is None and self._layout is None
-            self._mask = self._mask if is_kept else None
-        self._made, self._layout = made if sized else None, layout
-        read = json.loads(made.config)
-        if plain:
-            config = {key: value for key, value in config.items() if key.lower() != "sensor"}
-            self._config = config | {key: read[key] for key in read.keys() & {"sensor"}}
-        else:
-            self._config = {key: read[key] for key in read if key.lower() not in _FILE_KEYS}
-
-    def _pending_binning(self) -> Shape:
-        """A model's binning is part of its pixel size; that of any other stands beside it."""
-        return shape_of("binning", np.broadcast_to(self._config.get("binning", 1), 2))
-
-    def _pitch(self, axis: int) -> float | None:
-        if self._made is not None:
-            return (self._made.pixel1, self._made.pixel2)[axis]
-        pitch = self._config.get(f"pixel{axis + 1}")
-        return None if pitch is None else float(pitch) * self._pending_binning()[axis]
-
-    def _markers(self) -> tuple[float, float] | tuple[None, None]:
-        return (self._made and self._made.markers) or (None, None)
-
-    def _gaps(self) -> Array | None:
-        if self._made is None or self._made.shape is None:
-            return None
-        gaps = self._made.gaps()
-        if gaps is None and self._model == _UNNAMED:
-            return None
-        return np.zeros(self._made.shape, np.int8) if gaps is None else gaps.view(np.int8)
-
-    def _is_only_gaps(self, mask: Array) -> bool:
-        gaps = self._gaps()
-        return gaps is not None and np.array_equal(mask, gaps)
-
-    def _own_mask(self, frame_shape: Shape | None) -> Array | None:
-        """The mask, unless it is just the gaps and might not fit the frames."""
-        mask = self._mask if type(self).calc_mask is Detector.calc_mask else self.mask
-        if mask is None or mask.shape == frame_shape or not self._is_only_gaps(mask):
-            return mask
-        return None
 
 
 class NexusDetector(Detector):
@@ -423,12 +27,12 @@ class NexusDetector(Detector):
     ) -> None:
         super().__init__(orientation=orientation, sensor=sensor)
         if filename is not None:
-            self._configure(self._config | {"filename": _file_name(filename)}, None)
+            self._configure(self._config | {"filename": file_name(filename)}, None)
 
     @property
     def filename(self) -> str | None:
         """The file that it was read from."""
-        return self.get_config().get("filename") if self.name == _FROM_FILE else None
+        return self.get_config().get("filename") if self.name == FROM_FILE else None
 
 
 def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -> Detector:
@@ -442,13 +46,13 @@ def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -
         detector = name
     elif isinstance(name, str) and not _native.names_a_file(name):
         detector = _model_class(_canonical_name(name))()
-    elif isinstance(name, str) and name.lower() == _FROM_FILE.lower():
+    elif isinstance(name, str) and name.lower() == FROM_FILE.lower():
         detector = NexusDetector()
     elif is_path(name):
         if config is None:
             return NexusDetector(name)
         given = json.loads(config) if isinstance(config, str) else config
-        return NexusDetector().set_config({**given, "filename": _file_name(name)})
+        return NexusDetector().set_config({**given, "filename": file_name(name)})
     elif hasattr(name, "uniform_pixel") and not isinstance(name, type):
         from ringlet._pyfai_detectors import from_pyfai  # It builds on this module.
 
@@ -458,31 +62,14 @@ def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -
     return detector if config is None else detector.set_config(config)
 
 
-def _times(first: Shape, second: Shape) -> Shape:
-    return first[0] * second[0], first[1] * second[1]
-
-
-def _file_name(name: PathName) -> str:
-    try:
-        return encode_path(name).decode()
-    except UnicodeDecodeError:
-        raise ArgumentError(f"a PONI file cannot hold the name {name!r}; rename it") from None
-
-
-def _name_of(made: _native.Detector) -> str:
-    layout = made.layout
-    from_file = layout is not None and layout.file and not layout.is_spline
-    return _FROM_FILE if from_file and made.name == _UNNAMED else made.name
-
-
 def _from_native(made: _native.Detector) -> Detector:
-    detector = detector_factory(_name_of(made))
+    detector = detector_factory(name_of(made))
     detector._configure(json.loads(made.config), made.layout)
     return detector
 
 
 def _canonical_name(name: str) -> str:
-    return _native.model_name(name) or _UNNAMED
+    return _native.model_name(name) or UNNAMED
 
 
 def _frelon_init(self: Detector, *arguments: Any, **keywords: Any) -> None:
@@ -495,7 +82,7 @@ def _frelon_init(self: Detector, *arguments: Any, **keywords: Any) -> None:
 
 @functools.cache
 def _model_class(name: str) -> type[Detector]:
-    if name == _UNNAMED:
+    if name == UNNAMED:
         return Detector
     members: dict[str, Any] = {
         "_model": name,

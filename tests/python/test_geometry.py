@@ -57,6 +57,10 @@ def test_saving_keeps_every_digit_and_the_earlier_calibration():
     assert ringlet.load(b"a.poni") == later
     assert "# Wavelength: 7e-11" in Path("a.poni").read_text()
 
+    Path("dos.poni").write_bytes(b"Distance: 5\r\n\x1a")
+    ai.save("dos.poni")
+    assert ringlet.load("dos.poni") == ai
+
     np.save("frame.npy", noise(4, 4) * 0)
     with pytest.raises(FileExistsError, match="not a PONI file"):
         ai.save("frame.npy")
