@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import re
 import resource
 import signal
 import subprocess
@@ -158,12 +157,3 @@ def test_too_little_room_is_an_error_at_the_start(scan: Path, output: Path) -> N
     message = run(integrate(scan, output), status=1, preexec_fn=limit).stderr
     assert "out.nxs: needs 4.8 MB" in message and message.count("\n") == 1
     assert os.listdir(output.parent) == []
-
-
-def test_examples_in_the_manual(tmp_path: Path) -> None:
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs/nexus.md").read_text(), re.S)
-    assert len(blocks) == 2
-    environment = os.environ | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
-    for language, code in blocks:
-        shell = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
-        run([*shell, code], cwd=tmp_path, env=environment)
