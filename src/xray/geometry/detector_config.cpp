@@ -5,7 +5,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/typed_json.hpp"
@@ -105,10 +104,6 @@ std::string json_of(const Sensor& given) {
 }  // namespace
 
 DetectorConfig parse_detector_config(std::string_view json) {
-  if (limits::is_too_deep(json)) {
-    throw ArgumentError(fmt::format(
-        "the detector configuration is nested too deeply; the limit is {}", limits::json_nesting));
-  }
   const Json entries = Json::parse(as_strict_json(json), nullptr, false);
   if (entries.is_null()) return {};
   if (!entries.is_object()) {

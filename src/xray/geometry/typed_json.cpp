@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/tables/cells.hpp"
 #include "io/text_file.hpp"
@@ -117,6 +118,10 @@ std::string as_strict_json(std::string_view typed) {
       }
       json += letter;
     }
+  }
+  if (limits::is_too_deep(json)) {
+    throw ArgumentError(
+        fmt::format("the JSON is nested too deeply; the limit is {}", limits::json_nesting));
   }
   return json;
 }

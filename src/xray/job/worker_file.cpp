@@ -6,7 +6,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/typed_json.hpp"
@@ -25,9 +24,6 @@ nlohmann::json parse(const std::string& path, const std::string& text) {
     throw FileError(path,
                     "is not a pyFAI configuration, which is JSON and starts with '{'; a PONI file "
                     "goes with --poni");
-  }
-  if (limits::is_too_deep(text)) {
-    throw FileError(path, "is nested too deeply for a pyFAI configuration");
   }
   try {
     return nlohmann::json::parse(as_strict_json(text));
