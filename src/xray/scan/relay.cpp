@@ -35,10 +35,9 @@ bool all_done(const Transfers& transfers) {
 // MPI's own waits spin, and would take a core from the workers.
 template <class Condition>
 void doze_until(Condition condition) {
-  using Clock = std::chrono::steady_clock;
-  for (const Clock::time_point start = Clock::now(); !condition();) {
-    std::this_thread::sleep_for(
-        std::min<Clock::duration>((Clock::now() - start) / 8, std::chrono::milliseconds(1)));
+  for (const auto start = std::chrono::steady_clock::now(); !condition();) {
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(
+        (std::chrono::steady_clock::now() - start) / 8, std::chrono::milliseconds(1)));
   }
 }
 
