@@ -112,7 +112,7 @@ void measure(const compute::Queue& queue, DType dtype) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const compute::Queue queue(compute::select_device(argc > 1 ? argv[1] : "best"));
+  const compute::Queue queue(compute::select_device(argc > 1 ? argv[1] : "auto"));
   fmt::print("{}, {} frames a call\n", queue.device().name, batch_frames);
   for (const DType dtype : {DType::uint8, DType::uint16, DType::uint32}) measure(queue, dtype);
 } catch (const ringlet::Error& error) {

@@ -151,7 +151,7 @@ void measure(const compute::Queue& queue, const Case& which, Settings settings, 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const bool profiles = std::ranges::count(words, "profile") > 0;
-  const compute::Queue queue(compute::Context(compute::select_device(argc > 1 ? words[0] : "best")),
+  const compute::Queue queue(compute::Context(compute::select_device(argc > 1 ? words[0] : "auto")),
                              {.timing = profiles});
   Settings settings;
   for (const std::string& word : words) {

@@ -53,10 +53,6 @@ void say(std::string_view message) {
   std::fputs(fmt::format("ringlet: {}\n", printable(message)).c_str(), stderr);
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void ignore_write_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -19,9 +19,6 @@ void print(std::string_view text);
 /// Writes `message` to the standard error as one line, whatever it holds.
 void say(std::string_view message);
 
-/// "1 frame", "2 frames".
-std::string counted(std::size_t count, std::string_view noun);
-
 /// Turns a closed pipe and a file size limit into errors, which clean up after themselves.
 void ignore_write_signals();
 

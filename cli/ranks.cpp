@@ -36,7 +36,7 @@ Ranks join_ranks() {
 
 int fail(std::string_view message, int status) {
   if (joined.rank() > 0) {
-    say(fmt::format("{}: {}", describe_rank(joined), message));
+    say(fmt::format("{} ({})", message, describe_rank(joined)));
   } else if (!message.empty()) {
     say(message);
   }

@@ -32,6 +32,8 @@ void translate_errors() {
       set_error("argument", error);
     } catch (const FileError& error) {
       set_error("file", error, &error.path());
+    } catch (const compute::BuildError& error) {
+      raise_from("not_built", to_text(error.what()), to_text(error.log()));
     } catch (const compute::DeviceError& error) {
       set_error("device", error);
     } catch (const grid::NotFiniteError& error) {

@@ -30,6 +30,13 @@ class DeviceError(Error, RuntimeError):
     __module__ = "ringlet"
 
 
+class BuildError(DeviceError):
+    """A kernel does not compile. `log` holds the compiler's words."""
+
+    __module__ = "ringlet.algo"
+    log: str = ""
+
+
 class FileError(Error, OSError):
     """A file cannot be read, understood or written. `path` names it.
 
@@ -78,7 +85,12 @@ _KEYWORDS = {
     "--planning": "planning=",
     "--frames": "frames=",
     "--dummy": "dummy=",
+    "--mask": "mask=",
+    "--dark": "dark=",
     "--flat": "flat=",
+    "--sensor Si --sensor-thickness 450e-6": 'detector.sensor = {"material": "Si", ...}',
+    "--sensor-efficiency": "sensor_efficiency=True",
+    "needs only -o": "needs only output=",
     "--range": "radial_range=",
     "--sum": "sum_frames=",
     "--unit 2th_deg": 'unit="2th_deg"',
@@ -117,6 +129,12 @@ def file_error(path: str, cause: str) -> FileError:
         kind = ExistingFileError
     error = kind(f"{path}: {cause}")
     error.path = path
+    return error
+
+
+def not_built(message: str, log: str) -> BuildError:
+    error = BuildError(message)
+    error.log = log
     return error
 
 

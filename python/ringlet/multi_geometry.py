@@ -13,7 +13,7 @@ from ringlet._errors import ArgumentError
 from ringlet.containers import Integrate1dResult, Integrate2dResult, IntegrateResult
 from ringlet.integrator.azimuthal import AzimuthalIntegrator
 
-Result = TypeVar("Result", bound=IntegrateResult)
+_Result = TypeVar("_Result", bound=IntegrateResult)
 
 
 class MultiGeometry:
@@ -163,7 +163,7 @@ class MultiGeometry:
             for k, ai in enumerate(ais)
         ]
 
-    def _merged(self, parts: Sequence[Result], normalization_factor: Any) -> Result:
+    def _merged(self, parts: Sequence[_Result], normalization_factor: Any) -> _Result:
         sources = [part._made_from for part in parts if part._made_from is not None]
         patterns = _native.merge([each for each, _ in sources])
         whole = parts[0]._of(patterns, self.empty, all(single for _, single in sources))

@@ -74,7 +74,7 @@ void histogram(const compute::Queue& queue, const AnyArray& values, std::span<co
 
   detail::Tuning tuning = detail::histogram_tuning(queue.device());
   // A chunk's counts have 32 bits.
-  tuning.most_chunks = std::max(tuning.most_chunks, detail::divide_up(values.size(), 1U << 31U));
+  tuning.most_chunks = std::max(tuning.most_chunks, divide_up(values.size(), 1U << 31U));
   const detail::Chunks chunks = split(values.size(), tuning);
   const std::size_t bins = firsts.size() - 1;
   const bool local_bins = bins <= detail::most_local_bins(queue.device());

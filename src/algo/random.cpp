@@ -40,7 +40,7 @@ void draw(const compute::Queue& queue, const char* name, const AnyArray& target,
                               "#define STORE vstore{1}\n#define AS_BLOCK as_{0}{1}",
                               numbers.type().name(), lanes),
       .name = name};
-  detail::elementwise(queue, code)(queue, Count{detail::divide_up(numbers.size(), lanes)}, numbers,
+  detail::elementwise(queue, code)(queue, Count{divide_up(numbers.size(), lanes)}, numbers,
                                    static_cast<cl_long>(numbers.size()), stream.seed, stream.stream,
                                    more...);
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "core/parallel.hpp"
 #include "ringlet/compute/device.hpp"
 
 // Every choice that is made for speed. Each depends only on the device, the types and the length,
@@ -33,10 +34,6 @@ struct Chunks {
   std::size_t count;  ///< At least 1.
   std::size_t size;   ///< Of all but the last.
 };
-
-constexpr std::size_t divide_up(std::size_t a, std::size_t b) {
-  return a / b + (a % b != 0 ? 1 : 0);
-}
 
 Chunks split(std::size_t elements, const Tuning& tuning);
 

@@ -8,7 +8,6 @@
 #include <limits>
 #include <mutex>
 #include <numeric>
-#include <thread>
 
 #include "ringlet/core/error.hpp"
 
@@ -55,10 +54,10 @@ std::pair<std::size_t, std::size_t> rank_and_count(MPI_Comm communicator) {
 Transport::Place find_place() {
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-  const auto [local_rank, local_count] = rank_and_count(machine);
+  const std::size_t local_rank = rank_and_count(machine).first;
   MPI_Comm_free(&machine);
   const auto [rank, count] = rank_and_count(MPI_COMM_WORLD);
-  return {rank, count, local_rank, local_count};
+  return {rank, count, local_rank};
 }
 
 class MpiTransport final : public Transport {

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
-#include <chrono>
 #include <cstdlib>
-#include <thread>
+#include <memory>
 
 #include "cluster/mpi_transport.hpp"
 #include "compute/device_choice.hpp"
@@ -15,29 +14,27 @@
 namespace ringlet::cluster {
 namespace {
 
-void say_farewell(Transport& transport) {
-  std::vector<std::unique_ptr<Transport::Transfer>> transfers;
-  for (std::size_t other = 0; other < transport.place.count; ++other) {
-    transfers.push_back(transport.send(other, Transport::farewell_tag, {}));
-    transfers.push_back(transport.receive(other, Transport::farewell_tag, {}));
+// MPI calls this as it ends, whoever has started it.
+int say_farewell(MPI_Comm /*self*/, int /*key*/, void* ranks, void* /*state*/) {
+  const std::unique_ptr<Ranks> kept(static_cast<Ranks*>(ranks));
+  Transfers transfers;
+  for (std::size_t other = 0; other < kept->count(); ++other) {
+    transfers.push_back(Transport::of(*kept)->send(other, Transport::farewell_tag, {}));
+    transfers.push_back(Transport::of(*kept)->receive(other, Transport::farewell_tag, {}));
   }
-  for (const auto& transfer : transfers) {
-    while (!transfer->is_done()) std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
+  poll_until([&] { return all_done(transfers); });
+  return MPI_SUCCESS;
 }
 
 // Ending MPI waits for the other ranks, which may be waiting for this one. Without it, the launcher
 // takes this rank for dead and ends them.
-void end_mpi(int status, void* ranks) {
+void end_mpi(int status, void* /*argument*/) {
   int ended = 0;
   MPI_Finalized(&ended);
-  if (status != 0 || ended != 0) return;
-  if (Transport* transport = Transport::of(*static_cast<Ranks*>(ranks))) say_farewell(*transport);
-  MPI_Finalize();
+  if (status == 0 && ended == 0) MPI_Finalize();
 }
 
 Ranks join_world() {
-  static auto* const kept = new Ranks;  // Never freed, for the exit.
   int started = 0;
   MPI_Initialized(&started);
   if (started == 0) {
@@ -45,7 +42,7 @@ Ranks join_world() {
     if (launched_ranks() == 1) return {};
     int threading = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
-    ::on_exit(end_mpi, kept);
+    ::on_exit(end_mpi, nullptr);
   }
   Ranks ranks = Transport::ranks_of(make_mpi_transport());
   if (ranks.count() < launched_ranks()) {
@@ -54,7 +51,12 @@ Ranks join_world() {
         "Ringlet was built with, or srun --mpi=pmix",
         launched_ranks(), ranks.count()));
   }
-  return *kept = ranks;
+  if (ranks.count() > 1) {
+    int key = 0;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, say_farewell, &key, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, new Ranks(ranks));
+  }
+  return ranks;
 }
 
 }  // namespace

@@ -64,10 +64,10 @@ Device select_among(std::span<const Device> devices, std::string_view choice) {
     if (*row >= devices.size()) fail_absent(devices, choice);
     return devices[*row];
   }
-  const bool is_open = choice == "auto" || choice == "best";
+  const bool is_open = choice == "auto";
   if (!is_open && choice != "gpu" && choice != "cpu" && choice != "accelerator") {
     throw ArgumentError(fmt::format(
-        "'{}' names no device; use auto, gpu, cpu, accelerator or opencl:N", printable(choice)));
+        "unknown device '{}'; use auto, gpu, cpu, accelerator or opencl:N", printable(choice)));
   }
   const Device* best = nullptr;
   for (const Device& device : devices) {

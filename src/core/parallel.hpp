@@ -15,7 +15,7 @@ std::size_t thread_count();
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) {
-  return (value + divisor - 1) / divisor;
+  return value / divisor + (value % divisor != 0 ? 1 : 0);
 }
 
 constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {

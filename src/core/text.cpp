@@ -67,5 +67,9 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace core
 }  // namespace ringlet

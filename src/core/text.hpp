@@ -25,5 +25,8 @@ std::optional<double> parse_number(std::string_view text);
 /// value cannot break out of the line it is printed on.
 std::string printable(std::string_view text);
 
+/// "1 frame", "2 frames".
+std::string counted(std::size_t count, std::string_view noun);
+
 }  // namespace core
 }  // namespace ringlet

@@ -23,7 +23,8 @@ class SharedFailure : public Error {
 /// first throws the lowest rank's error and the others a SharedFailure.
 std::vector<std::string> together(const Ranks& ranks, const std::function<std::string()>& step);
 
-/// An exception as text for another rank, which throw_packed() makes an ArgumentError or an Error.
+/// An exception as text for another rank: a capital letter for its type, and its message with this
+/// rank's name. throw_packed() makes it a FileError, an ArgumentError or an Error.
 std::string pack_failure(const Ranks& ranks, const std::exception_ptr& failure);
 [[noreturn]] void throw_packed(std::string_view failure);
 

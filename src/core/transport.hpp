@@ -1,6 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,7 +24,6 @@ class Transport {
     std::size_t rank = 0;
     std::size_t count = 1;
     std::size_t local_rank = 0;
-    std::size_t local_count = 1;
   };
 
   /// A message under way. Its bytes must stay until it is done, or the process ends.
@@ -29,7 +31,6 @@ class Transport {
    public:
     virtual ~Transfer() = default;
     virtual bool is_done() = 0;
-    /// Polls, for a wait that should be short.
     void wait();
   };
 
@@ -59,7 +60,18 @@ class Transport {
   virtual void abort(int status) = 0;
 
   const Place place;
+  /// Set once this rank and another have made different calls. No later message could be trusted.
+  std::atomic<bool> is_out_of_step = false;
 };
+
+using Transfers = std::vector<std::unique_ptr<Transport::Transfer>>;
+
+bool all_done(const Transfers& transfers);
+
+/// MPI's own waits spin, and would take a core from whoever is late. This one does so only for
+/// `spin`, and then sleeps for longer and longer, up to a millisecond at a time.
+void poll_until(const std::function<bool()>& condition,
+                std::chrono::microseconds spin = std::chrono::milliseconds(2));
 
 }  // namespace core
 }  // namespace ringlet

@@ -27,10 +27,6 @@ FileError write_error(const std::string& path, int code) {
   return {path, "cannot write: " + std::generic_category().message(code)};
 }
 
-fs::path folder_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path() : fs::path(".");
-}
-
 // Where `path` leads, or nothing if it leads through /proc: /dev/stdout stands for an open
 // descriptor even when the shell has pointed that at a regular file.
 fs::path follow_links(const std::string& path) {
@@ -188,10 +184,14 @@ void OutputFile::copy_to_stream() const {
   if (code != 0 || !staged.eof()) throw write_error(path_, code != 0 ? code : EIO);
 }
 
-std::string numbered_path(const std::string& path, std::size_t number) {
-  const std::string extension = std::filesystem::path(path).extension().string();
-  return fmt::format("{}_{:04}{}", path.substr(0, path.size() - extension.size()), number,
-                     extension);
+std::string numbered_path(const std::string& path, std::size_t number, std::size_t largest) {
+  const std::string extension = fs::path(path).extension().string();
+  return fmt::format("{}_{:0{}}{}", path.substr(0, path.size() - extension.size()), number,
+                     std::max<std::size_t>(std::to_string(largest).size(), 4), extension);
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : fs::path(".");
 }
 
 }  // namespace ringlet::io

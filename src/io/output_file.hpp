@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -48,7 +49,11 @@ class OutputFile {
   bool failed_ = false;
 };
 
-/// The name of one file of a sequence: "x.png" and 7 give "x_0007.png".
-std::string numbered_path(const std::string& path, std::size_t number);
+/// The name of one file of a sequence: "x.png" and 7 give "x_0007.png". The names sort
+/// in order up to the number `largest`.
+std::string numbered_path(const std::string& path, std::size_t number, std::size_t largest = 0);
+
+/// "." for a bare name.
+std::filesystem::path folder_of(const std::filesystem::path& path);
 
 }  // namespace ringlet::io

@@ -73,7 +73,7 @@ def test_nexus() -> None:
     _, odd = both_outputs(".nxs", RINGS)
     with h5py.File(odd) as file:
         given = file["entry/reduction/input"]
-        assert SHOWN in given["files"].asstr()[()]
+        assert SHOWN in given["files"].asstr()[0]
         assert len(lines_of(given["command"].asstr()[()])) == 1
         assert SHOWN in json.loads(given["options"].asstr()[()])["inputs"]["files"][0]
 

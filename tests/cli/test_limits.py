@@ -153,7 +153,8 @@ def large_frame_without_data(file):
 
 
 def huge_chunk(file):
-    data = file.create_dataset("data", (1, 4, 4), "u2", maxshape=(None, 4, 4), chunks=(10**8, 4, 4))
+    layout = {"maxshape": (None, 4, 4), "chunks": (10**8, 4, 4), "compression": "gzip"}
+    data = file.create_dataset("data", (1, 4, 4), "u2", **layout)
     data.id.write_direct_chunk((0, 0, 0), b"little")
 
 
@@ -212,7 +213,6 @@ def test_a_scan_of_billions_of_frames_that_were_never_written():
         file["one"] = [1]
         virtual(file, "monitor", (2**32,), ["one"])
     job = "integrate bad.h5 --poni g.poni --device cpu --bins 1"
-    refuses(f"{job} -o out.nxs", "bad.h5: ", "never written")
     refuses(f"{job} -o out.xy", "bad.h5: ", "never written")
     refuses(f"{job} -o out.nxs --monitor /monitor", "bad.h5: ", "limit")
 

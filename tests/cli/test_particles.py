@@ -109,7 +109,7 @@ def test_help_lists_the_models_and_their_flags():
 
 
 def test_one_command_sweeps_currents_against_pulses():
-    line = "macrospin --damping 0.2 --currents 0 9e11 2 --pulses 0 1e-9 3 --realisations 9"
+    line = "macrospin --damping 0.2 --currents 0 9e11 2 --pulses 0 1e-9 3 --realizations 9"
     assert table(line, "--diagram a.csv a.png")["time"][1] > 1e-9
     rows = np.genfromtxt("a.csv", delimiter=",", names=True)
     assert rows["pulse"].tolist() == [0, 5e-10, 1e-9] * 2

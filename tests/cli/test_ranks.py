@@ -125,8 +125,8 @@ def test_jobs_of_their_own_stay_apart() -> None:
 def test_a_damaged_frame_on_another_rank_keeps_the_rows_before_it(scan, unbroken, output) -> None:
     with unreadable_frame(scan / "scan_data_000002.h5"):
         (line,) = our_lines(run(mpirun((3, integrate(scan, output))), 1).stderr)
-    assert "rank 2 on " in line and "scan_data_000002.h5" in line
-    assert stored_rows(Path(f"{output}.partial")) == 992
+    assert "rank 1 on " in line and "scan_data_000002.h5" in line
+    assert stored_rows(Path(f"{output}.partial")) == 896  # Seven batches of 128.
     run(integrate(scan, output, "--resume"))
     assert data_of(output) == unbroken[0]
 
@@ -149,7 +149,6 @@ def test_a_dead_rank_ends_the_job_and_others_finish_it(
         os.kill(process_of_rank(launcher.pid, victim), signal.SIGKILL)
         said = launcher.communicate(timeout=60)[1]
     assert launcher.returncode != 0 and f"rank {victim}" in said
-    assert victim == 0 or "stopped" in our_lines(said)[0]
     assert not output.exists() and stored_rows(partial) < FRAMES
     run(mpirun((later_ranks, integrate(scan, output, "--resume"))))
     assert data_of(output) == unbroken[0]

@@ -74,6 +74,7 @@ def test_the_name_of_a_file_keeps_its_letters(encoding: str) -> None:
     name = "マスク\u3000\uff11 # None,] 1,5 /* \u2212.npy"
     mask = flat_frames(0)
     mask[INNER] = 1
+    Path(name).parent.mkdir()
     np.save(name, mask)
     words = edited("null", json.dumps(name, ensure_ascii=False), encoding)
     assert_array_equal(pattern(words)[1], [np.nan, 40, 40])

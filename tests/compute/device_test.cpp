@@ -21,13 +21,14 @@ std::vector<Device> workstation() {
 
 TEST(DeviceChoice, PrefersTheLargestCardWithItsOwnMemory) {
   EXPECT_EQ(select_among(workstation(), "gpu").index, 3);
-  EXPECT_EQ(select_among(workstation(), "best").index, 3);
+  EXPECT_EQ(select_among(workstation(), "auto").index, 3);
   EXPECT_EQ(select_among(workstation(), "cpu").index, 0);
   EXPECT_EQ(select_among(workstation(), "opencl:1").index, 1);
 }
 
 TEST(DeviceChoice, RanksTakeTheCardsOfOneModelInTurn) {
   std::vector<Device> node = workstation();
+  node[3].name = "card";
   node.push_back(node[3]);
   node.back().index = node.size() - 1;
   for (const std::size_t rank : {0, 1, 2, 3}) {

@@ -30,9 +30,8 @@ TEST(Profiler, AddsUpScopesFromManyThreads) {
   for (std::thread& thread : threads) {
     thread = std::thread([&] {
       for (int i = 0; i < 1000; ++i) {
-        Profiler::Scope scope(&profiler, "read", 10);
+        const Profiler::Scope scope(&profiler, "read", 15);
         const Profiler::Scope off(nullptr, "ignored");
-        scope.add_bytes(5);
       }
     });
   }

@@ -3,32 +3,7 @@ add_library(fuzz_parsers OBJECT ${parsers})
 ringlet_configure_target(fuzz_parsers)
 ringlet_join_sources(fuzz_parsers)
 ringlet_optimise_less(fuzz_parsers -Og)
-target_link_libraries(fuzz_parsers PUBLIC ringlet::io test_support HDF5::HDF5)
-
-if(RINGLET_PARSERS_ONLY)
-  # Sanitizers are slow to compile, and the parsers above io are a small part of their layers. The
-  # linker drops the functions in these files that call the rest.
-  set(sources
-    algo/source/parameters algo/source/tokens compute/program_cache
-    particles/files/columns particles/files/datasets particles/files/h5md_reader
-    particles/files/input particles/files/restart particles/files/signal particles/models/formula
-    particles/set/set particles/set/transfer
-    xray/engine/markers xray/geometry/* xray/job/file_geometry xray/job/inputs xray/job/options
-    xray/job/output_names xray/job/pose_table xray/job/worker_* xray/plan/unit
-    xray/scan/nexus_reading)
-  list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
-  file(GLOB sources CONFIGURE_DEPENDS ${sources})
-  add_library(fuzzed_sources STATIC ${sources})
-  ringlet_configure_target(fuzzed_sources)
-  ringlet_join_sources(fuzzed_sources)
-  target_link_libraries(fuzzed_sources
-    PUBLIC ringlet::io OpenCL::OpenCL PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json)
-  target_compile_options(fuzzed_sources PRIVATE -ffunction-sections)
-  target_link_options(fuzzed_sources INTERFACE -Wl,--gc-sections)
-  target_link_libraries(fuzz_parsers PUBLIC fuzzed_sources)
-else()
-  target_link_libraries(fuzz_parsers PUBLIC ringlet::xray ringlet::particles)
-endif()
+target_link_libraries(fuzz_parsers PUBLIC ringlet::xray ringlet::particles test_support HDF5::HDF5)
 
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   add_executable(fuzzer entry.cpp)

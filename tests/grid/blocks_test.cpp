@@ -1,6 +1,7 @@
 // Grids that are split over ranks, against the same programs in one process.
 #include <filesystem>
 
+#include "grid/blocks/messages.hpp"
 #include "grid/programs.hpp"
 #include "grid/thread_ranks.hpp"
 #include "ringlet/grid/files.hpp"
@@ -161,9 +162,19 @@ TEST_F(Blocks, DoNotWaitForARankThatHasGoneAnotherWay) {
     const DataHandling data(queue, {{8}}, {.ranks = ranks});
     const auto add = [&] { data.add_array(ranks.rank() == 0 ? "u" : "v"); };
     EXPECT_TRUE(throws<Error>(add, {"add_array of 'u'", "add_array of 'v'", "same calls"}));
-    if (ranks.rank() == 0) {
-      EXPECT_TRUE(throws<Error>(add, {"rank 1 has ended"}));
+    EXPECT_TRUE(throws<Error>(add, {"follows a call in which the ranks differed"}));
+  });
+}
+
+TEST_F(Blocks, DoNotWaitForANeighbourThatHasPartedWithAThird) {
+  ThreadRanks::run(3, [&](const Ranks& ranks) {
+    std::array<std::byte, 2> bytes{};
+    std::vector<detail::Parcel> parcels;
+    for (const std::size_t other : {ranks.rank() - 1, ranks.rank() + 1}) {
+      if (other < 3) parcels.push_back({other, {&bytes[0], 1}, {&bytes[1], 1}});
     }
+    const auto trade = [&] { detail::trade(ranks, ranks.rank() == 0 ? "max" : "halo", parcels); };
+    EXPECT_TRUE(throws<Error>(trade, {ranks.rank() == 2 ? "rank 1 has ended" : "is in max"}));
   });
 }
 

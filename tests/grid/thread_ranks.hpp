@@ -69,7 +69,7 @@ class ThreadRanks {
   class Link final : public Transport {
    public:
     Link(ThreadRanks& world, std::size_t rank, std::size_t count)
-        : Transport({rank, count, rank, count}), world_(world) {}
+        : Transport({rank, count, rank}), world_(world) {}
 
     std::unique_ptr<Transfer> send(std::size_t to, int tag,
                                    std::span<const std::byte> bytes) override {

@@ -118,10 +118,10 @@ TEST_P(Sample, Macrospin) {
                                       .direction = Vector{1, 0, -0.001},
                                       .pulse = 0,
                                       .currents = Sweep{0, 1},
-                                      .realisations = 2});
+                                      .realizations = 2});
   spins.run(30);
   EXPECT_NEAR(spins.observe().at("magnetisation")[1], std::sin(0.3), 1e-4);
-  EXPECT_EQ(spins.diagram().at("realisations"), (std::vector<double>{2, 2}));
+  EXPECT_EQ(spins.diagram().at("realizations"), (std::vector<double>{2, 2}));
 }
 
 TEST_P(Sample, Charged) {

@@ -46,7 +46,7 @@ def test_vectors_structs_a_preamble_and_options():
         "float3* points, float3 shift, Line first, const Line* lines",
         "points[i] = SCALE * (points[i] + shift) + first.slope + lines[i].offset;",
         preamble="typedef struct { float slope; int offset; } Line;",
-        options="-DSCALE=2",
+        flags="-DSCALE=2",
     )
     points = algo.array([[1, 2, 3], [4, 5, 6]], "f4")
     lines = np.array([(0.5, 100), (0, 200)], line)
@@ -59,8 +59,9 @@ def test_vectors_structs_a_preamble_and_options():
 
 
 def test_a_failed_build_gives_the_log():
-    with pytest.raises(DeviceError, match=r"(?s)kernel broken.*absent"):
+    with pytest.raises(algo.BuildError, match=r"(?s)kernel broken.*absent") as raised:
         algo.Elementwise("int* x", "x[i] = absent;", name="broken")
+    assert isinstance(raised.value, DeviceError) and "absent" in raised.value.log
 
 
 def test_an_explicit_kernel_has_groups_local_memory_and_events(opencl):

@@ -84,7 +84,7 @@ def test_a_rank_that_leaves_ends_the_job(mishap, message):
 
 def test_without_a_launcher_the_process_is_alone():
     ranks = ringlet.cluster.world()
-    assert (ranks.rank, ranks.count, ranks.local_rank, ranks.local_count) == (0, 1, 0, 1)
+    assert (ranks.rank, ranks.count, ranks.local_rank) == (0, 1, 0)
     assert grid.DataHandling(1, ranks=ranks).device is ringlet.algo.default_device()
     with pytest.raises(TypeError, match="world"):
         grid.DataHandling(8, ranks=2)

@@ -117,7 +117,7 @@ def test_a_pulse_with_both_torques_follows_gilbert_s_form():
         field=field,
         anisotropy=0.15,
         easy_axis=2 * easy,
-        demagnetisation=factors,
+        demagnetization=factors,
         polarizer=p,
         asymmetry=2,
         field_like=0.3,
@@ -142,7 +142,7 @@ def test_a_cold_sweep_switches_at_the_analytic_time():
     sweep = particles.macrospin(
         currents=(1.5 * critical, 4 * critical, 6),
         pulses=(0, 3e-9, 40),
-        realisations=2,
+        realizations=2,
         damping=0.1,
         **FILM,
     )
@@ -154,12 +154,12 @@ def test_a_cold_sweep_switches_at_the_analytic_time():
     clear = np.abs(table["pulse"] / needed - 1) > 0.005
     assert np.array_equal(table["probability"][clear], (table["pulse"] > needed)[clear])
     assert 0.3 < table["probability"].mean() < 0.8
-    assert np.all(table["realisations"] == 2)
+    assert np.all(table["realizations"] == 2)
 
 
 def test_a_warm_sweep_gives_its_diagram_as_data_and_picture():
     sweep = particles.macrospin(
-        currents=(0, 9e11, 4), pulses=(1e-10, 5e-10, 3), realisations=50, damping=0.2
+        currents=(0, 9e11, 4), pulses=(1e-10, 5e-10, 3), realizations=50, damping=0.2
     )
     sweep.run(output="sweep.h5", every=10**6)
     with h5py.File("sweep.h5") as file:
@@ -193,7 +193,7 @@ def test_steps_taken_one_by_one_equal_those_taken_together():
         (dict(currents=(0, 1e11, 3)), "a sweep needs a pulse"),
         (dict(currents=(0, 1e11, 3), pulse=1e-9, current=5), "current has no effect"),
         (dict(pulses=(-1e-9, 1e-9, 3)), "0 or more"),
-        (dict(realisations=5), "realisations has no effect"),
+        (dict(realizations=5), "realizations has no effect"),
         (dict(input={"position": [[0, 0, 1], [0, 0, 0]]}), "row 1 .* no direction"),
     ],
 )

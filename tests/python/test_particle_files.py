@@ -18,7 +18,7 @@ STARTS = {
     "tracers": dict(count=300, lifetime=1),
     "gas": dict(count=300),
     "boids": dict(count=300),
-    "macrospin": dict(currents=(0, 1e11, 3), pulse=5e-11, delay=1e-11, realisations=9),
+    "macrospin": dict(currents=(0, 1e11, 3), pulse=5e-11, delay=1e-11, realizations=9),
     "charged": dict(scene="solar-wind", count=300, lifetime=0.1),
     "curve": dict(scene="knot"),
 }

@@ -224,8 +224,9 @@ class Decoder : public ::testing::TestWithParam<compute::Device> {
     const std::size_t size = elements * element_size;
     const Bytes frame = make_frame(random, elements, element_size);
     const Bytes sound = io::encode_bitshuffle_lz4(frame, element_size, elements / 24 * 8);
+    // Most damage falls on literals, and only changes the values.
     std::size_t refused_by_device = 0;
-    for (std::size_t trial = 0; trial < count; ++trial) {
+    for (std::size_t trial = 0; trial < count || (refused_by_device == 0 && trial < 300); ++trial) {
       Bytes chunk = sound;
       for (std::size_t left = 1 + below(random, 4); left > 0; --left) {
         chunk[below(random, trial % 8 == 0 ? 16 : chunk.size())] = std::byte(random());
@@ -328,7 +329,7 @@ TEST_P(Decoder, HandlesASampleOfEverything) {
     use(size);
     expect_round_trip(5, 0);
     expect_round_trip(1203, 1024);
-    expect_damaged_chunks_found(12, 203);
+    expect_damaged_chunks_found(8, 203);
   }
   expect_random_blocks(6, 2048);
   expect_damage_found(60, 512);

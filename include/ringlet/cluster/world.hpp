@@ -13,6 +13,6 @@ Ranks world();
 
 /// Like compute::select_device, but the ranks on a machine take its devices of that model in turn.
 /// "opencl:N" is the same device for all.
-compute::Device select_device(const Ranks& ranks, std::string_view choice = "best");
+compute::Device select_device(const Ranks& ranks, std::string_view choice = "auto");
 
 }  // namespace ringlet::cluster

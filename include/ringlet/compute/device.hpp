@@ -48,9 +48,9 @@ Device select_device(DeviceType type);
 /// Row `index` of list_devices().
 Device select_device(std::size_t index);
 
-/// The device that "gpu", "cpu", "accelerator" or "opencl:N" names. "best" prefers a GPU, then an
+/// The device that "gpu", "cpu", "accelerator" or "opencl:N" names. "auto" prefers a GPU, then an
 /// accelerator, then a CPU.
-Device select_device(std::string_view choice = "best");
+Device select_device(std::string_view choice = "auto");
 
 /// One line for an empty list_devices(): where drivers were looked for, and what to install.
 std::string missing_driver_advice();

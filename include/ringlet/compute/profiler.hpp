@@ -45,9 +45,6 @@ class Profiler {
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
 
-    /// For work whose size is known only once it is done.
-    void add_bytes(std::size_t bytes) { bytes_ += bytes; }
-
    private:
     void record() const noexcept;
 

@@ -16,9 +16,7 @@ class Ranks {
   std::size_t count() const;
   /// This process's number, from 0.
   std::size_t rank() const;
-
-  /// The same among the processes on this machine.
-  std::size_t local_count() const;
+  /// Its number among the processes on this machine.
   std::size_t local_rank() const;
 
  private:

@@ -45,7 +45,6 @@ class DataHandling {
   DataHandling(const compute::Queue& queue, const Domain& domain, const DataOptions& options = {});
 
   const compute::Queue& queue() const;
-  const Ranks& ranks() const;
 
   /// With nothing left to a default.
   const Domain& domain() const;
@@ -90,8 +89,6 @@ class DataHandling {
   }
 
   /// The values of expressions at each cell of the slice, as components.
-  algo::AnyArray evaluate_on_device(DType dtype, const std::vector<Expr>& values,
-                                    const Slice& slice = {}, const Bindings& bindings = {}) const;
   template <class T>
   std::vector<T> evaluate(const std::vector<Expr>& values, const Slice& slice = {},
                           const Bindings& bindings = {}) const {

@@ -22,7 +22,7 @@ struct Quantity {
 struct VtkOptions {
   std::vector<Quantity> quantities;  ///< By default every array that a checkpoint would hold.
   std::optional<double> time;        ///< By default the step.
-  Bindings bindings;
+  Bindings parameters;
   bool overwrite = false;
 };
 
@@ -34,7 +34,7 @@ struct PlotOptions {
   std::string title;
   std::string label;                               ///< Of the colour bar.
   std::optional<std::pair<double, double>> range;  ///< By default that of the finite values.
-  Bindings bindings;
+  Bindings parameters;
   bool overwrite = false;
 };
 

@@ -7,7 +7,7 @@
 namespace ringlet::particles {
 
 /// The three weights and `steering` are accelerations in units of speed² / radius.
-struct BoidOptions {
+struct BoidsOptions {
   std::optional<double> radius;             ///< A boid sees all others within it.
   std::optional<double> separation_radius;  ///< It avoids those within this.
   std::optional<double> separation;
@@ -20,6 +20,6 @@ struct BoidOptions {
 
 /// A flock, by default in a periodic box. The attributes are `velocity` and `neighbours`.
 Simulation boids(const compute::Queue& queue, const Setup& setup = {},
-                 const BoidOptions& options = {});
+                 const BoidsOptions& options = {});
 
 }  // namespace ringlet::particles

@@ -24,7 +24,7 @@ struct MacrospinOptions {
   std::optional<Vector> field;
   std::optional<double> anisotropy;  ///< Its field, along the easy axis.
   std::optional<Vector> easy_axis;
-  std::optional<Vector> demagnetisation;  ///< The factors of the three axes.
+  std::optional<Vector> demagnetization;  ///< The factors of the three axes.
   std::optional<Vector> polarizer;        ///< Where a positive current turns the spins.
   std::optional<double> polarization;
   std::optional<double> asymmetry;   ///< Slonczewski's Lambda.
@@ -36,7 +36,7 @@ struct MacrospinOptions {
   std::optional<double> pulse;    ///< The length of its flat top.
   std::optional<Sweep> currents;
   std::optional<Sweep> pulses;
-  std::optional<std::size_t> realisations;  ///< For each pair of a sweep.
+  std::optional<std::size_t> realizations;  ///< For each pair of a sweep.
   std::optional<double> delay;
   std::optional<double> rise;
   std::optional<double> fall;

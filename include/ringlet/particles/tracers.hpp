@@ -7,7 +7,7 @@
 
 namespace ringlet::particles {
 
-struct TracerOptions {
+struct TracersOptions {
   SampledField field;              ///< The velocity, in place of a scene's. NaN marks a solid.
   std::optional<double> lifetime;  ///< 0 for no limit.
   std::optional<Box> source;       ///< Where they are seeded. By default all of the box.
@@ -17,6 +17,6 @@ struct TracerOptions {
 /// too old, leaves the box or meets a solid is seeded again. The scenes are vortex and abc. The
 /// attributes are `velocity`, `age` and `generation`.
 Simulation tracers(const compute::Queue& queue, const Setup& setup = {},
-                   const TracerOptions& options = {});
+                   const TracersOptions& options = {});
 
 }  // namespace ringlet::particles

@@ -39,7 +39,6 @@ void bind_ranks(nb::module_& module) {
   nb::class_<Ranks>(module, "Ranks")
       .def_prop_ro("count", &Ranks::count)
       .def_prop_ro("rank", &Ranks::rank)
-      .def_prop_ro("local_count", &Ranks::local_count)
       .def_prop_ro("local_rank", &Ranks::local_rank)
       .def(
           "device_row",

@@ -7,6 +7,7 @@ NumPy arrays in give NumPy arrays out, and device arrays in give device arrays o
 """
 
 import ringlet._native  # noqa: F401  (it makes ringlet.algo._native too)
+from ringlet._errors import BuildError
 from ringlet.algo._arguments import Local
 from ringlet.algo._array import DeviceArray
 from ringlet.algo._creation import adopt, arange, array, empty, full, zeros
@@ -20,6 +21,7 @@ from ringlet.algo._selection import compact, gather, nonzero, scatter
 from ringlet.algo._sorting import Sorter, argsort, sort, sort_by_key
 
 __all__ = [
+    "BuildError",
     "Device",
     "DeviceArray",
     "Elementwise",

@@ -28,10 +28,10 @@ class _Compiled(Generic[Native]):
         *,
         preamble: str = "",
         name: str = "unnamed",
-        options: str = "",
+        flags: str = "",
         device: DeviceLike = None,
     ) -> None:
-        self._common = common(arguments, preamble, name, options)
+        self._common = common(arguments, preamble, name, flags)
         self._body = code("body", body)
         self._name = name
         self._device = chosen(device)
@@ -67,7 +67,7 @@ class Elementwise(_Compiled[_native.Elementwise]):
         axpy = Elementwise("float* y, const float* x, float a", "y[i] += a * x[i];")
         axpy(y, x, 2.0)
 
-    `preamble` holds types and functions, `options` is for the compiler, and `name` for errors and
+    `preamble` holds types and functions, `flags` are for the compiler, and `name` for errors and
     the profile.
     """
 

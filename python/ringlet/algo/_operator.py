@@ -23,12 +23,12 @@ def code(name: str, text: object) -> str:
     return text
 
 
-def common(arguments: str, preamble: str, name: str, options: str) -> tuple[str, str, str, str]:
+def common(arguments: str, preamble: str, name: str, flags: str) -> tuple[str, str, str, str]:
     return (
         code("arguments", arguments),
         code("preamble", preamble),
         code("name", name),
-        code("options", options),
+        code("flags", flags),
     )
 
 

@@ -152,14 +152,14 @@ class Reducer:
         commutative: bool = False,
         preamble: str = "",
         name: str = "reduce",
-        options: str = "",
+        flags: str = "",
         device: DeviceLike = None,
     ) -> None:
         self._device = chosen(device)
         self._element = element_of("dtype", dtype)
         self._native = _native.Reducer.make(
             self._device._queue,
-            common(arguments, preamble, name, options),
+            common(arguments, preamble, name, flags),
             self._element.code,
             operator_of(op, neutral, commutative, self._element),
             code("input", input),

@@ -120,7 +120,7 @@ class Scanner:
         neutral: Neutral = None,
         preamble: str = "",
         name: str = "scan",
-        options: str = "",
+        flags: str = "",
         device: DeviceLike = None,
     ) -> None:
         on = chosen(device)
@@ -128,7 +128,7 @@ class Scanner:
         self._capacity = count_of("capacity", capacity)
         self._native = _native.Scanner.make(
             on._queue,
-            common(arguments, preamble, name, options),
+            common(arguments, preamble, name, flags),
             element.code,
             self._capacity,
             operator_of(op, neutral, False, element),

@@ -28,12 +28,8 @@ class Ranks:
         return self._native.rank
 
     @property
-    def local_count(self) -> int:
-        """Of the processes on this machine."""
-        return self._native.local_count
-
-    @property
     def local_rank(self) -> int:
+        """Its number among the processes on this machine."""
         return self._native.local_rank
 
     def __repr__(self) -> str:
@@ -76,5 +72,5 @@ def device_of(ranks: Ranks, device: DeviceLike) -> Device:
     if ranks.count > 1 and isinstance(device, str):
         return Device(f"opencl:{ranks._native.device_row(device)}")
     if ranks.count > 1 and device is None and not has_default_device():
-        return device_of(ranks, "best")
+        return device_of(ranks, "auto")
     return chosen(device)

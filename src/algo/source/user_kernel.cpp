@@ -8,6 +8,7 @@
 
 #include "compute/signature.hpp"
 #include "compute/state.hpp"
+#include "core/text.hpp"
 
 namespace ringlet::algo {
 
@@ -97,8 +98,8 @@ void UserKernel::check_count(std::size_t arguments) const {
   const std::string missing = arguments < parameters_.size()
                                   ? fmt::format("; '{}' is missing", parameters_[arguments].name)
                                   : "";
-  refuse(fmt::format("takes {} argument{} ({}), not {}{}", parameters_.size(),
-                     parameters_.size() == 1 ? "" : "s", names, arguments, missing));
+  refuse(fmt::format("takes {} ({}), not {}{}", counted(parameters_.size(), "argument"), names,
+                     arguments, missing));
 }
 
 void UserKernel::check(const compute::Queue& queue, std::span<const Argument> arguments) const {

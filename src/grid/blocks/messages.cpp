@@ -6,16 +6,17 @@
 #include <array>
 #include <chrono>
 #include <deque>
-#include <thread>
 
 #include "core/text.hpp"
+#include "core/together.hpp"
 #include "core/transport.hpp"
 #include "ringlet/compute/error.hpp"
 
 namespace ringlet::grid::detail {
 namespace {
 
-constexpr int grid_tag = 100;
+constexpr int greeting_tag = 100;
+constexpr int parcel_tag = 101;
 constexpr std::size_t longest_message = std::size_t{1} << 30U;
 constexpr std::string_view same_calls = "all ranks must make the same calls, in the same order";
 
@@ -33,81 +34,78 @@ thread_local std::deque<Greeting> greetings;
 // The exception that is under way is one that the other ranks need not be told of.
 thread_local bool is_settled = false;
 
-[[noreturn]] void part_ways(const std::string& cause) {
+[[noreturn]] void part_ways(Transport& transport, const std::string& cause) {
   is_settled = true;
+  transport.is_out_of_step = true;
   throw Error(fmt::format("{}; {}", cause, same_calls));
 }
 
+bool has_ended(Transport& transport, std::size_t rank) {
+  return transport.peek(rank, Transport::farewell_tag).has_value();
+}
+
+[[noreturn]] void give_up_on(Transport& transport, std::size_t rank, std::string_view what) {
+  part_ways(transport, fmt::format("rank {} has ended while rank {} waits for it in {}", rank,
+                                   transport.place.rank, what));
+}
+
 Greeting await_greeting(Transport& transport, std::size_t from, std::string_view what) {
-  using namespace std::chrono_literals;
-  const auto patience = std::chrono::steady_clock::now() + 2ms;
-  while (!transport.peek(from, grid_tag)) {
-    if (transport.peek(from, Transport::farewell_tag) && !transport.peek(from, grid_tag)) {
-      part_ways(fmt::format("rank {} has ended while rank {} waits for it in {}", from,
-                            transport.place.rank, what));
-    }
-    // The rank that is late may need this core.
-    std::chrono::steady_clock::now() < patience ? std::this_thread::yield()
-                                                : std::this_thread::sleep_for(50us);
-  }
+  poll_until([&] { return transport.peek(from, greeting_tag) || has_ended(transport, from); });
+  if (!transport.peek(from, greeting_tag)) give_up_on(transport, from, what);
   Greeting greeting;
-  transport.receive(from, grid_tag, std::as_writable_bytes(std::span(&greeting, 1)))->wait();
+  transport.receive(from, greeting_tag, std::as_writable_bytes(std::span(&greeting, 1)))->wait();
   return greeting;
 }
 
 void greet(Transport& transport, std::string_view what, const std::vector<Parcel>& parcels) {
   const std::size_t hash = std::hash<std::string_view>()(what);
-  std::vector<std::unique_ptr<Transport::Transfer>> sent;
+  Transfers sent;
   for (const auto& [rank, out, in] : parcels) {
     Greeting& own = greetings.emplace_back(Greeting{hash, out.size(), in.size()});
     what.copy(own.text.data(), own.text.size() - 1);
-    sent.push_back(transport.send(rank, grid_tag, std::as_bytes(std::span(&own, 1))));
+    sent.push_back(transport.send(rank, greeting_tag, std::as_bytes(std::span(&own, 1))));
   }
   for (const auto& [rank, out, in] : parcels) {
     const Greeting other = await_greeting(transport, rank, what);
     if (other.hash == hash && other.sends == in.size() && other.expects == out.size()) continue;
     const std::string its = other.hash == hash ? "another of that kind" : other.text.data();
-    part_ways(fmt::format("rank {} is in {}, but rank {} is in {}", transport.place.rank, what,
-                          rank, printable(its)));
+    part_ways(transport, fmt::format("rank {} is in {}, but rank {} is in {}", transport.place.rank,
+                                     what, rank, printable(its)));
   }
   for (const auto& transfer : sent) transfer->wait();
   greetings.resize(greetings.size() - parcels.size());
 }
 
-/// A letter for the exception's type, a file's path up to a zero, and the message.
-std::string current_failure() {
+// A rank that has greeted this one may still have parted ways with a third, and then sends nothing.
+bool await_parcel(Transport& transport, std::size_t rank, const Transfers& transfers) {
+  poll_until([&] { return all_done(transfers) || has_ended(transport, rank); });
+  // A farewell can overtake the end of a long message.
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  poll_until([&] { return all_done(transfers) || std::chrono::steady_clock::now() > patience; });
+  return all_done(transfers);
+}
+
+// Letters for the types that core does not know.
+constexpr char no_device_memory = 'm';
+constexpr char device_failure = 'd';
+
+std::string current_failure(const Ranks& ranks) {
+  std::string failure = pack_failure(ranks, std::current_exception());
   try {
     throw;
-  } catch (const FileError& error) {
-    return 'f' + error.path() + '\0' + std::string(error.what()).substr(error.path().size() + 2);
-  } catch (const ArgumentError& error) {
-    return fmt::format("a{}", error.what());
-  } catch (const compute::AllocationError& error) {
-    return fmt::format("m{}", error.what());
-  } catch (const compute::DeviceError& error) {
-    return fmt::format("d{}", error.what());
-  } catch (const std::exception& error) {
-    return fmt::format("e{}", error.what());
+  } catch (const compute::AllocationError&) {
+    return no_device_memory + failure.substr(1);
+  } catch (const compute::DeviceError&) {
+    return device_failure + failure.substr(1);
   } catch (...) {
-    return "ean unknown exception";
+    return failure;
   }
 }
 
-[[noreturn]] void throw_failure(const std::string& failure, std::size_t rank) {
-  const std::string text = fmt::format("{} (on rank {})", failure.substr(1), rank);
-  const std::size_t zero = text.find('\0');
-  switch (failure[0]) {
-    case 'f':
-      throw FileError(text.substr(0, zero), text.substr(zero + 1));
-    case 'a':
-      throw ArgumentError(text);
-    case 'm':
-      throw compute::AllocationError(text);
-    case 'd':
-      throw compute::DeviceError(text);
-    default:
-      throw Error(text);
-  }
+[[noreturn]] void throw_failure(const std::string& failure) {
+  if (failure[0] == no_device_memory) throw compute::AllocationError(failure.substr(1));
+  if (failure[0] == device_failure) throw compute::DeviceError(failure.substr(1));
+  throw_packed(failure);
 }
 
 }  // namespace
@@ -115,26 +113,36 @@ std::string current_failure() {
 void trade(const Ranks& ranks, std::string_view what, const std::vector<Parcel>& parcels) {
   if (parcels.empty()) return;
   Transport& transport = *Transport::of(ranks);
+  if (transport.is_out_of_step) {
+    part_ways(transport, fmt::format("{} follows a call in which the ranks differed", what));
+  }
   greet(transport, what, parcels);
-  std::vector<std::unique_ptr<Transport::Transfer>> transfers;
+  std::vector<Transfers> transfers;
   const auto in_parts = [&](auto bytes, const auto& start) {
     for (std::size_t at = 0; at < bytes.size(); at += longest_message) {
-      transfers.push_back(start(bytes.subspan(at, std::min(longest_message, bytes.size() - at))));
+      transfers.back().push_back(
+          start(bytes.subspan(at, std::min(longest_message, bytes.size() - at))));
     }
   };
   for (const Parcel& parcel : parcels) {
-    in_parts(parcel.in, [&](auto part) { return transport.receive(parcel.rank, grid_tag, part); });
-    in_parts(parcel.out, [&](auto part) { return transport.send(parcel.rank, grid_tag, part); });
+    transfers.emplace_back();
+    in_parts(parcel.in,
+             [&](auto part) { return transport.receive(parcel.rank, parcel_tag, part); });
+    in_parts(parcel.out, [&](auto part) { return transport.send(parcel.rank, parcel_tag, part); });
   }
-  for (const auto& transfer : transfers) transfer->wait();
+  // The others' bytes must not land in memory that an error has freed.
+  std::optional<std::size_t> gone;
+  for (std::size_t k = 0; k < parcels.size(); ++k) {
+    if (!await_parcel(transport, parcels[k].rank, transfers[k])) gone = parcels[k].rank;
+  }
+  if (gone) give_up_on(transport, *gone, what);
 }
 
 void agree(const Ranks& ranks, std::string_view what) {
-  const auto failures = share(ranks, what, std::vector<char>());
-  for (std::size_t rank = 0; rank < failures.size(); ++rank) {
-    if (failures[rank].empty()) continue;
+  for (const std::vector<char>& failure : share(ranks, what, std::vector<char>())) {
+    if (failure.empty()) continue;
     is_settled = true;
-    throw_failure({failures[rank].begin(), failures[rank].end()}, rank);
+    throw_failure({failure.begin(), failure.end()});
   }
 }
 
@@ -144,7 +152,7 @@ void in_step(const Ranks& ranks, std::string_view what, const std::function<void
     work();
   } catch (...) {
     if (ranks.count() > 1 && !is_settled) {
-      const std::string failure = current_failure();
+      const std::string failure = current_failure(ranks);
       share(ranks, what, std::vector(failure.begin(), failure.end()));
       is_settled = true;
     }

@@ -160,8 +160,8 @@ algo::AnyArray BoundaryState::gather_data(const Interface& interface) {
     const LinkList::Whole whole = links_.whole(flag);
     std::vector<double> given;
     const std::size_t count = whole.entries.size();
-    in_step(data.ranks(), fmt::format("the data of condition '{}'", registered.condition.name()),
-            [&] {
+    in_step(Access::data(data)->options.ranks,
+            fmt::format("the data of condition '{}'", registered.condition.name()), [&] {
               given = Access::parts(registered.condition).data(described(whole.entries));
               if (links_version_ != Access::state(flags)->changes || !is_compiled_) {
                 refuse("condition '{}': its data function must not change the flags",

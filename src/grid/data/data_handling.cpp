@@ -113,10 +113,6 @@ DataHandling::DataHandling(const compute::Queue& queue, const Domain& domain,
   if (options.watch) data_->watch.emplace(*data_->grid);
 }
 
-const Ranks& DataHandling::ranks() const {
-  return data_->options.ranks;
-}
-
 const compute::Queue& DataHandling::queue() const {
   return data_->grid->queue;
 }
@@ -127,7 +123,7 @@ const Domain& DataHandling::domain() const {
 
 Field DataHandling::add_array(const std::string& name, const ArrayOptions& options) const {
   detail::FieldPointer field;
-  detail::in_step(ranks(), fmt::format("add_array of '{}'", name),
+  detail::in_step(data_->options.ranks, fmt::format("add_array of '{}'", name),
                   [&] { field = data_->make_field(name, options); });
   return detail::Access::field(data_->fields.emplace_back(field));
 }
@@ -222,12 +218,6 @@ void DataHandling::gather_into(const Room& room, algo::Type type, const std::str
   values.read(room(values.size()));
 }
 
-algo::AnyArray DataHandling::evaluate_on_device(DType dtype, const std::vector<Expr>& values,
-                                                const Slice& slice,
-                                                const Bindings& bindings) const {
-  return detail::evaluate(*data_, dtype, values, slice, bindings).on_device();
-}
-
 void DataHandling::evaluate_into(const Room& room, DType dtype, const std::vector<Expr>& values,
                                  const Slice& slice, const Bindings& bindings) const {
   const Spread results = detail::evaluate(*data_, dtype, values, slice, bindings);
@@ -250,7 +240,7 @@ std::vector<int> DataHandling::find(const Expr& condition, const Bindings& bindi
       cells.push_back(static_cast<int>(cell[axis]));
     }
   }
-  return detail::share_joined(ranks(), "find", std::move(cells));
+  return detail::share_joined(data_->options.ranks, "find", std::move(cells));
 }
 
 double DataHandling::min(const std::string& name, const Slice& slice) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "grid/kernel/tuning.hpp"
 #include "ringlet/compute/argument.hpp"
 
@@ -63,9 +64,8 @@ std::string Format::type_name() const {
 std::string Format::describe() const {
   const std::string kind = links == 0 ? "" : flux ? "a flux of " : "staggered, ";
   const std::string values = value_shape.empty() ? "" : describe_shape(value_shape) + " ";
-  return fmt::format("{}{}{}{} with {} ghost layer{}", kind, values,
-                     interleaved ? "interleaved " : "", to_string(dtype), ghosts,
-                     ghosts == 1 ? "" : "s");
+  return fmt::format("{}{}{}{} with {}", kind, values, interleaved ? "interleaved " : "",
+                     to_string(dtype), counted(ghosts, "ghost layer"));
 }
 
 std::vector<Offset> stored_links(std::size_t axes, std::size_t links) {

@@ -242,7 +242,8 @@ class Restored {
       refuse(fmt::format("holds '{}' as {}, not as {}", name, format.describe(),
                          own->format.describe()));
     } catch (const ArgumentError& error) {
-      refuse(fmt::format("is damaged: {}", error.what()));
+      refuse(
+          fmt::format("holds '{}', which cannot be made here: {}", printable(name), error.what()));
     }
   }
 
@@ -273,18 +274,18 @@ void save(const DataHandling& data, const std::string& path, const CheckpointOpt
   for (const auto& [name, value] : options.notes) detail::check_name("a note", name);
   detail::Data& state = *Access::data(data);
   state.report_watch();
-  detail::in_step(data.ranks(), "save", [&] {
-    data.ranks().rank() == 0 ? write_checkpoint(state, path, options)
-                             : write_arrays(state, nullptr, path);
+  detail::in_step(state.options.ranks, "save", [&] {
+    state.options.ranks.rank() == 0 ? write_checkpoint(state, path, options)
+                                    : write_arrays(state, nullptr, path);
   });
 }
 
 Notes load(const DataHandling& data, const std::string& path) {
   detail::Data& state = *Access::data(data);
   Restored restored;
-  detail::in_step(data.ranks(), "load", [&] { restored = Restored(state, path); });
+  detail::in_step(state.options.ranks, "load", [&] { restored = Restored(state, path); });
   // A path may lead to another file on each machine.
-  detail::agree(data.ranks(), fmt::format("load of step {}", restored.step));
+  detail::agree(state.options.ranks, fmt::format("load of step {}", restored.step));
   for (const auto& [field, values] : restored.arrays) {
     if (field->holds_flags) check_flags(*field, static_cast<std::uint8_t*>(values.get()), path);
   }

@@ -92,13 +92,13 @@ void plot(const DataHandling& data, const Expr& value, const std::string& path,
            box.size() == 0 ? 0 : scales.size());
   }
   io::check_plot_path(path);
-  detail::in_step(data.ranks(), "plot", [&] {
+  state.report_watch();
+  detail::in_step(state.options.ranks, "plot", [&] {
     std::optional<io::OutputFile> file;
-    if (data.ranks().rank() == 0) file.emplace(path, options.overwrite);
-    detail::agree(data.ranks(), "plot");
+    if (state.options.ranks.rank() == 0) file.emplace(path, options.overwrite);
+    detail::agree(state.options.ranks, "plot");
     const detail::Spread spread =
-        evaluate(state, DType::float32, {value}, options.slice, options.bindings);
-    state.report_watch();
+        evaluate(state, DType::float32, {value}, options.slice, options.parameters);
     const std::vector<std::byte> bytes = spread.read_on_first_rank("plot");
     if (!file) return;
     std::vector<float> values(spread.size());

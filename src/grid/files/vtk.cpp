@@ -23,8 +23,8 @@ io::VtkImage::Array array_of(detail::Data& data, const std::string& name, DType 
                              const std::function<detail::Spread()>& values) {
   return {name, dtype, room, [=, &data] {
             detail::agree(data.options.ranks, vtk_call);
-            const detail::Spread spread = values();
             data.report_watch();
+            const detail::Spread spread = values();
             std::vector<std::byte> bytes = spread.read_on_first_rank(vtk_call);
             if (room == components) return bytes;
             const std::size_t each = components * size_of(dtype);
@@ -47,7 +47,7 @@ std::vector<io::VtkImage::Array> arrays_of(const DataHandling& handling,
     if (!names.insert(quantity.name).second) refuse("'{}' names two quantities", quantity.name);
     const detail::Interface interface(*data.grid, "write_vtk", quantity.components, {});
     Bindings own;
-    for (const Binding& binding : options.bindings) {
+    for (const Binding& binding : options.parameters) {
       if (interface.names().contains(binding.name)) own.push_back(binding);
     }
     parameters.merge(interface.names());
@@ -57,7 +57,7 @@ std::vector<io::VtkImage::Array> arrays_of(const DataHandling& handling,
         array_of(data, quantity.name, dtype, count, padded(count, *data.grid),
                  [=, &data] { return evaluate(data, dtype, quantity.components, {}, own); }));
   }
-  detail::check_bindings("write_vtk", parameters, options.bindings);
+  detail::check_bindings("write_vtk", parameters, options.parameters);
   for (const detail::FieldPointer& field : data.fields) {
     if (!options.quantities.empty() || !field->options.checkpoint) continue;
     const std::size_t count = field->format.values_each;
@@ -84,8 +84,9 @@ void write_vtk(const DataHandling& data, const std::string& path, const VtkOptio
     image.spacing.at(axis) = domain.spacing[axis];
     std::copy_n(&domain.transform[axis * axes], axes, &image.direction.at(axis * 3));
   }
-  detail::in_step(data.ranks(), vtk_call, [&] {
-    if (data.ranks().rank() > 0) {
+  const Ranks& ranks = Access::data(data)->options.ranks;
+  detail::in_step(ranks, vtk_call, [&] {
+    if (ranks.rank() > 0) {
       for (const io::VtkImage::Array& array : image.arrays) array.values();
       return;
     }

@@ -30,8 +30,13 @@ Workload workload_of(const Grid& grid, const Interface& interface, const Rule& r
                      const Box& box) {
   using Stream = std::pair<const FieldState*, std::int64_t>;
   const std::size_t last = grid.axes - 1;
-  Workload work{box.count, size_of(interface.real()),           0, 0,
-                1,         box.step[2] == 1 && box.count[2] > 1};
+  Workload work{box.count,
+                size_of(interface.real()),
+                0,
+                0,
+                1,
+                box.step[2] == 1 && box.count[2] > 1,
+                grid.blocks.is_split()};
   std::map<Stream, std::set<std::int64_t>> planes;
   std::set<std::pair<Stream, Index>> rows;
   for_each_node(values_of(rule), [&](const Node& node) {

@@ -34,6 +34,9 @@ SweepTuning on_cores(const compute::Device& device, const Workload& work) {
   tuning.each[2] = divide_up(work.counts[2], static_cast<std::int64_t>(tuning.lanes));
   std::int64_t tasks = std::clamp<std::int64_t>(bytes / least_task, 1, 4 * cores);
   if (tasks > cores) tasks = tasks / cores * cores;
+  if (work.is_split) {
+    tuning.each[1] = std::min(tuning.each[1], divide_up(work.counts[1], std::min(tasks, cores)));
+  }
   tasks = divide_up(tasks, divide_up(work.counts[1], tuning.each[1]));
   for (std::int64_t& steps : tuning.each) {
     const std::int64_t parts = std::min(tasks, steps);

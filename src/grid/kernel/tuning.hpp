@@ -14,6 +14,7 @@ struct Workload {
   std::size_t streams;       ///< How many components it reads or writes.
   std::size_t planes;        ///< The most that it reads of one component along the first axis.
   bool has_whole_vectors;    ///< Neighbouring cells of the last axis are neighbours in memory.
+  bool is_split = false;     ///< The edge planes of a block are launched on their own.
 };
 
 /// A work-item takes `lanes` cells of a row at a time, as a vector.

@@ -188,7 +188,7 @@ class TiffReader final : public ImageReader {
     while (!description.empty()) {
       std::string_view line = take_until(description, "\r\n");
       if (line.empty() || line.starts_with("# ")) continue;
-      if (line.find('=') == std::string_view::npos) {
+      if (line.find('=') >= line.find(": ")) {
         info_.header.emplace("ImageDescription", line);
       } else {
         const std::string_view key = take_until(line, "=");

@@ -16,6 +16,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/output_file.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
@@ -33,10 +34,6 @@ FileError write_error(const std::string& path, int code) {
 
 FileError in_use(const PartialPaths& paths) {
   return {paths.partial, "is in use by another process; wait for that, or choose another output"};
-}
-
-fs::path folder_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path() : fs::path(".");
 }
 
 /// False if another holds the lock. Some cluster file systems have no locks, and go without.

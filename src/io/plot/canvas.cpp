@@ -56,7 +56,8 @@ void select_font(cairo_t* context) {
 void check_plot_path(const std::string& path) {
   const std::string name = lower_case(path);
   if (name.ends_with(".png") || name.ends_with(".svg")) return;
-  throw ArgumentError(fmt::format("{}: the name of a plot must end in .png or .svg", path));
+  throw ArgumentError(
+      fmt::format("{}: the name of a plot must end in .png or .svg", printable(path)));
 }
 
 Canvas::Canvas(OutputFile& file) : file_(file), svg_(lower_case(file.path()).ends_with(".svg")) {

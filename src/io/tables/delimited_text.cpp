@@ -133,9 +133,9 @@ class RowReader {
             : fmt::format("{} has no column",
                           quoted_excerpt(*std::ranges::find_if_not(
                               std::span(cells_).subspan(expected), &std::string_view::empty)));
-    fail(line, fmt::format("{} has {} field{} and the header in line {} has {}; {}",
-                           quoted_excerpt(trim(text)), cells_.size(), cells_.size() == 1 ? "" : "s",
-                           header_.line, expected, detail));
+    fail(line,
+         fmt::format("{} has {} and the header in line {} has {}; {}", quoted_excerpt(trim(text)),
+                     counted(cells_.size(), "field"), header_.line, expected, detail));
   }
 
   [[noreturn]] void refuse_cell(std::size_t line, std::size_t column, std::string_view cell,

@@ -39,7 +39,7 @@ Box box_of_given(Start& start, double radius) {
   return box;
 }
 
-Options own_options(const BoidOptions& options) {
+Options own_options(const BoidsOptions& options) {
   return {
       {"radius", Kind::positive, "L", "A boid sees all others within it [1]",
        setting(options.radius)},
@@ -112,14 +112,14 @@ const ModelType& boids_type() {
   static const ModelType type{"boids",
                               "A flock that separates, aligns and coheres",
                               {"flock"},
-                              own_options(BoidOptions()),
+                              own_options(BoidsOptions()),
                               make_boids};
   return type;
 }
 
 }  // namespace detail
 
-Simulation boids(const compute::Queue& queue, const Setup& setup, const BoidOptions& options) {
+Simulation boids(const compute::Queue& queue, const Setup& setup, const BoidsOptions& options) {
   return detail::make_simulation(queue, detail::boids_type(), setup, detail::own_options(options));
 }
 

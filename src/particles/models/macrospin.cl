@@ -2,7 +2,7 @@
 
 // dm/dt in units of gamma / (1 + alpha^2). `applied` holds the fields that do not depend on m.
 static inline real4 rate_of(const rl_Parameters* p, real4 m, real4 applied, real torque) {
-  real4 field = applied + dot3(m, p->anisotropy) * p->easy_axis - p->demagnetisation * m;
+  real4 field = applied + dot3(m, p->anisotropy) * p->easy_axis - p->demagnetization * m;
 #if IS_ASYMMETRIC
   torque /= 1 + p->skew * dot3(m, p->polarizer);
 #endif

@@ -60,8 +60,8 @@ Options own_options(const MacrospinOptions& options) {
       {"anisotropy", Kind::number, "BK", "Its field, in T [0.2; in-plane 0.02]",
        setting(options.anisotropy)},
       {"easy_axis", Kind::vector, "X Y Z", "[0 0 1; in-plane 1 0 0]", setting(options.easy_axis)},
-      {"demagnetisation", Kind::vector, "NX NY NZ", "[0 0 0; in-plane 0 0 1]",
-       setting(options.demagnetisation)},
+      {"demagnetization", Kind::vector, "NX NY NZ", "[0 0 0; in-plane 0 0 1]",
+       setting(options.demagnetization)},
       {"polarizer", Kind::vector, "X Y Z",
        "Where a positive current turns the spins [the easy axis]", setting(options.polarizer)},
       {"polarization", Kind::fraction, "P", "[0.6]", setting(options.polarization)},
@@ -77,8 +77,8 @@ Options own_options(const MacrospinOptions& options) {
       {"currents", Kind::rows, "FIRST LAST N", "Sweep the current",
        sweep_setting(options.currents)},
       {"pulses", Kind::rows, "FIRST LAST N", "Sweep the pulse", sweep_setting(options.pulses)},
-      {"realisations", Kind::count, "N", "For each pair of a sweep [100]",
-       setting(options.realisations)},
+      {"realizations", Kind::count, "N", "For each pair of a sweep [100]",
+       setting(options.realizations)},
       {"delay", Kind::not_negative, "T", "Before a pulse [2 relaxation times; 0 if cold or steady]",
        setting(options.delay)},
       {"rise", Kind::not_negative, "T", "[0]", setting(options.rise)},
@@ -91,7 +91,7 @@ ParticleSet make_spins(Start& start, const Magnet& magnet, const Pulses& pulses)
   if (start.is_given()) {
     require_directions(start);
   } else if (pulses.cells() > 1 && !start.has("count")) {
-    start.count(pulses.cells() * static_cast<std::size_t>(start.number("realisations", 100)));
+    start.count(pulses.cells() * static_cast<std::size_t>(start.number("realizations", 100)));
   } else {
     start.count(1000);
   }

@@ -36,7 +36,7 @@ Magnet::Magnet(Start& start) {
   anisotropy = start.number("anisotropy", is_upright ? 0.2 : 0.02);
   start.forbid_change("easy_axis");  // The spins' sides go by it.
   easy_axis = direction_of(start, "easy_axis", is_upright ? Vector{0, 0, 1} : Vector{1, 0, 0});
-  demagnetisation = scaled(start.vector("demagnetisation", {0, 0, is_upright ? 0.0 : 1.0}),
+  demagnetization = scaled(start.vector("demagnetization", {0, 0, is_upright ? 0.0 : 1.0}),
                            permeability * saturation);
   polarizer = direction_of(start, "polarizer", easy_axis);
 
@@ -53,13 +53,13 @@ Magnet::Magnet(Start& start) {
 double Magnet::relaxation_time() const {
   double stiffness = anisotropy + std::abs(dot(field, easy_axis));
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    stiffness += demagnetisation.at(axis) * (1 - 3 * std::pow(easy_axis.at(axis), 2)) / 2;
+    stiffness += demagnetization.at(axis) * (1 - 3 * std::pow(easy_axis.at(axis), 2)) / 2;
   }
   return damping * stiffness > 0 ? 1 / (turning() * damping * stiffness) : 0;
 }
 
 double Magnet::time_step(Start& start, double current) const {
-  const auto [least, most] = std::ranges::minmax(demagnetisation);
+  const auto [least, most] = std::ranges::minmax(demagnetization);
   const double strongest = norm(field) + std::abs(anisotropy) + most - least +
                            current * (torque / (1 - std::abs(skew)) + std::abs(field_like));
   const double pace = turning() * std::hypot(1, damping) * strongest;
@@ -80,7 +80,7 @@ Parameters Magnet::parameters() const {
           {"field", field},
           {"anisotropy", scaled(easy_axis, anisotropy)},
           {"easy_axis", easy_axis},
-          {"demagnetisation", demagnetisation},
+          {"demagnetization", demagnetization},
           {"polarizer", polarizer},
           {"torque", torque},
           {"skew", skew},

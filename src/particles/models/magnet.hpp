@@ -26,7 +26,7 @@ struct Magnet {
   Vector field;
   double anisotropy;
   Vector easy_axis;
-  Vector demagnetisation;  ///< The factors, times mu0 Ms.
+  Vector demagnetization;  ///< The factors, times mu0 Ms.
   Vector polarizer;
   double torque;  ///< The in-plane torque's field for each A/m², at right angles to the polarizer.
   double skew;    ///< It goes as 1 / (1 + skew m·p).

@@ -88,7 +88,7 @@ Diagram Pulses::diagram(const ParticleSet& spins, const std::string& switched,
                   {{"pulse", "pulse (ns)", {}, 1e9},
                    {"current", "current density (MA/cm²)", {}, 1e-10},
                    {"probability", "probability"},
-                   {"realisations"}},
+                   {"realizations"}},
                   width > 1 ? 0U : 1U,
                   {2},
                   width > 1 && width < cells() ? width : 0};

@@ -60,7 +60,7 @@ Flow given_flow(Start& start, const SampledField& field) {
   return {field, start.box({{}, cells_of(field)}), 0, 0};
 }
 
-Options own_options(const TracerOptions& options) {
+Options own_options(const TracersOptions& options) {
   return {{"field", Kind::word, "FILE",
            "Velocities as .npy, [x][y][z][component], in cells that fill the box"},
           {"lifetime", Kind::not_negative, "T", "0 for no limit [0; 10 in a scene]",
@@ -103,14 +103,14 @@ const ModelType& tracers_type() {
   static const ModelType type{"tracers",
                               "Particles that a velocity field carries",
                               {"vortex", "abc"},
-                              own_options(TracerOptions()),
+                              own_options(TracersOptions()),
                               make_tracers};
   return type;
 }
 
 }  // namespace detail
 
-Simulation tracers(const compute::Queue& queue, const Setup& setup, const TracerOptions& options) {
+Simulation tracers(const compute::Queue& queue, const Setup& setup, const TracersOptions& options) {
   return detail::make_simulation(queue, detail::tracers_type(), setup, detail::own_options(options),
                                  {.fields = {{"field", options.field}}});
 }

@@ -33,7 +33,7 @@ const ModelType& model_type(std::string_view name) {
     names.push_back(type.name);
   }
   throw ArgumentError(
-      fmt::format("there is no model '{}'; use {}", printable(name), fmt::join(names, ", ")));
+      fmt::format("unknown model '{}'; use one of {}", printable(name), fmt::join(names, ", ")));
 }
 
 std::string preamble_of(std::string_view source) {

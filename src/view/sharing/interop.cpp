@@ -47,7 +47,7 @@ std::shared_ptr<InteropState> with_copies(const std::shared_ptr<GlContext>& gl,
 std::vector<compute::Device> candidates(const std::string& choice, const GlContext& gl) {
   if (choice != "auto") return {compute::select_device(choice)};
   std::vector<compute::Device> devices = compute::list_devices();
-  const std::size_t best = compute::select_among(devices, "best").index;
+  const std::size_t best = compute::select_among(devices, "auto").index;
   std::ranges::stable_sort(devices, std::greater(), [&](const compute::Device& device) {
     return std::pair(is_named_as_renderer(device, gl), device.index == best);
   });

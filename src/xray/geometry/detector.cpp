@@ -129,13 +129,13 @@ const Model& require_model(std::string_view name) {
   if (const Model* model = find_model(name)) return *model;
   if (is_irregular_model(name)) {
     throw ArgumentError(
-        fmt::format("detector \"{}\" is not supported by name: its pixels do not lie on one flat, "
+        fmt::format("detector '{}' is not supported by name: its pixels do not lie on one flat, "
                     "regular grid; "
                     "save it from pyFAI as a NeXus detector file, and name that",
                     printable(name)));
   }
   throw ArgumentError(fmt::format(
-      "unknown detector \"{}\"; use a model such as Eiger2_4M or Pilatus1M or, in a geometry, "
+      "unknown detector '{}'; use a model such as Eiger2_4M or Pilatus1M or, in a geometry, "
       "\"Detector\" with pixel sizes",
       printable(name)));
 }

@@ -10,7 +10,7 @@
 namespace ringlet::xray {
 namespace {
 
-constexpr double degree = std::numbers::pi / 180;
+constexpr double one_degree = std::numbers::pi / 180;
 constexpr double millimetre = 1e-3;
 
 }  // namespace
@@ -30,8 +30,8 @@ Fit2dGeometry to_fit2d(const Geometry& geometry) {
   return {.direct_distance = direct / millimetre,
           .centre_x = (geometry.poni2 + direct * along2) / geometry.detector.pixel2,
           .centre_y = (geometry.poni1 + direct * along1) / geometry.detector.pixel1,
-          .tilt = std::atan2(sideways, normal) / degree,
-          .tilt_plane_rotation = sideways > 0 ? std::atan2(along1, along2) / degree : 0};
+          .tilt = std::atan2(sideways, normal) / one_degree,
+          .tilt_plane_rotation = sideways > 0 ? std::atan2(along1, along2) / one_degree : 0};
 }
 
 Geometry from_fit2d(const Fit2dGeometry& pose, const Detector& detector,
@@ -41,9 +41,9 @@ Geometry from_fit2d(const Fit2dGeometry& pose, const Detector& detector,
         fmt::format("the tilt is {}, but must lie between -90 and 90 degrees", pose.tilt));
   }
   const double direct = pose.direct_distance * millimetre;
-  const double tilt = pose.tilt * degree;
-  const double cos_plane = std::cos(pose.tilt_plane_rotation * degree);
-  const double sin_plane = std::sin(pose.tilt_plane_rotation * degree);
+  const double tilt = pose.tilt * one_degree;
+  const double cos_plane = std::cos(pose.tilt_plane_rotation * one_degree);
+  const double sin_plane = std::sin(pose.tilt_plane_rotation * one_degree);
   const double along1 = std::sin(tilt) * sin_plane;
   const double along2 = std::sin(tilt) * cos_plane;
   const double rot2 = std::asin(along1);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "io/output_file.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/job/pattern_text.hpp"
 
@@ -58,8 +59,10 @@ std::string row_file_name(const JobOptions& job, const Inputs& inputs, const Fra
   const Inputs::Entry& entry = inputs.entries()[inputs.entry_of(rows[row])];
   const fs::path pattern = job.output;
   fs::path name = without_extension(entry.name);
-  if (entry.frames > 1) name += fmt::format("_{:04}", rows[row] - entry.first_frame);
   name += pattern.extension();
+  if (entry.frames > 1) {
+    name = io::numbered_path(name, rows[row] - entry.first_frame, entry.frames - 1);
+  }
   return pattern.has_parent_path() ? pattern.parent_path() / name.filename() : name;
 }
 

@@ -17,10 +17,7 @@ namespace ringlet::xray {
 
 std::string text_file_name(const std::string& path, const FrameSelection& rows, std::size_t row) {
   if (rows.count == 1) return path;
-  const std::size_t digits = std::to_string(std::max(rows[0], rows[rows.count - 1])).size();
-  const std::size_t dot = path.size() - std::filesystem::path(path).extension().native().size();
-  return fmt::format("{}_{:0{}}{}", path.substr(0, dot), rows[row],
-                     std::max<std::size_t>(digits, 4), path.substr(dot));
+  return io::numbered_path(path, rows[row], std::max(rows[0], rows[rows.count - 1]));
 }
 
 void save_patterns(const std::string& path, const IntegrationSettings& settings,

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/text_file.hpp"
 #include "ringlet/core/error.hpp"
@@ -108,7 +109,9 @@ class WorkerSettings {
 
   std::size_t bins(const char* key) {
     const std::size_t count = file_.count(key).value_or(0);
-    if (count == 0) file_.refuse(key, "but must be at least 1");
+    if (count == 0 || count > limits::bins) {
+      file_.refuse(key, fmt::format("but must be 1 to {}", limits::bins));
+    }
     return count;
   }
 

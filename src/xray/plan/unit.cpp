@@ -66,7 +66,7 @@ Unit parse_unit(std::string_view name) {
     if (entry.name == name || entry.name == std::string(name) + "_None") return entry.unit;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", entry.name);
   }
-  throw ArgumentError(fmt::format("unknown unit '{}'; choose from {}", printable(name), known));
+  throw ArgumentError(fmt::format("unknown unit '{}'; use one of {}", printable(name), known));
 }
 
 std::string_view to_string(Unit unit) {

@@ -59,7 +59,7 @@ std::vector<std::optional<compute::Device>> choose_devices(std::string_view choi
       devices.emplace_back(compute::select_device(word));
     } else {
       throw ArgumentError(
-          fmt::format("unknown device '{}'; choose auto, or one or more of cpu, gpu and opencl:N",
+          fmt::format("unknown device '{}'; use auto, or one or more of cpu, gpu and opencl:N",
                       printable(word)));
     }
     start = end + 1;

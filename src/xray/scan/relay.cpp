@@ -2,9 +2,7 @@
 
 #include "xray/scan/relay.hpp"
 
-#include <algorithm>
 #include <chrono>
-#include <thread>
 
 #include "core/together.hpp"
 #include "xray/engine/integrator_access.hpp"
@@ -14,8 +12,6 @@ namespace ringlet::xray {
 namespace {
 
 constexpr int relay_tag = 1;
-
-using Transfers = std::vector<std::unique_ptr<Transport::Transfer>>;
 
 enum class Word : std::uint64_t { batch, end, stop, failure };
 
@@ -28,17 +24,9 @@ struct Heading {
   std::uint64_t robust = 0;
 };
 
-bool all_done(const Transfers& transfers) {
-  return std::ranges::all_of(transfers, [](const auto& transfer) { return transfer->is_done(); });
-}
-
-// MPI's own waits spin, and would take a core from the workers.
-template <class Condition>
-void doze_until(Condition condition) {
-  for (const auto start = std::chrono::steady_clock::now(); !condition();) {
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(
-        (std::chrono::steady_clock::now() - start) / 8, std::chrono::milliseconds(1)));
-  }
+// Batches are under way ahead of their use, so no wait is worth a core.
+void doze_until(const std::function<bool()>& condition) {
+  poll_until(condition, std::chrono::microseconds(0));
 }
 
 void send_to_first(const Ranks& ranks, std::span<const std::span<const std::byte>> messages) {

@@ -107,7 +107,7 @@ Calibrant find_calibrant(std::string_view name) {
   }
   if (key == "agbh") return {"AgBh", behenate_reflections()};
   throw ArgumentError(
-      fmt::format("unknown calibrant \"{}\"; use LaB6, CeO2, Si or AgBh", printable(name)));
+      fmt::format("unknown calibrant '{}'; use LaB6, CeO2, Si or AgBh", printable(name)));
 }
 
 }  // namespace ringlet::xray
