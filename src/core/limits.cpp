@@ -29,6 +29,10 @@ std::size_t unpacked_bytes() {
   return usable_memory() / 4;
 }
 
+std::size_t plan_weights() {
+  return std::min(std::size_t{1} << 30U, usable_memory() / 8);
+}
+
 std::size_t memory_of_groups(const std::string& membership, const std::string& root) {
   std::size_t least = SIZE_MAX;
   std::ifstream lines(membership);

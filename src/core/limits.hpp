@@ -18,11 +18,14 @@ inline constexpr std::size_t picture_pixels = std::size_t{1} << 27U;
 inline constexpr std::size_t scan_frames = std::size_t{1} << 32U;
 /// The blocks of an EDF file, the pages of a TIFF file, or the sources of a virtual dataset.
 inline constexpr std::size_t file_parts = std::size_t{1} << 20U;
+/// Of a job that writes one for each row.
+inline constexpr std::size_t output_files = std::size_t{1} << 20U;
 
 inline constexpr std::size_t bins = 1'000'000;
 inline constexpr std::size_t map_bins = std::size_t{1} << 25U;
-/// About 7 GB, and within the 32-bit offsets of the engines.
-inline constexpr std::size_t plan_weights = std::size_t{1} << 30U;
+
+/// As many as fill usable_memory(), up to 2^30: about 7 GB, and within the engines' 32-bit offsets.
+std::size_t plan_weights();
 
 inline constexpr std::size_t header_bytes = 4 * mebibyte;
 /// A file of settings, or one line of a table.

@@ -213,7 +213,8 @@ def test_a_scan_of_billions_of_frames_that_were_never_written():
         file["one"] = [1]
         virtual(file, "monitor", (2**32,), ["one"])
     job = "integrate bad.h5 --poni g.poni --device cpu --bins 1"
-    refuses(f"{job} -o out.xy", "bad.h5: ", "never written")
+    refuses(job, "bad.h5: ", "never written")
+    refuses(f"{job} -o out.xy", "bad.h5: ", "limit")
     refuses(f"{job} -o out.nxs --monitor /monitor", "bad.h5: ", "limit")
 
 

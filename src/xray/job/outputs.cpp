@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "io/frame_reader.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
@@ -133,6 +134,12 @@ Outputs::Outputs(const Parts& parts)
                                       : IfExists::refuse),
       rows_(first_frames(inputs_.selection(), options_.sum)) {
   const JobOptions& options = options_;
+  if (kind_ == OutputKind::row_files && rows_.count > limits::output_files) {
+    throw FileError(inputs_.entries().front().name,
+                    fmt::format("{} rows would each get a file, and the limit is {}; name a NeXus "
+                                "output, such as -o scan.nxs",
+                                rows_.count, limits::output_files));
+  }
   require_distinct_names(options, inputs_, rows_);
   require_own_log(options, inputs_, kind_, rows_);
   // Trying a file costs too much for each of a long scan's, and one shows that the folder is fit.

@@ -52,7 +52,7 @@ struct Scratch {
   throw ArgumentError(
       fmt::format("{} bins split the pixels into more than the limit of {} parts; use fewer bins "
                   "or no splitting",
-                  plan.bins->size(), limits::plan_weights));
+                  plan.bins->size(), limits::plan_weights()));
 }
 
 // Judges by a sample of tiles, so that a plan far past the limit does not fill the memory first.
@@ -61,7 +61,8 @@ void refuse_hopeless_plan(const Splitter& splitter, const FrameView& mask, const
   constexpr std::size_t telling_sample = 16;
   // A ring is no longer than the frame's rim, and crosses fewer than two pixels in each of its own.
   const std::size_t rim = 2 * (plan.shape.rows + plan.shape.columns);
-  if (2 * rim * plan.bins->size() < limits::plan_weights) return;
+  const std::size_t most = limits::plan_weights();
+  if (2 * rim * plan.bins->size() < most) return;
   const std::size_t across = plan.tiles_across();
   TileWeights weights;
   std::size_t found = 0;
@@ -73,7 +74,7 @@ void refuse_hopeless_plan(const Splitter& splitter, const FrameView& mask, const
     if (!tile.is_masked()) splitter.split(tile, plan.bins->columns, weights);
     found += weights.entries().size();
     tiles += weights.entries().empty() ? 0 : 1;
-    if (tiles >= telling_sample && found * stride > limits::plan_weights / 4 * 5) {
+    if (tiles >= telling_sample && found * stride > most / 4 * 5) {
       refuse_weights(plan);
     }
   }
@@ -86,6 +87,7 @@ void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan)
                divide_up(fewest_band_pixels, tile_rows * plan.shape.columns));
   plan.bands.resize(divide_up(plan.strips(), band_strips));
   plan.used.assign(plan.shape.rows * across, 0);
+  const std::size_t most = limits::plan_weights();
   std::atomic<std::size_t> weight_count = 0;
 
   const auto add_tile = [&](std::size_t strip, std::size_t index, Scratch& scratch) {
@@ -93,7 +95,7 @@ void fill_bands(const Splitter& splitter, const FrameView& mask, PlanData& plan)
     scratch.weights.clear();
     if (!tile.is_masked()) splitter.split(tile, plan.bins->columns, scratch.weights);
     const std::span<const TileWeights::Entry> entries = scratch.weights.entries();
-    if ((weight_count += entries.size()) > limits::plan_weights) refuse_weights(plan);
+    if ((weight_count += entries.size()) > most) refuse_weights(plan);
     std::array<bool, tile_pixels> used{};
     for (const TileWeights::Entry& entry : entries) used[entry.pixel] = true;
     for (std::size_t row = 0; row < tile.rows; ++row) {
