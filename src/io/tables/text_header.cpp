@@ -48,7 +48,7 @@ void join_units(std::vector<std::string_view>& cells) {
     const std::string_view cell = cells[k];
     const bool is_unit = (cell.starts_with('(') && cell.ends_with(')')) ||
                          (cell.starts_with('[') && cell.ends_with(']'));
-    if (!is_unit) continue;
+    if (!is_unit || cells[k - 1].empty()) continue;
     cells[k - 1] = {cells[k - 1].data(), cell.data() + cell.size()};
     cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(k));
   }

@@ -231,7 +231,12 @@ Detector detector_of(const Calibration& calibration, const std::string& folder) 
   read_pixel("PixelSize1", config.pixel1);
   read_pixel("PixelSize2", config.pixel2);
   const auto configure = [&] {
-    return configure_detector(named ? name->value : "Detector", config);
+    Detector detector = configure_detector(named ? name->value : "Detector", config);
+    if (const double pixel = std::max(detector.pixel1, detector.pixel2); pixel > largest_pixel) {
+      throw ArgumentError(fmt::format("the binning makes pixels of {:g} m, and the limit is {} m",
+                                      pixel, largest_pixel));
+    }
+    return detector;
   };
   return file_entry ? on_line(*file_entry, configure) : configure();
 }

@@ -72,7 +72,10 @@ class Script {
     if (verb == "text") return text(path, line);
     if (verb == "virtual") {
       const Handle type = take_type(line);
-      create(path, type, space_of(take_sizes(line), numbered_), mappings_);
+      // libhdf5 crashes as it writes mappings of another rank than the dataset's.
+      const Sizes sizes = take_sizes(line);
+      if (sizes.size() == mapped_rank_) create(path, type, space_of(sizes, numbered_), mappings_);
+      mapped_rank_ = 0;
       mappings_ = Handle(H5Pcreate(H5P_DATASET_CREATE));
       numbered_ = false;
       return;
@@ -189,7 +192,8 @@ class Script {
       if (count[axis] > 64 || stride[axis] < block[axis] || count[axis] * block[axis] == 0) return;
       extent.push_back(start[axis] + (count[axis] - 1) * stride[axis] + block[axis]);
     }
-    if (extent.empty()) return;
+    if (extent.empty() || (mapped_rank_ > 0 && mapped_rank_ != extent.size())) return;
+    mapped_rank_ = extent.size();
     const bool numbered = file.starts_with('%');
     if (numbered) count[0] = H5S_UNLIMITED;
     const Handle to = space_of(extent, numbered);
@@ -205,6 +209,7 @@ class Script {
   hid_t file_ = H5I_INVALID_HID;
   Handle links_{H5Pcreate(H5P_LINK_CREATE)};
   Handle mappings_{H5Pcreate(H5P_DATASET_CREATE)};
+  std::size_t mapped_rank_ = 0;
   bool numbered_ = false;
   std::vector<Link> later_;
 };
