@@ -130,3 +130,32 @@ def test_a_whole_eiger_4m_whose_pixels_are_no_multiple_of_eight() -> None:
     write_poni()
     ours = signal("big.h5")
     assert ours.sum() == frames.sum() and np.array_equal(ours, signal("big.npy"))
+
+
+@pytest.mark.parametrize("user_block", [0, 512])
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [(0, 0), (9, 0xFF), (16, 7), (24, 0xE7), (24, 3), (31, 0x10)],
+    ids=["signature", "size", "index", "long object", "short object", "huge object"],
+)
+def test_a_damaged_heap_of_strings_is_refused(user_block: int, place: int, value: int) -> None:
+    """libhdf5 1.10 crashes or spins on some of these."""
+    with h5py.File("f.h5", "w", userblock_size=user_block) as file:
+        file["entry/data/data"] = np.ones((1, 4, 4), "u2")
+        file.attrs["default"] = "entry"
+    run("info f.h5")
+    content = bytearray(Path("f.h5").read_bytes())
+    content[content.index(b"GCOL") + place] = value
+    Path("f.h5").write_bytes(content)
+    assert "f.h5: is damaged" in refused(1, "info f.h5")
+
+
+def test_a_string_of_huge_letters_is_refused() -> None:
+    with h5py.File("f.h5", "w") as file:
+        file["entry/data/data"] = np.ones((1, 4, 4), "u2")
+        file.attrs["default"] = "entry"
+    content = bytearray(Path("f.h5").read_bytes())
+    # After the attribute's name come the string's type, and its letter's with a size at 4.
+    content[content.index(b"default\0") + 8 + 8 + 7] = 0x5A
+    Path("f.h5").write_bytes(content)
+    assert "not made of bytes" in refused(1, "info f.h5")

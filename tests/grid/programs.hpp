@@ -99,7 +99,7 @@ inline void staggered(const DataHandling& data, Seen& seen) {
     outflow = outflow + j.link(d) + j.link(back);
   }
   const Kernel flux = data.compile(fluxes);
-  const Kernel update = data.compile({{c, c - outflow / 30}});
+  const Kernel update = data.compile({{c, c - 0.03 * outflow}});
   // The next cell stores this link.
   const Expr ahead = j.link(step(data, 1, -1));
   const Kernel drift = data.compile({{ahead, ahead + c / 5}}, {.slice = Slice()});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace ringlet::grid::detail {
 
 /// What a grid's exchanges keep. A GPU copies the planes into a buffer of their own, which a second
@@ -106,7 +108,7 @@ void Exchange::finish() {
 
   std::string what = "an exchange of";
   for (const auto& [field, depths] : stale_) {
-    what += fmt::format(" '{}' (after {} changes)", field->name, field->changes);
+    what += fmt::format(" '{}' (after {})", field->name, counted(field->changes, "change"));
   }
   const std::span<const std::byte> out = staging.out.host.span().first(out_.size());
   const std::span<std::byte> in = staging.in.host.span().first(in_.size());

@@ -10,8 +10,10 @@
 namespace ringlet::grid::detail {
 namespace {
 
-// Longer formulas get a variable, so that people can read them and compilers can nest them.
-constexpr std::size_t longest_formula = 72;
+// Longer formulas get a variable, so that people can read them and compilers can nest them. A
+// compiler fuses operations within a statement, so the breaks must not depend on the text of the
+// indices.
+constexpr std::size_t most_inline_operations = 5;
 
 /// In PoCL's vector forms of these, a zero or a huge number in one lane spoils the others.
 bool mixes_lanes(const Node& node) {
@@ -80,15 +82,20 @@ std::vector<Body::Term> Body::compute(const std::vector<Expr>& roots) {
     for (const std::size_t place : wanted) found.push_back(terms[place]);
     return found;
   };
+  std::vector<std::size_t> inline_operations;
   for (const auto& [node, operands, uses, label] : values.all()) {
     Term term = term_of(*node, terms_at(operands));
+    std::size_t operations = operands.empty() ? 0 : 1;
+    for (const std::size_t place : operands) operations += inline_operations[place];
     const bool is_plain = node->op == Op::constant || node->op == Op::parameter;
-    if (!is_plain && (uses > 1 || !label.empty() || term.formula.text.size() > longest_formula)) {
+    if (!is_plain && (uses > 1 || !label.empty() || operations > most_inline_operations)) {
+      operations = 0;
       const bool is_flag = term.kind == Kind::boolean && !term.is_vector;
       term.formula = {variable(is_flag ? "int" : type_of(dtype_of(term.kind), term.is_vector),
                                term.formula.text, label)};
     }
     terms.push_back(term);
+    inline_operations.push_back(operations);
   }
   return terms_at(places);
 }

@@ -9,6 +9,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "io/hdf5/file_driver.hpp"
+#include "io/hdf5/global_heap.hpp"
 #include "io/hdf5/safe_reading.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -260,6 +261,14 @@ std::vector<std::string> Node::texts(const char* attribute) const {
   value.require_plausible(sizeof(std::string));
   std::vector<std::string> texts;
   if (H5Tis_variable_str(value.type()) > 0) {
+    if (H5Tget_size(Handle(H5Tget_super(value.type()))) != 1) {
+      throw FileError(address().file, fmt::format("is damaged: a text of {} is not made of bytes",
+                                                  printable(address().path)));
+    }
+    // The strings of a virtual dataset lie in the heaps of other files.
+    if (attribute != nullptr || H5Pget_layout(Handle(H5Dget_create_plist(id()))) != H5D_VIRTUAL) {
+      require_sound_strings(*this, count, [&](hid_t as, void* to) { value.read(as, to); });
+    }
     std::vector<char*> pointers(count);
     value.read(value.type(), pointers.data());
     for (char* pointer : pointers) {
