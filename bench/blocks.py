@@ -31,17 +31,17 @@ def main() -> None:
 
     alone = measure(1, flags)
     print(f"{flags.cells}³ cells on {alone[4].strip()}:\n")
-    print("| Ranks | Step, ms | Efficiency | Kernels alone | Exchange alone | Hidden | Equal |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Ranks | Step, ms | Efficiency | Kernels alone | Exchange alone | Equal |")
+    print("|---|---|---|---|---|---|")
     all_equal = True
     for ranks in sorted({1, *flags.ranks}):
         found = alone if ranks == 1 else measure(ranks, flags)
         step, kernels, exchange = (1e3 * float(seconds) for seconds in found[:3])
         efficiency = 1e3 * float(alone[0]) / ranks / step
-        hidden = f"{exchange:.3f} | {1 - (step - kernels) / exchange:.0%}" if ranks > 1 else "|"
+        exchanged = f"{exchange:.3f}" if ranks > 1 else ""
         all_equal &= found[3] == alone[3]
         print(
-            f"| {ranks} | {step:.3f} | {efficiency:.0%} | {kernels:.3f} | {hidden} | "
+            f"| {ranks} | {step:.3f} | {efficiency:.0%} | {kernels:.3f} | {exchanged} | "
             f"{'yes' if found[3] == alone[3] else 'NO'} |",
             flush=True,
         )
