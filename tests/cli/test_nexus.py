@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 import pytest
 from long_scan import data_of, integrate, run, stored_rows, unreadable_frame, wait_for
-from support import PROGRAM, ROOT
+from support import PROGRAM
 
 
 @pytest.mark.parametrize(("precision", "dtype"), [("single", "f4"), ("double", "f8")])

@@ -5,12 +5,11 @@ ringlet_join_sources(fuzz_parsers)
 ringlet_optimise_less(fuzz_parsers -Og)
 target_link_libraries(fuzz_parsers PUBLIC ringlet::xray ringlet::particles test_support HDF5::HDF5)
 
-if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
-  add_executable(fuzzer entry.cpp)
-  ringlet_configure_target(fuzzer)
-  target_link_libraries(fuzzer PRIVATE fuzz_parsers)
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-endif()
+# It links only in the preset "fuzz". Elsewhere it tells clang-tidy its flags.
+add_executable(fuzzer EXCLUDE_FROM_ALL entry.cpp)
+ringlet_configure_target(fuzzer)
+target_link_libraries(fuzzer PRIVATE fuzz_parsers)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
 add_executable(fuzz_tests replay_test.cpp)

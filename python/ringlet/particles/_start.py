@@ -71,7 +71,7 @@ def images_of(name: str, given: Images) -> tuple[list[bytes], NDArray[Any] | Non
     """Files, or else frames in which a pixel's colours are columns."""
     paths = [given] if is_path(given) else given
     if isinstance(paths, Sequence) and paths and all(is_path(path) for path in paths):
-        return [encode_path(path) for path in paths], None  # type: ignore[arg-type]
+        return [encode_path(path) for path in paths], None
     frames = on_host(name, given)  # type: ignore[arg-type]
     if name == "colours":
         if frames.ndim not in (3, 4) or frames.shape[-1] != 3:
