@@ -38,7 +38,7 @@ void translate_errors() {
       set_error("device", error);
     } catch (const grid::NotFiniteError& error) {
       raise_from("not_finite", error.what(), error.array(), error.step());
-    } catch (const particles::BlowUpError& error) {
+    } catch (const particles::NotFiniteError& error) {
       raise_from("blown_up", to_text(error.what()), error.step(), error.particle());
     } catch (const Error& error) {
       set_error("other", error);

@@ -21,7 +21,14 @@ from ringlet import (
     units,
 )
 from ringlet._cache import CacheInfo, cache_info, set_cache_limit
-from ringlet._errors import ArgumentError, DeviceError, Error, FileError, UnsupportedError
+from ringlet._errors import (
+    ArgumentError,
+    DeviceError,
+    Error,
+    FileError,
+    NotFiniteError,
+    UnsupportedError,
+)
 from ringlet._frame_file import FrameFile
 from ringlet._frame_file import open as open
 from ringlet._native import version
@@ -55,6 +62,7 @@ __all__ = [
     "FrameFile",
     "Integrate1dResult",
     "Integrate2dResult",
+    "NotFiniteError",
     "ScanReport",
     "UnsupportedError",
     "algo",

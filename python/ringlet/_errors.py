@@ -48,19 +48,15 @@ class FileError(Error, OSError):
 
 
 class NotFiniteError(Error, FloatingPointError):
-    """An array of a grid has come to hold NaN or an infinity, by the time step `step`."""
+    """A simulation has come to hold NaN or an infinity, by the time step `step`.
 
-    __module__ = "ringlet.grid"
-    array: str = ""
+    A grid names the `array`, and a set of particles the lowest id that was hit, as `particle`.
+    """
+
+    __module__ = "ringlet"
     step: int = 0
-
-
-class BlowUpError(Error, FloatingPointError):
-    """A simulation has stopped being finite: first in `step`, and there at the id `particle`."""
-
-    __module__ = "ringlet.particles"
-    step: int = 0
-    particle: int = 0
+    array: str | None = None
+    particle: int | None = None
 
 
 class MissingFileError(FileError, FileNotFoundError):
@@ -144,8 +140,8 @@ def not_finite(message: str, array: str, step: int) -> NotFiniteError:
     return error
 
 
-def blown_up(message: str, step: int, particle: int) -> BlowUpError:
-    error = BlowUpError(message)
+def blown_up(message: str, step: int, particle: int) -> NotFiniteError:
+    error = NotFiniteError(message)
     error.step, error.particle = step, particle
     return error
 

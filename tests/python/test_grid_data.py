@@ -108,7 +108,7 @@ def test_a_watch_names_the_array_and_the_step_that_first_went_wrong():
     for dh.step in range(20):
         square()
     with pytest.raises(
-        grid.NotFiniteError, match="'b'.* step 6, in call 7 of .*'square'"
+        ringlet.NotFiniteError, match="'b'.* step 6, in call 7 of .*'square'"
     ) as caught:
         dh.gather("a")
     assert (caught.value.array, caught.value.step) == ("b", 6)
@@ -126,7 +126,7 @@ def test_check_finite_looks_at_the_domain():
     dh.fill("b", -np.inf, np.s_[2, 3], component=1)
     dh.step = 12
     dh.check_finite("a")
-    with pytest.raises(grid.NotFiniteError, match="'b' holds NaN or infinity at step 12"):
+    with pytest.raises(ringlet.NotFiniteError, match="'b' holds NaN or infinity at step 12"):
         dh.check_finite()
 
 

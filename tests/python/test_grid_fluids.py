@@ -111,7 +111,7 @@ def test_a_flow_that_blows_up_is_caught():
     dh = grid.DataHandling((16, 16), dtype=np.float32, watch=True)
     fluid = grid.LatticeBoltzmann(dh, 1e-6, collision="BGK")
     fluid.boundaries.set(fluid.wall((0.9, 0)), "+y")
-    with pytest.raises(grid.NotFiniteError, match="array 'pdf'") as caught:
+    with pytest.raises(ringlet.NotFiniteError, match="array 'pdf'") as caught:
         fluid.run(100_000)
     assert dh.step <= 1024
     again = grid.LatticeBoltzmann(

@@ -83,7 +83,7 @@ def test_the_earth_goes_round_the_sun_in_si_units():
 
 def test_bodies_in_one_place_blow_up():
     bodies = {"position": [[5, 0, 0], [1, 2, 3], [1, 2, 3]]}
-    with pytest.raises(particles.BlowUpError, match=r"step 1, at particle 1 .* more softening"):
+    with pytest.raises(ringlet.NotFiniteError, match=r"step 1, at particle 1 .* more softening"):
         particles.nbody(bodies, dt=0.1).run(10)
 
 

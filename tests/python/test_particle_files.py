@@ -186,7 +186,7 @@ def test_an_output_is_whole_or_absent():
     with pytest.raises(FileExistsError):
         falling.run(10, output="old.h5")
     assert falling.step == 0
-    with pytest.raises(particles.BlowUpError, match=r"step 6.* in old\.h5\.partial"):
+    with pytest.raises(ringlet.NotFiniteError, match=r"step 6.* in old\.h5\.partial"):
         falling.run(10, output="old.h5", every=2, overwrite=True)
     assert Path("old.h5").read_text() == "kept"
     with h5py.File("old.h5.partial") as file:

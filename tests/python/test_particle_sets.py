@@ -194,7 +194,7 @@ def test_a_blow_up_is_named_by_step_and_particle():
     simulation = drifting()
     spoil = "if (p.step >= 700 - (id[i] > 0)) position[i].y = NAN;"
     simulation.each_step(Kernel(simulation.particles, spoil))
-    with pytest.raises(particles.BlowUpError, match="step 700, at particle 1") as raised:
+    with pytest.raises(ringlet.NotFiniteError, match="step 700, at particle 1") as raised:
         simulation.run(5000)
     assert (raised.value.step, raised.value.particle) == (700, 1)
 

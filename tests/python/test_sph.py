@@ -148,7 +148,7 @@ def test_the_step_adapts_and_the_walls_and_solids_hold():
 
 
 def test_too_long_a_step_blows_up():
-    with pytest.raises(particles.BlowUpError, match=r"sph blew up in step \d+, at particle \d+"):
+    with pytest.raises(ringlet.NotFiniteError, match=r"sph blew up in step \d+, at particle \d+"):
         particles.sph(dimensions=2, count=450, dt=0.05).run(100)
 
 

@@ -8,9 +8,9 @@
 namespace ringlet::particles {
 
 /// A particle's state has stopped being finite.
-class BlowUpError : public Error {
+class NotFiniteError : public Error {
  public:
-  BlowUpError(const std::string& message, std::int64_t step, std::int64_t particle)
+  NotFiniteError(const std::string& message, std::int64_t step, std::int64_t particle)
       : Error(message), step_(step), particle_(particle) {}
 
   /// The first step in which it happened, counted from 1, and the lowest id that it hit.

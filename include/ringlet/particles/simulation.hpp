@@ -69,7 +69,7 @@ class Simulation {
   /// When the model has done its work, if it has an end: after a pulse, or at the last image.
   std::optional<double> end_time() const;
 
-  /// These wait for the device, and throw BlowUpError. The second shortens its last step to fit.
+  /// These wait for the device, and throw NotFiniteError. The second shortens its last step to fit.
   void run(std::size_t steps) const;
   void run_for(double duration) const;
 

@@ -5,7 +5,6 @@ u, v = dh.add_array("u"), dh.add_array("v")
 smooth = dh.compile([(v[0, 0], (u[1, 0] + u[-1, 0] + u[0, 1] + u[0, -1]) / 4)])
 """
 
-from ringlet._errors import NotFiniteError
 from ringlet.grid._boundaries import BoundaryHandling, Condition, Links, dirichlet, neumann
 from ringlet.grid._data import DataHandling, Kernel
 from ringlet.grid._expression import Expr, Field
@@ -52,7 +51,6 @@ __all__ = [
     "Kernel",
     "LatticeBoltzmann",
     "Links",
-    "NotFiniteError",
     "acos",
     "asin",
     "atan",

@@ -5,7 +5,6 @@ stars.run(1000, output="stars.h5")
 energy = stars.observe()["total_energy"]
 """
 
-from ringlet._errors import BlowUpError
 from ringlet.particles._emitters import Emitter
 from ringlet.particles._files import Trajectory, read_particles
 from ringlet.particles._kernels import Kernel, Neighbours
@@ -27,23 +26,22 @@ from ringlet.particles._simulation import Simulation
 from ringlet.particles._start import SampledField, Setup
 
 __all__ = [
-    "BlowUpError",
     "Emitter",
-    "SampledField",
     "Kernel",
     "Neighbours",
     "ParticleSet",
+    "SampledField",
     "Setup",
     "Simulation",
     "Trajectory",
     "boids",
     "charged",
     "curve",
+    "custom",
     "depth",
+    "fountain",
     "gas",
     "macrospin",
-    "custom",
-    "fountain",
     "nbody",
     "read_particles",
     "sph",

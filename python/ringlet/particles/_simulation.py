@@ -80,7 +80,7 @@ class Simulation:
         attributes: Iterable[str] | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Goes on for so many steps, for a time, or else to `end_time`. Raises BlowUpError.
+        """Goes on for so many steps, for a time, or else to `end_time`. Raises NotFiniteError.
 
         `output` is a Trajectory's file. It gets the first step, the last, and one in `every`
         between them; by default there are 100 intervals. Ctrl-C leaves it whole.

@@ -79,11 +79,11 @@ void Session::advance(std::size_t most_steps) {
   std::size_t steps = 0;
   try {
     steps = Access::state(simulation_).run(limits);
-  } catch (const BlowUpError& error) {
+  } catch (const NotFiniteError& error) {
     const std::string kept = trajectory_ ? Access::writer(*trajectory_).salvage() : "";
     if (kept.empty()) throw;
-    throw BlowUpError(fmt::format("{}; the frames before it are in {}", error.what(), kept),
-                      error.step(), error.particle());
+    throw NotFiniteError(fmt::format("{}; the frames before it are in {}", error.what(), kept),
+                         error.step(), error.particle());
   }
   done_ += steps;
   const auto taken = std::chrono::steady_clock::now() - start;

@@ -20,7 +20,7 @@ void SimulationState::check_alarm(std::int64_t last_step) const {
   if (alarm[0] == CL_UINT_MAX) return;
   algo::fill(set.queue, set.alarm, CL_UINT_MAX);
   const std::int64_t failed = last_step / watched_steps * watched_steps + alarm[0] + 1;
-  throw BlowUpError(
+  throw NotFiniteError(
       fmt::format("{} blew up in step {}, at particle {} (counted from 0); try a smaller dt{}",
                   name, failed, alarm[1],
                   settings.contains("softening") ? " or more softening" : ""),

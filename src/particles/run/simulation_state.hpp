@@ -31,7 +31,7 @@ struct SimulationState {
   /// Whether the model has an end that is still ahead, by more than rounding.
   bool is_unfinished() const { return clock().time < model.end_time.value_or(0) * (1 - 1e-9); }
 
-  /// Waits for the device, and gives the number of steps. Throws BlowUpError.
+  /// Waits for the device, and gives the number of steps. Throws NotFiniteError.
   std::size_t run(const Limits& limits);
   void refuse_in_action(std::string_view what) const;
 
