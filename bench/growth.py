@@ -32,10 +32,11 @@ def noise(*shape: int) -> Array:
 
 def integration(inputs: str, side: int = SMALL, flags: str = "--bins 50") -> str:
     """Writes a geometry for square frames, and gives the command's words."""
-    pixel = 0.1 / side
+    pixel = 0.01 / side
     Path("g.poni").write_text(
         f"Detector: Detector\nDetector_config: {json.dumps({'pixel1': pixel, 'pixel2': pixel})}\n"
-        "Distance: 0.1\nPoni1: 0.05\nPoni2: 0.05\nRot1: 0\nRot2: 0\nRot3: 0\nWavelength: 1e-10\n"
+        "Distance: 0.01\nPoni1: 0.005\nPoni2: 0.005\nRot1: 0\nRot2: 0\nRot3: 0\n"
+        "Wavelength: 1e-10\n"
     )
     return f"integrate {inputs} --poni g.poni --device cpu {flags} -o out.nxs --overwrite"
 
@@ -142,7 +143,7 @@ def header_lines(count: int) -> str:
 
 def table_rows(count: int) -> str:
     np.save("stack.npy", noise(count, 4, 4))
-    rows = "".join(f"0.1,{k * 1e-6:.6f},point {k}\n" for k in range(count))
+    rows = "".join(f"0.01,{k * 1e-6:.6f},point {k}\n" for k in range(count))
     Path("poses.csv").write_text("distance,rot2,label\n" + rows)
     return integration("stack.npy", 4, "--bins 5 --poses poses.csv --frames 0")
 

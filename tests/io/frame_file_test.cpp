@@ -110,7 +110,7 @@ class Formats : public ::testing::Test {
 TEST_F(Formats, TiffInEveryTypeAndLayout) {
   for (const DType dtype : all_types) {
     const Frames stack = random_frames(dtype, odd, 3);
-    for (const char* mode : {"wl", "wb", "w8"}) {
+    for (const char* mode : {"wl", "wb", "wl8", "wb8"}) {
       for (const int compression : {COMPRESSION_NONE, COMPRESSION_ADOBE_DEFLATE}) {
         EXPECT_TRUE(reads_as(tiff(stack, {mode, compression, false}), stack)) << mode;
         EXPECT_TRUE(reads_as(tiff(stack, {mode, compression, true}), stack)) << mode;

@@ -244,10 +244,7 @@ class TiffReader final : public ImageReader {
   }
 
   void decode(const Page& page, std::span<std::byte> pixels) const {
-    const TiffHandle tiff(*file_);
-    if (TIFFCurrentDirOffset(tiff.get()) != page.directory) {
-      tiff.check(TIFFSetSubDirectory(tiff.get(), page.directory) != 0);
-    }
+    const TiffHandle tiff(*file_, page.directory);
     const Layout layout(tiff);
     tiff.check(layout.shape == info_.shape && sample_size(layout) == size_of(info_.dtype));
     const bool in_place = !layout.tiled && layout.bits >= 8;

@@ -8,8 +8,27 @@
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
+namespace {
 
-TiffHandle::TiffHandle(const InputFile& file) : path_(file.path()), content_(file.open()) {
+// The file's header as if that directory were the first. TIFFSetSubDirectory would walk all the
+// file's pages, so that reading them all would take quadratic time.
+std::string header_leading_to(const Content& content, std::size_t directory) {
+  constexpr char bigtiff_version = 43;
+  const std::string start = content.text(0, 4);
+  const bool big_endian = start[0] == 'M';
+  const std::size_t width = start[big_endian ? 3 : 2] == bigtiff_version ? 8 : 4;
+  std::string header = content.text(0, width);
+  for (std::size_t i = 0; i < width; ++i) {
+    header += static_cast<char>(directory >> 8 * (big_endian ? width - 1 - i : i));
+  }
+  return header;
+}
+
+}  // namespace
+
+TiffHandle::TiffHandle(const InputFile& file, std::size_t directory)
+    : path_(file.path()), content_(file.open()) {
+  if (directory != 0) shown_header_ = header_leading_to(*content_, directory);
   constexpr const char* mode = "rmc";  // no mapping, and strips as they are stored
   const auto write = [](thandle_t, void*, tmsize_t) { return tmsize_t{-1}; };
   const auto close = [](thandle_t) { return 0; };
@@ -32,6 +51,7 @@ TiffHandle::TiffHandle(const InputFile& file) : path_(file.path()), content_(fil
                                                     TIFFSetWarningHandler(nullptr)};
   tiff_.reset(TIFFClientOpen("TIFF", mode, this, read, write, seek, close, size, nullptr, nullptr));
 #endif
+  shown_header_.clear();
   check(tiff_ != nullptr);
 }
 
@@ -48,6 +68,9 @@ tmsize_t TiffHandle::read(thandle_t handle, void* target, tmsize_t count) {
   } catch (...) {  // must not unwind through C
     if (!self.read_error_) self.read_error_ = std::current_exception();
     return 0;
+  }
+  if (self.position_ < self.shown_header_.size()) {
+    self.shown_header_.copy(static_cast<char*>(target), bytes.size(), self.position_);
   }
   self.position_ += bytes.size();
   return count;

@@ -11,11 +11,12 @@
 
 namespace ringlet::io {
 
-/// libtiff on an InputFile, at its first page, for one thread. libtiff's messages become
-/// exceptions instead of going to stderr.
+/// libtiff on an InputFile, for one thread. libtiff's messages become exceptions instead of going
+/// to stderr.
 class TiffHandle {
  public:
-  explicit TiffHandle(const InputFile& file);
+  /// Opens the page whose directory lies at this offset, or with 0 the first.
+  explicit TiffHandle(const InputFile& file, std::size_t directory = 0);
   TiffHandle(const TiffHandle&) = delete;
   TiffHandle& operator=(const TiffHandle&) = delete;
 
@@ -41,6 +42,7 @@ class TiffHandle {
 
   std::string path_;
   std::shared_ptr<const Content> content_;
+  std::string shown_header_;  // what libtiff sees in place of the file's first bytes
   std::size_t position_ = 0;
   std::string message_ = "unreadable";
   std::exception_ptr read_error_;
