@@ -1,6 +1,7 @@
 #include "ringlet/compute/device.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 #include <sstream>
 #include <utility>
@@ -22,6 +23,20 @@ std::vector<Handle> list_handles(Function function, Arguments... arguments) {
   std::vector<Handle> handles(count);
   if (function(arguments..., count, handles.data(), nullptr) != CL_SUCCESS) return {};
   return handles;
+}
+
+// CUDA's loader cuts its list of drivers at the first colon, in the environment itself. Child
+// processes would then lose all drivers but one.
+std::vector<cl_platform_id> list_platforms() {
+  constexpr const char* variable = "OCL_ICD_FILENAMES";
+  const auto listed = [] {
+    const char* value = std::getenv(variable);
+    return std::string(value == nullptr ? "" : value);
+  };
+  const std::string before = listed();
+  std::vector<cl_platform_id> platforms = list_handles<cl_platform_id>(clGetPlatformIDs);
+  if (listed() != before) ::setenv(variable, before.c_str(), 1);
+  return platforms;
 }
 
 DeviceType type_of(cl_device_id handle) {
@@ -80,7 +95,7 @@ std::vector<Device> list_devices() {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   std::vector<Device> devices;
-  for (cl_platform_id platform : list_handles<cl_platform_id>(clGetPlatformIDs)) {
+  for (cl_platform_id platform : list_platforms()) {
     for (cl_device_id handle :
          list_handles<cl_device_id>(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
       if (query<cl_bool>(clGetDeviceInfo, handle, CL_DEVICE_AVAILABLE) == CL_FALSE) continue;

@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cstdlib>
-#include <optional>
 #include <string>
 
 #include "support/devices.hpp"
@@ -18,12 +17,6 @@ namespace ringlet::testing {
 inline bool is_child() {
   return std::getenv("RINGLET_TEST_CHILD") != nullptr;
 }
-
-/// Some ICD loaders cut this variable at its first colon, in place, when they read it.
-inline const std::optional<std::string> driver_list_at_start =
-    std::getenv("OCL_ICD_FILENAMES") != nullptr
-        ? std::optional<std::string>(std::getenv("OCL_ICD_FILENAMES"))
-        : std::nullopt;
 
 /// Runs the current test again in a new process, with the present environment.
 inline pid_t start_child(const std::string& message = "") {

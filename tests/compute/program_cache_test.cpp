@@ -144,7 +144,6 @@ TEST_P(Cache, OneOfEightProcessesBuildsAColdEntry) {
     const testing::ScratchFolder drivers;
     const ScopedVariable pocl("POCL_CACHE_DIR", drivers.path());
     const ScopedVariable nvidia("CUDA_CACHE_PATH", drivers.path());
-    const ScopedVariable loader("OCL_ICD_FILENAMES", testing::driver_list_at_start);
     std::array<pid_t, 8> children{};
     for (pid_t& child : children) child = testing::start_child(cache.path());
     for (const pid_t child : children) EXPECT_TRUE(testing::succeeds(child));

@@ -22,7 +22,10 @@ INNER = (slice(1, 3), slice(1, 3))
 
 
 def command(line):
-    done = subprocess.run([PROGRAM, *line.split()], capture_output=True, text=True, timeout=120)
+    # Through pyopencl, CUDA's loader may have cut the process's own list of drivers short.
+    done = subprocess.run(
+        [PROGRAM, *line.split()], env=os.environ, capture_output=True, text=True, timeout=120
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
