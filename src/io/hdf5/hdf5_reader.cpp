@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "core/limits.hpp"
@@ -392,8 +393,11 @@ std::vector<std::string> Reader::data_files() const {
     const auto stack = stack_at(segment.address, segment.first);
     for (const Mapping& mapping : stack->mappings()) {
       if (channels_ > 1 && !mapping.covers({mapping.target.axes[0].start, channel_})) continue;
-      for (const Address& source : mapping.sources(stack->extent()[0], stack->address().file))
+      mapping.visit_sources(stack->extent()[0], stack->address().file, [&](const Address& source) {
         add(source.file);
+        std::error_code error;
+        return std::filesystem::exists(source.file, error);
+      });
     }
   }
   return files;

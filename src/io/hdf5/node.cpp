@@ -28,7 +28,7 @@ bool is_absent(const fs::path& path) {
 hid_t dataset_access() {
   static const hid_t properties = [] {
     const hid_t list = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_virtual_printf_gap(list, 100);
+    H5Pset_virtual_printf_gap(list, widest_source_gap);
     return list;
   }();
   return properties;

@@ -18,6 +18,9 @@ struct Address {
   auto operator<=>(const Address&) const = default;
 };
 
+/// How many numbered sources of a virtual dataset may be absent in a row before it ends.
+inline constexpr hsize_t widest_source_gap = 100;
+
 /// The file that a link or virtual dataset in `from` means by `name`. It lies relative to `from`,
 /// never to the working folder. An absolute name that is gone is also tried beside `from`.
 std::string linked_file(const std::string& from, const std::string& name);

@@ -41,10 +41,12 @@ class Survey {
     if (depth == limits::virtual_nesting) refuse_virtual_nesting(dataset.address());
     std::size_t reads = 0;
     for (const Mapping& mapping : read_mappings(properties, {1, 1, 1, 1}, file)) {
-      for (const Address& source : mapping.sources(longest_side(dataset), file)) {
-        reads += visit_source(source, depth + 1);
+      mapping.visit_sources(longest_side(dataset), file, [&](const Address& source) {
+        const std::optional<std::size_t> own_reads = visit_source(source, depth + 1);
+        reads += own_reads.value_or(1);
         if (reads > limits::file_parts) refuse_virtual_sources(dataset.address());
-      }
+        return own_reads.has_value();
+      });
     }
     return std::max<std::size_t>(reads, 1);
   }
@@ -61,7 +63,7 @@ class Survey {
     return sizes.empty() ? 1 : std::ranges::max(sizes);
   }
 
-  std::size_t visit_source(const Address& address, int depth) {
+  std::optional<std::size_t> visit_source(const Address& address, int depth) {
     if (const auto known = reads_.find({address, depth}); known != reads_.end()) {
       return known->second;
     }
@@ -69,9 +71,10 @@ class Survey {
     try {
       source = Node::open(address);
     } catch (const FileError&) {
-      return 1;  // What cannot be opened does no harm, and is reported if it is read.
+      return {};  // What cannot be opened does no harm, and is reported if it is read.
     }
-    return reads_[{address, depth}] = source->is_dataset() ? visit(*source, depth) : 1;
+    if (!source->is_dataset()) return {};
+    return reads_[{address, depth}] = visit(*source, depth);
   }
 
   void check_chunks(const Node& dataset, hid_t properties) const {

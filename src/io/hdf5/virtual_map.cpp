@@ -128,17 +128,21 @@ std::optional<Plane> Mapping::source_plane(Plane plane, const Extent& source_ext
                index_at(from[1], before % total(from[1]))};
 }
 
-std::vector<Address> Mapping::sources(hsize_t length, const std::string& own_file) const {
+void Mapping::visit_sources(hsize_t length, const std::string& own_file,
+                            const std::function<bool(const Address&)>& visit) const {
   const Runs& frames = target.axes[0];
-  if (!has_source_per_run(*this)) return {address_for({frames.start}, own_file)};
+  if (!has_source_per_run(*this)) {
+    visit(address_for({frames.start}, own_file));
+    return;
+  }
   // The runs of a list or of one image lie along another axis than that of frames.
   const hsize_t count = frames.count <= 1 ? length : frames.count;
-  std::vector<Address> found;
+  hsize_t gap = 0;
   for (hsize_t run = 0; run < count && frames.start + run * frames.stride < length; ++run) {
-    found.push_back(address_for({frames.start + run * frames.stride}, own_file));
-    if (found.size() > limits::file_parts) refuse_virtual_sources({own_file, path});
+    if (run == limits::file_parts) refuse_virtual_sources({own_file, path});
+    gap = visit(address_for({frames.start + run * frames.stride}, own_file)) ? 0 : gap + 1;
+    if (gap > widest_source_gap) return;
   }
-  return found;
 }
 
 Mappings::Mappings(std::vector<Mapping> mappings) : all_(std::move(mappings)) {

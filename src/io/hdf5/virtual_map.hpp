@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -58,8 +59,10 @@ struct Mapping {
   /// mapping does not go from plane to plane.
   std::optional<Plane> source_plane(Plane plane, const Extent& source_extent) const;
 
-  /// All its sources, if the axis along which they are numbered has `length` places.
-  std::vector<Address> sources(hsize_t length, const std::string& own_file) const;
+  /// Visits its sources, if the axis along which they are numbered has `length` places. `visit`
+  /// says whether one exists, since numbered sources end at too wide a gap.
+  void visit_sources(hsize_t length, const std::string& own_file,
+                     const std::function<bool(const Address&)>& visit) const;
 };
 
 /// The mappings of a dataset, which may have one for each of its frames.
