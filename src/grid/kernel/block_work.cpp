@@ -46,9 +46,10 @@ void BlockWork::take(const std::vector<cl_int4>& entries) {
     own.push_back(entry);
     note_writes({entry.s[0], entry.s[1], entry.s[2]});
   }
-  const auto edges = std::ranges::stable_partition(
-      own, [&](const cl_int4& entry) { return is_interior(entry.s[0]); });
-  interior_entries_ = own.size() - edges.size();
+  // Clang 14 cannot parse the version in std::ranges.
+  const auto first_edge = std::stable_partition(
+      own.begin(), own.end(), [&](const cl_int4& entry) { return is_interior(entry.s[0]); });
+  interior_entries_ = static_cast<std::size_t>(first_edge - own.begin());
   entries_ = algo::upload(grid_.queue, own);
 }
 

@@ -15,7 +15,7 @@ struct Address {
   std::string file;
   std::string path;
 
-  auto operator<=>(const Address&) const = default;
+  auto operator<=>(const Address&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// How many numbered sources of a virtual dataset may be absent in a row before it ends.
