@@ -13,11 +13,6 @@
 #include "ringlet/core/error.hpp"
 #include "support/files.hpp"
 
-// Fontconfig never frees its configuration; this tells the leak sanitizer.
-extern "C" __attribute__((weak)) const char* __lsan_default_suppressions() {
-  return "leak:libfontconfig\n";
-}
-
 namespace ringlet::io {
 namespace {
 

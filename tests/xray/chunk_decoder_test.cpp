@@ -235,9 +235,11 @@ class Decoder : public ::testing::TestWithParam<compute::Device> {
       std::vector<Decoded> frames;
       try {
         // Blocks of another size go to the device in a batch of their own.
-        const bool alike = layout_of(chunk, size).block_bytes == layout_of(sound, size).block_bytes;
-        frames = alike ? decode({sound, chunk, sound}, size)
-                       : std::vector<Decoded>{frame, decode({chunk}, size)[0], frame};
+        if (layout_of(chunk, size).block_bytes == layout_of(sound, size).block_bytes) {
+          frames = decode({sound, chunk, sound}, size);
+        } else {
+          frames = {frame, decode({chunk}, size)[0], frame};
+        }
       } catch (const io::CodecError&) {
         ASSERT_FALSE(expected) << "trial " << trial;
         continue;
