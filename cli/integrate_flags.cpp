@@ -205,7 +205,7 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
       "--no-solid-angle", [&job] { job.solid_angle = false; }, "Leave the solid angle uncorrected");
 
   flags.heading("Computation");
-  flags.word("--errors", "MODEL", "none, poisson, counts, azimuthal or hybrid [none]",
+  flags.word("--errors", "MODEL", "none, poisson, floored, counts, azimuthal or hybrid [none]",
              [&job](const std::string& given) { job.errors = xray::parse_error_model(given); });
   flags.on("--covariance", job.plan.covariance, "Also that of bins which share pixels");
   declare_average(flags, job.average, command.refinements);

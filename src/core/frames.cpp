@@ -8,6 +8,7 @@
 
 #include "core/host_array.hpp"
 #include "ringlet/core/error.hpp"
+#include "ringlet/core/pixel_info.hpp"
 
 namespace ringlet {
 inline namespace core {
@@ -21,7 +22,15 @@ FrameView FrameView::slice(std::size_t first, std::size_t count) const {
     throw ArgumentError(
         fmt::format("cannot take {} frames from frame {}: there are {}", count, first, count_));
   }
-  return {data_ + first * frame_bytes(), dtype_, shape_, count};
+  return FrameView(data_ + first * frame_bytes(), dtype_, shape_, count)
+      .with_info(info_, first_in_info_ + first);
+}
+
+FrameView FrameView::with_info(const PixelInfo* info, std::size_t first) const {
+  FrameView view = *this;
+  view.info_ = info;
+  view.first_in_info_ = first;
+  return view;
 }
 
 std::size_t FrameView::whole_frames(std::size_t values, Shape shape) {
@@ -53,15 +62,25 @@ Frames::Frames(DType dtype, Shape shape, std::size_t count) {
 
 Frames::Frames(const FrameView& source) : Frames(source.dtype(), source.shape(), source.count()) {
   std::copy_n(source.data(), bytes().size(), memory_.get());
+  if (source.info() != nullptr) info_ = source.info()->shared_from_this();
+  view_ = view_.with_info(source.info(), source.first_in_info());
 }
 
 Frames::Frames(Frames&& other) noexcept
-    : memory_(std::move(other.memory_)), view_(std::exchange(other.view_, {})) {}
+    : memory_(std::move(other.memory_)),
+      info_(std::move(other.info_)),
+      view_(std::exchange(other.view_, {})) {}
 
 Frames& Frames::operator=(Frames&& other) noexcept {
   memory_ = std::move(other.memory_);
+  info_ = std::move(other.info_);
   view_ = std::exchange(other.view_, {});
   return *this;
+}
+
+void Frames::set_info(std::shared_ptr<const PixelInfo> info) {
+  info_ = std::move(info);
+  view_ = view_.with_info(info_.get());
 }
 
 void Frames::Release::operator()(std::byte* memory) const {

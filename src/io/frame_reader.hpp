@@ -84,7 +84,21 @@ class FrameReader {
   /// FrameFile has checked `frame` and the size of `pixels`.
   virtual void read(std::size_t frame, std::span<std::byte> pixels) const = 0;
 
+  /// The pixels that the file calls bad in all frames, as uint8. Throws UnusableMaskError.
   virtual Frames pixel_mask() const { return {}; }
+
+  /// The pixels that no frame has a value for, such as the gaps between modules, as uint8.
+  virtual Frames gaps() const { return {}; }
+
+  /// Whether frame_mask() can give anything.
+  virtual bool has_frame_masks() const { return false; }
+
+  /// Further pixels without a measurement in `frame` alone, as uint8; empty if there are none.
+  virtual Frames frame_mask(std::size_t /*frame*/) const { return {}; }
+
+  /// What the frames must still be divided by: the flat field that the file holds and marks as not
+  /// applied, as float32. Empty if there is none.
+  virtual Frames pending_flat() const { return {}; }
 
   /// Where `frame` lies, if it is exactly one bitshuffle-LZ4 chunk; otherwise use read(). Throws as
   /// read() does when the frame is missing or the file ends before the chunk does.
@@ -110,6 +124,9 @@ class FrameReader {
 
   /// The other files that the frames come from, in order, whether they exist or not.
   virtual std::vector<std::string> data_files() const { return {}; }
+
+  /// Every other file that this one links to, for frames, masks or anything else.
+  virtual std::vector<std::string> linked_files() const { return data_files(); }
 
   /// Those of data_files() that do not exist. Opens none.
   std::vector<std::string> missing_files() const;

@@ -31,6 +31,8 @@ struct Dummy {
   bool operator==(const Dummy&) const = default;
 };
 
+struct PixelInfo;
+
 /// Borrowed frames of one shape and type, row-major and back to back. The default has no frames.
 /// Like a std::span, it must not outlive the Frames or vector that it was made from.
 class FrameView {
@@ -53,6 +55,13 @@ class FrameView {
   bool empty() const { return count_ == 0; }
   std::size_t frame_bytes() const { return shape_.size() * size_of(dtype_); }
 
+  /// What their file says about the pixels, or null. It goes with slices and copies.
+  const PixelInfo* info() const { return info_; }
+  /// Which of the frames that info() describes is the first here.
+  std::size_t first_in_info() const { return first_in_info_; }
+  /// The same frames, as those from `first` on of what `info` describes. A shared_ptr must own it.
+  FrameView with_info(const PixelInfo* info, std::size_t first = 0) const;
+
   /// Frames [first, first + count). Throws ArgumentError past the end.
   FrameView slice(std::size_t first, std::size_t count = 1) const;
 
@@ -71,6 +80,8 @@ class FrameView {
   DType dtype_ = DType::uint8;
   Shape shape_;
   std::size_t count_ = 0;
+  const PixelInfo* info_ = nullptr;
+  std::size_t first_in_info_ = 0;
 };
 
 /// Frames that own their memory. Movable; copy with `Frames(view)`.
@@ -91,6 +102,9 @@ class Frames {
   std::size_t count() const { return view_.count(); }
   bool empty() const { return view_.empty(); }
 
+  /// Says what their pixels mean, or with null that they are plain numbers.
+  void set_info(std::shared_ptr<const PixelInfo> info);
+
   std::span<std::byte> bytes() { return {memory_.get(), view_.frame_bytes() * count()}; }
 
   /// Every pixel of every frame. Throws ArgumentError if T is not the frames' type.
@@ -109,6 +123,7 @@ class Frames {
   };
 
   std::unique_ptr<std::byte, Release> memory_;
+  std::shared_ptr<const PixelInfo> info_;
   FrameView view_;
 };
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "ringlet/core/error.hpp"
 #include "ringlet/core/frames.hpp"
 
 namespace ringlet::io {
@@ -24,6 +25,15 @@ struct FrameFileInfo {
   std::optional<Dummy> dummy;        ///< the header's marker for pixels without a measurement
   std::optional<double> saturation;  ///< the highest count that can be trusted
   std::map<std::string, std::string> header;
+  std::optional<double> underload;  ///< the lowest value that can be trusted
+  /// The narrower type that the pixels were recorded in, if `dtype` is only a view of them.
+  std::optional<DType> stored_dtype;
+};
+
+/// A file names a mask that cannot be applied to its frames. The frames themselves can be read.
+class UnusableMaskError : public FileError {
+ public:
+  using FileError::FileError;
 };
 
 class FrameReader;
@@ -38,13 +48,14 @@ class FrameFile {
   const std::string& name() const { return name_; }
   const FrameFileInfo& info() const;
 
-  /// Frames [first, first + count).
+  /// Frames [first, first + count), as they are stored. They carry the file's PixelInfo.
   Frames read(std::size_t first = 0, std::size_t count = 1) const;
 
   /// Reads one frame into `pixels`, which must have exactly its size.
   void read_into(std::size_t frame, std::span<std::byte> pixels) const;
 
   /// The file's own mask as uint8, non-zero where a pixel is bad; empty if it has none.
+  /// Throws UnusableMaskError.
   Frames pixel_mask() const;
 
   /// The format's reader, for Ringlet's own layers.

@@ -8,11 +8,12 @@ namespace ringlet::xray {
 /// Where a pixel's variance comes from.
 enum class ErrorModel {
   none,
-  poisson,    ///< its value before the dark is taken off, but at least 1
-  counts,     ///< the same, but at least 0: unbiased where most pixels are empty
+  poisson,    ///< its value before the dark is taken off; a bin has at least one count
+  counts,     ///< the same, but a bin without counts has a sigma of 0
   azimuthal,  ///< its squared distance from the mean of its bin
   variance,   ///< an array that comes with the frames
   hybrid,     ///< poisson, but sigma clipping goes by the azimuthal spread
+  floored,    ///< as in pyFAI: its value before the dark is taken off, but at least 1
 };
 
 /// The arithmetic on pixels. In either, the rounding error of a sum does not grow with its length.

@@ -32,7 +32,9 @@ struct Batch {
   bool is_resident() const { return std::holds_alternative<compute::Buffer<std::byte>>(pixels); }
 
   /// The least variance of a pixel, if that is taken from its count.
-  float variance_floor() const { return errors == ErrorModel::poisson ? 1 : 0; }
+  float variance_floor() const {
+    return errors == ErrorModel::poisson || errors == ErrorModel::floored ? 1 : 0;
+  }
 
   /// Frames [first, first + frames) of it.
   Batch part(std::size_t first, std::size_t frames) const {

@@ -24,8 +24,8 @@ namespace {
 
 // In the order of the enumerations.
 constexpr std::array<std::string_view, 4> splits{"none", "bbox", "full", "exact"};
-constexpr std::array<std::string_view, 5> error_models{"none", "poisson", "counts", "azimuthal",
-                                                       "hybrid"};
+constexpr std::array<std::string_view, 6> error_models{"none",      "poisson", "counts",
+                                                       "azimuthal", "hybrid",  "floored"};
 constexpr std::array<std::string_view, 2> precisions{"single", "double"};
 constexpr std::array<std::string_view, 3> plannings{"auto", "always", "never"};
 constexpr std::array<std::string_view, 3> averages{"mean", "sigma-clip", "median"};
@@ -87,8 +87,10 @@ Split parse_split(std::string_view name) {
 }
 
 ErrorModel parse_error_model(std::string_view name) {
-  const auto model = parse_choice<ErrorModel>("error model", error_models, name);
-  return model == ErrorModel::variance ? ErrorModel::hybrid : model;  // The list skips the former.
+  // The list skips `variance`, which needs an array.
+  const auto index = parse_choice<int>("error model", error_models, name);
+  return static_cast<ErrorModel>(index < static_cast<int>(ErrorModel::variance) ? index
+                                                                                : index + 1);
 }
 
 Precision parse_precision(std::string_view name) {
@@ -118,8 +120,8 @@ std::string_view to_string(Split split) {
 
 std::string_view to_string(ErrorModel errors) {
   if (errors == ErrorModel::variance) return "variance";
-  return errors == ErrorModel::hybrid ? "hybrid"
-                                      : error_models.at(static_cast<std::size_t>(errors));
+  return error_models.at(static_cast<std::size_t>(errors) -
+                         (errors > ErrorModel::variance ? 1 : 0));
 }
 
 std::string_view to_string(Precision precision) {
