@@ -25,7 +25,7 @@ def main() -> None:
         return ai.integrate1d(
             data,
             BINS,
-            error_model="poisson",
+            error_model="floored",
             polarization_factor=POLARIZATION,
             mask=mask if images else None,
             flat=flat if images else None,

@@ -141,7 +141,7 @@ class Bench:
     def integrate(self, frames: Path, poni: Path, output: Path, *more: object) -> Run:
         """Runs the reference work through the command line."""
         output.unlink(missing_ok=True)
-        work = ["--bins", BINS, "--polarization", POLARIZATION, "--errors", "poisson"]
+        work = ["--bins", BINS, "--polarization", POLARIZATION, "--errors", "floored"]
         files = [frames, "--poni", poni, "-o", output]
         return run([*self.launcher, self.program("ringlet"), "integrate", *files, *work, *more])
 

@@ -102,7 +102,7 @@ void time_resident(const Integrator& integrator, const compute::Queue& queue,
 void run(std::string_view device, const char* folder, std::string_view work) {
   const Experiment experiment = reference_experiment();
   PlanOptions plan{.bins = 2000};
-  IntegratorOptions options{ErrorModel::poisson};
+  IntegratorOptions options{ErrorModel::floored};
   if (work == "cake") {
     plan = {.bins = 1000, .rows = Rows{360}};
   } else if (work == "clip") {

@@ -20,10 +20,11 @@ class ErrorModel(enum.IntEnum):
 
     NO = 0
     VARIANCE = 1
-    POISSON = 2
+    POISSON = 2  # the counts, and at least one in a bin
     AZIMUTHAL = 3
     HYBRID = 4  # POISSON, but sigma clipping goes by the azimuthal spread
-    COUNTS = 100  # Poisson without pyFAI's floor of 1; unbiased at low counts
+    COUNTS = 100  # POISSON, but a bin without counts has a sigma of 0
+    FLOORED = 101  # pyFAI's POISSON: the counts, and at least one in each pixel
 
     @classmethod
     def parse(cls, value: Any) -> "ErrorModel":

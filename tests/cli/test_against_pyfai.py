@@ -76,7 +76,7 @@ def test_random_setups(seed: int, device: str) -> None:
 
     result = scan(
         "frame.npy --poni g.poni --dark dark.npy --flat flat.npy --mask mask.npy --bins 60",
-        f"--polarization {polarization} --normalization 2.5 --errors poisson",
+        f"--polarization {polarization} --normalization 2.5 --errors floored",
         f"--unit {unit} --split {split} --device {device}",
     )
     peer = pyfai.load("g.poni").integrate1d(

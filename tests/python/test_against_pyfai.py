@@ -95,7 +95,7 @@ def random_call(seed):
         options["normalization_factor"] = random.uniform(0.1, 50)
     if maybe():
         options |= dict(dummy=40, delta_dummy=pick([None, 0.5, 2.5]))
-    errors = pick([None, "poisson", "poisson", "variance", "azimuthal"])
+    errors = pick([None, "poisson", "floored", "variance", "azimuthal"])
     if errors == "variance":
         options["variance"] = random.uniform(1, 60, shape)
     else:
@@ -114,6 +114,8 @@ def peer_result(geometry, frame, split, options):
     """pyFAI's answer, asked for in a way that avoids two of its weaknesses."""
     frame = frame.astype(frame.dtype.newbyteorder("="))
     peer = PeerIntegrator(**geometry)
+    if options.get("error_model") == "floored":
+        options = options | dict(error_model="poisson")
     # With a dummy, the azimuthal errors of its look-up table are NaN.
     if options.get("error_model") == "azimuthal" and "dummy" in options:
         options = options | dict(method=(split, "csr", "cython"))
@@ -342,8 +344,8 @@ def test_a_script_on_real_frames(case):
     frame = fabio.open(str(name)).data
     np.testing.assert_array_equal(ringlet.open(name).data, frame)
     ours, theirs = (
-        module.load(poni).integrate1d(frame, 500, error_model="poisson", mask=frame < 0)
-        for module in (ringlet, pyFAI)
+        module.load(poni).integrate1d(frame, 500, error_model=model, mask=frame < 0)
+        for module, model in ((ringlet, "floored"), (pyFAI, "poisson"))
     )
     kept = theirs.count >= 20
     kept[[0, -1]] = False

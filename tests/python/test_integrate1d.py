@@ -78,12 +78,15 @@ def test_one_variance_serves_a_stack_and_overrides_the_model():
     assert result.error_model is ringlet.containers.ErrorModel.VARIANCE
 
 
-def test_counts_has_no_floor():
+def test_the_floors_of_counting_errors():
     frame = np.zeros((4, 4), np.int32)
     frame[1, 1] = 1
     assert square().integrate1d(frame, **RINGS, error_model="counts").sigma[0] == 0.25
-    assert square().integrate1d(frame, **RINGS, error_model="poisson").sigma[0] == 0.5
-    assert square().integrate1d(frame, **RINGS, error_model="hybrid").sigma[0] == 0.5
+    assert square().integrate1d(frame, **RINGS, error_model="poisson").sigma[0] == 0.25
+    assert square().integrate1d(frame, **RINGS, error_model="hybrid").sigma[0] == 0.25
+    assert square().integrate1d(frame, **RINGS, error_model="floored").sigma[0] == 0.5
+    assert square().integrate1d(frame, **RINGS, error_model="counts").sigma[1] == 0
+    assert square().integrate1d(frame, **RINGS, error_model="poisson").sigma[1] == 0.125
 
 
 def test_markers_and_overloads():

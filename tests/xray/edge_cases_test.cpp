@@ -310,7 +310,22 @@ TEST_P(EdgeCase, CountingErrorsHaveNoFloor) {
   EXPECT_TRUE(near(patterns.intensity(), {0.01}));
   EXPECT_TRUE(near(patterns.sigma(), {0.001}));
   integrator.set_errors(ErrorModel::poisson);
+  EXPECT_TRUE(near(integrator.integrate({frame, {100, 100}}).sigma(), {0.001}));
+  integrator.set_errors(ErrorModel::floored);
   EXPECT_TRUE(near(integrator.integrate({frame, {100, 100}}).sigma(), {0.01}));
+}
+
+TEST_P(EdgeCase, ABinWithoutCountsHasThePoissonErrorOfOne) {
+  const Patterns whole =
+      plain(rings, ErrorModel::poisson).integrate({std::vector<float>(16, -0.25F), four});
+  EXPECT_TRUE(near(whole.sigma(), {0.25, 0.125, 0.25}));
+  EXPECT_TRUE(near(whole.variance(), {0, 0, 0}));
+
+  // One count in a split pixel is an intensity of 1 in each of its bins.
+  const Plan plan(PixelPositions{{1, 1}, {1}, {0.5}}, {.edges = {0, 0.6, 2}});
+  const std::vector<float> pixel{0};
+  EXPECT_TRUE(near(
+      Integrator(plan, options(ErrorModel::poisson)).integrate({pixel, {1, 1}}).sigma(), {1, 1}));
 }
 
 TEST_P(EdgeCase, PoissonErrors) {

@@ -176,7 +176,7 @@ TEST_P(Engine, MatchesTheReferenceForOddShapesAndBatches) {
 }
 
 TEST_P(Engine, MatchesTheReferenceForEveryErrorModel) {
-  for (const ErrorModel errors : {ErrorModel::none, ErrorModel::poisson, ErrorModel::counts,
+  for (const ErrorModel errors : {ErrorModel::none, ErrorModel::poisson, ErrorModel::floored,
                                   ErrorModel::azimuthal, ErrorModel::variance}) {
     for (const bool dark : {false, true}) {
       SCOPED_TRACE(::testing::Message()

@@ -130,7 +130,7 @@ RUN_ON_EACH_ENGINE(Moving);
 
 TEST_P(Moving, MatchesTheReferenceWithEachErrorModel) {
   for (const ErrorModel errors :
-       {ErrorModel::poisson, ErrorModel::azimuthal, ErrorModel::variance}) {
+       {ErrorModel::poisson, ErrorModel::floored, ErrorModel::azimuthal, ErrorModel::variance}) {
     expect_reference({.bins = 53, .range = Range{3, 36}}, errors);
   }
 }

@@ -182,8 +182,10 @@ Sums sum(const std::vector<Weight>& weights, std::size_t bins, const Pixels& pix
     if (std::isnan(raw)) continue;
     const double expected =
         sums.signal[bin] / sums.normalization[bin] * pixels.normalization[pixel];
-    if (errors == ErrorModel::poisson) sums.variance[bin] += c * c * std::max(raw, 1.0);
-    if (errors == ErrorModel::counts) sums.variance[bin] += c * c * std::max(raw, 0.0);
+    if (errors == ErrorModel::floored) sums.variance[bin] += c * c * std::max(raw, 1.0);
+    if (errors == ErrorModel::poisson || errors == ErrorModel::counts) {
+      sums.variance[bin] += c * c * std::max(raw, 0.0);
+    }
     if (errors == ErrorModel::variance) sums.variance[bin] += c * c * pixels.variance[pixel];
     if (errors == ErrorModel::azimuthal) {
       sums.variance[bin] += std::pow(c * (raw - pixels.dark[pixel] - expected), 2);

@@ -39,7 +39,8 @@ class Patterns {
 
   /// signal / normalization. Here and below, an empty bin is NaN.
   std::vector<double> intensity(std::size_t frame = 0) const;
-  /// The uncertainty of the intensity: √variance / normalization.
+  /// The uncertainty of the intensity: √variance / normalization. With ErrorModel::poisson and
+  /// hybrid it is at least that of one count in the bin.
   std::vector<double> sigma(std::size_t frame = 0) const;
   /// The spread of single pixels: √(variance / normalization_squared).
   std::vector<double> standard_deviation(std::size_t frame = 0) const;

@@ -75,7 +75,8 @@ class AzimuthalIntegrator(Geometry):
                 table. A stack gives x_0000.dat and so on.
             correctSolidAngle: Divides by each pixel's relative solid angle.
             variance: Of each pixel, for all frames or for each. It overrides `error_model`.
-            error_model: "poisson", "counts", "azimuthal", "variance" or None.
+            error_model: "poisson", "counts", "azimuthal", "hybrid", "variance" or None; or
+                "floored" for pyFAI's "poisson", which takes an empty pixel for one count.
             radial_range: The outer edges, in `unit`; by default the extent of unmasked pixels.
             azimuth_range: A sector in degrees, from the first value upward. It may cross ±180.
             mask: Non-zero where a pixel is left out. It adds to the detector's.

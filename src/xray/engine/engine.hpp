@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "ringlet/compute/queue.hpp"
+#include "xray/engine/error_models.hpp"
 #include "xray/engine/markers.hpp"
 #include "xray/engine/pattern_data.hpp"
 #include "xray/engine/pixel_terms.hpp"
@@ -32,9 +33,7 @@ struct Batch {
   bool is_resident() const { return std::holds_alternative<compute::Buffer<std::byte>>(pixels); }
 
   /// The least variance of a pixel, if that is taken from its count.
-  float variance_floor() const {
-    return errors == ErrorModel::poisson || errors == ErrorModel::floored ? 1 : 0;
-  }
+  float variance_floor() const { return pixel_variance_floor(errors); }
 
   /// Frames [first, first + frames) of it.
   Batch part(std::size_t first, std::size_t frames) const {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "xray/engine/error_models.hpp"
 #include "xray/engine/pattern_data.hpp"
 
 namespace ringlet::xray {
@@ -16,7 +17,7 @@ constexpr std::size_t task_bins = 32 * piece_bins;
 template <class Real>
 void divide_piece(const PatternData& data, std::size_t frame, Quotient quotient, double empty,
                   std::size_t first, std::size_t count, Real* out) {
-  std::array<std::array<double, piece_bins>, 2> room;
+  std::array<std::array<double, piece_bins>, 4> room;
   const auto sums = [&](Sum which, double* wide) -> const double* {
     if (!data.narrow) return &data.sum(frame, which)[first];
     data.narrow->frames[frame].widen(which, first, {wide, count});
@@ -34,8 +35,25 @@ void divide_piece(const PatternData& data, std::size_t frame, Quotient quotient,
     }
   };
   if (quotient == Quotient::intensity) return store([](double s, double n) { return s / n; });
-  if (is_spread) return store([](double v, double n2) { return std::sqrt(v / n2); });
-  store([](double v, double n) { return std::sqrt(v) / std::abs(n); });
+  const auto spread = [](double v, double n2) { return std::sqrt(v / n2); };
+  const auto sigma = [](double v, double n) { return std::sqrt(v) / std::abs(n); };
+  is_spread ? store(spread) : store(sigma);
+  if (!has_bin_floor(data.errors)) return;
+
+  const auto may_be_floored = [&](std::size_t bin) { return above[bin] < 1 && below[bin] != 0; };
+  std::size_t bin = 0;
+  while (bin < count && !may_be_floored(bin)) ++bin;
+  if (bin == count) return;
+  const double* plain = is_spread ? sums(Sum::normalization, room[2].data()) : below;
+  const double* squared = is_spread ? below : sums(Sum::normalization_squared, room[2].data());
+  const double* pixels = sums(Sum::count, room[3].data());
+  for (; bin < count; ++bin) {
+    if (!may_be_floored(bin)) continue;
+    const double one = weight_of_one_count(plain[bin], squared[bin], pixels[bin]);
+    if (above[bin] >= one * one) continue;
+    out[first + bin] =
+        static_cast<Real>(one / (is_spread ? std::sqrt(below[bin]) : std::abs(below[bin])));
+  }
 }
 
 }  // namespace

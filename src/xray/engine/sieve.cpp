@@ -119,7 +119,7 @@ struct Clipping {
 
 void clip(const SigmaClip& options, ErrorModel errors, Passes& passes) {
   const bool trusts_variance = errors == ErrorModel::poisson || errors == ErrorModel::counts ||
-                               errors == ErrorModel::variance;
+                               errors == ErrorModel::floored || errors == ErrorModel::variance;
   // Equal values must not be dropped for the rounding of their mean.
   const double least_width = passes.is_single() ? 2e-6 : 1e-14;
   std::vector<Clipping> cells(passes.cells());

@@ -95,11 +95,9 @@ DeviceRig::DeviceRig(const compute::Queue& queue, const Rig& rig)
 }
 
 PlanlessKernels::Variant PlanlessKernels::Variant::of(const Batch& batch) {
-  const bool from_counts =
-      batch.errors == ErrorModel::poisson || batch.errors == ErrorModel::counts;
   return {batch.dtype, batch.variances.dtype(),
           batch.errors == ErrorModel::variance ? 2
-          : from_counts                        ? 1
+          : is_counted(batch.errors)           ? 1
                                                : 0,
           batch.markers.ranges().size(), batch.markers.first_overload().has_value()};
 }

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "xray/engine/error_models.hpp"
 #include "xray/engine/sieve.hpp"
 #include "xray/native/convert.hpp"
 
@@ -53,7 +54,7 @@ class StripKernel {
         first_row_((band_.first_strip + strip) * tile_rows),
         rows_(std::min(tile_rows, pass.plan.shape.rows - first_row_)),
         pixel_bytes_(size_of(pass.dtype)),
-        floor_(pass.errors == ErrorModel::poisson ? 1 : 0),
+        floor_(pixel_variance_floor(pass.errors)),
         convert_pixels_(find_converter<Real>(pass.dtype)),
         convert_variances_(find_converter<Real>(pass.variance_dtype)),
         convert_terms_(find_converter<Real>(dtype_of<Real>())) {
@@ -61,7 +62,7 @@ class StripKernel {
   }
 
   void run() {
-    const bool counted = pass_.errors == ErrorModel::poisson || pass_.errors == ErrorModel::counts;
+    const bool counted = is_counted(pass_.errors);
     if (pass_.errors == ErrorModel::variance || (counted && !pass_.terms.dark.empty())) {
       sum_tiles<VarianceRule::own_plane>();
     } else if (counted) {

@@ -65,7 +65,7 @@ class OpenclEngine final : public Engine {
     using Variance = KernelVariant::Variance;
     const bool dark = !device_plan_.dark.empty();
     Variance variance = batch.errors == ErrorModel::variance ? Variance::supplied : Variance::none;
-    if (batch.errors == ErrorModel::poisson || batch.errors == ErrorModel::counts) {
+    if (is_counted(batch.errors)) {
       variance = dark ? Variance::before_dark : Variance::from_signal;
     }
     const KernelVariant variant{
