@@ -43,6 +43,7 @@ def assert_agrees(found: Array, expected: Array, tolerance: float) -> None:
 def test_real_frames(case: str, split: str, device: str, tmp_path: Path) -> None:
     folder = real_data() / "cases" / case
     arguments = json.loads((folder / "case.json").read_text())["arguments"]
+    arguments[arguments.index("--errors") + 1] = "floored"  # pyFAI's "poisson"
     output = tmp_path / "pattern.xye"
     options = f"--split {split} --frames 0:1 --device {device}"
     run("integrate", *arguments, options, "-o", output, cwd=folder)
