@@ -67,6 +67,11 @@ def filters() -> dict[str, Any]:
         "bitshuffle_alone": plugin.Bitshuffle(cname="none"),
         "lz4": plugin.LZ4(),
         "zstd": plugin.Zstd(),
+        "lzf": {"compression": "lzf"},
+        "lzf_shuffled": {"compression": "lzf", "shuffle": True, "fletcher32": True},
+        "blosc": plugin.Blosc("blosclz"),
+        "blosc_bits": plugin.Blosc("lz4", shuffle=plugin.Blosc.BITSHUFFLE),
+        "blosc_zstd": plugin.Blosc("zstd"),
         "gzip": {"compression": "gzip", "shuffle": True, "fletcher32": True},
         "plain": {},
     }
@@ -104,8 +109,8 @@ def test_an_installed_filter_is_used_and_an_absent_one_named() -> None:
     plugin = pytest.importorskip("hdf5plugin")
     frames = random_frames("<u2")
     np.save("plain.npy", frames)
-    with h5py.File("blosc.h5", "w") as file:
-        file.create_dataset("frames", data=frames, **plugin.Blosc())
+    with h5py.File("bzip2.h5", "w") as file:
+        file.create_dataset("frames", data=frames, **plugin.BZip2())
     write_poni()
     call = "--poni g.poni --bins 50 --sum 3"
 
@@ -113,11 +118,11 @@ def test_an_installed_filter_is_used_and_an_absent_one_named() -> None:
         return [line for line in text.splitlines() if not line.startswith("#")]
 
     found = run(
-        "integrate blosc.h5", call, env=os.environ | {"HDF5_PLUGIN_PATH": plugin.PLUGIN_PATH}
+        "integrate bzip2.h5", call, env=os.environ | {"HDF5_PLUGIN_PATH": plugin.PLUGIN_PATH}
     )
     assert numbers(found.stdout) == numbers(run("integrate plain.npy", call).stdout)
-    message = refused(1, "integrate blosc.h5", call, env=os.environ | {"HDF5_PLUGIN_PATH": "."})
-    assert "blosc.h5" in message
+    message = refused(1, "integrate bzip2.h5", call, env=os.environ | {"HDF5_PLUGIN_PATH": "."})
+    assert "bzip2.h5" in message
     assert "HDF5_PLUGIN_PATH" in message
 
 

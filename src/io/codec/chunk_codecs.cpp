@@ -1,13 +1,16 @@
 #include "io/codec/chunk_codecs.hpp"
 
+#include <blosc.h>
 #include <fmt/core.h>
 #include <lz4.h>
+#include <lzf.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <memory>
 
 #include "io/codec/big_endian.hpp"
@@ -87,6 +90,38 @@ std::size_t decode_zstd(std::span<const std::byte> stream, std::span<std::byte> 
   const std::size_t size = ZSTD_decompressDCtx(context.get(), decoded.data(), decoded.size(),
                                                stream.data(), stream.size());
   if (ZSTD_isError(size) != 0) throw CodecError(fmt::format("zstd: {}", ZSTD_getErrorName(size)));
+  return size;
+}
+
+std::size_t decode_lzf(std::span<const std::byte> block, std::span<std::byte> decoded) {
+  constexpr std::size_t longest = std::numeric_limits<unsigned>::max();
+  // liblzf reads the first byte whatever the length.
+  const unsigned size =
+      block.empty() || block.size() > longest
+          ? 0
+          : lzf_decompress(block.data(), static_cast<unsigned>(block.size()), decoded.data(),
+                           static_cast<unsigned>(std::min(decoded.size(), longest)));
+  if (size == 0) throw CodecError("LZF: the block is damaged or too long");
+  return size;
+}
+
+std::size_t blosc_size(std::span<const std::byte> chunk) {
+  std::size_t size = 0;
+  if (blosc_cbuffer_validate(chunk.data(), chunk.size(), &size) != 0) {
+    throw CodecError("Blosc: the header is damaged");
+  }
+  return size;
+}
+
+std::size_t decode_blosc(std::span<const std::byte> chunk, std::span<std::byte> decoded) {
+  const std::size_t size = blosc_size(chunk);
+  if (size > decoded.size()) {
+    throw CodecError(fmt::format("the chunk claims {} bytes instead of {}", size, decoded.size()));
+  }
+  // The plain blosc_decompress holds a global lock.
+  if (blosc_decompress_ctx(chunk.data(), decoded.data(), size, 1) != static_cast<int>(size)) {
+    throw CodecError("Blosc: a block does not decode to its stated size");
+  }
   return size;
 }
 

@@ -24,6 +24,14 @@ std::size_t decode_zlib(std::span<const std::byte> stream, std::span<std::byte> 
 
 std::size_t decode_zstd(std::span<const std::byte> stream, std::span<std::byte> decoded);
 
+/// Filter 32000, h5py's own: one bare LZF block.
+std::size_t decode_lzf(std::span<const std::byte> block, std::span<std::byte> decoded);
+
+/// The size that a chunk of filter 32001, Blosc, says it decodes to.
+std::size_t blosc_size(std::span<const std::byte> chunk);
+
+std::size_t decode_blosc(std::span<const std::byte> chunk, std::span<std::byte> decoded);
+
 /// Undoes filter 2, which stores byte 0 of every element, then byte 1, and so on.
 void unshuffle_bytes(std::span<const std::byte> shuffled, std::size_t element_size,
                      std::byte* decoded);

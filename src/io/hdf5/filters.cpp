@@ -39,6 +39,10 @@ std::string name_of(const Filter& filter, std::string_view stored_name) {
   switch (filter.id) {
     case H5Z_FILTER_DEFLATE:
       return "gzip";
+    case lzf_filter:
+      return "LZF";
+    case blosc_filter:
+      return "Blosc";
     case lz4_filter:
       return "LZ4";
     case zstd_filter:
@@ -52,8 +56,15 @@ std::string name_of(const Filter& filter, std::string_view stored_name) {
   }
 }
 
-/// The size that `stored` says it decodes to, for the three filters that are lent to libhdf5.
+/// The size that `stored` says it decodes to, for the filters that are lent to libhdf5.
 std::uint64_t stated_size(const Filter& filter, std::span<const std::byte> stored) {
+  if (filter.id == blosc_filter) return blosc_size(stored);
+  // An LZF block does not say. Three bytes of it stand for 264 at the most.
+  if (filter.id == lzf_filter) {
+    const std::uint64_t most = 88 * std::uint64_t{stored.size()};
+    const std::uint64_t chunk = parameter(filter, 2);  // without what other filters have added
+    return chunk == 0 ? most : std::min(most, chunk + chunk / 4 + 1024);
+  }
   if (filter.id == zstd_filter) return ZSTD_getFrameContentSize(stored.data(), stored.size());
   if (filter.id == bitshuffle_filter && parameter(filter, 4) == 0) return stored.size();
   if (stored.size() < 8) throw CodecError("the chunk has no room for its header");
@@ -66,6 +77,8 @@ std::size_t undo(const Filter& filter, std::span<const std::byte> stored,
   if (filter.id == H5Z_FILTER_DEFLATE) return decode_zlib(stored, room);
   if (filter.id == zstd_filter) return decode_zstd(stored, room);
   if (filter.id == lz4_filter) return decode_lz4_chunk(stored, room);
+  if (filter.id == lzf_filter) return decode_lzf(stored, room);
+  if (filter.id == blosc_filter) return decode_blosc(stored, room);
   const bool shuffle = filter.id == H5Z_FILTER_SHUFFLE;
   const std::uint64_t size = shuffle ? stored.size() : stated_size(filter, stored);
   if (size > room.size()) {
@@ -127,13 +140,13 @@ bool Filter::built_in() const {
     const unsigned compressor = parameter(*this, 4);
     return compressor == 0 || compressor == with_lz4 || compressor == with_zstd;
   }
-  return id == H5Z_FILTER_DEFLATE || id == H5Z_FILTER_SHUFFLE || id == H5Z_FILTER_FLETCHER32 ||
-         id == lz4_filter || id == zstd_filter;
+  return compresses() || id == H5Z_FILTER_SHUFFLE || id == H5Z_FILTER_FLETCHER32;
 }
 
 bool Filter::compresses() const {
   if (id == bitshuffle_filter) return parameter(*this, 4) != 0;
-  return id == H5Z_FILTER_DEFLATE || id == lz4_filter || id == zstd_filter;
+  return id == H5Z_FILTER_DEFLATE || id == lzf_filter || id == blosc_filter || id == lz4_filter ||
+         id == zstd_filter;
 }
 
 bool Filter::is_bitshuffle_lz4(std::size_t element_size) const {
@@ -189,6 +202,8 @@ void register_filters() {
   const H5Z_class2_t codecs[] = {
       {H5Z_CLASS_T_VERS, bitshuffle_filter, 1, 1, "bitshuffle", nullptr,
        complete_bitshuffle_parameters, run_filter<bitshuffle_filter>},
+      {H5Z_CLASS_T_VERS, lzf_filter, 1, 1, "lzf", nullptr, nullptr, run_filter<lzf_filter>},
+      {H5Z_CLASS_T_VERS, blosc_filter, 1, 1, "blosc", nullptr, nullptr, run_filter<blosc_filter>},
       {H5Z_CLASS_T_VERS, lz4_filter, 1, 1, "lz4", nullptr, nullptr, run_filter<lz4_filter>},
       {H5Z_CLASS_T_VERS, zstd_filter, 1, 1, "zstd", nullptr, nullptr, run_filter<zstd_filter>}};
   for (const H5Z_class2_t& codec : codecs) {

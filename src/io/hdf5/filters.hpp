@@ -10,6 +10,8 @@
 
 namespace ringlet::io::hdf5 {
 
+constexpr H5Z_filter_t lzf_filter = 32000;
+constexpr H5Z_filter_t blosc_filter = 32001;
 constexpr H5Z_filter_t lz4_filter = 32004;
 constexpr H5Z_filter_t bitshuffle_filter = 32008;
 constexpr H5Z_filter_t zstd_filter = 32015;
@@ -34,7 +36,7 @@ std::vector<Filter> filters_of(hid_t creation_properties);
 void decode_chunk(std::span<const Filter> filters, std::uint32_t skipped,
                   std::span<const std::byte> stored, std::span<std::byte> decoded);
 
-/// Gives libhdf5 the bitshuffle, LZ4 and zstd decoders for which it has no plugin.
+/// Gives libhdf5 those of the built-in decoders for which it has no plugin.
 void register_filters();
 
 /// Declares the chunks of a new dataset, written with H5Dwrite_chunk, to be bitshuffle-LZ4.

@@ -122,6 +122,8 @@ def chunks():
         for options in (
             *(hdf5plugin.Bitshuffle(64, cname=name) for name in ("none", "lz4", "zstd")),
             hdf5plugin.LZ4(128),
+            {"compression": "lzf", "shuffle": True},
+            *(hdf5plugin.Blosc(name) for name in ("blosclz", "lz4", "zstd")),
             {**hdf5plugin.Zstd(), "shuffle": True, "dtype": "f8"},
             {"compression": "gzip", "shuffle": True, "dtype": "u4"},
             {"fletcher32": True, "shuffle": True},
