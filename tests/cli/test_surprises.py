@@ -70,10 +70,11 @@ def test_repeated_image_numbers_are_refused(source: int, target: int) -> None:
     assert "image numbers" in refused(1, "integrate", MASTER, "--skip-missing")
 
 
-def test_an_aborted_scan_is_noted() -> None:
+def test_an_aborted_scan_lacks_its_last_frames() -> None:
     assert notes(MASTER) == ""
     write_part(3, [5], 5, 5)
-    assert "s_master.h5 holds 5 of the 6 frames" in notes(MASTER)
+    assert "ends after 5 of the 6 frames" in refused(1, "integrate", MASTER, "-o x.nxs")
+    assert_array_equal(levels(MASTER, "--skip-missing"), [1, 2, 3, 4, 5, NAN])
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])
@@ -96,7 +97,7 @@ def test_a_newer_format_is_read_or_named_but_never_skipped() -> None:
     try:
         assert_array_equal(levels(MASTER, "--skip-missing"), [1, 2, 3, 4, 5, 6])
     except AssertionError:
-        assert "newer libhdf5 than" in refused(1, "integrate", MASTER, "--skip-missing")
+        assert "needs libhdf5 2.0 or later" in refused(1, "integrate", MASTER, "--skip-missing")
 
 
 @pytest.mark.parametrize("chunks", [None, (1, 1, 4, 4), (2, 3, 4, 4)])

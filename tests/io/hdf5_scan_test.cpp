@@ -24,12 +24,7 @@ std::ptrdiff_t files_in(const std::string& folder) {
 }
 
 std::vector<std::size_t> masked(const io::FrameReader& reader) {
-  const Frames mask = reader.pixel_mask();
-  std::vector<std::size_t> pixels;
-  for (std::size_t i = 0; i < mask.shape().size(); ++i) {
-    if (mask.values<std::uint8_t>()[i] != 0) pixels.push_back(i);
-  }
-  return pixels;
+  return marked(reader.pixel_mask());
 }
 
 void expect_near(const std::array<double, 3>& actual, const std::array<double, 3>& expected) {
@@ -265,10 +260,9 @@ TEST_F(Hdf5Scan, ReadsInterleavedTiledAndNumberedSources) {
   EXPECT_EQ(read(*open("tiled"), 1), tiles);
 
   Builder(folder_ / "1.h5").empty("d", {2, rows, columns}, chunked({1, rows, columns}));
-  EXPECT_TRUE(
-      throws<MissingFrameError>([&] { read(*open("tiled"), 1); }, {"1.h5", "never written"}));
+  EXPECT_EQ(marked(open("tiled")->frame_mask(1)).size(), rows * columns);
   fs::remove(folder_ / "1.h5");
-  EXPECT_TRUE(throws<MissingFrameError>([&] { read(*open("tiled"), 1); }, {"1.h5", "missing"}));
+  EXPECT_EQ(marked(open("tiled")->frame_mask(1)).at(0), rows * columns);
   EXPECT_TRUE(throws<MissingFrameError>([&] { read(*open("numbered"), 3); }, {"1.h5", "missing"}));
   EXPECT_EQ(read(*open("numbered"), 5), images(5));
 }

@@ -33,6 +33,15 @@ inline Pixels read(const io::FrameReader& reader, std::size_t frame) {
   return pixels;
 }
 
+/// The pixels that are set in a mask, which may be empty.
+inline std::vector<std::size_t> marked(const Frames& mask) {
+  std::vector<std::size_t> pixels;
+  for (std::size_t i = 0; !mask.empty() && i < mask.shape().size(); ++i) {
+    if (mask.values<std::uint8_t>()[i] != 0) pixels.push_back(i);
+  }
+  return pixels;
+}
+
 inline Handle space_of(const Sizes& sizes) {
   return Handle(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <limits>
@@ -25,7 +26,12 @@ struct DriverFile : H5FD_t {
   haddr_t size = 0;
   haddr_t allocated = 0;
   std::shared_ptr<int> write_error = std::make_shared<int>(0);
+  /// The size, the time of change and the count of read_files_afresh() as it was opened.
+  std::array<std::int64_t, 4> version{};
+  bool is_read_only = false;
 };
+
+std::int64_t fresh_starts = 0;  // guarded by the library's lock
 
 /// A read into `buffer` is noted and not carried out. Guarded by the library's lock.
 struct Probe {
@@ -59,10 +65,15 @@ H5FD_t* open_file(const char* name, unsigned flags, hid_t /*access*/, haddr_t /*
     if (descriptor >= 0) ::close(descriptor);
     return nullptr;
   }
-  return new (std::nothrow) DriverFile{{},
-                                       std::make_shared<SharedFile>(descriptor, name),
-                                       {status.st_dev, status.st_ino},
-                                       static_cast<haddr_t>(status.st_size)};
+  return new (std::nothrow)
+      DriverFile{{},
+                 std::make_shared<SharedFile>(descriptor, name),
+                 {status.st_dev, status.st_ino},
+                 static_cast<haddr_t>(status.st_size),
+                 0,
+                 std::make_shared<int>(0),
+                 {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, fresh_starts},
+                 (flags & H5F_ACC_RDWR) == 0};
 }
 
 herr_t read_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t address,
@@ -142,14 +153,20 @@ hid_t register_driver() {
   driver.open = open_file;
   driver.close = close_file;
   driver.cmp = [](const H5FD_t* a, const H5FD_t* b) {
-    if (self(a).identity == self(b).identity) return 0;
-    return self(a).identity < self(b).identity ? -1 : 1;
+    if (self(a).identity != self(b).identity) return self(a).identity < self(b).identity ? -1 : 1;
+    // libhdf5 shares what it has read of a file among all who open it.
+    const bool both_read = self(a).is_read_only && self(b).is_read_only;
+    if (!both_read || self(a).version == self(b).version) return 0;
+    return self(a).version < self(b).version ? -1 : 1;
   };
   driver.query = [](const H5FD_t*, unsigned long* features) {
     *features = H5FD_FEAT_DATA_SIEVE | H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
     return 0;
   };
-  driver.get_eoa = [](const H5FD_t* file, H5FD_mem_t) { return self(file).allocated; };
+  driver.get_eoa = [](const H5FD_t* file, H5FD_mem_t) {
+    // A writer that flushes only a dataset leaves the old end of the file in the superblock.
+    return std::max(self(file).allocated, self(file).is_read_only ? self(file).size : 0);
+  };
   driver.set_eoa = [](H5FD_t* file, H5FD_mem_t, haddr_t end) {
     self(file).allocated = end;
     return 0;
@@ -209,6 +226,10 @@ const DriverFile& driver_file(hid_t file, const std::string& path) {
 Handle open_for_reading(const std::string& path) {
   const Handle access = file_access(path);
   return own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), path, "open it as HDF5");
+}
+
+void read_files_afresh() {
+  ++fresh_starts;
 }
 
 CreatedFile create_for_writing(const std::string& path, const std::string& shown_path,

@@ -23,6 +23,10 @@ namespace ringlet::io::hdf5 {
 /// Takes no file lock. Throws FileError.
 Handle open_for_reading(const std::string& path);
 
+/// Files that are opened after this share nothing with those that are open for reading. Without
+/// it, an unchanged virtual dataset would keep its sources as they were.
+void read_files_afresh();
+
 struct CreatedFile {
   Handle handle;
   std::shared_ptr<const int> write_error;  ///< the errno of the first failed write, or 0

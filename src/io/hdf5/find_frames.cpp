@@ -142,10 +142,7 @@ FramePlace find_frames(const Node& root, const std::string& path) {
   constexpr std::size_t most_listed = 8;
   std::string list;
   for (std::size_t i = 0; i < std::min(found.size(), most_listed); ++i) {
-    const FramePlace& place = found[i].place;
-    list +=
-        (i == 0 ? "" : ", ") +
-        printable(place.links.size() > 1 ? place.group : child_path(place.group, place.links[0]));
+    list += (i == 0 ? "" : ", ") + printable(found[i].place.path());
   }
   throw FileError(
       file,

@@ -11,6 +11,9 @@ namespace ringlet::io::hdf5 {
 struct FramePlace {
   std::string group;
   std::vector<std::string> links;
+
+  /// Of the dataset, or of the group if there are several.
+  std::string path() const { return links.size() > 1 ? group : child_path(group, links[0]); }
 };
 
 /// Takes the dataset at `path`, or looks for frames beneath the group there. Needs the lock.

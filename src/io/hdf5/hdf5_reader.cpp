@@ -3,45 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <limits>
 #include <set>
 
 #include "core/limits.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
-#include "core/visit.hpp"
+#include "io/hdf5/corrections.hpp"
+#include "io/hdf5/coverage.hpp"
 #include "io/hdf5/master.hpp"
 #include "io/hdf5/safe_reading.hpp"
 #include "io/hdf5/series.hpp"
-#include "io/hdf5/stack.hpp"
+#include "io/hdf5/sources.hpp"
 
 namespace ringlet::io::hdf5 {
 namespace {
 
-constexpr std::size_t stacks_kept = 32;  // each holds one descriptor
 constexpr std::size_t longest_series = 1 << 24;
-
-/// Throws MissingFrameError, ending in `consequence`, unless `node` exists.
-Node existing(Node node, std::string_view consequence) {
-  if (node.exists()) return node;
-  const std::string what =
-      node.file_is_missing() ? "the file" : "the dataset " + printable(node.address().path);
-  throw MissingFrameError(node.address().file, fmt::format("{} is missing{}", what, consequence));
-}
-
-/// A data file that cannot be opened, as a crashed acquisition leaves one, counts as missing.
-Node open_data(const Address& address, const std::string& consequence) {
-  std::optional<Node> node;
-  try {
-    node = Node::open(address);
-  } catch (const LibraryLimitError&) {
-    throw;
-  } catch (const FileError& error) {
-    const std::string cause = std::string(error.what()).substr(error.path().size() + 2);
-    throw MissingFrameError(error.path(), cause + consequence);
-  }
-  return existing(std::move(*node), consequence);
-}
 
 /// Refuses a dataset for which libhdf5 would make up fill values.
 void require_written(const Node& node) {
@@ -86,94 +64,84 @@ std::vector<double> series_in(const Node& node, std::size_t limit, std::size_t l
   return values;
 }
 
-/// NXmx rejects a pixel on the low 16 bits; the others only describe it.
-void add_to_mask(const FrameView& flags, std::span<std::uint8_t> mask) {
-  visit_dtype(flags.dtype(), [&]<class T>() {
-    const T* values = flags.values<T>().data();
-    std::uint8_t* bad = mask.data();
-    for (std::size_t i = 0, size = mask.size(); i < size; ++i) {
-      if constexpr (std::is_integral_v<T>) {
-        bad[i] |= static_cast<std::uint16_t>(values[i]) != 0;
-      } else {
-        bad[i] |= values[i] != 0;
-      }
-    }
-  });
-}
-
 class Reader final : public FrameReader {
  public:
   Reader(const std::string& path, const std::string& dataset);
 
   const FrameFileInfo& info() const override { return info_; }
+  void read(std::size_t frame, std::span<std::byte> pixels) const override;
+  std::optional<StoredChunk> stored_chunk(std::size_t frame) const override;
 
-  void read(std::size_t frame, std::span<std::byte> pixels) const override {
-    const Located found = locate(frame);
-    found.stack->read(found.plane, pixels, frame, slabs_);
+  Frames pixel_mask() const override { return corrections_->pixel_mask(); }
+  Frames pending_flat() const override { return corrections_->pending_flat(); }
+  Frames frame_mask(std::size_t frame) const override;
+
+  Frames gaps() const override {
+    return coverage_->gaps().empty() ? Frames() : Frames(coverage_->gaps().view());
   }
 
-  std::optional<StoredChunk> stored_chunk(std::size_t frame) const override {
-    const Located found = locate(frame);
-    return found.stack->stored_chunk(found.plane, frame);
+  bool has_frame_masks() const override {
+    return corrections_->has_frame_masks() || coverage_->has_frame_masks();
   }
 
-  Frames pixel_mask() const override;
   std::optional<std::vector<double>> read_series(const std::string& dataset) const override;
   std::vector<std::string> data_files() const override;
   std::vector<std::string> notes() const override { return notes_; }
 
+  std::vector<std::string> linked_files() const override {
+    return hdf5_linked_files(root_.address().file);
+  }
+
   bool has_gaps() const override {
     const auto is_short = [](const Segment& segment) { return segment.stored < segment.frames; };
-    return std::ranges::any_of(segments_, is_short) || !missing_files().empty();
+    return scan_.held < scan_.frames || std::ranges::any_of(segments_, is_short) ||
+           !missing_files().empty();
   }
 
   /// What a master says holds for each of its frames.
   std::optional<Header> frame_header(std::size_t /*frame*/) const override { return info_.header; }
 
-  Instrument instrument() const override {
-    if (detector_.empty()) return {};
-    const Lock lock;
-    return read_instrument(root_.at(detector_), channel_name_);
-  }
+  Instrument instrument() const override { return instrument_; }
 
  private:
-  struct Located {
-    std::shared_ptr<const Stack> stack;
-    Plane plane;
-  };
+  using Segments = std::vector<Segment>;
 
   static Node open_root(const std::string& path);
+  Node detector() const;
   void describe_without_data();
   void choose_channel(const Node& group, const std::string& wanted);
-  std::shared_ptr<const Stack> stack_at(const Address& address, std::size_t frame) const;
+  void announce(std::optional<std::size_t> expected);
+  Segments::const_iterator segment_of(std::size_t frame) const;
   Located locate(std::size_t frame) const;
-  Located resolve(Located start, std::size_t frame) const {
-    std::size_t sources = 0;
-    return resolve(std::move(start), frame, 0, sources);
-  }
-  Located resolve(Located start, std::size_t frame, int depth, std::size_t& sources) const;
+  bool goes_on_after(std::size_t frame) const;
 
   Node root_;
+  Sources sources_;
   std::string detector_;
-  std::vector<Segment> segments_;
+  Segments segments_;
   FrameFileInfo info_;
+  Instrument instrument_;
+  ScanLayout scan_;
   std::vector<std::string> notes_;
-  std::size_t line_frames_ = 1;  // along the second axis of a mesh scan
-  std::size_t channels_ = 1;
-  std::size_t channel_ = 0;
-  std::string channel_name_;
-  Recent<Address, Stack> stacks_;
-  SlabCache slabs_;
+  std::unique_ptr<const Coverage> coverage_;
+  std::unique_ptr<const Corrections> corrections_;
 };
 
 Node Reader::open_root(const std::string& path) {
   const Lock lock;
+  read_files_afresh();
   Node root = Node::open({path, "/"});
   if (!root.exists()) throw FileError(path, "no such file");
   return root;
 }
 
-Reader::Reader(const std::string& path, const std::string& dataset) : root_(open_root(path)) {
+/// Absent if there is none.
+Node Reader::detector() const {
+  return detector_.empty() ? Node::absent(root_.address()) : root_.at(detector_);
+}
+
+Reader::Reader(const std::string& path, const std::string& dataset)
+    : root_(open_root(path)), sources_(root_) {
   FramePlace place;
   std::string channel;
   bool has_channels = false;
@@ -190,51 +158,79 @@ Reader::Reader(const std::string& path, const std::string& dataset) : root_(open
     place = find_frames(root_, where);
     detector_ = find_detector(root_, place);
     if (!detector_.empty()) {
-      const Node detector = root_.at(detector_);
-      info_.detector = detector.at("description").text();
-      info_.header = read_header(detector);
+      const Node group = detector();
+      info_.detector = group.peek("description").text();
+      info_.header = read_header(root_.peek(entry_of(place)), group);
       // One numbered link that was asked for by name is not the whole scan.
       const bool whole =
           child_path(place.group, place.links[0]) != where || place.links[0] == "data";
-      if (whole) expected = expected_frames(detector);
+      if (whole) expected = expected_frames(group);
     }
-    Series series = number_frames(root_, place, expected, !channel.empty());
+    const SecondAxis stated = channel.empty()       ? SecondAxis::unknown
+                              : channel == "frames" ? SecondAxis::frames
+                                                    : SecondAxis::channels;
+    Series series = number_frames(root_, place, expected, stated);
     segments_ = std::move(series.segments);
     has_channels = series.has_channels;
   }
+  if (has_channels) sources_.expect_channels();
   info_.format = "HDF5";
-  info_.dataset = place.links.size() > 1 ? place.group : child_path(place.group, place.links[0]);
-  info_.frames = segments_.back().first + segments_.back().frames;
+  info_.dataset = place.path();
+  scan_.held = segments_.back().first + segments_.back().frames;
 
   const auto first = std::ranges::find_if(segments_, &Segment::opened);
   std::shared_ptr<const Stack> stack;
   if (first == segments_.end()) {
     describe_without_data();
   } else {
-    stack = stack_at(first->address, first->first);
+    stack = sources_.at(first->address, first->first);
     info_.shape = stack->shape();
     info_.dtype = stack->dtype();
     info_.compression = stack->compression();
-    (has_channels ? channels_ : line_frames_) = stack->extent()[1];
+    (has_channels ? scan_.channels : scan_.line_frames) = stack->extent()[1];
   }
-  if (info_.frames == 0 || channels_ == 0 || line_frames_ == 0) {
+  if (scan_.held == 0 || scan_.channels == 0 || scan_.line_frames == 0) {
     throw FileError(path, printable(info_.dataset) + " holds no frames");
   }
-  if (expected && info_.frames < *expected) {
-    notes_.push_back(fmt::format("holds {} of the {} frames that nimages and ntrigger announce",
-                                 info_.frames, *expected));
-  }
-  if (has_channels) {
+  scan_.shape = info_.shape;
+  announce(expected);
+  {
     const Lock lock;
-    choose_channel(root_.at(place.group), channel);
+    if (has_channels) choose_channel(root_.at(place.group), channel);
+    instrument_ = read_instrument(root_.peek(entry_of(place)), detector(), scan_.channel_name);
+    info_.saturation = instrument_.saturation;
+    info_.underload = read_underload(detector(), scan_.channel_name);
   }
-  info_.saturation = instrument().saturation;
+  coverage_ = std::make_unique<Coverage>(
+      sources_, segments_, info_.shape, info_.dtype,
+      scan_.channels > 1 ? std::optional<hsize_t>(scan_.channel) : std::nullopt);
+  info_.stored_dtype = coverage_->stored_dtype();
+  corrections_ =
+      std::make_unique<Corrections>(sources_, root_, detector_, scan_, coverage_->region());
+  if (coverage_->has_modules()) {
+    if (const std::vector<std::string> lost = missing_files(); !lost.empty()) {
+      notes_.push_back(
+          fmt::format("lacks the file {}{}, so those pixels are left out", printable(lost[0]),
+                      lost.size() > 1 ? fmt::format(" and {} more", lost.size() - 1) : ""));
+    }
+  }
   if (stack && stack->is_virtual()) {
     try {
       info_.compression = locate(0).stack->compression();
     } catch (const FileError&) {
       info_.compression = "unknown";  // the error comes again when that frame is read
     }
+  }
+}
+
+/// The frames that a master announces and lacks are missing.
+void Reader::announce(std::optional<std::size_t> expected) {
+  // A number past any scan only tells the detector not to stop.
+  const bool is_short = expected > scan_.held && expected < limits::scan_frames / 4;
+  info_.frames = scan_.frames = is_short ? expected.value_or(0) : scan_.held;
+  if (is_short) {
+    notes_.push_back(fmt::format("holds {} of the {} frames that nimages and ntrigger announce",
+                                 scan_.held, scan_.frames));
   }
 }
 
@@ -258,147 +254,136 @@ void Reader::describe_without_data() {
 
 void Reader::choose_channel(const Node& group, const std::string& wanted) {
   std::vector<std::string> names = group.at("channel").texts();
-  if (names.size() != channels_) names.clear();
+  if (names.size() != scan_.channels) names.clear();
   std::string list;
   for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
   if (const auto named = std::ranges::find(names, wanted); named != names.end()) {
-    channel_ = named - names.begin();
+    scan_.channel = named - names.begin();
   } else if (!wanted.empty()) {
-    channel_ = to_count(parse_number(wanted)).value_or(channels_);
+    scan_.channel = to_count(parse_number(wanted)).value_or(scan_.channels);
   }
-  if (channel_ >= channels_) {
+  if (scan_.channel >= scan_.channels) {
     throw FileError(root_.address().file,
                     fmt::format("{} has no channel \"{}\"; choose from 0 to {}{}",
-                                printable(info_.dataset), printable(wanted), channels_ - 1,
+                                printable(info_.dataset), printable(wanted), scan_.channels - 1,
                                 list.empty() ? "" : " or " + printable(list)));
   }
-  if (!names.empty()) channel_name_ = names[channel_];
-  info_.header["channel"] = names.empty() ? std::to_string(channel_) : channel_name_;
-  info_.header["channels"] = names.empty() ? std::to_string(channels_) : list;
-  if (wanted.empty() && channels_ > 1) {
+  if (!names.empty()) scan_.channel_name = names[scan_.channel];
+  info_.header["channel"] = names.empty() ? std::to_string(scan_.channel) : scan_.channel_name;
+  info_.header["channels"] = names.empty() ? std::to_string(scan_.channels) : list;
+  if (wanted.empty() && scan_.channels > 1) {
     notes_.push_back(fmt::format(
         "has {} channels, and the first, {}, was used; add ::#{} to its name for the second",
-        channels_, info_.header["channel"], names.empty() ? "1" : names[1]));
+        scan_.channels, info_.header["channel"], names.empty() ? "1" : names[1]));
   }
 }
 
-std::shared_ptr<const Stack> Reader::stack_at(const Address& address, std::size_t frame) const {
-  return stacks_.get(address, stacks_kept, [&] {
-    const Lock lock;
-    return std::make_shared<Stack>(open_data(
-        address,
-        fmt::format("; it should hold frame {} of {}", frame, printable(root_.address().file))));
-  });
+Reader::Segments::const_iterator Reader::segment_of(std::size_t frame) const {
+  return std::ranges::upper_bound(segments_, frame, {}, &Segment::first) - 1;
 }
 
-Reader::Located Reader::locate(std::size_t frame) const {
+Located Reader::locate(std::size_t frame) const {
   if (frame >= info_.frames) {
     throw ArgumentError(fmt::format("there is no frame {} among {}", frame, info_.frames));
   }
-  const Segment& segment = *(std::ranges::upper_bound(segments_, frame, {}, &Segment::first) - 1);
+  if (frame >= scan_.held) {
+    throw MissingFrameError(root_.address().file,
+                            fmt::format("frame {} is missing: the scan ends after {} of the {} "
+                                        "frames that nimages and ntrigger announce",
+                                        frame, scan_.held, scan_.frames));
+  }
+  const Segment& segment = *segment_of(frame);
   if (segment.files > 1) {
     throw MissingFrameError(segment.address.file,
                             fmt::format("this data file and the next {} are missing or cut short; "
                                         "one should hold frame {} of {}",
                                         segment.files - 1, frame, printable(root_.address().file)));
   }
-  auto stack = stack_at(segment.address, frame);
-  // A file may have appeared, or been replaced, since the frames were counted.
+  auto stack = sources_.at(segment.address, frame);
+  // A file may have appeared since the frames were counted.
   if (stack->shape() != info_.shape || stack->dtype() != info_.dtype ||
-      stack->extent()[1] != channels_ * line_frames_ ||
-      (!segment.opened && stack->extent()[0] * line_frames_ > segment.frames)) {
+      stack->extent()[1] != scan_.channels * scan_.line_frames ||
+      (!segment.opened && stack->extent()[0] * scan_.line_frames > segment.frames)) {
     throw FileError(segment.address.file, "it does not fit the scan as that was when opened");
   }
   const std::size_t index = frame - segment.first;
-  const Plane plane{index / line_frames_, index % line_frames_ + channel_};
-  return resolve({std::move(stack), plane}, frame);
+  const Plane plane{index / scan_.line_frames, index % scan_.line_frames + scan_.channel};
+  return sources_.resolve({std::move(stack), plane}, frame);
 }
 
-/// Looks behind a virtual dataset. The result is the source if that holds the very same image.
-/// Otherwise it is `start`, for libhdf5 to put together from sources that are known to be there.
-Reader::Located Reader::resolve(Located start, std::size_t frame, int depth,
-                                std::size_t& sources) const {
-  const Stack& stack = *start.stack;
-  if (!stack.is_virtual()) return start;
-  const std::string& file = stack.address().file;
-  if (depth == limits::virtual_nesting) refuse_virtual_nesting(stack.address());
-  const std::vector<const Mapping*> covering = stack.covering(start.plane);
-  if ((sources += covering.size()) > limits::file_parts) refuse_virtual_sources(stack.address());
-  if (covering.empty()) {
-    throw MissingFrameError(file, fmt::format("the virtual dataset {} has no source for frame {}",
-                                              printable(stack.address().path), frame));
+/// Whether the data file after that of `frame` starts with data, so that the run did not end there.
+bool Reader::goes_on_after(std::size_t frame) const {
+  const auto next = segment_of(frame) + 1;
+  if (next == segments_.end() || next->frames == 0) return false;
+  try {
+    const Located image = locate(next->first);
+    Frames pixels(info_.dtype, info_.shape);
+    sources_.read(image, pixels.bytes(), next->first);
+    return !image.stack->is_blank(pixels.bytes());
+  } catch (const MissingFrameError&) {
+    return false;
   }
-  for (const Mapping* mapping : covering) {
-    auto source = stack_at(mapping->address_for(start.plane, file), frame);
-    const std::optional<Plane> plane = mapping->source_plane(start.plane, source->extent());
-    if (!plane) continue;
-    const bool same = covering.size() == 1 && source->shape() == stack.shape() &&
-                      source->dtype() == stack.dtype() &&
-                      mapping->target.takes_whole(stack.shape());
-    Located found = resolve({std::move(source), *plane}, frame, depth + 1, sources);
-    if (same) return found;
-    found.stack->require_readable(found.plane, frame);
-  }
-  return start;
 }
 
-Frames Reader::pixel_mask() const {
-  if (detector_.empty()) return {};
-  std::vector<Node> nodes;
-  {
-    const Lock lock;
-    nodes = find_masks(root_.at(detector_), channel_name_);
+void Reader::read(std::size_t frame, std::span<std::byte> pixels) const {
+  const Located image = locate(frame);
+  try {
+    sources_.read(image, pixels, frame);
+  } catch (const BlankEndError&) {
+    if (image.stack->is_growing() || !goes_on_after(frame)) throw;
   }
-  if (nodes.empty()) return {};
-  Frames mask(DType::uint8, info_.shape);
-  std::ranges::fill(mask.bytes(), std::byte{0});
-  for (Node& node : nodes) {
-    const auto stack =
-        std::make_shared<const Stack>(existing(std::move(node), "; it should hold the pixel mask"));
-    const Extent& extent = stack->extent();
-    const bool per_channel = channels_ > 1 && extent[0] == channels_;
-    if (stack->shape() != info_.shape || extent[1] != 1 || (extent[0] != 1 && !per_channel)) {
-      throw FileError(stack->address().file,
-                      fmt::format("the mask {} is {} of {}, not one image of {} like the frames",
-                                  printable(stack->address().path), extent[0] * extent[1],
-                                  to_string(stack->shape()), to_string(info_.shape)));
-    }
-    const Located found = resolve({stack, {per_channel ? channel_ : 0}}, 0);
-    Frames flags(stack->dtype(), info_.shape);
-    try {
-      found.stack->read(found.plane, flags.bytes(), 0, slabs_);
-    } catch (const MissingFrameError&) {
-      // Writers leave out the chunks of a mask that hold only the fill value.
-      found.stack->read_through_library(found.plane, flags.bytes(), 0);
-    }
-    add_to_mask(flags, mask.values<std::uint8_t>());
+  // Only some sources were looked at to answer has_frame_masks().
+  if (!coverage_->has_frame_masks() && !coverage_->frame_mask(image, frame).empty()) {
+    throw FileError(root_.address().file,
+                    fmt::format("the source of frame {} has another type or other gaps than those "
+                                "of the first frames; give the sources as separate inputs",
+                                frame));
+  }
+}
+
+std::optional<StoredChunk> Reader::stored_chunk(std::size_t frame) const {
+  const Located image = locate(frame);
+  try {
+    return sources_.stored_chunk(image, frame);
+  } catch (const BlankEndError&) {
+    if (image.stack->is_growing() || !goes_on_after(frame)) throw;
+    return {};
+  }
+}
+
+Frames Reader::frame_mask(std::size_t frame) const {
+  Frames stated = corrections_->frame_mask(frame);
+  if (!coverage_->has_frame_masks()) return stated;
+  Frames mask;
+  try {
+    mask = coverage_->frame_mask(locate(frame), frame);
+  } catch (const MissingFrameError&) {
+    return stated;  // Reading the frame says so.
+  }
+  if (mask.empty()) return stated;
+  if (!stated.empty()) {
+    const auto bad = mask.values<std::uint8_t>();
+    std::ranges::transform(bad, stated.values<std::uint8_t>(), bad.begin(), std::bit_or());
   }
   return mask;
 }
 
 std::optional<std::vector<double>> Reader::read_series(const std::string& dataset) const {
   const Lock lock;
-  return series_in(root_.at(dataset), std::max(2 * info_.frames, longest_series), line_frames_);
+  std::vector<double> values =
+      series_in(root_.at(dataset), std::max(2 * scan_.held, longest_series), scan_.line_frames);
+  // A monitor ends with its scan.
+  if (values.size() == scan_.held && scan_.frames <= longest_series) {
+    values.resize(scan_.frames, std::numeric_limits<double>::quiet_NaN());
+  }
+  return values;
 }
 
 std::vector<std::string> Reader::data_files() const {
   std::vector<std::string> files;
   std::set<std::string> seen{root_.address().file};
-  const auto add = [&](const std::string& file) {
+  for (const std::string& file : coverage_->files()) {
     if (seen.insert(file).second) files.push_back(file);
-  };
-  for (const Segment& segment : segments_) {
-    add(segment.address.file);
-    if (!segment.is_virtual) continue;
-    const auto stack = stack_at(segment.address, segment.first);
-    for (const Mapping& mapping : stack->mappings()) {
-      if (channels_ > 1 && !mapping.covers({mapping.target.axes[0].start, channel_})) continue;
-      mapping.visit_sources(stack->extent()[0], stack->address().file, [&](const Address& source) {
-        add(source.file);
-        std::error_code error;
-        return std::filesystem::exists(source.file, error);
-      });
-    }
   }
   return files;
 }

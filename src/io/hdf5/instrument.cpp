@@ -59,6 +59,11 @@ double metres_per(const Node& node, const std::string& units) {
                                                            {"angstrom", 1e-10},
                                                            {"a", 1e-10},
                                                            {"Å", 1e-10},
+                                                           {"\u212b", 1e-10},
+                                                           {"ang", 1e-10},
+                                                           {"angstroem", 1e-10},
+                                                           {"Ångström", 1e-10},
+                                                           {"ångström", 1e-10},
                                                            {"pm", 1e-12}};
   for (const auto& [spelling, metres] : known) {
     if (name == spelling) return metres;
@@ -182,17 +187,73 @@ std::optional<DetectorPose> read_pose(const Node& detector, const Instrument& kn
 
 Node first_of(const Node& group, std::initializer_list<std::string> paths) {
   for (const std::string& path : paths) {
-    if (Node node = group.at(path); node.exists()) return node;
+    if (Node node = group.peek(path); node.exists()) return node;
   }
-  return group.at(*paths.begin());
+  return group.peek(*paths.begin());
+}
+
+/// A monochromator's reading may be recorded for each frame, and then wavers a little.
+double steady_positive(const Node& node) {
+  const std::vector<double> values = node.numbers(nullptr, 1 << 24);
+  if (values.empty() || !std::ranges::all_of(values, [](double v) { return std::isfinite(v); })) {
+    refuse(node, "is not a number");
+  }
+  const auto [least, most] = std::ranges::minmax(values);
+  if (least <= 0) refuse(node, "is not above zero");
+  if (most > least * (1 + 1e-4)) refuse(node, "changes from frame to frame");
+  return (least + most) / 2;
+}
+
+/// The wavelength of photons whose energy `node` states, if it does so beyond doubt.
+std::optional<double> wavelength_of_energy(const Node& node, bool dectris) {
+  constexpr double electronvolt_metres = 1.239841984332e-6;
+  try {
+    const std::string units = lower_case(node.text("units"));
+    if (units == "kev") return electronvolt_metres / (1e3 * steady_positive(node));
+    if (units == "ev" ||
+        (units.empty() && dectris && node.address().path.ends_with("photon_energy"))) {
+      return electronvolt_metres / steady_positive(node);
+    }
+    return {};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// A counter stops when it is full, so that value only says "at least so many".
+std::optional<double> below_full_counter(const Node& detector, std::optional<double> saturation) {
+  const std::string description = lower_case(detector.peek("description").text());
+  // Dectris' detectors add up several readings, and pass the depth of their counters.
+  const bool is_one_reading = std::ranges::any_of(
+      std::array{"lambda", "medipix", "maxipix", "merlin", "excalibur"},
+      [&](const char* name) { return description.find(name) != description.npos; });
+  std::vector<double> depths;
+  for (const char* name : {"bit_depth_readout", "bit_depth_image"}) {
+    if (const std::optional<double> bits = detector.peek(name).number()) depths.push_back(*bits);
+  }
+  if (is_one_reading && depths.empty() && saturation) depths = {6, 12, 24};
+  for (const double bits : depths) {
+    const double full = std::exp2(bits) - 1;
+    if (bits >= 2 && bits <= 32 && (saturation ? *saturation == full : is_one_reading)) {
+      return full - 1;
+    }
+  }
+  return saturation;
 }
 
 }  // namespace
 
-Instrument read_instrument(const Node& detector, const std::string& channel) {
+std::optional<double> read_underload(const Node& detector, const std::string& channel) {
+  const std::string own = channel_group(detector, channel);
+  const std::optional<double> value =
+      first_of(detector, {own + "underload_value", "underload_value"}).number();
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+Instrument read_instrument(const Node& entry, const Node& detector, const std::string& channel) {
   Instrument result;
   // Only Dectris says what a value without units means.
-  const bool dectris = detector.at("detectorSpecific").exists();
+  const bool dectris = detector.peek("detectorSpecific").exists();
   const std::string metres = dectris ? "m" : "";
   const auto take = [&](auto& field, const Node& node, const auto& convert) {
     try {
@@ -217,17 +278,28 @@ Instrument read_instrument(const Node& detector, const std::string& channel) {
     };
   };
 
-  const std::string own = channel + "_channel/";
+  const std::string own = channel_group(detector, channel);
   take(result.saturation,
        first_of(detector, {own + "saturation_value", "saturation_value",
                            "detectorSpecific/countrate_correction_count_cutoff"}),
        constant);
   if (result.saturation <= 0.0) result.saturation.reset();  // how "not set" is written
+  result.saturation = below_full_counter(detector, result.saturation);
   take(result.flatfield_applied,
        first_of(detector,
                 {own + "flatfield_applied", "flatfield_applied", "flatfield_correction_applied"}),
        [](const Node& node) { return constant(node) != 0; });
-  take(result.wavelength, find_wavelength(detector), positive(dectris ? "angstrom" : ""));
+  if (const std::vector<Node> stated = find_wavelengths(entry, detector); !stated.empty()) {
+    take(result.wavelength, stated[0], [dectris](const Node& node) {
+      const std::string units = node.text("units");
+      return steady_positive(node) *
+             metres_per(node, units.empty() && dectris ? "angstrom" : units);
+    });
+  } else {
+    for (const Node& energy : find_energies(entry, detector)) {
+      if (!result.wavelength) result.wavelength = wavelength_of_energy(energy, dectris);
+    }
+  }
   take(result.distance, first_of(detector, {"distance", "detector_distance"}), positive(metres));
   take(result.pixel_size_x, first_of(detector, {"x_pixel_size", "module/fast_pixel_direction"}),
        positive(metres));

@@ -23,6 +23,18 @@ herr_t keep_first(unsigned depth, const H5E_error2_t* error, void* text) {
   return 0;
 }
 
+/// The release that brought the newer form of the structure that `reason` complains of.
+std::string_view needed_library(std::string_view reason) {
+  const auto names = [&](std::string_view part) { return reason.find(part) != reason.npos; };
+  if (!H5_VERSION_GE(1, 12, 0) && (names("selection") || names("datatype"))) {
+    return "libhdf5 1.12 or later";
+  }
+  if (H5_VERS_MAJOR < 2 && (names("layout") || names("VDS heap") || names("datatype"))) {
+    return "libhdf5 2.0 or later";
+  }
+  return "a newer libhdf5";
+}
+
 }  // namespace
 
 Lock::Lock() : lock_(library_mutex()) {
@@ -46,6 +58,10 @@ void Handle::close(const std::string& path) {
   check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), path, "finish writing");
 }
 
+std::string cause_of(const FileError& error) {
+  return std::string(error.what()).substr(error.path().size() + 2);
+}
+
 std::string last_error() {
   std::string text = "libhdf5 gives no reason";
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &text);
@@ -66,12 +82,11 @@ void fail(const std::string& path, std::string_view action) {
   if (reason == "file signature not found") {
     throw FileError(path, "the file is cut short or is not HDF5");
   }
-  if (reason.starts_with("bad version number for") ||
-      reason.starts_with("bad superblock version")) {
+  if (reason.starts_with("bad version") || reason.starts_with("bad superblock version")) {
     throw LibraryLimitError(
-        path, fmt::format("needs a newer libhdf5 than this build's {}.{}.{}, or is damaged; write "
-                          "it with libver=\"v110\", or build Ringlet with a newer libhdf5",
-                          H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE));
+        path, fmt::format("needs {}, or is damaged; this build has {}.{}.{}, so write it with "
+                          "libver=\"v110\", or build Ringlet with a newer libhdf5",
+                          needed_library(reason), H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE));
   }
   const std::string cause = fmt::format("cannot {}: {}", printable(action), reason);
   if (reason.find(std::generic_category().message(EMFILE)) != std::string::npos) {

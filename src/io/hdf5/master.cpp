@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "io/hdf5/series.hpp"
 
 namespace ringlet::io::hdf5 {
@@ -36,14 +37,52 @@ void add_scalar(std::map<std::string, std::string>& header, const std::string& n
   if (!value.empty()) header.emplace(name, units.empty() ? value : value + " " + units);
 }
 
+/// Looks beside the detector first, and then in the beams and monochromators of the whole entry.
+std::vector<Node> find_in_beam(const Node& entry, const Node& detector, const std::string& in_beam,
+                               const std::string& in_monochromator) {
+  std::vector<Node> found;
+  const auto add = [&](Node node) {
+    if (node.is_dataset()) found.push_back(std::move(node));
+  };
+  for (const std::string& path : {"../beam/" + in_beam, "../../sample/beam/" + in_beam,
+                                  "../monochromator/" + in_monochromator}) {
+    add(detector.peek(path));
+  }
+  if (!found.empty() || !entry.is_group()) return found;
+  const std::string& top = entry.address().path;
+  std::vector<std::string> owners = groups_of_class(entry, top, "NXinstrument", "instrument");
+  for (std::string& sample : groups_of_class(entry, top, "NXsample", "sample")) {
+    owners.push_back(std::move(sample));
+  }
+  for (const std::string& owner : owners) {
+    for (const std::string& beam : groups_of_class(entry, owner, "NXbeam", "beam")) {
+      add(entry.peek(child_path(beam, in_beam)));
+    }
+    for (const std::string& crystal :
+         groups_of_class(entry, owner, "NXmonochromator", "monochromator")) {
+      add(entry.peek(child_path(crystal, in_monochromator)));
+    }
+  }
+  // Nothing says which of these lit the sample.
+  const auto differs = [&](const Node& node) {
+    return node.numbers() != found[0].numbers() || node.text("units") != found[0].text("units");
+  };
+  if (std::ranges::any_of(found, differs)) found.clear();
+  return found;
+}
+
 }  // namespace
+
+std::string entry_of(const FramePlace& place) {
+  return place.group.substr(0, place.group.find('/', 1));
+}
 
 std::string find_detector(const Node& root, const FramePlace& place) {
   const Node group = root.at(place.group);
   const std::string& link = place.links[0];
   if (group.text("NX_class") == "NXdetector") return link.starts_with("data") ? place.group : "";
 
-  const std::string entry = place.group.substr(0, place.group.find('/', 1));
+  const std::string entry = entry_of(place);
   std::vector<std::string> detectors;
   for (const std::string& path : groups_of_class(root, entry, "NXinstrument", "instrument")) {
     for (std::string& detector : groups_of_class(root, path, "NXdetector", "detector")) {
@@ -63,31 +102,81 @@ std::string find_detector(const Node& root, const FramePlace& place) {
 }
 
 std::optional<std::size_t> expected_frames(const Node& detector) {
-  const std::optional<double> images = detector.at("detectorSpecific/nimages").number();
+  std::optional<double> images = detector.peek("detectorSpecific/nimages").number();
   if (!images) return {};
-  return to_count(*images * detector.at("detectorSpecific/ntrigger").number().value_or(1));
+  const std::optional<double> triggers = detector.peek("detectorSpecific/ntrigger").number();
+  // In the two "enable" modes a trigger is one exposure, whatever nimages says.
+  const std::string mode = detector.peek("detectorSpecific/trigger_mode").text();
+  if (triggers && (mode == "exte" || mode == "inte")) images = 1;
+  return to_count(*images * triggers.value_or(1));
 }
 
-Node find_wavelength(const Node& detector) {
-  if (!detector.exists()) return detector.at("wavelength");
-  for (const char* path :
-       {"../beam/incident_wavelength", "../../sample/beam/incident_wavelength"}) {
-    if (Node node = detector.at(path); node.exists()) return node;
+std::vector<Node> find_wavelengths(const Node& entry, const Node& detector) {
+  return find_in_beam(entry, detector, "incident_wavelength", "wavelength");
+}
+
+std::vector<Node> find_energies(const Node& entry, const Node& detector) {
+  std::vector<Node> found = find_in_beam(entry, detector, "incident_energy", "energy");
+  if (Node node = detector.peek("detectorSpecific/photon_energy"); node.is_dataset()) {
+    found.push_back(std::move(node));
   }
-  return detector.at("../monochromator/wavelength");
+  return found;
 }
 
-std::map<std::string, std::string> read_header(const Node& detector) {
+std::string channel_group(const Node& detector, const std::string& channel) {
+  if (!channel.empty()) return channel + "_channel/";
+  std::vector<std::string> names = detector.names();
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with("_channel"); });
+  return names.size() == 1 ? names[0] + "/" : "";
+}
+
+std::optional<Node> find_pending_flat(const Node& detector, const std::string& channel) {
+  const std::string own = channel_group(detector, channel);
+  std::optional<double> applied;
+  for (const std::string& path : {own + "flatfield_applied", std::string("flatfield_applied"),
+                                  std::string("flatfield_correction_applied")}) {
+    if (!applied) applied = detector.peek(path).number();
+  }
+  if (applied != 0.0) return {};
+  for (const std::string& path : {own + ".", std::string("."), std::string("detectorSpecific")}) {
+    const Node group = detector.peek(path);
+    if (std::ranges::binary_search(group.names(), "flatfield")) return group.at("flatfield");
+  }
+  const auto has_flat = [&](const std::string& name) {
+    return name.ends_with("_channel") && detector.peek(name + "/flatfield").exists();
+  };
+  if (own.empty() && std::ranges::any_of(detector.names(), has_flat)) {
+    throw FileError(detector.address().file,
+                    "it has one for each of several channels, and does "
+                    "not name the channel of these frames");
+  }
+  return {};
+}
+
+bool has_dectris_flat(const Node& detector) {
+  const std::string description = lower_case(detector.peek("description").text());
+  const auto is_named = [&](const char* word) {
+    return description.find(word) != description.npos;
+  };
+  const auto is_dectris = [](const std::string& name) {
+    return name == "detectorSpecific" || name == "flatfield_correction_applied" ||
+           (name.starts_with("threshold_") && name.ends_with("_channel"));
+  };
+  return is_named("dectris") || is_named("eiger") || is_named("pilatus") ||
+         std::ranges::any_of(detector.names(), is_dectris);
+}
+
+std::map<std::string, std::string> read_header(const Node& entry, const Node& detector) {
   std::map<std::string, std::string> header;
   for (const std::string& name : detector.names()) {
     if (!detector.external_link(name)) add_scalar(header, name, detector.peek(name));
   }
-  const Node specific = detector.at("detectorSpecific");
+  const Node specific = detector.peek("detectorSpecific");
   for (const char* name : {"countrate_correction_count_cutoff", "data_collection_date", "nimages",
                            "ntrigger", "photon_energy", "roi_mode", "trigger_mode"}) {
-    add_scalar(header, name, specific.at(name));
+    add_scalar(header, name, specific.peek(name));
   }
-  add_scalar(header, "wavelength", find_wavelength(detector));
+  for (const Node& node : find_wavelengths(entry, detector)) add_scalar(header, "wavelength", node);
   return header;
 }
 

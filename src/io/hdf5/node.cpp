@@ -112,9 +112,9 @@ Node Node::open(const Address& address) {
 
 Node Node::open(const Address& address, int& links_left) {
   if (is_absent(address.file)) {
-    Node absent(address, {});
-    absent.file_is_missing_ = true;
-    return absent;
+    Node node = absent(address);
+    node.file_is_missing_ = true;
+    return node;
   }
   const Handle file = open_for_reading(address.file);
   const Node root({address.file, "/"},

@@ -31,6 +31,7 @@ std::string linked_file(const std::string& from, const std::string& name);
 class Node {
  public:
   static Node open(const Address& address);
+  static Node absent(Address address) { return {std::move(address), {}}; }
 
   /// `path` is absolute, or relative to this group.
   Node at(std::string_view path) const;

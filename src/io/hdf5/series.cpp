@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <span>
 
 #include "core/limits.hpp"
@@ -12,6 +13,9 @@
 
 namespace ringlet::io::hdf5 {
 namespace {
+
+// The most thresholds that a detector has: those of a Medipix3 in its colour mode.
+constexpr hsize_t most_channels = 8;
 
 struct Part {
   Segment segment;
@@ -26,21 +30,69 @@ std::size_t stated_frames(const Node& dataset) {
   return low && high && *high >= *low ? *high - *low + 1 : 0;
 }
 
-bool shows_channels(const Node& group, const Node& dataset) {
-  const auto names_channel = [](const std::vector<std::string>& axes) {
-    return std::ranges::any_of(axes, [](const std::string& axis) {
-      return lower_case(axis).find("channel") != std::string::npos;
-    });
+SecondAxis by_name(const std::vector<std::string>& axes) {
+  const auto has = [](const std::string& axis, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(
+        words, [&](std::string_view word) { return lower_case(axis).find(word) != axis.npos; });
   };
-  // A Dectris data file has no names for its channels, but numbers only its first axis.
-  const std::size_t stated = stated_frames(dataset);
-  const std::vector<hsize_t> sizes = dataset.dimensions();
-  return group.peek("channel").is_dataset() || names_channel(group.texts("axes")) ||
-         names_channel(dataset.texts("axes")) || names_channel(dataset.texts("DIMENSION_LABELS")) ||
-         (stated > 0 && stated != sizes[0] * sizes[1]);
+  if (std::ranges::any_of(axes, [&](const std::string& axis) { return has(axis, {"channel"}); })) {
+    return SecondAxis::channels;
+  }
+  if (axes.size() < 2 || axes[1].empty() || axes[1] == ".") return SecondAxis::unknown;
+  if (has(axes[1], {"threshold"})) return SecondAxis::channels;
+  return has(axes[1], {"module", "panel", "gain", "counter"}) ? SecondAxis::unknown
+                                                              : SecondAxis::frames;
 }
 
-std::vector<Part> open_parts(const Node& group, const FramePlace& place, bool& has_channels) {
+/// Whether a motor or monitor in `group` or above it has a value for each point of a mesh.
+bool has_mesh_table(const Node& group, const std::vector<hsize_t>& mesh) {
+  std::set<std::string> tables;
+  for (std::string path = group.address().path;; path = parent_path(path)) {
+    const Node parent = group.at(path);
+    for (const std::string& name : parent.names()) {
+      if (parent.external_link(name)) continue;
+      if (const Node node = parent.peek(name); node.dimensions() == mesh) {
+        tables.insert(node.identity());
+      }
+    }
+    // One table of two or three columns may be a position for each frame.
+    if (path == "/") return tables.size() >= (mesh[1] > 3 ? 1U : 2U);
+  }
+}
+
+SecondAxis second_axis_of(const Node& group, const Node& dataset,
+                          std::optional<std::size_t> expected) {
+  if (group.peek("channel").is_dataset()) return SecondAxis::channels;
+  SecondAxis named = SecondAxis::unknown;
+  for (const auto& axes :
+       {group.texts("axes"), dataset.texts("axes"), dataset.texts("DIMENSION_LABELS")}) {
+    named = std::max(named, by_name(axes));
+  }
+  if (named == SecondAxis::channels) return named;
+  const std::vector<hsize_t> sizes = dataset.dimensions();
+  // A Dectris data file has no names for its channels, but numbers only its first axis.
+  if (const std::size_t stated = stated_frames(dataset); stated > 0) {
+    return stated == sizes[0] * sizes[1] ? SecondAxis::frames : SecondAxis::channels;
+  }
+  if (named == SecondAxis::frames || sizes[1] <= 1 || sizes[1] > most_channels ||
+      expected == sizes[0] * sizes[1]) {
+    return SecondAxis::frames;
+  }
+  if (expected == sizes[0]) return SecondAxis::channels;
+  return has_mesh_table(group, {sizes[0], sizes[1]}) ? SecondAxis::frames : SecondAxis::unknown;
+}
+
+[[noreturn]] void throw_unclear_axis(const Node& root, const FramePlace& place, hsize_t length) {
+  const std::string& file = root.address().file;
+  throw FileError(file, fmt::format("the second axis of {1} has {2} places, which may be channels "
+                                    "or frames; give {0}::{1}#0 for the first channel, or "
+                                    "{0}::{1}#frames if both leading axes count frames",
+                                    printable(file), printable(place.path()), length));
+}
+
+std::vector<Part> open_parts(const Node& root, const FramePlace& place,
+                             std::optional<std::size_t> expected, SecondAxis& second_axis) {
+  const Node group = root.at(place.group);
   std::vector<Part> parts;
   std::vector<hsize_t> first_shape;
   std::optional<DType> first_dtype;
@@ -65,9 +117,12 @@ std::vector<Part> open_parts(const Node& group, const FramePlace& place, bool& h
     part.segment.opened = true;
     part.segment.is_virtual = node->layout() == H5D_VIRTUAL;
     const bool four_axes = shape.size() == 4;
-    if (four_axes && !first_dtype && !has_channels) has_channels = shows_channels(group, *node);
+    if (four_axes && second_axis == SecondAxis::unknown) {
+      second_axis = second_axis_of(group, *node, expected);
+      if (second_axis == SecondAxis::unknown) throw_unclear_axis(root, place, shape[1]);
+    }
     part.segment.stored = shape.size() > 2 ? shape[0] : 1;
-    if (four_axes && !has_channels) part.segment.stored *= shape[1];
+    if (four_axes && second_axis == SecondAxis::frames) part.segment.stored *= shape[1];
     part.segment.frames = std::max(part.segment.stored, stated_frames(*node));
     part.image_nr_low = to_count(node->number("image_nr_low"));
     if (shape.size() > 2) shape.erase(shape.begin());
@@ -121,9 +176,9 @@ std::optional<std::size_t> to_count(std::optional<double> value) {
 }
 
 Series number_frames(const Node& root, const FramePlace& place, std::optional<std::size_t> expected,
-                     bool channel_wanted) {
-  Series series{.has_channels = channel_wanted};
-  std::vector<Part> parts = open_parts(root.at(place.group), place, series.has_channels);
+                     SecondAxis second_axis) {
+  std::vector<Part> parts = open_parts(root, place, expected, second_axis);
+  Series series{.has_channels = second_axis == SecondAxis::channels};
   const auto opened = [](const Part& part) { return part.segment.opened; };
 
   // Every file but the last is full.

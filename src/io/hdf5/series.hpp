@@ -21,6 +21,9 @@ struct Segment {
   std::size_t files = 1;
 };
 
+/// What the second of four axes counts.
+enum class SecondAxis { unknown, frames, channels };
+
 struct Series {
   std::vector<Segment> segments;
   /// Whether the second of four axes counts channels. If not, both leading axes count frames.
@@ -29,10 +32,10 @@ struct Series {
 
 /// Numbers the frames behind `place`, as image_nr_low and image_nr_high say if they are there. A
 /// dataset that cannot be opened keeps its share, worked out from its neighbours and the `expected`
-/// total; if that cannot be done, or the datasets overlap or differ in shape or type, throws
-/// FileError. Needs the lock.
+/// total; if that cannot be done, the datasets overlap or differ in shape or type, or neither
+/// `second_axis` nor the file says what that axis counts, throws FileError. Needs the lock.
 Series number_frames(const Node& root, const FramePlace& place, std::optional<std::size_t> expected,
-                     bool channel_wanted);
+                     SecondAxis second_axis);
 
 /// `value` if it is a plausible count.
 std::optional<std::size_t> to_count(std::optional<double> value);

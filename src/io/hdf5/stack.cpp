@@ -45,7 +45,8 @@ double product(hsize_t a, hsize_t b) {
 
 }  // namespace
 
-Stack::Stack(Node dataset) : node_(std::move(dataset)) {
+Stack::Stack(Node dataset, std::shared_ptr<const FileWatch> watch)
+    : node_(std::move(dataset)), watch_(std::move(watch)) {
   const Lock lock;
   const std::string& file = address().file;
   const std::string name = printable(address().path);
@@ -66,6 +67,8 @@ Stack::Stack(Node dataset) : node_(std::move(dataset)) {
   }
 
   file_ = shared_file_of(node_.id(), file);
+  if (!watch_) watch_ = std::make_shared<FileWatch>(file, file_->descriptor());
+  is_growing_ = watch_->is_growing();
   struct stat status {};
   if (::fstat(file_->descriptor(), &status) == 0) file_size_ = status.st_size;
 
@@ -78,6 +81,15 @@ Stack::Stack(Node dataset) : node_(std::move(dataset)) {
 
   const Handle properties = own(H5Dget_create_plist(node_.id()), file, action);
   layout_ = H5Pget_layout(properties);
+  H5D_alloc_time_t allocation = H5D_ALLOC_TIME_ERROR;
+  H5D_fill_time_t filling = H5D_FILL_TIME_ERROR;
+  H5Pget_alloc_time(properties, &allocation);
+  H5Pget_fill_time(properties, &filling);
+  allocated_as_written_ = layout_ == H5D_CHUNKED && allocation == H5D_ALLOC_TIME_INCR;
+  if (filling == H5D_FILL_TIME_NEVER ||
+      H5Pget_fill_value(properties, native_type(dtype_), fill_.data()) < 0) {
+    fill_ = {};
+  }
   if (layout_ == H5D_CHUNKED) {
     Extent chunk{};
     check(H5Pget_chunk(properties, static_cast<int>(rank_), chunk.data()), file, action);
@@ -150,6 +162,71 @@ void Stack::require_readable(Plane plane, std::size_t frame) const {
   if (layout_ != H5D_CHUNKED) return;
   for (std::size_t tile = 0; tile < tiles(); ++tile) chunk_address(plane, tile, frame);
   require_filters();
+}
+
+bool Stack::may_hide_unwritten() const {
+  return !is_virtual() && !(allocated_as_written_ && chunk_[0] * chunk_[1] == 1);
+}
+
+bool Stack::is_blank(std::span<const std::byte> pixels) const {
+  const std::size_t size = size_of(dtype_);
+  return std::memcmp(pixels.data(), fill_.data(), size) == 0 &&
+         std::memcmp(pixels.data(), pixels.data() + size, pixels.size() - size) == 0;
+}
+
+bool Stack::is_stored(Plane plane) const {
+  try {
+    require_readable(plane, plane.frame);
+    return true;
+  } catch (const MissingFrameError&) {
+    return false;
+  }
+}
+
+std::pair<hsize_t, hsize_t> Stack::blank_end(const SlabCache& slabs) const {
+  if (!may_hide_unwritten()) return {};
+  const std::lock_guard lock(blank_end_mutex_);
+  if (!blank_end_) {
+    try {
+      blank_end_ = find_blank_end(slabs);
+    } catch (const FileError&) {
+      blank_end_.emplace();  // A damaged image was written, and is reported when it is read.
+    }
+  }
+  return *blank_end_;
+}
+
+std::pair<hsize_t, hsize_t> Stack::find_blank_end(const SlabCache& slabs) const {
+  // A run writes in order, so its chunks end somewhere.
+  hsize_t frames = extent_[0];
+  if (frames > 0 && !is_stored({frames - 1})) {
+    for (hsize_t stored = 0; stored < frames;) {
+      const hsize_t middle = (stored + frames) / 2;
+      if (is_stored({middle})) {
+        stored = middle + 1;
+      } else {
+        frames = middle;
+      }
+    }
+  }
+  const hsize_t stored_end = frames * extent_[1];
+  const hsize_t end = is_growing_ ? extent_[0] * extent_[1] : stored_end;
+  HostArray<std::byte> memory(plane_bytes());
+  const std::span pixels(memory.data(), memory.size());
+  for (hsize_t index = stored_end, absent = 0; index-- > 0 && absent < limits::file_parts;) {
+    const Plane plane{index / extent_[1], index % extent_[1]};
+    if (!is_stored(plane)) {
+      ++absent;
+      continue;
+    }
+    read(plane, pixels, plane.frame, slabs);
+    if (!is_blank(pixels)) return {index + 1, end};
+    // A chunk that is blank throughout has its storage because blank images were written to it.
+    if (allocated_as_written_ && plane.frame % chunk_[0] == 0 && plane.channel % chunk_[1] == 0) {
+      break;
+    }
+  }
+  return {stored_end, end};
 }
 
 ChunkAddress Stack::chunk_address(Plane plane, std::size_t tile, std::size_t frame) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +12,7 @@
 #include "core/host_array.hpp"
 #include "io/frame_reader.hpp"
 #include "io/hdf5/file_driver.hpp"
+#include "io/hdf5/file_watch.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/hdf5/virtual_map.hpp"
 #include "io/recent.hpp"
@@ -19,13 +22,19 @@ namespace ringlet::io::hdf5 {
 /// Decoded images whose chunks span several, by dataset and first image.
 using SlabCache = Recent<std::tuple<Address, hsize_t, hsize_t>, HostArray<std::byte>>;
 
+/// A frame that counts as never written because it is blank, like all after it in its dataset.
+class BlankEndError : public MissingFrameError {
+ public:
+  using MissingFrameError::MissingFrameError;
+};
+
 /// One open dataset of rank 2, 3 or 4, seen as images. Where it can, it reads and decodes without
 /// libhdf5, so that threads do not wait for each other. Call its members without the lock.
 /// Each `frame` argument is the number by which errors name the image.
 class Stack {
  public:
   /// Throws FileError unless `dataset` holds images.
-  explicit Stack(Node dataset);
+  Stack(Node dataset, std::shared_ptr<const FileWatch> watch);
 
   const Address& address() const { return node_.address(); }
   const Extent& extent() const { return extent_; }
@@ -35,6 +44,19 @@ class Stack {
   bool is_virtual() const { return layout_ == H5D_VIRTUAL; }
   const std::vector<Mapping>& mappings() const { return mappings_.all(); }
   std::vector<const Mapping*> covering(Plane plane) const { return mappings_.covering(plane); }
+
+  /// Whether a writer was adding to the file when this was opened.
+  bool is_growing() const { return is_growing_; }
+  /// Throws FileError if the file has changed.
+  void require_unchanged() const { watch_->require_unchanged(file_->descriptor()); }
+
+  /// Whether an image that was never written may have storage all the same.
+  bool may_hide_unwritten() const;
+  /// Whether all of `pixels` are the fill value.
+  bool is_blank(std::span<const std::byte> pixels) const;
+  /// The images [first, end), in row-major order, that have storage but were to all appearances
+  /// never written: they are blank, and follow the last one with data.
+  std::pair<hsize_t, hsize_t> blank_end(const SlabCache& slabs) const;
 
   /// Throws MissingFrameError if any part of `plane` was never written, FileError if there is no
   /// filter for it. Does not look behind a virtual dataset.
@@ -54,6 +76,8 @@ class Stack {
   std::size_t slab_bytes() const { return chunk_[0] * chunk_[1] * plane_bytes(); }
   void require_inside(Plane plane, std::size_t frame) const;
   void require_filters() const;
+  bool is_stored(Plane plane) const;
+  std::pair<hsize_t, hsize_t> find_blank_end(const SlabCache& slabs) const;
   /// Returns the size of the files that hold the frames. Needs the lock.
   std::uint64_t survey() const;
   ChunkAddress chunk_address(Plane plane, std::size_t tile, std::size_t frame) const;
@@ -64,6 +88,8 @@ class Stack {
 
   Node node_;
   std::shared_ptr<const SharedFile> file_;
+  std::shared_ptr<const FileWatch> watch_;
+  bool is_growing_ = false;
   std::uint64_t file_size_ = 0;
   std::size_t rank_ = 0;
   Extent extent_{1, 1, 1, 1};
@@ -72,12 +98,16 @@ class Stack {
   bool direct_ = false;   // readable without libhdf5
   bool swapped_ = false;  // stored in the other byte order
   bool unwritten_ = false;
+  bool allocated_as_written_ = false;  // a chunk gets its storage when it is first written to
+  std::array<std::byte, 8> fill_{};
   std::uint64_t offset_ = 0;  // of contiguous data
   Extent chunk_{1, 1, 1, 1};
   Extent grid_{1, 1, 1, 1};  // chunks along each axis
   std::vector<Filter> filters_;
   Mappings mappings_;
   mutable bool is_surveyed_ = false;  // guarded by the library's lock
+  mutable std::mutex blank_end_mutex_;
+  mutable std::optional<std::pair<hsize_t, hsize_t>> blank_end_;
   Recent<hsize_t, std::vector<ChunkAddress>> pages_;
 };
 

@@ -34,8 +34,54 @@ Runs range(hsize_t start, hsize_t length) {
   return {start, block, length == 0 ? 0U : 1U, block};
 }
 
-std::array<Runs, 4> everything(const Extent& extent) {
+Box everything(const Extent& extent) {
   return {range(0, extent[0]), range(0, extent[1]), range(0, extent[2]), range(0, extent[3])};
+}
+
+/// The blocks of a hyperslab selection, each stated by its first and last corner.
+std::vector<Box> read_boxes(hid_t space, std::size_t rank) {
+  const hsize_t count = std::max<hssize_t>(H5Sget_select_hyper_nblocks(space), 0);
+  if (count == 0 || count > limits::file_parts) return {};
+  std::vector<hsize_t> corners(2 * rank * count);
+  if (H5Sget_select_hyper_blocklist(space, 0, count, corners.data()) < 0) return {};
+  std::vector<Box> boxes(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    const hsize_t* first = &corners[2 * rank * k];
+    for (std::size_t i = 0; i < rank; ++i) {
+      boxes[k][extent_axis(i, rank)] = range(first[i], first[rank + i] - first[i] + 1);
+    }
+  }
+  std::ranges::sort(boxes);
+  return boxes;
+}
+
+/// How many of its frames come before `frame`. Its boxes must be alike.
+std::optional<hsize_t> frame_rank(std::span<const Box> boxes, hsize_t frame) {
+  hsize_t before = 0;
+  for (const Box& box : boxes) {
+    if (const std::optional<hsize_t> rank = rank_of(box[0], frame)) return before + *rank;
+    before += total(box[0]);
+  }
+  return {};
+}
+
+hsize_t frame_at(std::span<const Box> boxes, hsize_t rank) {
+  for (; boxes.size() > 1 && rank >= total(boxes[0][0]); boxes = boxes.subspan(1)) {
+    rank -= total(boxes[0][0]);
+  }
+  return index_at(boxes[0][0], rank);
+}
+
+/// Calls `visit(first, end)` for each run, as far as it lies before `size`.
+template <class Visit>
+void visit_runs(const Runs& runs, hsize_t size, const Visit& visit) {
+  const bool joined = runs.stride == runs.block;
+  const hsize_t length = joined ? total(runs) : runs.block;
+  for (hsize_t run = 0; run < (joined ? 1 : runs.count); ++run) {
+    const hsize_t first = runs.start + run * runs.stride;
+    if (first >= size) return;
+    visit(first, std::min(first + length, size));
+  }
 }
 
 Selection read_selection(hid_t space) {
@@ -59,6 +105,7 @@ Selection read_selection(hid_t space) {
     for (std::size_t i = 0; i < rank; ++i) {
       selection.axes[extent_axis(i, rank)] = range(start[i], last[i] - start[i] + 1);
     }
+    selection.boxes = read_boxes(space, rank);
   }
   return selection;
 }
@@ -93,16 +140,50 @@ bool has_source_per_run(const Mapping& mapping) {
 
 }  // namespace
 
-bool Selection::takes_whole(Shape shape) const {
-  const auto whole = [](const Runs& runs, hsize_t size) {
-    return runs.start == 0 && total(runs) == size && index_at(runs, size - 1) == size - 1;
+bool Runs::is_range(hsize_t length) const {
+  return total(*this) == length && (count == 1 || stride == block);
+}
+
+bool takes(const Box& box, Plane plane) {
+  return rank_of(box[0], plane.frame) && rank_of(box[1], plane.channel);
+}
+
+void clear_box(const Box& box, Frames& mask) {
+  const Shape shape = mask.shape();
+  std::byte* const pixels = mask.bytes().data();
+  visit_runs(box[2], shape.rows, [&](hsize_t top, hsize_t bottom) {
+    for (hsize_t row = top; row < bottom; ++row) {
+      visit_runs(box[3], shape.columns, [&](hsize_t left, hsize_t right) {
+        std::fill_n(pixels + row * shape.columns + left, right - left, std::byte{0});
+      });
+    }
+  });
+}
+
+std::span<const Box> Selection::all_boxes() const {
+  return boxes.empty() ? std::span(&axes, 1) : std::span(boxes);
+}
+
+bool Selection::boxes_are_alike() const {
+  const auto is_alike = [&](const Box& box) {
+    return box[1] == axes[1] && box[2] == axes[2] && box[3] == axes[3];
   };
+  return kind != Kind::irregular || (!boxes.empty() && std::ranges::all_of(boxes, is_alike));
+}
+
+bool Selection::takes_channel(hsize_t channel) const {
+  return std::ranges::any_of(all_boxes(),
+                             [&](const Box& box) { return rank_of(box[1], channel).has_value(); });
+}
+
+bool Selection::takes_whole(Shape shape) const {
   return kind == Kind::all ||
-         (kind == Kind::regular && whole(axes[2], shape.rows) && whole(axes[3], shape.columns));
+         (axes[2].start == 0 && axes[2].is_range(shape.rows) && axes[3].start == 0 &&
+          axes[3].is_range(shape.columns) && boxes_are_alike());
 }
 
 bool Mapping::covers(Plane plane) const {
-  return rank_of(target.axes[0], plane.frame) && rank_of(target.axes[1], plane.channel);
+  return std::ranges::any_of(target.all_boxes(), [&](const Box& box) { return takes(box, plane); });
 }
 
 Address Mapping::address_for(Plane plane, const std::string& own_file) const {
@@ -114,18 +195,51 @@ Address Mapping::address_for(Plane plane, const std::string& own_file) const {
 std::optional<Plane> Mapping::source_plane(Plane plane, const Extent& source_extent) const {
   const auto& to = target.axes;
   const auto from = source.kind == Selection::Kind::all ? everything(source_extent) : source.axes;
-  const auto frame = rank_of(to[0], plane.frame);
+  const auto frame = frame_rank(target.all_boxes(), plane.frame);
   const auto channel = rank_of(to[1], plane.channel);
-  if (target.kind == Selection::Kind::irregular || source.kind == Selection::Kind::irregular ||
-      !frame || !channel || total(from[1]) == 0 ||
-      total(to[2]) * total(to[3]) != total(from[2]) * total(from[3])) {
+  if (!target.boxes_are_alike() || !source.boxes_are_alike() || !frame || !channel ||
+      total(from[1]) == 0 || total(to[2]) * total(to[3]) != total(from[2]) * total(from[3])) {
     return {};
   }
   // Both selections are traversed in row-major order.
   const hsize_t before =
       (has_source_per_run(*this) ? *frame % to[0].block : *frame) * total(to[1]) + *channel;
-  return Plane{index_at(from[0], before / total(from[1])),
+  const auto boxes = source.boxes.empty() ? std::span(&from, 1) : std::span(source.boxes);
+  return Plane{frame_at(boxes, before / total(from[1])),
                index_at(from[1], before % total(from[1]))};
+}
+
+void Mapping::clear_measured(const FrameView& source_mask, Frames& mask) const {
+  const Shape inner = source_mask.shape();
+  const Shape outer = mask.shape();
+  const Box from = source.kind == Selection::Kind::all
+                       ? everything({1, 1, inner.rows, inner.columns})
+                       : source.axes;
+  const auto indices = [](const Runs& runs, hsize_t size) {
+    std::vector<hsize_t> all;
+    visit_runs(runs, size, [&](hsize_t first, hsize_t end) {
+      while (first < end) all.push_back(first++);
+    });
+    return all;
+  };
+  const std::vector<hsize_t> rows = indices(from[2], inner.rows);
+  const std::vector<hsize_t> columns = indices(from[3], inner.columns);
+  const std::vector<hsize_t> own_columns = indices(target.axes[3], outer.columns);
+  const auto bad = source_mask.values<std::uint8_t>();
+  const auto result = mask.values<std::uint8_t>();
+  std::size_t row = 0;
+  std::size_t column = 0;
+  for (const hsize_t own_row : indices(target.axes[2], outer.rows)) {
+    for (const hsize_t own_column : own_columns) {
+      if (row == rows.size() || columns.empty()) return;
+      result[own_row * outer.columns + own_column] &=
+          bad[rows[row] * inner.columns + columns[column]];
+      if (++column == columns.size()) {
+        column = 0;
+        ++row;
+      }
+    }
+  }
 }
 
 void Mapping::visit_sources(hsize_t length, const std::string& own_file,

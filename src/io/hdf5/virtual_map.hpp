@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "io/hdf5/node.hpp"
@@ -30,15 +31,33 @@ struct Runs {
   hsize_t stride = 1;
   hsize_t count = 1;
   hsize_t block = 1;
+
+  /// Whether they are `length` indices in a row.
+  bool is_range(hsize_t length) const;
+
+  auto operator<=>(const Runs&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-/// One side of a mapping: runs along the axes of an Extent.
+/// Runs along each axis of an Extent.
+using Box = std::array<Runs, 4>;
+
+bool takes(const Box& box, Plane plane);
+
+/// Sets the rows and columns of `box` to 0 in a uint8 image.
+void clear_box(const Box& box, Frames& mask);
+
+/// One side of a mapping.
 struct Selection {
   enum class Kind { all, regular, irregular };
 
   Kind kind = Kind::all;
-  std::array<Runs, 4> axes;  ///< the bounding box, if irregular
+  Box axes;                ///< the bounding box, if irregular
+  std::vector<Box> boxes;  ///< what it is made of, if irregular, in row-major order
 
+  std::span<const Box> all_boxes() const;
+  /// Whether it takes the same channels and pixels of each of its frames.
+  bool boxes_are_alike() const;
+  bool takes_channel(hsize_t channel) const;
   /// Whether it takes every pixel of images of `shape`, or else none.
   bool takes_whole(Shape shape) const;
 };
@@ -58,6 +77,10 @@ struct Mapping {
   /// The plane that `plane` is taken from, which may lie past the end of the source. Nothing if the
   /// mapping does not go from plane to plane.
   std::optional<Plane> source_plane(Plane plane, const Extent& source_extent) const;
+
+  /// Sets to 0 the pixels of `mask` whose source is 0 in `source_mask`. It must have a
+  /// source_plane().
+  void clear_measured(const FrameView& source_mask, Frames& mask) const;
 
   /// Visits its sources, if the axis along which they are numbered has `length` places. `visit`
   /// says whether one exists, since numbered sources end at too wide a gap.
