@@ -9,7 +9,6 @@
 #include "bindings.hpp"
 #include "convert.hpp"
 #include "fork_guard.hpp"
-#include "io/output_file.hpp"
 #include "xray/geometry/detector_config.hpp"
 #include "xray/geometry/layout.hpp"
 #include "xray/geometry/models.hpp"
@@ -17,6 +16,8 @@
 #include "xray/job/worker_geometry.hpp"
 #include "xray/plan/pixel_images.hpp"
 #include "xray/plan/unit_traits.hpp"
+#include "xray/sinks/poni_output.hpp"
+#include "xray/sinks/stored_file.hpp"
 
 namespace ringlet::python {
 namespace {
@@ -109,6 +110,7 @@ void bind_detector(nb::module_& module) {
           "save",
           [](const Detector& self, const nb::bytes& path, const std::optional<Array>& mask) {
             without_gil([&, name = from_bytes(path)] {
+              xray::require_kind(name, xray::StoredKind::detector);
               write_detector(name, self, mask ? view_of(*mask) : FrameView());
             });
           },
@@ -204,12 +206,8 @@ void bind_geometry(nb::module_& module) {
   module.def("read_poni", [](const nb::bytes& path) {
     return without_gil([name = from_bytes(path)] { return xray::read_poni_or_worker(name); });
   });
-  module.def("replace_file", [](const nb::bytes& path, const nb::bytes& content) {
-    without_gil([name = from_bytes(path), text = from_bytes(content)] {
-      io::OutputFile file(name, true);
-      file.write(text);
-      file.commit();
-    });
+  module.def("save_poni", [](const nb::bytes& path, const Geometry& geometry) {
+    without_gil([&, name = from_bytes(path)] { xray::save_poni(name, geometry); });
   });
   module.def("describe_unit", [](const std::string& name) {
     const xray::UnitTraits& unit = xray::traits(xray::parse_unit(name));

@@ -249,11 +249,9 @@ void bind_patterns(nb::module_& module) {
              return xray::PatternData::as_stored(*self.patterns).overloads;
            })
       .def("save", [](const HeldPatterns& self, const nb::bytes& path, const Settings& settings,
-                      const std::vector<std::string>& header, const std::vector<double>& factors,
-                      double empty) {
+                      const std::vector<std::string>& header, const std::vector<double>& factors) {
         without_gil([&, name = from_bytes(path)] {
-          save_patterns(name, settings.values, *self.patterns,
-                        {header, factors, empty, settings.poses});
+          save_patterns(name, settings.values, *self.patterns, {header, factors, settings.poses});
         });
       });
 }

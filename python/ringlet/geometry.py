@@ -3,13 +3,11 @@
 import dataclasses
 import json
 import math
-import os
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from ringlet import _native, _pickles, units
-from ringlet._errors import ArgumentError, UnsupportedError, file_error
+from ringlet._errors import ArgumentError, UnsupportedError
 from ringlet._fit2d import Fit2dGeometry
 from ringlet._pixel_values import PixelValues
 from ringlet._properties import Number, OfDetector, legacy_accessor
@@ -193,14 +191,13 @@ class Geometry(PixelValues):
         return made
 
     def save(self, filename: PathName) -> None:
-        """Writes a PONI file. What the file held before stays at its top, as comments."""
+        """Writes a PONI file. An earlier one stays at its top; any other file is not replaced."""
         if (layout := self.detector._layout) is not None and not layout.file:
             raise ArgumentError(
                 "a PONI file cannot hold pixel corners; call detector.save(name), and set the "
                 "detector to that name"
             )
-        name, text = encode_path(filename), self._to_native().to_poni().encode()
-        _native.replace_file(name, _as_comments(name) + text)
+        _native.save_poni(encode_path(filename), self._to_native())
 
     write = save
 
@@ -362,20 +359,3 @@ def _config_of(made: _native.Geometry) -> dict[str, Any]:
     if detector.layout is not None:
         return config | {"detector": _from_native(detector)}
     return config | {"detector": detector.name, "detector_config": json.loads(detector.config)}
-
-
-def _as_comments(name: bytes) -> bytes:
-    if not os.path.isfile(name):
-        return b""
-    try:
-        with open(name, "rb") as file:
-            earlier = file.read((1 << 20) + 1)
-    except OSError as error:
-        raise file_error(os.fsdecode(name), f"cannot read: {error.strerror}") from None
-    if earlier.startswith((b"\xff\xfe", b"\xfe\xff")):
-        earlier = earlier.decode("utf-16", "replace").encode()
-    if b"\0" in earlier or len(earlier) > 1 << 20:
-        raise file_error(os.fsdecode(name), "already exists and is not a PONI file")
-    # A control character, such as DOS's end mark, would make the new file unreadable.
-    lines = re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b"", earlier).splitlines()
-    return b"".join((line if line.startswith(b"#") else b"# " + line) + b"\n" for line in lines)

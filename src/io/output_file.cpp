@@ -94,6 +94,12 @@ OutputFile::OutputFile(std::string path, bool overwrite)
   throw FileError(path_, fmt::format("there is no folder {}; create it first", folder.string()));
 }
 
+OutputFile::OutputFile(std::string path, std::function<void(const std::string&)> check)
+    : OutputFile(std::move(path), true) {
+  check_ = std::move(check);
+  if (!target_.empty()) check_(path_);
+}
+
 OutputFile::OutputFile(OutputFile&& other) noexcept {
   *this = std::move(other);
 }
@@ -104,6 +110,7 @@ OutputFile& OutputFile::operator=(OutputFile&& other) noexcept {
   path_ = std::move(other.path_);
   target_ = std::move(other.target_);
   temporary_ = std::exchange(other.temporary_, {});
+  check_ = std::move(other.check_);
   descriptor_ = std::exchange(other.descriptor_, -1);
   overwrite_ = other.overwrite_;
   failed_ = other.failed_;
@@ -156,11 +163,12 @@ void OutputFile::discard() noexcept {
 }
 
 void OutputFile::rename_to_target() const {
-  if (!overwrite_) {
+  if (!overwrite_ || check_) {
     const int code = rename_without_replacing(temporary_.c_str(), target_.c_str());
-    if (code == EEXIST) throw FileError(path_, already_exists);
-    if (code != 0) throw write_error(path_, code);
-    return;
+    if (code == 0) return;
+    if (code != EEXIST) throw write_error(path_, code);
+    if (!check_) throw FileError(path_, already_exists);
+    check_(path_);
   }
   struct stat old {};
   if (::stat(target_.c_str(), &old) == 0) {

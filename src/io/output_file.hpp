@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,8 @@ class OutputFile {
  public:
   /// Refuses a path that cannot be written, or that exists unless `overwrite` is set.
   OutputFile(std::string path, bool overwrite);
+  /// Replaces a file only if `check`, given its path, does not throw: now, and again in commit().
+  OutputFile(std::string path, std::function<void(const std::string&)> check);
   OutputFile(OutputFile&& other) noexcept;
   OutputFile& operator=(OutputFile&& other) noexcept;
   ~OutputFile();
@@ -44,6 +47,7 @@ class OutputFile {
   std::string path_;
   std::string target_;  // path_ with its links followed; empty for a stream
   std::string temporary_;
+  std::function<void(const std::string&)> check_;
   int descriptor_ = -1;
   bool overwrite_ = false;
   bool failed_ = false;

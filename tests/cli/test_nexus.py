@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -155,5 +156,5 @@ def test_too_little_room_is_an_error_at_the_start(scan: Path, output: Path) -> N
         resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
 
     message = run(integrate(scan, output), status=1, preexec_fn=limit).stderr
-    assert "out.nxs: needs 4.8 MB" in message and message.count("\n") == 1
+    assert re.search(r"out.nxs: needs 5\.\d MB", message) and message.count("\n") == 1
     assert os.listdir(output.parent) == []

@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import (
     RINGS,
     Array,
+    call,
     command_line,
     devices,
     edf_bytes,
@@ -165,7 +166,7 @@ def test_a_chunk_that_was_never_written(device: str) -> None:
     assert_array_equal(levels(options, "--skip-missing"), [5, np.nan, 7])
     assert_array_equal(levels(options, "--skip-missing --monitor /monitor"), [5, np.nan, 3.5])
     assert_array_equal(levels(options, "--skip-missing --monitor /monitor --sum 3"), [4])
-    assert_array_equal(levels(options, "--skip-missing --sum 3"), [12])
+    assert_array_equal(levels(options, "--skip-missing --sum 3"), [18])
 
 
 def test_the_masters_mask_and_saturation_apply(device: str) -> None:
@@ -254,10 +255,89 @@ def test_sums_equal_the_summed_frames(monitor: str, device: str) -> None:
     options = f"--poni g.poni --bins 5 --errors counts --normalization 3 {monitor} --save-sums"
     expected = scan("b.h5", options, "--device cpu")
     found = scan("a.h5", options, "--sum 7 --device", device)
-    assert_array_equal(found.pop("frames/number"), starts)
-    for name, values in found.items():
-        assert_allclose(values, expected[name], rtol=2e-6, err_msg=name)
+    assert_array_equal(found["frames/number"], starts)
+    assert_array_equal(found["frames/count"], [7] * 42 + [6])
+    short = 1 if monitor else 6 / 7
+    powers = {"I": -1, "I_errors": -1, "normalization": 1, "normalization_squared": 2}
+    for name, values in expected.items():
+        group, key = name.split("/")
+        values[-1] *= short ** powers[key] if key in powers else 1
+        if group != "frames":
+            assert_allclose(found[name], values, rtol=2e-6, err_msg=name)
     assert "sum of 6 frames, not 7" in run("integrate a.h5 --poni g.poni --sum 7").stderr
+
+
+def write_holes() -> None:
+    """Ten frames of 100, but for frame 5."""
+    with h5py.File("holes.h5", "w") as file:
+        data = file.create_dataset("data", (10, 4, 4), np.uint16, chunks=(1, 4, 4))
+        data[:5] = data[6:] = 100
+        file["i0"] = np.full(10, 0.25)
+
+
+@pytest.mark.parametrize("monitor", ["", "--monitor /i0"])
+def test_sums_that_lack_frames_are_scaled_with_their_errors(monitor: str, device: str) -> None:
+    write_holes()
+    options = f"holes.h5 {SETUP} --sum 4 --skip-missing --errors poisson {monitor}"
+    result = scan(options, "--save-sums --device", device)
+    counts = 100 * np.outer([4, 3, 2], [4, 8, 4])
+    assert_allclose(result["data/I"], 400)
+    assert_allclose(result["data/I_errors"], 400 / np.sqrt(counts), 1e-6)
+    assert_array_equal([result["sums/signal"], result["sums/variance"]], [counts, counts])
+    assert_array_equal(result["frames/count"], [4, 3, 2])
+    run("integrate", options, "-o x.xye")
+    assert "# present frames: 3\n" in Path("x_0004.xye").read_text()
+    assert_allclose(np.loadtxt("x_0008.xye")[:, 1], 400)
+
+
+def test_a_run_that_lacks_frames_says_so_when_resumed_too() -> None:
+    write_holes()
+    job = f"integrate holes.h5 {SETUP} -o x.nxs --resume"
+    run(job, "--skip-missing")
+    with h5py.File("x.nxs", "r+") as file:
+        assert file["entry/reduction/missing_frames"][()] == 1
+        file["entry/reduction/missing_frames"][()] = 0
+    os.rename("x.nxs", "x.nxs.partial")
+    assert "lack 1 frame" in run(job).stderr
+    with h5py.File("x.nxs") as file:
+        assert file["entry/reduction/missing_frames"][()] == 1
+    run("integrate holes.h5", SETUP, "--skip-missing --sum 10 -o x.chi")
+    assert "present frames: 9; missing frames: 1\n" in Path("x.chi").read_text()
+
+
+def test_each_row_records_its_file() -> None:
+    np.save("é", flat_frames([16, 17, 18]))
+    inputs = f"s_master.h5 é.npy {SETUP}"
+    for options, files, indices in [
+        ("--frames 4:8", "sséé", [4, 5, 0, 1]),
+        ("--frames ::-1 --sum 2", "éésss", [2, 0, 4, 2, 0]),
+    ]:
+        result = scan(inputs, options)
+        names = [{"s": "s_master.h5", "é": "é.npy"}[letter] for letter in files]
+        assert [name.decode() for name in result["frames/file"]] == names
+        assert_array_equal(result["frames/index"], indices)
+
+    Path("side").mkdir()
+    np.save("side/a", flat_frames([1, 2]))
+    np.save("side/b", flat_frames([3, 4, 5, 6]))
+    merged = f"s_master.h5 side --poni g.poni {SETUP} --sum 3"
+    result = scan(merged)
+    assert list(result["frames/file"]) == [b"s_master.h5"] * 2
+    assert list(result["frames/file_2"]) == [b"side/a.npy", b"side/b.npy"]
+    assert_array_equal([result["frames/index_2"], result["frames/count"]], [[0, 1], [6, 6]])
+    run("integrate", merged, "-o x.xy")
+    lines = "# merged 2 input: side/b.npy\n# merged 2 frame in input: 1\n"
+    assert lines in Path("x_0003.xy").read_text()
+
+
+def test_a_resumed_run_records_files_under_a_longer_spelling() -> None:
+    with h5py.File("late.h5", "w") as file:
+        file.create_dataset("data", (600, 4, 4), np.uint16, chunks=(1, 4, 4))[:500] = 1
+    assert call("integrate late.h5", SETUP, "-o x.nxs").returncode == 1
+    run("integrate", "./" * 200 + "late.h5", SETUP, "-o x.nxs --resume --skip-missing")
+    with h5py.File("x.nxs") as file:
+        assert set(file["entry/frames/file"].asstr()) == {"late.h5", os.path.abspath("late.h5")}
+        assert_array_equal(file["entry/frames/index"], np.arange(600))
 
 
 def test_a_sum_longer_than_the_scan() -> None:

@@ -140,7 +140,7 @@ def test_binned_frames_are_taken_with_one_note(caplog):
 def test_filename_writes_text():
     ai, frame = square(), np.full((4, 4), 100)
     options = RINGS | dict(npt=4, radial_range=(0, 4), error_model="poisson")
-    Path("x.dat").write_text("old")
+    ai.empty = np.nan
     result = ai.integrate1d(frame, **options, filename=Path("x.dat"), metadata={"a": "b\n1 2 3"})
     assert_allclose(np.loadtxt("x.dat").T, result, 1e-7)
     text = Path("x.dat").read_text()

@@ -148,8 +148,32 @@ def test_moving_detectors_are_merged(ai):
     files = dict(poni=["a.poni"] * 2, poses="energy.csv", correctSolidAngle=False)
     twice = ringlet.integrate_files(["a.npy"] * 2, 30, **files)
     assert_allclose(twice.sum_signal, 2 * right.sum_signal, 1e-6)
-    Path("a.nxs").unlink()
-    assert "each detector at one distance" in failure(f"{both} --poses poses.csv -o a.nxs")
+
+
+def isotropic(distances):
+    """What square() sees of one count for each steradian."""
+    frames = []
+    for distance in distances:
+        y, x = (np.indices((40, 40)) - 19.5) * 1e-3
+        frames.append(1e-6 * distance / (x**2 + y**2 + distance**2) ** 1.5)
+    return np.array(frames)
+
+
+def test_sums_and_merges_compare_solid_angles_across_distances(device):
+    distances = [0.3, 0.1, 0.2, 0.4, 0.15, 0.25]
+    np.save("a.npy", isotropic(distances))
+    square(40).save("a.poni")
+    save_table("poses.csv", {"distance_m": distances})
+    run = f"--poni a.poni --poses poses.csv --bins 8 --frames 1: --device {device} --overwrite"
+    for words, level in [
+        ("a.npy --sum 2", 2 * (1e-3 / 0.1) ** 2),
+        ("a.npy a.npy --poni a.poni", 1),
+        ("a.npy a.npy --poni a.poni --sum 2", 2),
+    ]:
+        command(f"integrate {words} {run} -o a.nxs")
+        rows = stored("a.nxs")
+        assert np.isfinite(rows[:, :2]).all()
+        assert_allclose(rows[np.isfinite(rows)], level, 1e-5)
 
 
 def test_the_table_may_bring_the_wavelength_and_a_later_pose_the_first_pixel(ai):

@@ -292,7 +292,31 @@ def test_cansas(ai):
     os.remove("x.svg")
     command(f"{RUN} {flags} --resume")
     assert os.path.exists("x.svg")
-    assert "SasView" in ai.integrate_files("a.npy", output="y.h5", cansas=True).notes[0]
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+def test_sasview_reads_every_pattern_of_a_resumed_file(ai, rows):
+    loader = pytest.importorskip("sasdata.dataloader.loader").Loader()
+    options = dict(unit="q_A^-1", **POISSON)
+    scan = dict(frames=slice(rows), output="x.h5", cansas=True, resume=True, **options)
+    assert ai.integrate_files("a.npy", 12, **scan).notes == ()
+    os.rename("x.h5", "x.h5.partial")
+    with h5py.File("x.h5.partial", "r+") as file:
+        kept = rows // 2
+        record = [kept, kept * 0x9E3779B97F4A7C15 % 2**64]
+        file["entry/reduction/progress/rows"][:] = np.array(record, np.uint64)
+        file["entry/data/I"][kept:] = -1
+        if rows > 1:
+            file["entry/sasdata_0004/I"][:] = -1
+    ai.integrate_files("a.npy", 12, **scan)
+
+    q, intensity, sigma = ai.integrate1d(FRAMES[:rows], 12, **options)
+    patterns = loader.load("x.h5")
+    assert_allclose([each.x for each in patterns], [q] * rows, 1e-12)
+    assert_allclose([each.y for each in patterns], intensity, 1e-6)
+    assert_allclose([each.dy for each in patterns], sigma, 1e-6)
+    assert_allclose(stored("x.h5")["data/I"], intensity, 1e-6)
+    assert not any(each.errors for each in patterns)
 
 
 def test_covariances(ai):
@@ -323,7 +347,11 @@ def test_merged_detectors(ai):
     assert_allclose(stored("x.nxs")["covariance/I"], pattern.covariance, 1e-5)
     command(f"{run} --sum 3 -o sums.nxs")
     sums = [np.stack([each[:3].sum(0), each[3:].sum(0)]) for each in frames]
-    assert_holds("sums.nxs", both.integrate1d(sums, 12, **keywords))
+    scaled = [each * [[[1]], [[1.5]]] for each in sums]
+    expected = both.integrate1d(scaled, 12, **keywords).intensity
+    assert_allclose(stored("sums.nxs")["data/I"], expected, 1e-6)
+    command(f"{run} --sum 3 --frames :3 -o sum.nxs")
+    assert_holds("sum.nxs", both.integrate1d([each[:1] for each in sums], 12, **keywords))
     assert "# merged 2 Distance: 0.06\n" in command(f"{run} --frames 0")
 
     np.save("b.npy", frames[1][:4])

@@ -40,6 +40,9 @@ NexusRun run_of(std::size_t rows) {
   run.errors = run.monitors = run.sums = true;
   run.first_frame = 10;
   run.frame_step = 3;
+  run.detectors = {{16, [](std::size_t row, std::size_t) {
+                      return RowOrigin{std::to_string(row / 2) + ".h5", row % 2};
+                    }}};
   run.device = "cpu";
   run.description = R"({"bins": 37, "mask": {"file": "a.edf", "size": 1}})";
   return run;
@@ -184,6 +187,8 @@ TEST_F(Nexus, StoresEveryRowInBothPrecisions) {
       EXPECT_EQ(file.numbers("/entry/frames/number").at(row), 10 + 3 * row);
       EXPECT_EQ(file.numbers("/entry/frames/overloads").at(row), row + 7);
       EXPECT_EQ(file.numbers("/entry/frames/missing").at(row), row % 2);
+      EXPECT_EQ(file.numbers("/entry/frames/count").at(row), 1 - row % 2);
+      EXPECT_EQ(file.numbers("/entry/frames/index").at(row), row % 2);
       EXPECT_EQ(file.numbers("/entry/monitor/data").at(row) - 0.5, row);
     }
     EXPECT_TRUE(throws<ArgumentError>([&] { reader.intensity(1200); }, {"no row 1200"}));
@@ -300,7 +305,7 @@ TEST_F(Nexus, RefusesToResumeWhatIsDamagedOrForeign) {
   io::Hdf5Builder newer(partial, partial);
   newer.set("/", nexus::format_attribute, nexus::format_version + 1);
   newer.close();
-  EXPECT_TRUE(refused(IfExists::resume, {"format 2", "newer Ringlet"}));
+  EXPECT_TRUE(refused(IfExists::resume, {"format 3", "newer Ringlet"}));
 
   fs::remove(partial);
   folder.write("scan.nxs", sound);
@@ -441,12 +446,28 @@ TEST_F(Nexus, ReadsTheFirstFormat) {
   fs::copy_file(RINGLET_SAMPLES "/format-1.nxs", path);
   EXPECT_EQ(NexusReader(path).intensity(2).at(36), 236);
   EXPECT_EQ(NexusWriter(path, run_of(3), IfExists::resume).next_row(), 3U);
+  const std::string stored = read_file(RINGLET_SAMPLES "/format-1.nxs");
+  EXPECT_TRUE(read_file(path) == stored);
+
+  fs::rename(path, partial);
+  run = run_of(3);
+  EXPECT_TRUE(refused(IfExists::resume, {".partial", "earlier Ringlet", "--overwrite"}));
+  EXPECT_TRUE(read_file(partial) == stored);
+}
+
+// The same in format 2.
+TEST_F(Nexus, ReadsTheSecondFormat) {
+  fs::copy_file(RINGLET_SAMPLES "/format-2.nxs", path);
+  EXPECT_EQ(NexusReader(path).intensity(2).at(36), 236);
+  EXPECT_EQ(status_of(path).missing_frames, 1U);
+  EXPECT_EQ(NexusWriter(path, run_of(3), IfExists::resume).next_row(), 3U);
   EXPECT_TRUE(rows_in(path, run_of(3)) == unbroken(run_of(3)));
 }
 
 // Each sample is of two even frames, of 3 and of 5, in 3 bins. They are never made again.
-TEST_F(Nexus, ReadsTheFirstFormatOfCakesAndOfCanSas) {
-  for (const auto& [name, cells] : {std::pair("/cake-1.nxs", 6U), std::pair("/cansas-1.h5", 3U)}) {
+TEST_F(Nexus, ReadsStoredCakesAndCanSas) {
+  for (const auto& [name, cells] : {std::pair("/cake-1.nxs", 6U), std::pair("/cansas-1.h5", 3U),
+                                    std::pair("/cansas-2.h5", 3U)}) {
     fs::copy_file(std::string(RINGLET_SAMPLES) + name, path, fs::copy_options::overwrite_existing);
     EXPECT_EQ(NexusReader(path).intensity(1), std::vector<double>(cells, 5));
     EXPECT_EQ(inspect_nexus(path, IfExists::resume).value_or(NexusStatus()).stored_rows, 2U);

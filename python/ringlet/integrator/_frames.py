@@ -130,7 +130,7 @@ def integrate(
     if len(parts) > 1:
         patterns = _native.join(parts)
     if path is not None:
-        patterns.save(path, settings, _header(engine, metadata), factors, integrator.empty)
+        patterns.save(path, settings, _header(engine, metadata), factors)
     result = request.result(patterns, geometry, engine, frames.is_single)
     result.normalization_factor, result.metadata = normalization_factor, metadata
     return result

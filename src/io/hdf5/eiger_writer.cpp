@@ -22,13 +22,6 @@ using hdf5::Writable;
 
 constexpr std::int32_t format_version = 1;
 
-std::string data_path(std::string master, std::size_t number) {
-  for (const std::string_view suffix : {".h5", ".hdf5", ".nxs", "_master"}) {
-    if (master.ends_with(suffix)) master.resize(master.size() - suffix.size());
-  }
-  return fmt::format("{}_data_{:06}.h5", master, number);
-}
-
 Writable create(const OutputFile& file) {
   Writable root = Writable::create_file(file.temporary_path(), file.path());
   root.set_text("creator", "Ringlet");
@@ -125,6 +118,13 @@ void validate(const EigerScan& scan) {
 
 }  // namespace
 
+std::string eiger_data_path(std::string master, std::size_t number) {
+  for (const std::string_view suffix : {".h5", ".hdf5", ".nxs", "_master"}) {
+    if (master.ends_with(suffix)) master.resize(master.size() - suffix.size());
+  }
+  return fmt::format("{}_data_{:06}.h5", master, number);
+}
+
 struct EigerWriter::State {
   EigerScan scan;
   OutputFile master;
@@ -144,7 +144,7 @@ EigerWriter::EigerWriter(const std::string& master_path, const EigerScan& scan, 
   state_ = std::make_unique<State>(State{scan, OutputFile(master_path, overwrite)});
   state_->scan.frames_per_file = std::min(scan.frames, scan.frames_per_file);
   for (std::size_t i = 0; i < divide_up(scan.frames, state_->scan.frames_per_file); ++i) {
-    state_->data_files.emplace_back(data_path(master_path, i + 1), overwrite).close();
+    state_->data_files.emplace_back(eiger_data_path(master_path, i + 1), overwrite).close();
   }
   write_master(state_->master, scan, state_->data_files);
 }

@@ -28,6 +28,9 @@ struct EigerScan {
   FrameView pixel_mask;
 };
 
+/// The name of a master's data file. They count from 1.
+std::string eiger_data_path(std::string master, std::size_t number);
+
 /// Writes `name_master.h5` and `name_data_000001.h5`, ... in Dectris' legacy layout. No file
 /// appears or is replaced before commit(). Failures are FileError, wrong calls ArgumentError.
 class EigerWriter {

@@ -107,6 +107,16 @@ void Hdf5Builder::group(const std::string& path, std::string_view nx_class) {
   state_->root.group(path, nx_class).close();
 }
 
+void Hdf5Builder::large_group(const std::string& path, std::string_view nx_class) {
+  const Lock lock;
+  // This gives it the indexed links of HDF5 1.8. The older kind rereads all names for each new one.
+  const Handle properties(H5Pcreate(H5P_GROUP_CREATE));
+  H5Pset_link_creation_order(properties, H5P_CRT_ORDER_TRACKED);
+  hdf5::own(H5Gcreate2(state_->root.id(), path.c_str(), H5P_DEFAULT, properties, H5P_DEFAULT),
+            state_->file, "write " + path);
+  set(path, "NX_class", nx_class);
+}
+
 void Hdf5Builder::text(const std::string& path, std::string_view value) {
   state_->root.text(path, value);
 }
@@ -168,6 +178,18 @@ void Hdf5Builder::reserve(const std::string& path, DType dtype, const Sizes& siz
 void Hdf5Builder::reserve_text(const std::string& path, std::size_t bytes) {
   const Lock lock;
   state_->store(path, text_type(bytes), {}, nullptr);
+}
+
+void Hdf5Builder::reserve_texts(const std::string& path, std::size_t bytes, std::size_t count) {
+  const Lock lock;
+  state_->store(path, text_type(bytes), {count}, nullptr);
+}
+
+void Hdf5Builder::link(const std::string& path, const std::string& target) {
+  const Lock lock;
+  const hid_t root = state_->root.id();
+  hdf5::check(H5Lcreate_hard(root, target.c_str(), root, path.c_str(), H5P_DEFAULT, H5P_DEFAULT),
+              state_->file, "write " + path);
 }
 
 void Hdf5Builder::set(const std::string& path, const std::string& name, std::string_view value) {

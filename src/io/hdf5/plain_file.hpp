@@ -26,6 +26,8 @@ class Hdf5Builder {
   ~Hdf5Builder();
 
   void group(const std::string& path, std::string_view nx_class);
+  /// One that stays fast with any number of members.
+  void large_group(const std::string& path, std::string_view nx_class);
   void text(const std::string& path, std::string_view value);
   void texts(const std::string& path, std::span<const std::string> values);
   void flag(const std::string& path, bool value);
@@ -40,6 +42,11 @@ class Hdf5Builder {
   void reserve(const std::string& path, DType dtype, const Sizes& sizes);
   /// The same for a text of at most `bytes`.
   void reserve_text(const std::string& path, std::size_t bytes);
+  /// The same for a list of such texts.
+  void reserve_texts(const std::string& path, std::size_t bytes, std::size_t count);
+
+  /// A second name for what is at `target`.
+  void link(const std::string& path, const std::string& target);
 
   /// Attributes.
   void set(const std::string& path, const std::string& name, std::string_view value);

@@ -210,7 +210,6 @@ std::vector<std::string> describe_as_lines(const Parts& parts) {
   const std::vector<std::string> first = describe_as_lines(parts[0].options, parts[0].setup);
   std::vector<std::string> lines = first;
   for (std::size_t k = 1; k < parts.size(); ++k) {
-    lines.push_back(fmt::format("merged {} input: {}", k + 1, parts[k].options.inputs.front()));
     for (const std::string& line : describe_as_lines(parts[k].options, parts[k].setup)) {
       if (std::ranges::count(first, line) > 0) continue;
       lines.push_back(fmt::format("merged {} {}", k + 1, line));
@@ -226,6 +225,10 @@ std::string describe_as_json(const Parts& parts) {
         describe_part(parts[k].options, parts[k].inputs, parts[k].setup);
   }
   return run.dump(1);
+}
+
+std::string digest_of(const std::string& description) {
+  return digest(std::as_bytes(std::span(description)));
 }
 
 }  // namespace ringlet::xray

@@ -16,4 +16,7 @@ std::vector<std::string> describe_as_lines(const Parts& parts);
 /// time of change; masks and corrections by a digest of their pixels.
 std::string describe_as_json(const Parts& parts);
 
+/// Sixteen hexadecimal digits that stand for such a description.
+std::string digest_of(const std::string& description);
+
 }  // namespace ringlet::xray

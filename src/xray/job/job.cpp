@@ -206,7 +206,12 @@ class Job {
     note_circumstances(options_, earlier_, engines_, report_);
     for (const Part* part : all_parts_) note_slow_poses(*part, engines_, report_);
     for (auto& notes : surprises_) add_notes(notes.get(), report_);
-    for (Product& product : products_) {
+    // A finished NeXus file stands for a finished run, so the files beside it go first.
+    std::vector<Product*> in_order{&products_.front()};
+    if (products_.size() > 1) in_order.push_back(&products_.back());
+    if (parts().front().options.nexus_beside.empty()) std::ranges::reverse(in_order);
+    for (Product* each : in_order) {
+      Product& product = *each;
       if (report_.pipeline.stopped && product.outputs) {
         report_.kept_frames = std::clamp(product.outputs->suspend() * group(), report_.kept_frames,
                                          report_.selected_frames);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "xray/moving/rig.hpp"
 
 namespace ringlet::xray {
@@ -31,14 +32,22 @@ void note_circumstances(const JobOptions& options, const std::optional<NexusStat
   if (report.device != engines.name) {
     report.notes.emplace_back("the ranks' devices differ, and agree to rounding, not bit for bit");
   }
-  if (options.cansas && total > options.sum) {
+  if (earlier && earlier->format == 1 && options.cansas && earlier->rows > 1) {
     report.notes.emplace_back(
-        "SasView's reader (sasdata 0.11) shows the last pattern of an NXcanSAS file in place of "
-        "each; for it, store one to a file with --frames");
+        "the file is of format 1, which SasView misreads; --overwrite writes it anew");
   }
-  if (total % options.sum != 0) {
-    report.notes.push_back(fmt::format("the last pattern is the sum of {} frames, not {}",
-                                       total % options.sum, options.sum));
+  if (earlier && earlier->missing_frames > 0 && report.earlier_frames > 0) {
+    report.notes.push_back(fmt::format("the rows that were stored before lack {}",
+                                       counted(earlier->missing_frames, "frame")));
+  }
+  if (options.sum > total) {
+    report.notes.push_back(
+        fmt::format("the pattern is the sum of {} frames, not {}", total, options.sum));
+  } else if (total % options.sum != 0) {
+    report.notes.push_back(fmt::format(
+        "the last pattern is the sum of {} frames, not {}, and is {}", total % options.sum,
+        options.sum,
+        options.monitor.empty() ? "scaled to match the others" : "divided by their monitors"));
   }
   if (report.pipeline.empty > 0 && options.has_poses()) {
     report.notes.push_back(

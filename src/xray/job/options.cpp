@@ -48,7 +48,8 @@ void validate_outputs(const JobOptions& options) {
   if (kind == OutputKind::none && options.plot.empty() && !options.print && !options.collect) {
     throw ArgumentError("the patterns have nowhere to go; name an output or a plot");
   }
-  if (kind != OutputKind::nexus && (options.resume || options.save_sums)) {
+  if (kind != OutputKind::nexus && options.nexus_beside.empty() &&
+      (options.resume || options.save_sums)) {
     throw ArgumentError(fmt::format("{} needs a NeXus output, such as -o scan.nxs",
                                     options.resume ? "--resume" : "--save-sums"));
   }

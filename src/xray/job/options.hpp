@@ -107,7 +107,9 @@ struct JobOptions {
   std::string output;
   std::string plot;
   std::string output_1d;  ///< beside a cake, the plain pattern of the same pixels
-  bool cansas = false;    ///< a NeXus file of 1D patterns follows NXcanSAS
+  /// Set by the job for text or images whose run the other product's NeXus file records.
+  std::string nexus_beside;
+  bool cansas = false;  ///< a NeXus file of 1D patterns follows NXcanSAS
   bool save_sums = false;
   bool resume = false;
   bool overwrite = false;

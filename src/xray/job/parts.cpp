@@ -33,10 +33,6 @@ PlanOptions bins_of_poses(const Parts& parts) {
   };
   for (const auto& [options, inputs, setup] : parts) {
     const std::vector<Pose> poses = selected_poses(inputs, setup);
-    const auto is_elsewhere = [&](const Pose& pose) { return pose.distance != poses[0].distance; };
-    if (parts.size() > 1 && options.solid_angle && std::ranges::any_of(poses, is_elsewhere)) {
-      throw ArgumentError("merging needs each detector at one distance; integrate them separately");
-    }
     const PlanOptions own = shared_bins(setup.geometry, poses, setup.plan, setup.mask);
     if (!all) all = own;
     join(all->range, own.range);
@@ -66,11 +62,11 @@ std::vector<JobOptions> products_of(const JobOptions& job) {
   } else {
     rows.reset();
   }
-  // These two are for whichever output is NeXus.
   const bool cake_is_nexus = output_kind(cake.output) == OutputKind::nexus;
   if (cake_is_nexus != (output_kind(pattern.output) == OutputKind::nexus)) {
     JobOptions& other = cake_is_nexus ? pattern : cake;
-    other.resume = other.save_sums = false;
+    other.nexus_beside = cake_is_nexus ? cake.output : pattern.output;
+    other.save_sums = false;
   }
   return {cake, pattern};
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <optional>
 
@@ -12,8 +13,30 @@
 #include "xray/geometry/pose.hpp"
 #include "xray/job/description.hpp"
 #include "xray/job/row_formats.hpp"
+#include "xray/sinks/series.hpp"
+#include "xray/sinks/stored_file.hpp"
 
 namespace ringlet::xray {
+namespace {
+
+// A loop over single frames must not list its folder each time, and a stack's series starts at 0.
+bool has_numbered_start(const std::string& path) {
+  std::error_code ignored;
+  return std::ranges::any_of(std::array{0U, 10'000U, 100'000U, 1'000'000U}, [&](unsigned largest) {
+    return std::filesystem::exists(io::numbered_path(path, 0, largest), ignored);
+  });
+}
+
+std::vector<std::string> stale_files(const std::string& path, const FrameSelection& rows) {
+  if (rows.count == 1 && !has_numbered_start(path)) return {};
+  std::vector<std::string> renewed(rows.count);
+  for (std::size_t row = 0; row < rows.count; ++row) renewed[row] = text_file_name(path, rows, row);
+  Series series;
+  series.add(path);
+  return series.earlier_files(renewed);
+}
+
+}  // namespace
 
 std::string text_file_name(const std::string& path, const FrameSelection& rows, std::size_t row) {
   if (rows.count == 1) return path;
@@ -37,18 +60,23 @@ void save_patterns(const std::string& path, const IntegrationSettings& settings,
   shared.insert(shared.end(), options.header.begin(), options.header.end());
 
   const FrameSelection rows{.count = patterns.frame_count()};
+  const StoredKind kind = is_cake(job.plan) ? StoredKind::cake : StoredKind::pattern;
   std::vector<std::optional<io::OutputFile>> files(rows.count);
   parallel_for(rows.count, [&](std::size_t row) {
-    std::vector<std::string> header{fmt::format("frame: {}", row),
-                                    fmt::format("overloads: {}", patterns.overloads(row))};
+    std::vector<std::string> header{
+        fmt::format("frame: {}", row),
+        fmt::format("{}: {}", series_key, rows.count > 1 ? "frame" : no_series),
+        fmt::format("overloads: {}", patterns.overloads(row))};
     if (factors.size() > 1) header.push_back(fmt::format("monitor value: {}", factors.at(row)));
     if (!options.poses.empty())
       header.push_back("pose of this frame: " + to_string(options.poses[row]));
     header.insert(header.end(), shared.begin(), shared.end());
-    io::OutputFile& file = files[row].emplace(text_file_name(path, rows, row), true);
-    file.write(encode_row(format, job, {patterns, row, std::move(header), options.empty}));
+    io::OutputFile& file =
+        files[row].emplace(replace_own_kind(text_file_name(path, rows, row), kind));
+    file.write(encode_row(format, job, {patterns, row, std::move(header)}));
     file.close();
   });
+  for (const std::string& stale : stale_files(path, rows)) io::remove_file(stale);
   for (std::optional<io::OutputFile>& file : files) {
     if (file) file->commit();
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -17,12 +16,12 @@ std::string text_file_name(const std::string& path, const FrameSelection& rows, 
 struct SaveOptions {
   std::vector<std::string> header;            ///< follows the settings
   std::vector<double> normalization_factors;  ///< one for all frames, or one for each
-  double empty = std::numeric_limits<double>::quiet_NaN();
-  std::span<const Pose> poses;  ///< of each frame, or none
+  std::span<const Pose> poses;                ///< of each frame, or none
 };
 
-/// Writes the patterns or cakes of frames in memory, a file for each, replacing what is there.
-/// A name with an unknown extension gets a table.
+/// Writes the patterns or cakes of frames in memory, a file for each, in place of an earlier series
+/// of that name. Any other file in the way is a FileError, and then none is written. A name with an
+/// unknown extension gets a table.
 void save_patterns(const std::string& path, const IntegrationSettings& settings,
                    const Patterns& patterns, const SaveOptions& options);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::xray {
@@ -12,6 +14,18 @@ Parts pair_up(const JobOptions& options, const std::deque<Inputs>& inputs) {
   for (JobOptions& part : parts_of(options))
     parts.push_back({std::move(part), inputs[parts.size()]});
   return parts;
+}
+
+// An engine's solid angles are relative to each frame's own distance. These weights make them
+// relative to the first frame's. There are none if that changes nothing.
+SummingWriter::Weights solid_angle_weights(const Part& part) {
+  const double first = part.setup.geometry.distance;
+  const auto is_elsewhere = [&](const Pose& pose) { return pose.distance != first; };
+  if (!part.options.solid_angle || std::ranges::none_of(part.setup.poses, is_elsewhere)) return {};
+  return [&part, first](std::size_t position) {
+    const double ratio = first / part.setup.poses[part.inputs.selection()[position]].distance;
+    return ratio * ratio;
+  };
 }
 
 }  // namespace
@@ -52,8 +66,12 @@ void Product::connect(const Engines& engines, std::size_t group) {
     double factor = part.options.normalization;
     if (merges && part.options.solid_angle) factor *= pixel_solid_angle(part.setup.geometry);
     PatternWriter& next = merges ? static_cast<PatternWriter&>(*merging) : *outputs;
-    writers.push_back(
-        group > 1 || factor != 1 ? &summing.emplace_back(next, plans[k], group, factor) : &next);
+    // A single frame stays what a PONI file of its own would give.
+    SummingWriter::Weights weights;
+    if (group > 1 || merges) weights = solid_angle_weights(part);
+    const bool changes_rows = group > 1 || factor != 1 || weights;
+    writers.push_back(changes_rows ? &summing.emplace_back(next, plans[k], group, factor, weights)
+                                   : &next);
   }
 }
 

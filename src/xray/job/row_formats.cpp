@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
+#include <limits>
 
 #include "core/text.hpp"
 #include "io/image_writer.hpp"
@@ -19,11 +21,10 @@ namespace {
 // Intensity and, with errors, sigma.
 using Values = std::vector<std::vector<double>>;
 
-Values values_of(const RowContent& row) {
+Values values_of(const RowContent& row, double empty = std::numeric_limits<double>::quiet_NaN()) {
   Values values(row.patterns.has_errors() ? 2 : 1, std::vector<double>(row.patterns.bin_count()));
-  divide(row.patterns, row.index, Quotient::intensity, values[0].data(), row.empty);
-  if (values.size() > 1)
-    divide(row.patterns, row.index, Quotient::sigma, values[1].data(), row.empty);
+  divide(row.patterns, row.index, Quotient::intensity, values[0].data(), empty);
+  if (values.size() > 1) divide(row.patterns, row.index, Quotient::sigma, values[1].data(), empty);
   return values;
 }
 
@@ -52,11 +53,23 @@ std::string encode_table(Unit unit, RowContent& row) {
   return table_of(row.header, row.patterns, values);
 }
 
+// The format has no other place for what says which frames a pattern is of.
+std::string chi_title(const std::vector<std::string>& header) {
+  constexpr auto keys = std::to_array<std::string_view>(
+      {"input", "frame", "frame in input", "series", "present frames", "missing frames", "run"});
+  std::string title;
+  for (const std::string& line : header) {
+    if (std::ranges::count(keys, line.substr(0, line.find(':'))) == 0) continue;
+    title += (title.empty() ? "" : "; ") + printable(line);
+  }
+  return title;
+}
+
 std::string encode_chi(Unit unit, const RowContent& row) {
   // Readers know 2θ by Fit2D's words.
   const std::string_view axis =
       unit == Unit::two_theta_deg ? "2-Theta Angle (Degrees)" : to_string(unit);
-  return fmt::format("{}\n{}\nIntensity\n{:12}\n", printable(row.header.at(0)), axis,
+  return fmt::format("{}\n{}\nIntensity\n{:12}\n", chi_title(row.header), axis,
                      row.patterns.bin_count()) +
          table_of({}, row.patterns, values_of(row));
 }
@@ -75,8 +88,7 @@ std::string encode_fxye(RowContent& row) {
   const std::span<const double> edges = row.patterns.edges();
   record(fmt::format("BANK 1 {0} {0} CONS {1:.8g} {2:.8g} 0 0 FXYE", centres.size(),
                      100 * centres[0], 100 * (edges[1] - edges[0])));
-  row.empty = 0;
-  const Values values = values_of(row);
+  const Values values = values_of(row, 0);
   for (std::size_t bin = 0; bin < centres.size(); ++bin) {
     record(fmt::format("{:15.7e} {:15.7e} {:15.7e}", 100 * centres[bin], values[0][bin],
                        values.at(1)[bin]));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,8 +22,7 @@ void require_fit(RowFormat format, const JobOptions& job);
 struct RowContent {
   const Patterns& patterns;
   std::size_t index = 0;
-  std::vector<std::string> header;  ///< "key: value" lines; .chi and .fxye take the first as title
-  double empty = std::numeric_limits<double>::quiet_NaN();
+  std::vector<std::string> header;  ///< "key: value" lines; the first is a title
 };
 
 /// The content of such a file, for a job that fits the format.

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "io/output_file.hpp"
-#include "xray/job/parts.hpp"
+#include "xray/job/output_claim.hpp"
 #include "xray/scan/pattern_writer.hpp"
 
 namespace ringlet::xray {
@@ -16,20 +14,21 @@ namespace ringlet::xray {
 /// the job's `print`.
 class RowWriter final : public PatternWriter {
  public:
-  /// `rows` has each row's first frame, and `header` the lines that all rows share. The part must
-  /// outlive this.
-  RowWriter(const Part& part, const FrameSelection& rows, std::vector<std::string> header);
+  /// `header` has the lines that all rows share. The other arguments must outlive this.
+  RowWriter(const Parts& parts, const RowOrigins& rows, const OutputClaim& claim,
+            std::vector<std::string> header);
 
   void write(const PatternBlock& block) override;
   void finish() override;
 
  private:
+  std::vector<std::string> own_lines(const PatternBlock& block, std::size_t index) const;
   std::string content(const PatternBlock& block, std::size_t index) const;
 
+  const Parts& parts_;
   const JobOptions& options_;
-  const Inputs& inputs_;
-  const std::vector<Pose>& poses_;
-  FrameSelection rows_;
+  const RowOrigins& rows_;
+  const OutputClaim& claim_;
   std::vector<std::string> header_;
   std::vector<io::OutputFile> files_;
 };

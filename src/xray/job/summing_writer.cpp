@@ -8,11 +8,12 @@
 namespace ringlet::xray {
 
 SummingWriter::SummingWriter(PatternWriter& next, const Plan& plan, std::size_t frames,
-                             double factor)
+                             double factor, Weights weights)
     : next_(next),
       bins_(PlanAccess::data(plan).bins),
       frames_(frames),
       factor_(factor),
+      weights_(std::move(weights)),
       sums_(sum_count * bins_->size()) {}
 
 void SummingWriter::write(const PatternBlock& block) {
@@ -52,7 +53,9 @@ void SummingWriter::add(const PatternBlock& block, std::size_t row) {
   }
   const Patterns& patterns = block.patterns;
   const double monitor = has_monitors_ ? block.monitors[row] : 1;
+  const double own_weight = weights_ ? weights_(block.first_row + row) : 1;
   group_.monitor += monitor;
+  group_.exposure += monitor * own_weight;
   group_.overloads += patterns.overloads(row);
   const auto accumulate = [&](Sum which, double weight) {
     const std::span<const double> values = PatternData::of(patterns, row).sum(row, which);
@@ -61,8 +64,8 @@ void SummingWriter::add(const PatternBlock& block, std::size_t row) {
   };
   accumulate(Sum::signal, 1);
   accumulate(Sum::variance, 1);
-  accumulate(Sum::normalization, 1);
-  accumulate(Sum::normalization_squared, 1 / monitor);
+  accumulate(Sum::normalization, own_weight);
+  accumulate(Sum::normalization_squared, own_weight / monitor);
   accumulate(Sum::count, 1);
 }
 
@@ -78,9 +81,10 @@ void SummingWriter::close_group(PatternData& data, std::size_t row,
   };
   store(Sum::signal, 1);
   store(Sum::variance, 1);
-  store(Sum::normalization, has_monitors_ ? 1 : 1 / present);
-  // A summed frame's pixels are divided by the summed monitor, whose square this brings in.
-  store(Sum::normalization_squared, has_monitors_ ? group_.monitor : 1 / present);
+  const double scale = has_monitors_ ? 1 : 1 / static_cast<double>(frames_);
+  store(Sum::normalization, scale);
+  // A summed frame's pixels are divided by the summed exposure, whose square this brings in.
+  store(Sum::normalization_squared, group_.exposure * scale * scale);
   store(Sum::count, 1 / present);
   data.normalize(row, factor_);
   data.overloads[row] = static_cast<std::uint32_t>(

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -13,12 +14,16 @@ namespace ringlet::xray {
 
 /// Passes on every `frames` rows as one, with the intensity divided by `factor`.
 ///
-/// The row is the pattern of the summed frame, so signals and variances add. Without monitors the
-/// normalization is the mean over the frames that are present; with them it adds.
+/// The row is the pattern of the summed frame, so signals and variances add. So do monitors.
+/// Without them, the normalization scales a row that lacks frames to the whole number.
 class SummingWriter final : public PatternWriter {
  public:
+  /// What the normalization of the frame at a position is multiplied by before frames are added.
+  using Weights = std::function<double(std::size_t)>;
+
   /// The first block must start a group. `next` must outlive this.
-  SummingWriter(PatternWriter& next, const Plan& plan, std::size_t frames, double factor);
+  SummingWriter(PatternWriter& next, const Plan& plan, std::size_t frames, double factor,
+                Weights weights = {});
 
   void write(const PatternBlock& block) override;
 
@@ -34,6 +39,7 @@ class SummingWriter final : public PatternWriter {
   std::shared_ptr<const Axes> bins_;
   std::size_t frames_;
   double factor_;
+  Weights weights_;
   ErrorModel errors_ = ErrorModel::none;
   bool has_monitors_ = false;
   std::size_t next_row_ = 0;
@@ -43,6 +49,7 @@ class SummingWriter final : public PatternWriter {
     std::uint32_t missing = 0;
     std::size_t overloads = 0;
     double monitor = 0;
+    double exposure = 0;  // the sum of monitors times weights
   } group_;
   std::vector<double> sums_;  // [Sum][bin]
 };

@@ -1,5 +1,7 @@
 #include "xray/scan/nexus_layout.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <ctime>
@@ -73,13 +75,23 @@ std::string now() {
   return text.data();
 }
 
+bool has_row_groups(const NexusRun& run) {
+  return run.cansas && run.rows > 1;
+}
+
+// The names sort as the rows do.
+std::string row_group_name(const NexusRun& run, std::size_t row) {
+  const std::size_t digits = std::max<std::size_t>(std::to_string(run.rows - 1).size(), 4);
+  return fmt::format("sasdata_{:0{}}", row, digits);
+}
+
 void build_entry(io::Hdf5Builder& file, const NexusRun& run) {
   file.set("/", "NX_class", "NXroot");
   file.set("/", "creator", "Ringlet");
   file.set("/", format_attribute, format_version);
   file.set("/", "default", "entry");
-  file.group("/entry", "NXentry");
-  file.set("/entry", "default", "data");
+  has_row_groups(run) ? file.large_group("/entry", "NXentry") : file.group("/entry", "NXentry");
+  file.set("/entry", "default", has_row_groups(run) ? row_group_name(run, 0) : "data");
   // The definition knows no other axes, so a file with another must not claim it.
   const Quantity quantity = traits(run.unit).quantity;
   const bool is_radial = quantity == Quantity::q || quantity == Quantity::two_theta;
@@ -131,6 +143,7 @@ void build_reduction(io::Hdf5Builder& file, const NexusRun& run) {
   file.text("/entry/reduction/program", "Ringlet");
   file.text(version_path, version());
   file.text("/entry/reduction/date", now());
+  file.reserve(all_missing_path, DType::uint64, {});
   file.text("/entry/reduction/reference",
             "Each bin is the weighted sum of its pixels' signal over that of their corrections. "
             "The geometry follows pyFAI's PONI convention.");
@@ -163,17 +176,17 @@ void build_poses(io::Hdf5Builder& file, std::span<const Pose> poses) {
   }
 }
 
-void build_progress(io::Hdf5Builder& file, bool replaces) {
+void build_progress(io::Hdf5Builder& file, bool overwrites, bool replaces) {
   file.group(progress_path, "NXcollection");
   file.set(progress_path, replaces_attribute, replaces ? 1 : 0);
+  file.set(progress_path, overwrites_attribute, overwrites ? 1 : 0);
   file.flag(complete_path, false);
   file.reserve(record_path, DType::uint64, {2});
   file.reserve_text(resumed_on_path, resumed_on_bytes);
 }
 
 void build_columns(io::Hdf5Builder& file, const NexusRun& run) {
-  file.group("/entry/data", "NXdata");
-  file.set("/entry/data", "signal", "I");
+  file.group("/entry/data", has_row_groups(run) ? "NXcollection" : "NXdata");
   file.group("/entry/frames", "NXcollection");
   if (run.monitors) file.group("/entry/monitor", "NXmonitor");
   if (run.sums) file.group("/entry/sums", "NXcollection");
@@ -185,8 +198,13 @@ void build_columns(io::Hdf5Builder& file, const NexusRun& run) {
     file.numbers(row_centres_path, run.row_centres);
     file.numbers(row_edges_path, run.row_edges);
   }
-  for (const Column& column : columns_of(run))
-    file.reserve(column.path, column.dtype, column.sizes);
+  for (const Column& column : columns_of(run)) {
+    if (column.text_bytes > 0) {
+      file.reserve_texts(column.path, column.text_bytes, run.rows);
+    } else {
+      file.reserve(column.path, column.dtype, column.sizes);
+    }
+  }
 }
 
 void describe_azint_data(io::Hdf5Builder& file, const NexusRun& run) {
@@ -204,27 +222,52 @@ void describe_azint_data(io::Hdf5Builder& file, const NexusRun& run) {
   };
   if (!run.row_centres.empty()) add_axis("azimuthal_axis", run.row_unit);
   add_axis("radial_axis", run.unit);
+  file.set("/entry/data", "signal", "I");
   file.set("/entry/data", "axes", axes);
   file.set("/entry/data", "interpretation", run.row_centres.empty() ? "spectrum" : "image");
   label(intensity_path, "intensity", "arbitrary units");
   if (run.errors) label(data_paths(false).errors, "estimated intensity error", "arbitrary units");
 }
 
+void label_cansas_intensity(io::Hdf5Builder& file, const std::string& group, bool errors) {
+  file.set(group + "/I", "units", "arbitrary");
+  if (!errors) return;
+  file.set(group + "/I", "uncertainties", "Idev");
+  file.set(group + "/Idev", "units", "arbitrary");
+}
+
+void declare_sasdata(io::Hdf5Builder& file, const std::string& group,
+                     std::span<const std::string> axes) {
+  file.set(group, "canSAS_class", "SASdata");
+  file.set(group, "signal", "I");
+  file.set(group, "axes", axes);
+  file.set(group, "I_axes", axes);
+  file.set(group, "Q_indices", static_cast<std::int32_t>(axes.size() - 1));
+  file.set(group, "mask", "Mask");
+}
+
 void describe_cansas_data(io::Hdf5Builder& file, const NexusRun& run) {
   const DataPaths paths = data_paths(true);
-  const std::array<std::string, 2> axes{".", "Q"};
-  file.set("/entry/data", "canSAS_class", "SASdata");
-  file.set("/entry/data", "axes", axes);
-  file.set("/entry/data", "I_axes", axes);
-  file.set("/entry/data", "Q_indices", 1);
-  file.set("/entry/data", "mask", "Mask");
-  file.set("/entry/data", "interpretation", "spectrum");
   file.set(paths.centres, "units", axis_names(run.unit).units);
   file.set(paths.edges, "units", axis_names(run.unit).units);
-  file.set(intensity_path, "units", "arbitrary");
-  if (!run.errors) return;
-  file.set(intensity_path, "uncertainties", "Idev");
-  file.set(paths.errors, "units", "arbitrary");
+  label_cansas_intensity(file, "/entry/data", run.errors);
+  if (!has_row_groups(run)) {
+    declare_sasdata(file, "/entry/data", std::array<std::string, 2>{".", "Q"});
+    file.set("/entry/data", "interpretation", "spectrum");
+    return;
+  }
+  const std::vector<Column> columns = columns_of(run);
+  for (std::size_t row = 0; row < run.rows; ++row) {
+    const std::string group = "/entry/" + row_group_name(run, row);
+    file.group(group, "NXdata");
+    declare_sasdata(file, group, std::array<std::string, 1>{"Q"});
+    file.link(group + "/Q", paths.centres);
+    for (const Column& column : columns) {
+      const std::string path = own_path(run, column, row);
+      if (!path.empty()) file.reserve(path, column.dtype, {run.centres.size()});
+    }
+    label_cansas_intensity(file, group, run.errors);
+  }
 }
 
 }  // namespace
@@ -236,7 +279,14 @@ std::vector<Column> columns_of(const NexusRun& run) {
   if (!run.row_centres.empty()) table.insert(table.begin() + 1, run.row_centres.size());
   std::vector<Column> columns{{Field::number, "/entry/frames/number", DType::uint64, list},
                               {Field::overloads, "/entry/frames/overloads", DType::uint32, list},
-                              {Field::missing, "/entry/frames/missing", DType::uint32, list}};
+                              {Field::missing, missing_path, DType::uint32, list},
+                              {Field::present, "/entry/frames/count", DType::uint64, list}};
+  for (std::size_t k = 0; k < run.detectors.size(); ++k) {
+    const std::string suffix = k == 0 ? "" : fmt::format("_{}", k + 1);
+    columns.push_back({Field::file, "/entry/frames/file" + suffix, DType::uint8, list, k,
+                       run.detectors[k].name_bytes});
+    columns.push_back({Field::index, "/entry/frames/index" + suffix, DType::uint64, list, k});
+  }
   if (run.monitors)
     columns.push_back({Field::monitor, "/entry/monitor/data", DType::float64, list});
   columns.push_back({Field::intensity, intensity_path, real, table});
@@ -258,12 +308,18 @@ std::vector<Column> columns_of(const NexusRun& run) {
   return columns;
 }
 
-void build(io::Hdf5Builder& file, const NexusRun& run, bool replaces) {
+std::string own_path(const NexusRun& run, const Column& column, std::size_t row) {
+  constexpr std::string_view table = "/entry/data/";
+  if (!has_row_groups(run) || !column.path.starts_with(table)) return {};
+  return fmt::format("/entry/{}/{}", row_group_name(run, row), column.path.substr(table.size()));
+}
+
+void build(io::Hdf5Builder& file, const NexusRun& run, bool overwrites, bool replaces) {
   build_entry(file, run);
   (run.cansas ? build_cansas_instrument : build_instrument)(file, run.geometry);
   build_reduction(file, run);
   build_poses(file, run.poses);
-  build_progress(file, replaces);
+  build_progress(file, overwrites, replaces);
   build_columns(file, run);
   (run.cansas ? describe_cansas_data : describe_azint_data)(file, run);
 }

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <set>
 
 #include "core/limits.hpp"
@@ -45,6 +47,20 @@ void list_differences(const Json& before, const Json& now, const std::string& pr
   }
 }
 
+std::size_t missing_in(const io::Hdf5Lookup& file, std::size_t rows) {
+  const std::optional<io::Extent> column = file.extent(nexus::missing_path);
+  if (!column || column->dtype != DType::uint32) return 0;
+  rows = std::min<std::size_t>(rows, column->bytes / sizeof(std::uint32_t));
+  std::size_t total = 0;
+  std::vector<std::uint32_t> piece;
+  for (std::size_t row = 0; row < rows; row += piece.size()) {
+    piece.resize(std::min<std::size_t>(rows - row, 1U << 16U));
+    file.read(column->offset + row * sizeof(piece[0]), std::as_writable_bytes(std::span(piece)));
+    total = std::accumulate(piece.begin(), piece.end(), total);
+  }
+  return total;
+}
+
 /// Throws FileError unless Ringlet wrote the file, in a format that this version knows.
 NexusStatus read_status(const io::Hdf5Lookup& file, const std::string& path) {
   using namespace nexus;
@@ -68,7 +84,10 @@ NexusStatus read_status(const io::Hdf5Lookup& file, const std::string& path) {
           .description = file.text(description_path),
           .rows = intensity->sizes[0],
           .stored_rows = progress.rows,
-          .complete = progress.rows == intensity->sizes[0] && file.number(complete_path) == 1};
+          .complete = progress.rows == intensity->sizes[0] && file.number(complete_path) == 1,
+          .missing_frames = missing_in(file, progress.rows),
+          .overwrites = file.number(progress_path, overwrites_attribute) == 1,
+          .format = *format == format_version ? format_version : 1};
 }
 
 /// Turns any failure to read the file into one that gives the way out.
@@ -92,6 +111,11 @@ std::optional<NexusStatus> nexus::earlier_run(const io::PartialPaths& paths, IfE
                       "to start again");
     }
     NexusStatus status = status_to_resume(paths.partial);
+    if (status.format != nexus::format_version) {
+      throw FileError(paths.partial,
+                      "was begun by an earlier Ringlet, whose numbers may differ; finish it with "
+                      "that one, or pass --overwrite instead of --resume to start again");
+    }
     status.complete = false;  // it may lack nothing but its name
     return status;
   }

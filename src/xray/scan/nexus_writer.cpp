@@ -33,6 +33,14 @@ struct Lane {
   nexus::Column column;
   std::uint64_t offset = 0;
   HostArray<std::byte> buffer;
+  std::vector<std::uint64_t> own_offsets;  // of each row, where that has a dataset of its own too
+};
+
+/// What is known of a row before it is integrated.
+struct RowFacts {
+  std::uint64_t number = 0;
+  std::uint64_t frames = 0;
+  std::vector<RowOrigin> origins;  // for each detector
 };
 
 template <class Real>
@@ -44,7 +52,8 @@ void fill_covariances(const Patterns& patterns, std::size_t frame, std::byte* ro
 }
 
 void fill_row(const nexus::Column& column, const PatternBlock& block, std::size_t frame,
-              std::uint64_t number, std::byte* row) {
+              const RowFacts& facts, std::byte* row) {
+  const std::uint32_t missing = block.missing.empty() ? 0 : block.missing[frame];
   const Patterns& patterns = block.patterns;
   const auto put = [&](auto value) { std::memcpy(row, &value, sizeof(value)); };
   const auto copy = [&](auto sums) { std::memcpy(row, sums.data(), sums.size_bytes()); };
@@ -65,11 +74,19 @@ void fill_row(const nexus::Column& column, const PatternBlock& block, std::size_
       return column.dtype == DType::float32 ? fill_covariances<float>(patterns, frame, row)
                                             : fill_covariances<double>(patterns, frame, row);
     case Field::number:
-      return put(number);
+      return put(facts.number);
+    case Field::file:
+      std::memset(row, 0, column.text_bytes);
+      facts.origins[column.detector].file.copy(reinterpret_cast<char*>(row), column.text_bytes - 1);
+      return;
+    case Field::index:
+      return put(std::uint64_t{facts.origins[column.detector].index});
+    case Field::present:
+      return put(facts.frames - missing);
     case Field::overloads:
       return put(static_cast<std::uint32_t>(patterns.overloads(frame)));
     case Field::missing:
-      return put(block.missing.empty() ? std::uint32_t{0} : block.missing[frame]);
+      return put(missing);
     case Field::monitor:
       return put(block.monitors[frame]);
     case Field::signal:
@@ -114,9 +131,12 @@ struct NexusWriter::State {
         errors(run.errors),
         monitors(run.monitors),
         first_frame(run.first_frame),
-        frame_step(run.frame_step) {
+        frame_step(run.frame_step),
+        frames_per_row(run.frames_per_row),
+        frames_in_last_row(run.frames_in_last_row),
+        detectors(run.detectors) {
     for (nexus::Column& column : nexus::columns_of(run)) {
-      row_bytes += column.row_bytes();
+      row_bytes += column.row_bytes() * (nexus::own_path(run, column, 0).empty() ? 1 : 2);
       lanes.push_back({std::move(column)});
     }
     capacity = std::clamp<std::size_t>(buffer_bytes / row_bytes, 1, rows);
@@ -129,24 +149,63 @@ struct NexusWriter::State {
     if (file && created && written == 0) file->remove();
   }
 
-  void create(const NexusRun& run, bool replaces) {
+  void create(const NexusRun& run, bool overwrites) {
+    const bool replaces = overwrites && paths.target_exists();
     file->replace(rows * row_bytes, [&](const std::string& staged) {
       io::Hdf5Builder builder(staged, paths.shown);
-      nexus::build(builder, run, replaces);
+      nexus::build(builder, run, overwrites, replaces);
       builder.close();
     });
     created = true;
   }
 
+  std::uint64_t offset_of(const io::Hdf5Lookup& lookup, const std::string& path, DType dtype,
+                          const io::Sizes& sizes) const {
+    const std::optional<io::Extent> extent = lookup.extent(path);
+    if (extent && extent->dtype == dtype && extent->sizes == sizes) return extent->offset;
+    throw nexus::other_run(paths.shown, "the size or type of " + path);
+  }
+
+  /// The names have the room that the first run gave them.
+  void locate_names(const io::Hdf5Lookup& lookup, Lane& lane) {
+    const std::optional<io::Extent> extent = lookup.extent(lane.column.path);
+    if (!extent || extent->dtype || extent->sizes != lane.column.sizes || extent->bytes < rows) {
+      throw nexus::other_run(paths.shown, "the size or type of " + lane.column.path);
+    }
+    lane.offset = extent->offset;
+    lane.column.text_bytes = detectors[lane.column.detector].name_bytes = extent->bytes / rows;
+  }
+
   /// Finds the lanes, and so checks that the file has the run's layout.
   void locate(const io::Hdf5Lookup& lookup, const NexusRun& run) {
     for (Lane& lane : lanes) {
-      const std::optional<io::Extent> extent = lookup.extent(lane.column.path);
-      if (!extent || extent->dtype != lane.column.dtype || extent->sizes != lane.column.sizes) {
-        throw nexus::other_run(paths.shown, "the size or type of " + lane.column.path);
+      const nexus::Column& column = lane.column;
+      if (column.text_bytes > 0) {
+        locate_names(lookup, lane);
+        continue;
       }
-      lane.offset = extent->offset;
+      lane.offset = offset_of(lookup, column.path, column.dtype, column.sizes);
+      if (nexus::own_path(run, column, 0).empty()) continue;
+      lane.own_offsets.resize(rows);
+      for (std::size_t row = written; row < rows; ++row) {
+        lane.own_offsets[row] =
+            offset_of(lookup, nexus::own_path(run, column, row), column.dtype, {bins});
+      }
     }
+    require_same_bins(lookup, run);
+  }
+
+  /// All that a complete file is asked for, since an earlier format lacks some columns.
+  void require_same_table(const io::Hdf5Lookup& lookup, const NexusRun& run) const {
+    for (const Lane& lane : lanes) {
+      const nexus::Column& column = lane.column;
+      if (column.field == Field::intensity)
+        offset_of(lookup, column.path, column.dtype, column.sizes);
+    }
+    require_same_bins(lookup, run);
+  }
+
+  void require_same_bins(const io::Hdf5Lookup& lookup, const NexusRun& run) const {
     if (lookup.numbers(nexus::data_paths(run.cansas).edges) != run.edges ||
         lookup.numbers(nexus::row_edges_path) != run.row_edges) {
       throw nexus::other_run(paths.shown, "the edges of its bins");
@@ -174,8 +233,9 @@ struct NexusWriter::State {
     if (earlier) {
       require_same_run(paths.shown, *earlier, run.description);
       written = earlier->stored_rows;
+      missing = earlier->missing_frames;
     } else {
-      create(run, if_exists == IfExists::overwrite && paths.target_exists());
+      create(run, if_exists == IfExists::overwrite);
     }
     if (earlier && earlier->complete) {  // by another process, a moment ago
       file.reset();
@@ -189,6 +249,7 @@ struct NexusWriter::State {
     }
     locate(lookup, run);
     complete_offset = extent_of(lookup, nexus::complete_path).offset;
+    all_missing_offset = offset_of(lookup, nexus::all_missing_path, DType::uint64, {});
     may_replace = lookup.number(nexus::progress_path, nexus::replaces_attribute) == 1;
     if (!may_replace && paths.target_exists()) {
       throw FileError(paths.shown, "has appeared since the run began; move it, then pass --resume");
@@ -214,14 +275,29 @@ struct NexusWriter::State {
     }
   }
 
+  RowFacts facts_of(std::size_t row) const {
+    const std::size_t frames = row + 1 == rows ? frames_in_last_row : frames_per_row;
+    RowFacts facts{first_frame + row * frame_step,
+                   frames * std::max<std::size_t>(detectors.size(), 1)};
+    for (const NexusInput& input : detectors) {
+      facts.origins.push_back(input.origin(row, input.name_bytes));
+    }
+    return facts;
+  }
+
   /// Hands the waiting rows to the system. If that fails they are dropped.
   void spill() {
     const std::size_t count = std::exchange(waiting, 0);
+    const std::uint64_t lacking = std::exchange(missing_in_waiting, 0);
     if (count == 0) return;
     for (const Lane& lane : lanes) {
       const std::size_t bytes = lane.column.row_bytes();
       file->write(lane.offset + written * bytes, {lane.buffer.data(), count * bytes});
+      for (std::size_t k = 0; k < count && !lane.own_offsets.empty(); ++k) {
+        file->write(lane.own_offsets[written + k], {lane.buffer.data() + k * bytes, bytes});
+      }
     }
+    missing += lacking;
     written += count;
     checkpoints->advance(written, count * row_bytes);
     last_spill = Clock::now();
@@ -235,6 +311,9 @@ struct NexusWriter::State {
   bool monitors;
   std::size_t first_frame;
   std::size_t frame_step;
+  std::size_t frames_per_row;
+  std::size_t frames_in_last_row;
+  std::vector<NexusInput> detectors;
   std::vector<Lane> lanes;
   std::size_t row_bytes = 0;  // in all lanes together
   std::size_t capacity = 0;   // of each buffer, in rows
@@ -243,10 +322,13 @@ struct NexusWriter::State {
   std::unique_ptr<io::PartialFile> file;
   std::unique_ptr<io::Checkpoints> checkpoints;
   std::uint64_t complete_offset = 0;
+  std::uint64_t all_missing_offset = 0;
   bool created = false;
   bool may_replace = false;
   std::size_t written = 0;
   std::size_t waiting = 0;
+  std::uint64_t missing = 0;  // frames, in the written rows
+  std::uint64_t missing_in_waiting = 0;
   Clock::time_point last_spill;
 };
 
@@ -257,7 +339,7 @@ NexusWriter::NexusWriter(const std::string& path, const NexusRun& run, IfExists 
   const std::optional<NexusStatus> earlier = inspect_nexus(path, if_exists);
   if (earlier && earlier->complete) {
     require_same_run(path, *earlier, run.description);
-    state_->locate(io::Hdf5Lookup(path), run);
+    state_->require_same_table(io::Hdf5Lookup(path), run);
     state_->written = run.rows;
   } else {
     state_->open(run, if_exists);
@@ -284,9 +366,10 @@ void NexusWriter::write(const PatternBlock& block) {
   State& state = *state_;
   state.require_fit(block);
   for (std::size_t frame = 0; frame < block.patterns.frame_count(); ++frame) {
-    const std::uint64_t number = state.first_frame + next_row() * state.frame_step;
+    const RowFacts facts = state.facts_of(next_row());
+    if (!block.missing.empty()) state.missing_in_waiting += block.missing[frame];
     for (Lane& lane : state.lanes) {
-      fill_row(lane.column, block, frame, number,
+      fill_row(lane.column, block, frame, facts,
                lane.buffer.data() + state.waiting * lane.column.row_bytes());
     }
     if (++state.waiting == state.capacity) state.spill();
@@ -309,6 +392,7 @@ void NexusWriter::finish() {
     throw ArgumentError(fmt::format("only {} of {} rows were written", next_row(), state.rows));
   }
   state.spill();
+  state.file->write(state.all_missing_offset, std::as_bytes(std::span(&state.missing, 1)));
   state.checkpoints->store();
   const std::byte yes{1};
   state.file->write(state.complete_offset, {&yes, 1});

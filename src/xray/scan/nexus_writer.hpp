@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -20,6 +21,19 @@ namespace ringlet::xray {
 
 /// What to do about an output, finished or not, that is already there.
 enum class IfExists { refuse, overwrite, resume };
+
+/// Where a row's first frame lies.
+struct RowOrigin {
+  std::string file;
+  std::size_t index = 0;
+};
+
+/// The frames of one detector.
+struct NexusInput {
+  std::size_t name_bytes = 0;  ///< more than any file's name has
+  /// For a row and the bytes that the name has, which in a resumed file are the first run's.
+  std::function<RowOrigin(std::size_t, std::size_t)> origin;
+};
 
 /// Everything in the file but its rows.
 struct NexusRun {
@@ -45,6 +59,11 @@ struct NexusRun {
   /// Row i starts at frame first_frame + i * frame_step of the inputs.
   std::size_t first_frame = 0;
   std::size_t frame_step = 1;
+  /// Of each detector, missing frames included.
+  std::size_t frames_per_row = 1;
+  std::size_t frames_in_last_row = 1;
+  /// One, or those that are merged. Without any, rows do not record their files.
+  std::vector<NexusInput> detectors;
 
   std::string device;
   std::string command;
@@ -66,6 +85,9 @@ struct NexusStatus {
   std::size_t stored_rows = 0;
   /// The output has its final name, and resuming has nothing to do.
   bool complete = false;
+  std::size_t missing_frames = 0;  ///< in the stored rows
+  bool overwrites = false;         ///< the run was told to
+  int format = 0;
 };
 
 /// A quick look before any heavy work, which changes nothing. Throws the FileError that a writer

@@ -8,8 +8,11 @@
 #include "core/parallel.hpp"
 #include "io/codec/bitshuffle.hpp"
 #include "io/hdf5/eiger_writer.hpp"
+#include "io/numbered_files.hpp"
 #include "io/output_file.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/job/files_read.hpp"
+#include "xray/sinks/stored_file.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -85,6 +88,24 @@ std::size_t write_frames(const ScanOptions& options, const Simulator& simulator,
   return written;
 }
 
+std::vector<std::string> scan_files(const ScanOptions& options) {
+  std::vector<std::string> files{options.master_path};
+  const std::size_t count = divide_up(options.frames, options.frames_per_file);
+  for (std::size_t number = 1; number <= count; ++number) {
+    files.push_back(io::eiger_data_path(options.master_path, number));
+  }
+  return files;
+}
+
+// A longer scan of the same name has more data files.
+void remove_data_files_from(std::size_t number, const std::string& master) {
+  for (;; ++number) {
+    const std::string path = io::eiger_data_path(master, number);
+    if (inspect_file(path).kind != StoredKind::simulated_frames) return;
+    io::remove_file(path);
+  }
+}
+
 }  // namespace
 
 SimulatedScan simulate_scan(const ScanOptions& options) {
@@ -96,12 +117,18 @@ SimulatedScan simulate_scan(const ScanOptions& options) {
   const Simulator simulator(options.experiment, options.simulator);
   const Frames gaps = gap_mask(options.experiment.geometry.detector);
   io::EigerWriter writer(options.master_path, describe(options, gaps), options.overwrite);
+  std::vector<std::string> files = scan_files(options);
+  const std::size_t first_unused = files.size();
+  files.push_back(result.poni_path);
+  protect_inputs(files, files_read(options.experiment.geometry));
+  for (const std::string& path : files) spare_frames(path, inspect_file(path).kind);
   io::OutputFile poni(result.poni_path, options.overwrite);
   poni.write(to_poni(options.experiment.geometry));
   result.raw_bytes = options.frames * simulator.frame_bytes();
   result.compressed_bytes = write_frames(options, simulator, writer);
   writer.commit();
   poni.commit();
+  if (options.overwrite) remove_data_files_from(first_unused, options.master_path);
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include "particles/files/input.hpp"
 #include "ringlet/xray/detector.hpp"
 #include "xray/scan/nexus_writer.hpp"
+#include "xray/sinks/stored_file.hpp"
 
 namespace ringlet::fuzz {
 namespace {
@@ -14,6 +15,7 @@ void parse_scan(std::string_view script) {
   const std::string dataset(take(script, '\n'));
   const std::string path = write_hdf5(script);
   io::holds_patterns(path);
+  xray::inspect_file(path);
   read_frames(dataset.empty() ? path : path + "::" + dataset);
 }
 
@@ -22,7 +24,9 @@ void parse_monitor(std::string_view script) {
 }
 
 void parse_detector(std::string_view script) {
-  const xray::Detector detector = xray::read_detector(write_hdf5(script));
+  const std::string path = write_hdf5(script);
+  xray::inspect_file(path);
+  const xray::Detector detector = xray::read_detector(path);
   require(detector.shape.size() > 0, "a detector file gives a shape");
   if (detector.shape.size() <= 1 << 17) xray::gap_mask(detector);
 }

@@ -2,11 +2,14 @@
 
 #include "core/limits.hpp"
 #include "fuzz/parser.hpp"
+#include "io/numbered_files.hpp"
 #include "ringlet/core/error.hpp"
 #include "ringlet/xray/geometry.hpp"
 #include "xray/geometry/spline.hpp"
 #include "xray/job/worker_config.hpp"
 #include "xray/job/worker_geometry.hpp"
+#include "xray/sinks/poni_output.hpp"
+#include "xray/sinks/stored_file.hpp"
 
 namespace ringlet::fuzz {
 namespace {
@@ -51,6 +54,15 @@ void parse_worker(std::string_view bytes) {
   if (job.geometry) use_geometry(*job.geometry);
 }
 
+void parse_stored(std::string_view bytes) {
+  const std::string path = write_input(bytes);
+  if (xray::inspect_file(path).kind == xray::StoredKind::geometry) {
+    xray::save_poni(path, {.detector = {.pixel1 = 1e-4, .pixel2 = 1e-4}, .distance = 1});
+    require(xray::inspect_file(path).kind == xray::StoredKind::geometry, "a PONI file stays one");
+  }
+  io::split_numbered(std::string(take(bytes, '\n')));
+}
+
 void parse_slice(std::string_view bytes) {
   const xray::FrameSelection frames = xray::select_frames(xray::parse_frame_slice(bytes), 100);
   require(frames[0] < 100 && frames[frames.count - 1] < 100, "a selection lies in its scan");
@@ -58,6 +70,7 @@ void parse_slice(std::string_view bytes) {
 
 const Registration settings{{"poni", parse_poni},
                             {"spline", parse_spline},
+                            {"stored", parse_stored},
                             {"worker", parse_worker},
                             {"slice", parse_slice}};
 

@@ -63,6 +63,10 @@ def settings():
     yield "worker", json.dumps(geometry | first)
     yield "worker", json.dumps(latest)
     yield "poni", json.dumps(geometry)
+    yield "stored", POSE
+    yield "stored", "# format: ringlet pattern 1\n# frame: 3\n# series: frame\n1 2\n"
+    yield "stored", "input: a; frame: 3; run: x_0003.chi\nq\nIntensity\n 1\n1 2\n"
+    yield "stored", "{\nDataType = UnsignedByte ;\nDim_1 = 1 ;\nDim_2 = 1 ;\nringlet_a = 1 ;\n}\n1"
     yield "slice", "-3:2:-7"
 
 

@@ -1,0 +1,212 @@
+#include "xray/sinks/stored_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <vector>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "io/formats/detect.hpp"
+#include "io/hdf5/contents.hpp"
+#include "io/text_file.hpp"
+#include "ringlet/io/frame_file.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+using Entries = std::map<std::string, std::string>;
+
+constexpr std::string_view pattern_format = "format: ringlet pattern ";
+constexpr std::string_view cake_format = "format: ringlet cake ";
+
+std::vector<std::string_view> pieces_of(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t end = std::min(text.find(separator, at), text.size());
+    pieces.push_back(trim(text.substr(at, end - at)));
+    at = end + separator.size();
+  }
+  return pieces;
+}
+
+// Of "key: value" lines, which may be comments.
+Entries entries_of(const std::vector<std::string_view>& lines) {
+  Entries entries;
+  for (std::string_view line : lines) {
+    if (line.starts_with("# ")) line.remove_prefix(2);
+    const std::size_t colon = line.find(": ");
+    if (colon == std::string_view::npos) continue;
+    entries[std::string(line.substr(0, colon))] = line.substr(colon + 2);
+  }
+  return entries;
+}
+
+// Fit2D's form: a title, the names of two axes, the number of bins, and the bins.
+bool is_chi(const std::vector<std::string_view>& lines) {
+  return lines.size() > 4 && lines[2] == "Intensity" && parse_number(lines[3]);
+}
+
+bool is_pyfai_pattern(const std::vector<std::string_view>& lines) {
+  const auto head = std::ranges::subrange(
+      lines.begin(), std::ranges::find_if(lines, [](auto line) { return !line.starts_with('#'); }));
+  return std::ranges::any_of(head, [](std::string_view line) {
+    return line == "# == pyFAI calibration ==" || line.starts_with("# Mask applied: ");
+  });
+}
+
+// A PONI file may have foreign keys, and a note may mention a distance; so most lines must fit.
+bool is_poni(const std::string& path, const io::Content& content) {
+  constexpr auto keys = std::to_array<std::string_view>(
+      {"distance", "poni1", "poni2", "rot1", "rot2", "rot3", "wavelength", "poni_version",
+       "detector", "detector_config", "pixelsize1", "pixelsize2", "splinefile", "parallax"});
+  if (content.size() > limits::text_bytes) return false;
+  std::size_t known = 0;
+  std::size_t all = 0;
+  io::TextLines lines(path, content);
+  while (const std::optional<std::string_view> next = lines.next()) {
+    const std::string_view line = trim(*next);
+    if (line.empty() || line.starts_with('#')) continue;
+    ++all;
+    const std::size_t colon = line.find(':');
+    if (colon == std::string_view::npos) continue;
+    known += std::ranges::count(keys, lower_case(trim(line.substr(0, colon))));
+  }
+  return 2 * known > all;
+}
+
+StoredFile inspect_text(const std::string& path, const io::Content& content) {
+  // Our own keys stand first, and only a caller's metadata is longer than this.
+  const std::string head = content.text(0, 16384);
+  const std::vector<std::string_view> lines = pieces_of(head, "\n");
+  const auto is_format = [&](std::size_t line) {
+    return line < lines.size() && lines[line].starts_with(fmt::format("# {}", pattern_format));
+  };
+  if (is_format(0) || is_format(1)) return {StoredKind::pattern, entries_of(lines)};
+  if (is_chi(lines)) {
+    const bool is_ours = lines[0].starts_with("input: ") || lines[0].starts_with("frame: ");
+    return {StoredKind::pattern, is_ours ? entries_of(pieces_of(lines[0], "; ")) : Entries()};
+  }
+  if (is_pyfai_pattern(lines)) return {StoredKind::pattern};
+  if (head.starts_with("# start_s\tduration_s\t")) return {StoredKind::profile_log};
+  return {is_poni(path, content) ? StoredKind::geometry : StoredKind::other};
+}
+
+StoredFile inspect_edf(const Entries& header) {
+  constexpr std::string_view prefix = "ringlet_";
+  Entries own;
+  for (const auto& [name, value] : header) {
+    if (!name.starts_with(prefix)) continue;
+    std::string key = name.substr(prefix.size());
+    std::ranges::replace(key, '_', ' ');
+    own[key] = value;
+  }
+  if (("format: " + own["format"]).starts_with(cake_format)) return {StoredKind::cake, own};
+  const bool is_pyfais = header.contains("Engine") && header.contains("has_mask_applied");
+  return {is_pyfais ? StoredKind::cake : StoredKind::frames};
+}
+
+// The reader keeps only the description's first line.
+StoredFile inspect_tiff(const Entries& header, const io::Content& content) {
+  const auto first = header.find("ImageDescription");
+  if (first == header.end() || !first->second.starts_with(cake_format)) return {StoredKind::frames};
+  const std::string bytes = content.text(0, content.size());
+  const char* description = bytes.c_str() + std::min(bytes.find(cake_format), bytes.size());
+  return {StoredKind::cake, entries_of(pieces_of(description, "\n"))};
+}
+
+StoredKind hdf5_kind(const std::string& path) {
+  switch (io::hdf5_contents(path)) {
+    case io::Hdf5Contents::patterns:
+      return StoredKind::scan_result;
+    case io::Hdf5Contents::simulated:
+      return StoredKind::simulated_frames;
+    case io::Hdf5Contents::detectors:
+      return StoredKind::detector;
+    case io::Hdf5Contents::images:
+      return StoredKind::frames;
+    default:
+      return StoredKind::other;
+  }
+}
+
+StoredFile inspect_content(const std::string& path) {
+  const io::InputFile file(path);
+  const io::Detection found = detect(file);
+  const bool is_packed = file.packing() != io::Packing::none;
+  using enum io::FileKind;
+  switch (found.kind) {
+    case empty:
+    case unknown:
+    case not_frames:
+      return is_packed ? StoredFile{StoredKind::other} : inspect_text(path, *file.open());
+    case hdf5:
+      return {hdf5_kind(path)};
+    case edf:
+    case tiff:
+      try {
+        const io::FrameFile image(path);
+        const Entries& header = image.info().header;
+        return found.kind == edf ? inspect_edf(header) : inspect_tiff(header, *file.open());
+      } catch (const FileError&) {
+        return {StoredKind::frames};
+      }
+    default:
+      return {StoredKind::frames};
+  }
+}
+
+std::string_view noun_of(StoredKind kind) {
+  switch (kind) {
+    case StoredKind::pattern:
+      return "a pattern";
+    case StoredKind::cake:
+      return "a cake";
+    case StoredKind::geometry:
+      return "a PONI file";
+    case StoredKind::detector:
+      return "a detector file";
+    default:
+      return "of the kind to be written";
+  }
+}
+
+}  // namespace
+
+std::string StoredFile::value(const std::string& key) const {
+  const auto found = header.find(key);
+  return found == header.end() ? "" : found->second;
+}
+
+StoredFile inspect_file(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::file_size(path, error) == 0 || error) return {};
+  try {
+    return inspect_content(path);
+  } catch (const FileError&) {
+    return {StoredKind::other};
+  }
+}
+
+void require_kind(const std::string& path, StoredKind kind) {
+  const StoredKind found = inspect_file(path).kind;
+  if (found == StoredKind::nothing || found == kind) return;
+  throw FileError(path, fmt::format("already exists and is not {}; choose another name, or remove "
+                                    "the file first",
+                                    noun_of(kind)));
+}
+
+io::OutputFile replace_own_kind(const std::string& path, StoredKind kind) {
+  return {path, [kind](const std::string& taken) { require_kind(taken, kind); }};
+}
+
+void spare_frames(const std::string& path, StoredKind kind) {
+  if (kind != StoredKind::frames) return;
+  throw FileError(path,
+                  "already exists and holds frames, which no output replaces; choose another "
+                  "name, or remove the file first");
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "io/output_file.hpp"
+
+// What the file is that an output would replace.
+
+namespace ringlet::xray {
+
+/// Results, geometries and detectors count whether Ringlet or pyFAI wrote them.
+enum class StoredKind {
+  nothing,  ///< absent, empty or no regular file
+  pattern,
+  cake,
+  scan_result,  ///< HDF5
+  geometry,
+  detector,
+  profile_log,
+  simulated_frames,
+  frames,  ///< or a mask or another image
+  other,
+};
+
+struct StoredFile {
+  StoredKind kind = StoredKind::nothing;
+  /// Of a pattern or a cake that Ringlet wrote; otherwise empty.
+  std::map<std::string, std::string> header;
+
+  /// Empty for a key that the header lacks.
+  std::string value(const std::string& key) const;
+};
+
+/// Goes by the content. A file that cannot be read is `other`.
+StoredFile inspect_file(const std::string& path);
+
+/// Throws FileError, "already exists ...", if there is a file at `path` that is not of `kind`.
+void require_kind(const std::string& path, StoredKind kind);
+
+/// An output that may replace only a file of its own `kind`.
+io::OutputFile replace_own_kind(const std::string& path, StoredKind kind);
+
+/// Throws FileError if `kind` is that of measured frames, which not even `overwrite` replaces.
+void spare_frames(const std::string& path, StoredKind kind);
+
+}  // namespace ringlet::xray
