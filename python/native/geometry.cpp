@@ -83,6 +83,7 @@ void bind_detector(nb::module_& module) {
       .def_ro("name", &Detector::name)
       .def_ro("pixel1", &Detector::pixel1)
       .def_ro("pixel2", &Detector::pixel2)
+      .def_ro("orientation_assumed", &Detector::orientation_assumed)
       .def_prop_ro("shape",
                    [](const Detector& self) {
                      return self.shape.size() > 0 ? std::optional(to_pair(self.shape))
@@ -128,15 +129,17 @@ void bind_detector(nb::module_& module) {
   module.def("names_a_file", [](const std::string& name) { return xray::names_a_file(name); });
   module.def(
       "configure_detector",
-      [](const std::string& name, const std::string& json,
-         const std::optional<PixelLayout>& layout) {
+      [](const std::string& name, const std::string& json, const std::optional<PixelLayout>& layout,
+         bool orientation_assumed, bool takes_any_shape) {
         xray::DetectorConfig config = xray::parse_detector_config(json);
         config.layout = layout.value_or(PixelLayout());
+        config.orientation_assumed = orientation_assumed;
+        config.takes_any_shape = takes_any_shape;
         const auto configure = [&] { return xray::configure_detector(name, config); };
         return config.spline_file.empty() && config.nexus_file.empty() ? configure()
                                                                        : without_gil(configure);
       },
-      "name"_a, "config"_a, "layout"_a.none());
+      "name"_a, "config"_a, "layout"_a.none(), "orientation_assumed"_a, "takes_any_shape"_a);
 }
 
 void bind_pixel_images(nb::class_<Geometry>& type) {
@@ -196,6 +199,12 @@ void bind_geometry(nb::module_& module) {
         return geometry;
       },
       "detector"_a, "pose"_a, "wavelength"_a.none(), "parallax"_a);
+  module.def("doubt_about_units", [](const Pose& pose, double pixel) {
+    if (pixel > xray::largest_pixel)
+      return std::optional<std::string>("the pixel size seems not to be in metres");
+    const auto [distance, poni1, poni2, rot1, rot2, rot3] = pose;
+    return xray::doubt_about_units({distance, poni1, poni2, rot1, rot2, rot3});
+  });
   module.def(
       "from_fit2d",
       [](const Detector& detector, const Fit2dPose& pose, std::optional<double> wavelength) {

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -33,7 +33,8 @@ class Detector:
     Axis 1 is the rows, axis 2 the columns.
 
     Args:
-        pixel1, pixel2: The pitch, in metres. A model has its own.
+        pixel1, pixel2: The pitch, in metres. A model has its own. Changing that of an unnamed
+            detector lets the frames' shape differ from `max_shape`.
         splinefile: A Fit2D spline, whose pixel size replaces any other.
         max_shape: The unbinned (rows, columns). Without it, the frames decide.
         orientation: pyFAI's number, 0 to 4, for the axes that are flipped.
@@ -56,6 +57,8 @@ class Detector:
     _mask: Array | None = None
     _maskfile: str | None = None
     _dummy: tuple[float, float] | None = None
+    _orientation_assumed = False  # by a file that states none, so the first frame tests it
+    _takes_any_shape = False  # once the pixel size has changed, as it does for supersampled frames
 
     def __init__(
         self,
@@ -285,12 +288,11 @@ class Detector:
 
     def set_config(self, config: Mapping[str, Any] | str) -> Self:
         """Replaces those settings. A key that cannot be honoured raises."""
-        given = json.loads(config) if isinstance(config, str) else config
-        given = {key: value for key, value in given.items() if value is not None}
+        given = {key: value for key, value in settings_in(config).items() if value is not None}
         corners = given.pop("pixel_corners", None)
         if "sensor" in given:
             given["sensor"] = settings_of(given["sensor"])
-        self._configure(given, None)
+        self._configure(given, None, stated=given, takes_any_shape=False)
         if corners is not None:
             self.set_pixel_corners(corners)
         return self
@@ -314,7 +316,8 @@ class Detector:
         return f"{self.name}({sizes}, orientation={self.orientation})"
 
     def __getstate__(self) -> dict[str, Any]:
-        own = ("_config", "_made", "_layout", "_mask", "_maskfile", "_dummy")
+        own = ["_config", "_made", "_layout", "_mask", "_maskfile", "_dummy"]
+        own += ["_orientation_assumed", "_takes_any_shape"]
         return {
             "version": _pickles.VERSION,
             "config": self._config,
@@ -322,12 +325,16 @@ class Detector:
             "mask": self._own_mask(None),
             "maskfile": self._maskfile,
             "dummy": self._dummy,
+            "orientation_assumed": self._orientation_assumed,
+            "takes_any_shape": self._takes_any_shape,
             "attributes": {key: value for key, value in vars(self).items() if key not in own},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _pickles.require_known_version("detector", state)
         layout = state.get("layout")
+        self._orientation_assumed = state.get("orientation_assumed", False)
+        self._takes_any_shape = state.get("takes_any_shape", False)
         self._configure(state["config"], layout and _native.make_layout(**layout))
         self._mask, self._maskfile, self._dummy = state["mask"], state["maskfile"], state["dummy"]
         vars(self).update(state["attributes"])
@@ -355,17 +362,36 @@ class Detector:
                 if not np.allclose(given[key], getattr(self, key), rtol=1e-6, atol=0):
                     source = self._layout.file or "the corners"
                     raise ArgumentError(f"{key} is fixed at {getattr(self, key)} by {source}")
-        self._configure(self._config | given, self._layout)
+        is_resized = self._made is not None and any(
+            given[key] != self._config.get(key) for key in given.keys() & {"pixel1", "pixel2"}
+        )
+        takes_any_shape = (self._takes_any_shape or is_resized) and "max_shape" not in given
+        config = self._config | given
+        self._configure(config, self._layout, stated=given, takes_any_shape=takes_any_shape)
 
-    def _configure(self, config: dict[str, Any], layout: _native.Layout | None) -> None:
-        """Without `layout`, a file that `config` names is read."""
+    def _configure(
+        self,
+        config: dict[str, Any],
+        layout: _native.Layout | None,
+        *,
+        stated: Mapping[str, Any] | None = None,
+        takes_any_shape: bool | None = None,
+    ) -> None:
+        """Without `layout`, a file that `config` names is read. `stated` is the caller's part."""
         config = json.loads(to_json(config))
         plain = self._model == UNNAMED and layout is None
         plain = plain and not any(config[key] for key in config if key.lower() in _FILE_KEYS)
         sized = not plain or {"pixel1", "pixel2"} <= config.keys()
         # Until the pixel size is known, a stand-in lets the other settings be checked.
         checked = config if sized else {"pixel1": 1, "pixel2": 1} | config
-        made = _native.configure_detector(self._model, json.dumps(checked), layout)
+        assumed = self._orientation_assumed and not (stated and stated.get("orientation"))
+        any_shape = plain and (
+            self._takes_any_shape if takes_any_shape is None else takes_any_shape
+        )
+        made = _native.configure_detector(
+            self._model, json.dumps(checked), layout, assumed, any_shape
+        )
+        self._orientation_assumed, self._takes_any_shape = made.orientation_assumed, any_shape
         layout = made.layout
         if self._mask is not None and self._is_only_gaps(self._mask):
             is_kept = made.shape == self.shape and layout is None and self._layout is None
@@ -413,6 +439,23 @@ class Detector:
 
 def _times(first: Shape, second: Shape) -> Shape:
     return first[0] * second[0], first[1] * second[1]
+
+
+def _without_conflicts(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key, value in pairs:
+        held = settings.get(key.lower())
+        if held is not None and value is not None and to_json(held) != to_json(value):
+            raise ArgumentError(f"{key!r} is given twice, as {held!r:.60} and as {value!r:.60}")
+        settings[key.lower()] = held if value is None else value
+    return settings
+
+
+def settings_in(config: Mapping[str, Any] | str) -> dict[str, Any]:
+    """A dictionary or its JSON, with keys in lower case. Two values for one key raise."""
+    if isinstance(config, str):
+        return dict(json.loads(config, object_pairs_hook=_without_conflicts))
+    return _without_conflicts(config.items())
 
 
 def file_name(name: PathName) -> str:

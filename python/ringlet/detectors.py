@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ringlet import _native
-from ringlet._detector import FROM_FILE, UNNAMED, Detector, file_name, name_of
+from ringlet._detector import FROM_FILE, UNNAMED, Detector, file_name, name_of, settings_in
 from ringlet._errors import ArgumentError
 from ringlet._sensor import SensorConfig
 from ringlet._values import PathName, is_path
@@ -51,8 +51,7 @@ def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -
     elif is_path(name):
         if config is None:
             return NexusDetector(name)
-        given = json.loads(config) if isinstance(config, str) else config
-        return NexusDetector().set_config({**given, "filename": file_name(name)})
+        return NexusDetector().set_config(settings_in(config) | {"filename": file_name(name)})
     elif hasattr(name, "uniform_pixel") and not isinstance(name, type):
         from ringlet._pyfai_detectors import from_pyfai  # It builds on this module.
 
@@ -64,6 +63,7 @@ def detector_factory(name: Any, config: Mapping[str, Any] | str | None = None) -
 
 def _from_native(made: _native.Detector) -> Detector:
     detector = detector_factory(name_of(made))
+    detector._orientation_assumed = made.orientation_assumed
     detector._configure(json.loads(made.config), made.layout)
     return detector
 

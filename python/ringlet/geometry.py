@@ -3,10 +3,13 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from ringlet import _native, _pickles, units
+from ringlet._detector import settings_in
 from ringlet._errors import ArgumentError, UnsupportedError
 from ringlet._fit2d import Fit2dGeometry
 from ringlet._pixel_values import PixelValues
@@ -205,14 +208,20 @@ class Geometry(PixelValues):
         """The content of a PONI file as a dictionary, with pyFAI's keys."""
         config: dict[str, Any] = {"poni_version": 2.1, **dict(zip(_POSE, self.param, strict=True))}
         config |= {"detector": self.detector.name, "detector_config": self.detector.get_config()}
+        if _doubt_about_units(self.param, self.pixel1, self.pixel2):
+            config["checked_units"] = True
         if self.parallax:
             config |= {"poni_version": 3, "parallax": True}
         return config if self.wavelength is None else config | {"wavelength": self.wavelength}
 
     def set_config(self, config: Mapping[str, Any]) -> Self:
-        """Takes what such a dictionary holds. A key that cannot be honoured raises."""
-        given = {key.lower(): value for key, value in config.items()}
+        """Takes what such a dictionary holds. A key that cannot be honoured raises.
+
+        So does a value that seems not to be in metres or radians, unless "checked_units" is True.
+        """
+        given = settings_in(config)
         given.pop("poni_version", None)
+        is_checked = given.pop("checked_units", False)
         parallax, spline = given.pop("parallax", None), given.pop("splinefile", None)
         if isinstance(parallax, str):
             parallax = {"true": True, "false": False}.get(parallax.lower(), parallax)
@@ -225,6 +234,16 @@ class Geometry(PixelValues):
         detector = self.detector
         if name is not None or settings is not None:
             detector = detector_factory(detector.name if name is None else name, settings)
+        _refuse_conflicts(beside, settings_in(settings or {}))
+        pixels = [beside.get(key) or getattr(detector, key) for key in ("pixel1", "pixel2")]
+        doubt = _doubt_about_units(pose, *pixels)
+        if not is_checked and doubt not in (
+            None,
+            _doubt_about_units(self.param, self.pixel1, self.pixel2),
+        ):
+            raise ArgumentError(
+                f"{doubt}; use metres and radians or, if it is right, add 'checked_units': True"
+            )
         if spline or beside.keys() & _LAYOUT_KEYS:
             kept = {key: detector._config.get(key) for key in ("orientation", "sensor")}
             detector.set_config(kept | beside | {"splineFile": spline})
@@ -351,11 +370,27 @@ class Geometry(PixelValues):
         return _native.make_geometry(detector, self.param, self.wavelength, self._parallax)
 
 
+def _doubt_about_units(pose: Iterable[Any], *pixels: Any) -> str | None:
+    values = tuple(number(name, value) for name, value in zip(_POSE, pose, strict=True))
+    return _native.doubt_about_units(values, max(number("a pixel size", x or 0) for x in pixels))
+
+
+def _refuse_conflicts(beside: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    for key in ("pixel1", "pixel2", "max_shape", "orientation"):
+        outer, inner = (np.asarray(part.get(key, 0), float) for part in (beside, settings))
+        if (outer > 0).all() and (inner > 0).all() and not np.allclose(outer, inner, 1e-6, 0):
+            raise ArgumentError(
+                f"{key} is {beside[key]}, but detector_config says {settings[key]}; remove one"
+            )
+
+
 def _config_of(made: _native.Geometry) -> dict[str, Any]:
     """What `set_config` takes, without reading a file again."""
     config: dict[str, Any] = dict(zip(_POSE, made.pose, strict=True))
     config |= {"wavelength": made.wavelength, "parallax": made.parallax}
     detector = made.detector
+    if _doubt_about_units(made.pose, detector.pixel1, detector.pixel2):
+        config["checked_units"] = True
     if detector.layout is not None:
         return config | {"detector": _from_native(detector)}
     return config | {"detector": detector.name, "detector_config": json.loads(detector.config)}

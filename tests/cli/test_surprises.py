@@ -183,9 +183,9 @@ def test_monitors_that_are_negative_or_lack_their_slash() -> None:
 
 def test_inferred_binning_is_noted() -> None:
     write_poni(Detector="Fairchild", Detector_config="{}")
-    np.save("f", np.ones((512, 256), np.uint8))
+    np.save("f", np.ones((512, 512), np.uint8))
     message = notes("f.npy --poni g.poni")
-    assert "binned 8 x 16" in message and "120 x 240 µm" in message
+    assert "binned 8 x 8" in message and "120 x 120 µm" in message
 
 
 @pytest.mark.parametrize(("value", "noted"), [(-1.25, True), (-1, False), (-0.25, False)])

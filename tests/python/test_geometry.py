@@ -162,3 +162,74 @@ def test_a_worker_configuration_loads_as_its_geometry():
     Path("job.json").write_text('{"nbpt_rad": 9}')
     with pytest.raises(ringlet.FileError, match="job.json: .*no geometry"):
         ringlet.load("job.json")
+
+
+CONFIG = dict(dist=0.1, poni1=0.01, poni2=0.01, wavelength=1e-10, detector="Detector")
+SMALL = dict(pixel1=1e-4, pixel2=1e-4, max_shape=(20, 30), orientation=2)
+
+
+def test_supersampled_frames_fit_once_the_pixel_size_has_changed():
+    ai = ringlet.load(CONFIG | {"detector_config": SMALL})
+    coarse = ai.rArray()
+    ai.pixel1 = 1e-4
+    with pytest.raises(ringlet.ArgumentError, match="40 x 60"):
+        ai.integrate1d(np.ones((40, 60)), 5)
+
+    ai.pixel1 = ai.pixel2 = 5e-5
+    ai = copy.deepcopy(ai)
+    y, x = (np.indices((40, 60)) + 0.5) * 5e-5 - 0.01
+    radius = np.hypot(x, y)[::-1]
+    result = ai.integrate1d(radius, 5, unit="r_m", method="no", correctSolidAngle=False)
+    assert_allclose(result.intensity, result.radial, rtol=0.01)
+    assert_allclose(ai.rArray(), radius)
+
+    ai.pixel1 = ai.pixel2 = 1e-4
+    ai.integrate1d(np.ones((20, 30)), 5)
+    assert_allclose(ai.rArray(), coarse)
+    ai.detector.max_shape = (20, 30)
+    with pytest.raises(ringlet.ArgumentError, match="40 x 60"):
+        ai.integrate1d(np.ones((40, 60)), 5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"Dist": 0.2}, "twice"),
+        ({"dist": 150}, "millimetres"),
+        ({"poni2": 512}, "pixels"),
+        ({"rot2": 30}, "degrees"),
+        ({"pixel1": 2e-4}, "detector_config says"),
+        ({"orientation": 3}, "detector_config says"),
+        ({"detector_config": SMALL | {"pixel1": 0.172}}, "metres"),
+        ({"detector_config": SMALL | {"Orientation": 3}}, "twice"),
+        ({"detector_config": '{"pixel1": 1e-4, "pixel2": 1e-4, "pixel1": 2e-4}'}, "twice"),
+        ({"detector_config": SMALL | {"binnig": 2}}, '"binning"'),
+    ],
+)
+def test_a_dictionary_with_a_conflict_or_another_unit_is_refused(changes, message):
+    with pytest.raises(ringlet.ArgumentError, match=message):
+        ringlet.load(CONFIG | {"detector_config": SMALL} | changes)
+
+
+def test_an_unusual_geometry_survives_its_dictionary_and_its_file(tmp_path):
+    ai = ringlet.AzimuthalIntegrator(160, detector="Pilatus1M", wavelength=1e-10)
+    assert ringlet.load(ai.get_config()) == ai
+    assert ai.set_config({"rot1": 0.1}).rot1 == 0.1
+    ai.save(tmp_path / "far.poni")
+    assert ringlet.load(tmp_path / "far.poni") == ai
+
+
+def test_an_orientation_is_assumed_until_it_is_stated(tmp_path):
+    def is_assumed(geometry):
+        return geometry._fitted((4, 6)).detector.orientation_assumed
+
+    pose = "Distance: 0.1\nPoni1: 0\nPoni2: 0\nRot1: 0\nRot2: 0\nRot3: 0\n"
+    (tmp_path / "old.poni").write_text("PixelSize1: 1e-4\nPixelSize2: 1e-4\n" + pose)
+    ai = ringlet.load(tmp_path / "old.poni")
+    ai.pixel1 = 2e-4
+    stated, configured = copy.deepcopy(ai), copy.deepcopy(ai)
+    assert is_assumed(ai) and is_assumed(stated)
+    stated.detector.orientation = 3
+    configured.set_config({"orientation": 3})
+    assert not is_assumed(stated) and not is_assumed(configured) and not is_assumed(square())
+    assert stated == ai

@@ -109,7 +109,8 @@ TEST(Detector, GapsFollowTheStoredFrameInEveryOrientation) {
 TEST(Detector, BinnedPixelIsMaskedIfAnyPartIs) {
   for (const auto* name : {"PilatusCdTe300k", "Rayonix133"}) {
     const Detector fine = find_detector(name);
-    const Detector coarse = with_frame_shape(fine, {fine.shape.rows / 4, fine.shape.columns / 2});
+    const Detector coarse = configure_detector(
+        name, {.binning = Shape{4 * binning_of(fine).rows, 2 * binning_of(fine).columns}});
     EXPECT_DOUBLE_EQ(coarse.pixel1, 4 * fine.pixel1);
     EXPECT_DOUBLE_EQ(coarse.pixel2, 2 * fine.pixel2);
     const Frames fine_mask = gap_mask(fine);
@@ -152,6 +153,33 @@ TEST(Detector, StatedPixelSizeIsNeverOverruledByTheFrames) {
         with_frame_shape(stated, {1024, 1024});
       },
       {"1024 x 1024", "2048 x 2048", "200 x 200", "400 x 400"}));
+}
+
+TEST(Detector, OnlyAModelsOwnBinningIsInferred) {
+  const auto is_refused = [](const std::string& name, Shape shape) {
+    return throws<ArgumentError>([&] { with_frame_shape(find_detector(name), shape); },
+                                 {name, "binning", "max_shape"});
+  };
+  for (const Model& model : models()) {
+    if (!model.family.counts_photons || model.sensor.rows == 1) continue;
+    const auto [rows, columns] = model.sensor;
+    EXPECT_TRUE(is_refused(std::string(model.name), {rows / 2, columns / 2}));
+  }
+  EXPECT_TRUE(is_refused("Eiger2_4M", {1081, 2068}));
+  EXPECT_TRUE(is_refused("Pilatus1M", {149, 109}));
+  EXPECT_TRUE(is_refused("Mythen", {1, 640}));
+  EXPECT_TRUE(is_refused("Jungfrau4M", {1082, 1034}));
+  EXPECT_TRUE(is_refused("Perkin", {1024, 2048}));
+  EXPECT_TRUE(is_refused("ADSC_Q315", {2048, 2048}));
+  EXPECT_TRUE(is_refused("RayonixMx300hs", {1097, 1097}));
+  EXPECT_DOUBLE_EQ(with_frame_shape(find_detector("ADSC_Q315"), {3072, 3072}).pixel1, 102e-6);
+  EXPECT_DOUBLE_EQ(with_frame_shape(find_detector("RayonixMx300hs"), {768, 768}).pixel1,
+                   390.625e-6);
+
+  const Detector binned = configured("Eiger2_4M", R"({"binning": 2})");
+  EXPECT_DOUBLE_EQ(with_frame_shape(binned, {1081, 1034}).pixel1, 150e-6);
+  const Detector cropped = configured("Eiger2_4M", R"({"max_shape": [1081, 2068]})");
+  EXPECT_DOUBLE_EQ(with_frame_shape(cropped, {1081, 2068}).pixel1, 75e-6);
 }
 
 TEST(Detector, ScanModesAndUnevenBinning) {

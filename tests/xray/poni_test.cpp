@@ -7,6 +7,7 @@
 #include "ringlet/xray/geometry.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "xray/geometry/detector_config.hpp"
 #include "xray/geometry/sensor.hpp"
 #include "xray/geometry/validate.hpp"
 
@@ -92,8 +93,88 @@ TEST(Poni, LastCalibrationStandsAlone) {
   EXPECT_EQ(parse(stale + old_header + pose), parse(old_header + pose));
   EXPECT_EQ(parse(sample + old_header + pose), parse(old_header + pose));
   EXPECT_EQ(parse(old_header + pose + sample), sampled);
-  EXPECT_EQ(parse(sample + "Distance: 0.5\n").distance, 0.5);
+  const std::string moved = replaced(pose, "0.125", "0.5");
+  EXPECT_EQ(parse(sample + moved), parse(replaced(sample, "0.125", "0.5")));
+  EXPECT_EQ(parse(pose + old_header + moved + old_header), parse(old_header + moved));
+  EXPECT_EQ(parse(old_header + "Distance: 0.3\n" + old_header + moved), parse(old_header + moved));
+  EXPECT_EQ(parse(sample + "Distance: 0.5\nParalax: True\n" + sample), sampled);
   EXPECT_TRUE(refused(sample + old_header + "Distance: 0.5\n", {"line 11", "Poni1", "cut short"}));
+}
+
+TEST(Poni, RefusesAMisspeltKeyButNotAForeignOne) {
+  EXPECT_TRUE(refused(replaced(sample, "Detector_config", "Detector config"),
+                      {"line 3", "Detector_config"}));
+  EXPECT_TRUE(refused(replaced(sample, "Detector:", "Detecter:"), {"line 2", "Detecter"}));
+  EXPECT_TRUE(refused(replaced(sample, "Wavelength", "Wavelenght"), {"line 10", "Wavelength"}));
+  EXPECT_TRUE(refused(replaced(sample, "Wavelength", "Wavelength_A"), {"line 10"}));
+  EXPECT_TRUE(
+      refused(replaced(sample, "orientation", "orientaton"), {"line 3", "\"orientation\""}));
+  for (const std::string line : {"Paralax: True", "Spline_File: a.spline", "Spline: a.spline",
+                                 "Rot_1: 0.5", "Distnace: 0.2", "Orientation: 3"}) {
+    EXPECT_TRUE(refused(sample + line + "\n", {"a.poni", "line 11"})) << line;
+  }
+  for (const std::string line : {"Calibrant: LaB6", "Image: fabio:///a.tif", "Detector SN: 60-0100",
+                                 "Distance_mm: 125", "Date: 12:30", "Rot4: 1", "Orientation: 2",
+                                 "Orientation: portrait", "Spline file: None", "# Paralax: True"}) {
+    EXPECT_EQ(parse(sample + line + "\n"), sampled) << line;
+  }
+}
+
+TEST(Poni, RefusesARepeatOnlyIfItConflicts) {
+  for (const std::string line : {"Distance: 0.5", "dist: 0.5", "Wavelength: 1e-10",
+                                 "Detector: Pilatus1M", "Detector_config: {}"}) {
+    EXPECT_TRUE(refused(sample + line + "\n", {"line 11", "remove one"})) << line;
+  }
+  EXPECT_TRUE(refused(header + "Distance: 0.5\n" + pose, {"line 5", "line 4", "0.5"}));
+  EXPECT_EQ(parse(sample + "Distance: 1.25e-1\nDetector: Detector\n"), sampled);
+  const auto with = [](const std::string& setting) {
+    return replaced(sample, "{", "{" + setting + ", ");
+  };
+  for (const auto* setting : {R"("orientation": 3)", R"("Pixel1": 1e-4)",
+                              R"("max_shape": [40, 61])", R"("sensor": {"mu": 10, "mu": 20})"}) {
+    EXPECT_TRUE(refused(with(setting), {"line 3", "twice"})) << setting;
+  }
+  EXPECT_EQ(parse(with(R"("orientation": 2, "max_shape": [40, 60], "pixel1": null)")), sampled);
+}
+
+TEST(Poni, RefusesValuesInOtherUnits) {
+  EXPECT_TRUE(
+      refused(replaced(sample, "0.125", "125"), {"distance", "millimetres", "Checked_units"}));
+  EXPECT_TRUE(refused(replaced(sample, "-0.02", "-20"), {"poni2", "pixels"}));
+  EXPECT_TRUE(refused(replaced(sample, "Rot1: 0.1", "Rot1: 5.7"), {"rot1", "degrees"}));
+  EXPECT_TRUE(refused(replaced(sample, "0.3", "90"), {"rot3", "degrees"}));
+  EXPECT_EQ(parse(replaced(sample, "0.125", "31")).distance, 31);
+  EXPECT_EQ(parse(replaced(sample, "Rot1: 0.1", "Rot1: -2.6")).rot1, -2.6);
+  EXPECT_EQ(parse(replaced(sample, "0.3", "4.71")).rot3, 4.71);
+  const Geometry far = parse(replaced(sample, "0.125", "160") + "Checked_units: True\n");
+  EXPECT_EQ(far.distance, 160);
+  EXPECT_EQ(parse(to_poni(far)), far);
+}
+
+TEST(Poni, RecordsThatNoOrientationIsStated) {
+  const Geometry stated = parse(replaced(sample, ": 2}", ": 3}"));
+  EXPECT_FALSE(stated.detector.orientation_assumed);
+  for (const auto* unstated : {"", R"(, "orientation": 0)", R"(, "orientation": null)"}) {
+    const Geometry assumed = parse(replaced(sample, R"(, "orientation": 2)", unstated));
+    EXPECT_TRUE(assumed.detector.orientation_assumed);
+    EXPECT_EQ(assumed, stated);
+    EXPECT_EQ(to_poni(assumed), to_poni(stated));
+    EXPECT_FALSE(with_orientation(assumed.detector, Orientation::as_stored).orientation_assumed);
+  }
+  EXPECT_TRUE(with_frame_shape(parse(old_header + pose).detector, {4, 6}).orientation_assumed);
+}
+
+TEST(Poni, NoXpadIsFlipped) {
+  for (const std::string model : {"ImXPadS10", "ImXPadS70", "Xpad_flat"}) {
+    const auto text = [&](char orientation) {
+      return "Detector: " + model + "\nDetector_config: {\"orientation\": " + orientation + "}\n" +
+             pose;
+    };
+    EXPECT_EQ(parse(text('3')).detector, find_detector(model));
+    for (const char flipped : {'1', '2', '4'}) {
+      EXPECT_TRUE(refused(text(flipped), {model, "orientation 3"}));
+    }
+  }
 }
 
 TEST(Poni, RefusesWhatItCannotHonour) {
@@ -202,7 +283,7 @@ TEST(Poni, RoundTripsExactly) {
     const Detector model = find_detector(name);
     detectors.push_back(model);
     if (name == "Mar345" || name == "FReLoN" || name == "Mythen") continue;
-    detectors.push_back(with_frame_shape(model, {model.shape.rows / 2, model.shape.columns / 3}));
+    detectors.push_back(configure_detector(name, {.binning = Shape{2, 3}}));
   }
   detectors.push_back(with_frame_shape(find_detector("Mar345"), {2000, 2000}));
   detectors.push_back(with_frame_shape(find_detector("MAR165"), {1365, 1365}));

@@ -47,13 +47,19 @@ struct Detector {
   double pixel2 = 0;
   Shape shape;  ///< of the frames; 0 x 0 until it is known
   Orientation orientation = Orientation::as_stored;
-  /// The pixel size is only the model's default, so frames of another shape may change it.
+  /// Frames of another shape may change the shape, and a model's default pixel size with it.
   bool infer_binning = false;
   Sensor sensor;
   PixelLayout layout;  ///< from with_spline, with_corners or read_detector
+  /// The detector's file states no orientation, so `as_stored` is tested against the first frame.
+  bool orientation_assumed = false;
 
-  bool operator==(const Detector&) const = default;
+  /// Leaves out `orientation_assumed`, which moves no pixel.
+  bool operator==(const Detector& other) const;
 };
+
+/// The detector with an orientation that is stated, and so not tested against a frame.
+Detector with_orientation(Detector detector, Orientation orientation);
 
 /// The models that find_detector knows.
 std::vector<std::string> detector_names();
@@ -76,8 +82,8 @@ Detector with_spline(const Detector& detector, const std::string& path);
 Detector with_corners(const Detector& detector, std::span<const float> corners);
 
 /// The detector as it delivers frames of `shape`: this fills in an unknown shape and, with
-/// `infer_binning`, takes frames that are a whole factor off a named model as binned. Otherwise
-/// throws ArgumentError with both shapes.
+/// `infer_binning`, recognises a binned readout that the model offers. A photon counter has none.
+/// Otherwise throws ArgumentError with both shapes.
 Detector with_frame_shape(const Detector& detector, Shape shape);
 
 /// uint8, non-zero on the gaps between modules, outside a round sensor and where the layout masks;

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <tuple>
 
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
@@ -19,9 +20,6 @@ namespace {
 
 // Calibrations and data sheets give pitches a little off the nominal: 79.6 or 80 um for 2 x 39.5.
 constexpr double pitch_tolerance = 0.03;
-
-// Any small frame is nearly a whole fraction of a large sensor, so inference needs a limit.
-constexpr std::size_t coarsest_inferred_binning = 16;
 
 struct ScanMode {
   std::size_t side;
@@ -73,8 +71,7 @@ struct Axis {
       return mode == mar345_modes.end() ? 0 : mode->pitch;
     }
     const std::size_t binning = sensor / count;
-    const std::size_t coarsest = readout == Readout::free_pitch ? 1 : coarsest_inferred_binning;
-    if (binning == 0 || binning > coarsest) return 0;
+    if (binning == 0) return 0;
     return count == pixels(binning) || count == sensor / binning ? pitch(binning) : 0;
   }
 };
@@ -96,6 +93,13 @@ Shape full_shape(const Model& model, const Detector& detector) {
   if (binning.size() == 0 || model.family.readout == Readout::image_plate) return {};
   const auto [rows, columns] = axes_of(model);
   return {rows.pixels(binning.rows), columns.pixels(binning.columns)};
+}
+
+// A cropped frame can be a whole fraction of the sensor too, so only the model's own modes count.
+bool is_readout_mode(const Model& model, Shape shape) {
+  if (model.family.readout == Readout::image_plate) return shape.rows == shape.columns;
+  const std::size_t factor = model.sensor.rows / shape.rows;
+  return factor == model.sensor.columns / shape.columns && model.family.offers_binning(factor);
 }
 
 Detector default_detector(const Model& model, Orientation orientation = Orientation::as_stored) {
@@ -158,7 +162,8 @@ Detector configure_unnamed(const DetectorConfig& config) {
   return {.pixel1 = *config.pixel1 * static_cast<double>(binning.rows),
           .pixel2 = *config.pixel2 * static_cast<double>(binning.columns),
           .shape = config.max_shape ? binned(*config.max_shape, binning) : Shape{},
-          .orientation = config.orientation};
+          .orientation = config.orientation,
+          .infer_binning = config.takes_any_shape};
 }
 
 Detector configure_model(const Model& model, const DetectorConfig& config) {
@@ -265,6 +270,20 @@ Frames model_mask(const Detector& detector) {
 
 }  // namespace
 
+bool Detector::operator==(const Detector& other) const {
+  const auto compared = [](const Detector& each) {
+    return std::tie(each.name, each.pixel1, each.pixel2, each.shape, each.orientation,
+                    each.infer_binning, each.sensor, each.layout);
+  };
+  return compared(*this) == compared(other);
+}
+
+Detector with_orientation(Detector detector, Orientation orientation) {
+  detector.orientation = orientation;
+  detector.orientation_assumed = false;
+  return detector;
+}
+
 std::vector<std::string> detector_names() {
   std::vector<std::string> names;
   for (const Model& model : models()) names.emplace_back(model.name);
@@ -294,6 +313,7 @@ Detector configure_detector(std::string_view name, const DetectorConfig& config)
   Detector detector = read.layout.empty() ? configure_grid(model, read) : configure_laid_out(read);
   if (model && !read.layout.empty()) detector.name = model->name;
   detector.sensor = read.sensor;
+  detector.orientation_assumed = read.orientation_assumed;
   return detector;
 }
 
@@ -339,6 +359,7 @@ Detector with_frame_shape(const Detector& detector, Shape shape) {
   const bool scanned = model && model->family.readout == Readout::image_plate;
   const bool unknown = detector.shape.size() == 0;
   if (unknown && full.size() == 0 && !scanned) return result;
+  if (!model && detector.infer_binning) return result;
 
   const Shape expected = unknown ? full : detector.shape;
   std::string message = fmt::format("the frames have {} pixels, but the geometry's {} has {}",
@@ -348,23 +369,28 @@ Detector with_frame_shape(const Detector& detector, Shape shape) {
     const auto [rows, columns] = axes_of(*model);
     const double pixel1 = rows.pitch_of(shape.rows);
     const double pixel2 = columns.pitch_of(shape.columns);
-    if (pixel1 > 0 && pixel2 > 0 && (!scanned || shape.rows == shape.columns)) {
-      if (is_default(*model, detector)) {
-        result.pixel1 = pixel1;
-        result.pixel2 = pixel2;
-        return result;
-      }
-      if (!agree(detector.pixel1, pixel1) || !agree(detector.pixel2, pixel2)) {
-        throw ArgumentError(fmt::format(
-            "{} at the stated pixel size of {}; if these frames have pixels of {}, say so in the "
-            "geometry",
-            message, micrometres(detector.pixel1, detector.pixel2), micrometres(pixel1, pixel2)));
-      }
-      if (unknown || detector.shape == full) return result;
+    const bool is_mode = pixel1 > 0 && pixel2 > 0 && is_readout_mode(*model, shape);
+    if (is_mode && is_default(*model, detector)) {
+      result.pixel1 = pixel1;
+      result.pixel2 = pixel2;
+      return result;
+    }
+    if (agree(detector.pixel1, pixel1) && agree(detector.pixel2, pixel2)) {
+      if ((is_mode || !scanned) && (unknown || detector.shape == full)) return result;
+    } else if (is_mode) {
+      throw ArgumentError(fmt::format(
+          "{} at the stated pixel size of {}; if these frames have pixels of {}, say so in the "
+          "geometry",
+          message, micrometres(detector.pixel1, detector.pixel2), micrometres(pixel1, pixel2)));
     }
   }
   if (shape == Shape{expected.columns, expected.rows}) message += ": rows and columns are swapped";
-  throw ArgumentError(message + "; use the geometry that was calibrated for these frames");
+  message += "; use the geometry that was calibrated for these frames";
+  if (model && !scanned && shape.rows <= expected.rows && shape.columns <= expected.columns) {
+    message +=
+        R"(, or state their "binning" in Detector_config, or their "max_shape" if they are cropped from the first pixel on)";
+  }
+  throw ArgumentError(message);
 }
 
 Frames gap_mask(const Detector& detector) {

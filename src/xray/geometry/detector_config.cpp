@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <vector>
 
+#include "core/spelling.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/typed_json.hpp"
@@ -16,9 +20,12 @@ using Json = nlohmann::json;
 
 constexpr double longest_side = 1 << 24;
 
+std::string shown(const Json& value) {
+  return value.dump(-1, ' ', true).substr(0, 60);
+}
+
 [[noreturn]] void refuse(const std::string& key, const Json& value, std::string_view expected) {
-  const std::string shown = value.dump(-1, ' ', true).substr(0, 60);
-  throw ArgumentError(fmt::format("\"{}\" is {}, but must be {}", key, shown, expected));
+  throw ArgumentError(fmt::format("\"{}\" is {}, but must be {}", key, shown(value), expected));
 }
 
 double number(const Json& value) {
@@ -89,6 +96,48 @@ Sensor sensor(const Json& entries) {
   return result;
 }
 
+// The parser alone would keep the last of a repeated key.
+Json parse_without_conflicts(std::string_view json) {
+  struct Object {
+    std::string key;
+    std::map<std::string, Json> values;
+  };
+  std::vector<Object> levels;
+  const auto watch = [&](int depth, Json::parse_event_t event, Json& parsed) {
+    using Event = Json::parse_event_t;
+    const auto level = static_cast<std::size_t>(depth);
+    levels.resize(level + 1);
+    Object& object = levels[level];
+    if (event == Event::key) {
+      object.key = lower_case(parsed.get<std::string>());
+    } else if (event != Event::object_start && event != Event::array_start && !object.key.empty() &&
+               !is_unset(parsed)) {
+      const Json& first = object.values.emplace(object.key, parsed).first->second;
+      if (first != parsed) {
+        throw ArgumentError(
+            fmt::format("\"{}\" is given twice, as {} and as {}; remove one of them",
+                        printable(object.key), shown(first), shown(parsed)));
+      }
+    }
+    return true;
+  };
+  return Json::parse(as_strict_json(json), watch, false);
+}
+
+[[noreturn]] void refuse_setting(const std::string& key) {
+  constexpr auto known = std::to_array<std::string_view>({"pixel1", "pixel2", "radius", "max_shape",
+                                                          "module_size", "binning", "orientation",
+                                                          "sensor", "splineFile", "filename"});
+  if (const auto meant = near_miss(key, known)) {
+    throw ArgumentError(
+        fmt::format(R"(there is no detector setting "{}"; write "{}")", printable(key), *meant));
+  }
+  throw ArgumentError(
+      fmt::format("the detector setting \"{}\" is not supported and may move pixels; remove it "
+                  "if it does not",
+                  printable(key)));
+}
+
 std::string in_quotes(const std::string& name) {
   return Json(name).dump(-1, ' ', true, Json::error_handler_t::replace);
 }
@@ -104,7 +153,7 @@ std::string json_of(const Sensor& given) {
 }  // namespace
 
 DetectorConfig parse_detector_config(std::string_view json) {
-  const Json entries = Json::parse(as_strict_json(json), nullptr, false);
+  const Json entries = parse_without_conflicts(json);
   if (entries.is_null()) return {};
   if (!entries.is_object()) {
     throw ArgumentError(
@@ -138,10 +187,7 @@ DetectorConfig parse_detector_config(std::string_view json) {
     } else if (key == "filename") {
       config.nexus_file = name_in(key, value);
     } else {
-      throw ArgumentError(
-          fmt::format("the detector setting \"{}\" is not supported and may move pixels; remove it "
-                      "if it does not",
-                      printable(entry.key())));
+      refuse_setting(entry.key());
     }
   }
   return config;

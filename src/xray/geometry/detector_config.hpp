@@ -17,7 +17,9 @@ struct DetectorConfig {
   std::optional<Shape> module_size;
   std::optional<double> radius;
   Orientation orientation = Orientation::as_stored;
-  bool states_orientation = false;  ///< so that it replaces a detector file's
+  bool states_orientation = false;   ///< so that it replaces a detector file's
+  bool orientation_assumed = false;  ///< as in Detector, unless a detector file states one
+  bool takes_any_shape = false;      ///< an unnamed detector's `max_shape` gives way to the frames'
   Sensor sensor;
   std::string spline_file;
   std::string nexus_file;

@@ -160,7 +160,8 @@ Detector detector_of(DetectorGroup group, const std::string& path) {
                                       .pixel2 = pixels[1],
                                       .corners = take_corners(group, shape),
                                       .mask = take_mask(group, shape),
-                                      .markers = markers_of(group)})};
+                                      .markers = markers_of(group)}),
+          .orientation_assumed = orientation == 0};
 }
 
 }  // namespace

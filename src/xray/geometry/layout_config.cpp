@@ -52,6 +52,7 @@ DetectorConfig with_files_read(std::string_view name, DetectorConfig config) {
     const Detector stored = read_detector(locate(config.nexus_file, config.folder));
     config.layout = stored.layout;
     if (!config.states_orientation) config.orientation = stored.orientation;
+    if (!stored.orientation_assumed) config.orientation_assumed = false;
     if (config.sensor == Sensor{}) config.sensor = stored.sensor;
   }
   return config;
@@ -98,6 +99,7 @@ Detector with_spline(const Detector& detector, const std::string& path) {
   return configure_detector(detector.name, {.pixel1 = detector.pixel1,
                                             .pixel2 = detector.pixel2,
                                             .orientation = detector.orientation,
+                                            .orientation_assumed = detector.orientation_assumed,
                                             .sensor = detector.sensor,
                                             .spline_file = path});
 }

@@ -2,43 +2,62 @@
 
 #include <algorithm>
 #include <array>
+#include <initializer_list>
 #include <string>
 
 #include "core/text.hpp"
+#include "ringlet/xray/detector.hpp"
 
 namespace ringlet::xray {
 namespace {
 
+constexpr Family counting(Family family) {
+  family.counts_photons = true;
+  return family;
+}
+
+constexpr Family binning_by(std::initializer_list<unsigned> factors, Family family = {}) {
+  for (const unsigned factor : factors) family.binnings |= 1U << factor;
+  return family;
+}
+
 constexpr Family gapless{};
-constexpr Family eiger{{514, 37}, {1030, 10}, true};
-constexpr Family eiger2{{512, 38}, {1028, 12}, true};
-constexpr Family eiger2_cdte{{512, 38}, {1028, 12, 2}, true};
-constexpr Family pilatus{{195, 17}, {487, 7}, true};
-constexpr Family pilatus_cdte{{195, 17}, {487, 7, 3}, true};
-constexpr Family pilatus4{{255, 20}, {513, 7}, true};
-constexpr Family pilatus4_cdte{{255, 20}, {513, 7, 1}, true};
+constexpr Family gapless_counter = counting({});
+constexpr Family bins_to_2 = binning_by({2});
+constexpr Family bins_to_4 = binning_by({2, 4});
+constexpr Family bins_to_8 = binning_by({2, 4, 8});
+constexpr Family rayonix_hs = binning_by({2, 3, 4, 5, 6, 8, 10});
+constexpr Family rayonix_sx200 = binning_by({2, 3, 4, 8});
+constexpr Family eiger = counting({{514, 37}, {1030, 10}, true});
+constexpr Family eiger2 = counting({{512, 38}, {1028, 12}, true});
+constexpr Family eiger2_cdte = counting({{512, 38}, {1028, 12, 2}, true});
+constexpr Family pilatus = counting({{195, 17}, {487, 7}, true});
+constexpr Family pilatus_cdte = counting({{195, 17}, {487, 7, 3}, true});
+constexpr Family pilatus4 = counting({{255, 20}, {513, 7}, true});
+constexpr Family pilatus4_cdte = counting({{255, 20}, {513, 7, 1}, true});
 constexpr Family jungfrau{{514, 36}, {1030, 8}, true};
-constexpr Family medipix{{256, 4}, {256, 4}};
-constexpr Family xpad{{120, 0, 0, 1}, {80, 0, 0, 1}};
-constexpr Family xpad_chips{{120, 0, 0, 1, 2.5}, {80, 0, 0, 1, 2.5}};
-constexpr Family xpad_upright{xpad_chips.columns, xpad_chips.rows};
-constexpr Family xpad_shelves{{120, 0, 0, 1, 1, 3.57e-3}, xpad_chips.columns};
+constexpr Family medipix = counting({{256, 4}, {256, 4}});
+constexpr Family xpad = counting({{120, 0, 0, 1}, {80, 0, 0, 1}});
+constexpr Family xpad_chips = counting({{120, 0, 0, 1, 2.5}, {80, 0, 0, 1, 2.5}});
+constexpr Family xpad_upright = counting({xpad_chips.columns, xpad_chips.rows});
+constexpr Family xpad_shelves = counting({{120, 0, 0, 1, 1, 3.57e-3}, xpad_chips.columns});
 constexpr Family jungfrau_chips{{256, 0, 0, 0, 2}, {256, 0, 0, 0, 2}};
-constexpr Family disc{.round = true};
-constexpr Family mar_ccd{.readout = Readout::mar_ccd};
-constexpr Family mar_ccd_disc{.round = true, .readout = Readout::mar_ccd};
+constexpr Family disc = binning_by({2, 4, 8}, {.round = true});
+constexpr Family mar_ccd = binning_by({2, 3, 4, 8}, {.readout = Readout::mar_ccd});
+constexpr Family mar_ccd_disc =
+    binning_by({2, 3, 4, 8}, {.round = true, .readout = Readout::mar_ccd});
 constexpr Family image_plate{.round = true, .readout = Readout::image_plate};
 constexpr Family tapered{.readout = Readout::free_pitch};
 
 constexpr auto known_models = std::to_array<Model>({
     {"Aarhus", {.radius = 0.29989}, {1000, 16000}, 24.893e-6},
-    {"ADSC_Q210", gapless, {4096, 4096}, 51e-6, 1, "Quantum 210"},
-    {"ADSC_Q270", gapless, {4168, 4168}, 51e-6, 1, "Quantum 270"},
-    {"ADSC_Q315", gapless, {6144, 6144}, 51e-6, 1, "Quantum 315"},
-    {"ADSC_Q4", gapless, {2304, 2304}, 51e-6, 1, "Quantum 4"},
-    {"Apex2", gapless, {1024, 1024}, 120e-6, 1, "ApexII|Bruker"},
-    {"Basler", gapless, {966, 1296}, 3.75e-6, 1, "aca1300"},
-    {"Dexela2923", gapless, {3888, 3072}, 75e-6},
+    {"ADSC_Q210", bins_to_2, {4096, 4096}, 51e-6, 1, "Quantum 210"},
+    {"ADSC_Q270", bins_to_2, {4168, 4168}, 51e-6, 1, "Quantum 270"},
+    {"ADSC_Q315", bins_to_2, {6144, 6144}, 51e-6, 1, "Quantum 315"},
+    {"ADSC_Q4", bins_to_2, {2304, 2304}, 51e-6, 1, "Quantum 4"},
+    {"Apex2", bins_to_2, {1024, 1024}, 120e-6, 1, "ApexII|Bruker"},
+    {"Basler", bins_to_4, {966, 1296}, 3.75e-6, 1, "aca1300"},
+    {"Dexela2923", bins_to_4, {3888, 3072}, 75e-6},
     {"Eiger500k", eiger, {514, 1030}, 75e-6},
     {"Eiger1M", eiger, {1065, 1030}, 75e-6},
     {"Eiger4M", eiger, {2167, 2070}, 75e-6},
@@ -59,14 +78,14 @@ constexpr auto known_models = std::to_array<Model>({
     {"Eiger2CdTe_4M", eiger2_cdte, {2162, 2068}, 75e-6},
     {"Eiger2CdTe_9M", eiger2_cdte, {3262, 3108}, 75e-6},
     {"Eiger2CdTe_16M", eiger2_cdte, {4362, 4148}, 75e-6},
-    {"Fairchild", gapless, {4096, 4096}, 15e-6, 1, "Condor|Fairchild Condor 486:90"},
+    {"Fairchild", bins_to_8, {4096, 4096}, 15e-6, 1, "Condor|Fairchild Condor 486:90"},
     {"FReLoN", tapered, {2048, 2048}, 50e-6},
-    {"HF_130K", gapless, {256, 512}, 150e-6},
-    {"HF_262k", gapless, {512, 512}, 150e-6},
-    {"HF_1M", gapless, {1024, 1024}, 150e-6},
-    {"HF_2M", gapless, {1536, 1536}, 150e-6, 1, "HF-2.4M"},
-    {"HF_4M", gapless, {2048, 2048}, 150e-6},
-    {"HF_9M", gapless, {3072, 3072}, 150e-6, 1, "HF-9.4M"},
+    {"HF_130K", gapless_counter, {256, 512}, 150e-6},
+    {"HF_262k", gapless_counter, {512, 512}, 150e-6},
+    {"HF_1M", gapless_counter, {1024, 1024}, 150e-6},
+    {"HF_2M", gapless_counter, {1536, 1536}, 150e-6, 1, "HF-2.4M"},
+    {"HF_4M", gapless_counter, {2048, 2048}, 150e-6},
+    {"HF_9M", gapless_counter, {3072, 3072}, 150e-6, 1, "HF-9.4M"},
     {"ImXPadS10", xpad, {120, 80}, 130e-6},
     {"ImXPadS70", xpad_chips, {120, 560}, 130e-6},
     {"ImXPadS70V", xpad_upright, {560, 120}, 130e-6},
@@ -79,15 +98,15 @@ constexpr auto known_models = std::to_array<Model>({
     {"Lambda750k", medipix, {516, 1556}, 55e-6},
     {"Lambda2M", medipix, {1556, 1556}, 55e-6},
     {"Lambda7M5", medipix, {2596, 2596}, 55e-6, 1, "Lambda 7.5M"},
-    {"Lambda9M", gapless, {3868, 3227}, 55e-6},
+    {"Lambda9M", gapless_counter, {3868, 3227}, 55e-6},
     {"Lambda10M", medipix, {2596, 4676}, 55e-6},
     {"Mar345", image_plate, {3450, 3450}, 100e-6, 1, "Mar3450"},
     {"Mar555", gapless, {3072, 2560}, 139e-6},
     {"Maxipix", medipix, {256, 256}, 55e-6, 1, "Maxipix 1x1"},
     {"Maxipix2x2", medipix, {516, 516}, 55e-6},
     {"Maxipix5x1", medipix, {256, 1296}, 55e-6},
-    {"Mythen", gapless, {1, 1280}, 50e-6, 1, "Mythen 1280", 8e-3},
-    {"Perkin", gapless, {4096, 4096}, 200e-6, 2, "Perkin detector|Perkin Elmer"},
+    {"Mythen", gapless_counter, {1, 1280}, 50e-6, 1, "Mythen 1280", 8e-3},
+    {"Perkin", bins_to_4, {4096, 4096}, 200e-6, 2, "Perkin detector|Perkin Elmer"},
     {"Pilatus100k", pilatus, {195, 487}, 172e-6},
     {"Pilatus200k", pilatus, {407, 487}, 172e-6},
     {"Pilatus300k", pilatus, {619, 487}, 172e-6},
@@ -112,31 +131,31 @@ constexpr auto known_models = std::to_array<Model>({
     {"Pilatus4_CdTe_2M", pilatus4_cdte, {1630, 1553}, 150e-6, 1, "Pilatus4 2M CdTe"},
     {"Pilatus4_CdTe_4M", pilatus4_cdte, {2180, 2073}, 150e-6, 1, "Pilatus4 4M CdTe"},
     {"Pixium",
-     gapless,
+     bins_to_4,
      {1910, 2480},
      308e-6,
      2,
      "Pixium 4700|Pixium 4700 detector|Thales Electronics"},
-    {"Rapid", {.radius = 0.12726}, {2560, 4700}, 100e-6, 1, "RapidII"},
-    {"RaspberryPi5M", gapless, {1944, 2592}, 1.4e-6, 1, "Picam v1"},
-    {"RaspberryPi8M", gapless, {2464, 3280}, 1.12e-6, 1, "Picam v2"},
-    {"RaspberryPi12M", gapless, {3040, 4056}, 1.55e-6, 1, "Picam HQ"},
+    {"Rapid", binning_by({2}, {.radius = 0.12726}), {2560, 4700}, 100e-6, 1, "RapidII"},
+    {"RaspberryPi5M", bins_to_4, {1944, 2592}, 1.4e-6, 1, "Picam v1"},
+    {"RaspberryPi8M", bins_to_4, {2464, 3280}, 1.12e-6, 1, "Picam v2"},
+    {"RaspberryPi12M", bins_to_4, {3040, 4056}, 1.55e-6, 1, "Picam HQ"},
     {"Rayonix133", disc, {4096, 4096}, 64e-6, 2, "MAR 133"},
-    {"RayonixLx170", gapless, {1920, 3840}, 44.2708e-6, 1, "Rayonix LX170-HS"},
-    {"RayonixLx255", gapless, {1920, 5760}, 44.2708e-6, 1, "Rayonix LX255-HS|Rayonix LX225-HS"},
-    {"RayonixMx170", gapless, {3840, 3840}, 44.2708e-6, 1, "Rayonix MX170-HS"},
+    {"RayonixLx170", rayonix_hs, {1920, 3840}, 44.2708e-6, 1, "Rayonix LX170-HS"},
+    {"RayonixLx255", rayonix_hs, {1920, 5760}, 44.2708e-6, 1, "Rayonix LX255-HS|Rayonix LX225-HS"},
+    {"RayonixMx170", rayonix_hs, {3840, 3840}, 44.2708e-6, 1, "Rayonix MX170-HS"},
     {"RayonixMx225", mar_ccd, {6144, 6144}, 73.242e-6, 2, "MAR 225"},
-    {"RayonixMx225hs", gapless, {5760, 5760}, 78.125e-6, 2},
+    {"RayonixMx225hs", rayonix_hs, {5760, 5760}, 78.125e-6, 2},
     {"RayonixMx300", mar_ccd, {8192, 8192}, 73.242e-6, 2, "MAR 300"},
-    {"RayonixMx300hs", gapless, {7680, 7680}, 78.125e-6, 2},
+    {"RayonixMx300hs", rayonix_hs, {7680, 7680}, 78.125e-6, 2},
     {"RayonixMx325", mar_ccd, {8192, 8192}, 79.346e-6, 2},
-    {"RayonixMx340hs", gapless, {7680, 7680}, 88.5417e-6, 2},
-    {"RayonixMx425hs", gapless, {9600, 9600}, 44.2708e-6},
-    {"RayonixSx30hs", gapless, {1920, 1920}, 15.625e-6},
-    {"RayonixSx85hs", gapless, {1920, 1920}, 44.2708e-6},
+    {"RayonixMx340hs", rayonix_hs, {7680, 7680}, 88.5417e-6, 2},
+    {"RayonixMx425hs", rayonix_hs, {9600, 9600}, 44.2708e-6},
+    {"RayonixSx30hs", rayonix_hs, {1920, 1920}, 15.625e-6},
+    {"RayonixSx85hs", rayonix_hs, {1920, 1920}, 44.2708e-6},
     {"RayonixSx165", mar_ccd_disc, {4096, 4096}, 39.5e-6, 1, "MAR 165"},
-    {"RayonixSx200", gapless, {4096, 4096}, 48e-6},
-    {"Titan", gapless, {2048, 2048}, 60e-6, 1, "Titan 2k x 2k|OXD Titan|Agilent Titan"},
+    {"RayonixSx200", rayonix_sx200, {4096, 4096}, 48e-6},
+    {"Titan", bins_to_4, {2048, 2048}, 60e-6, 1, "Titan 2k x 2k|OXD Titan|Agilent Titan"},
     {"Xpad_flat", xpad_shelves, {960, 560}, 130e-6, 1, "Xpad S540 flat|d5"},
 });
 
@@ -182,6 +201,13 @@ const Model* uneven_model(std::string_view name) {
     if (!model.family.is_even() && has_key(model, key)) return &model;
   }
   return nullptr;
+}
+
+bool is_flippable(const Detector& detector) {
+  // The XPADs alone have oversized rims.
+  return !detector.layout.empty() || std::ranges::none_of(known_models, [&](const Model& model) {
+    return model.family.columns.rim > 0 && has_key(model, key_of(detector.name));
+  });
 }
 
 bool is_irregular_model(std::string_view name) {

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
 #include "ringlet/core/frames.hpp"
 
 namespace ringlet::xray {
+
+struct Detector;
 
 /// How modules repeat along one axis, in unbinned pixels from the start of the stored frame.
 struct ModuleAxis {
@@ -33,7 +36,13 @@ struct Family {
   bool negative_markers = false;
   bool round = false;
   Readout readout = Readout::binned;
-  double radius = 0;  ///< in metres, if the rows are bent round the sample
+  double radius = 0;                  ///< in metres, if the rows are bent round the sample
+  bool counts_photons = false;        ///< rather than integrating their charge
+  std::uint32_t binnings = 1U << 1U;  ///< bit k is set if it can be read out binned k x k
+
+  bool offers_binning(std::size_t factor) const {
+    return factor < 32 && (binnings >> factor & 1U) != 0;
+  }
 
   /// Whether the pixels lie on one flat, regular grid.
   bool is_even() const { return radius == 0 && rows.joint == 1 && columns.joint == 1; }
@@ -59,6 +68,10 @@ const Model* find_model(std::string_view name);
 
 /// The same among the few models that are not even.
 const Model* uneven_model(std::string_view name);
+
+/// False for an XPAD by name. pyFAI flips its corners but not its centres, so a calibration in
+/// another orientation than 3 could mean either of two geometries.
+bool is_flippable(const Detector& detector);
 
 /// Whether `name` is one of pyFAI's models that only a detector file can describe.
 bool is_irregular_model(std::string_view name);

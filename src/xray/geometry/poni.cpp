@@ -4,9 +4,12 @@
 #include <array>
 #include <cmath>
 #include <filesystem>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "core/spelling.hpp"
 #include "core/text.hpp"
 #include "io/text_file.hpp"
 #include "ringlet/core/error.hpp"
@@ -27,13 +30,14 @@ constexpr auto opening_keys =
     std::to_array<Key>({"poni_version", "Detector", "Detector_config", "PixelSize1", "PixelSize2"});
 constexpr auto pose_keys =
     std::to_array<Key>({"Distance", "Poni1", "Poni2", "Rot1", "Rot2", "Rot3"});
-constexpr auto other_keys =
-    std::to_array<Key>({"Wavelength", "SplineFile", "Parallax", "Unsaved_corners"});
+constexpr auto other_keys = std::to_array<Key>(
+    {"Wavelength", "SplineFile", "Parallax", "Unsaved_corners", "Checked_units"});
 
 struct Entry {
   Key key;
   std::string value;
   std::size_t line = 0;
+  std::string typed_key;  ///< of a line that only resembles `key`; otherwise empty
 };
 
 // The known key that `word` spells or, with `in_part`, begins; otherwise empty.
@@ -46,6 +50,16 @@ Key known_key(std::string_view word, bool in_part = false) {
     }
   }
   return {};
+}
+
+// The key that an unknown `word` may be meant for, or empty.
+Key resembled_key(std::string_view word) {
+  std::vector<Key> keys{"Orientation"};
+  for (const auto list : std::array<std::span<const Key>, 3>{opening_keys, pose_keys, other_keys}) {
+    keys.insert(keys.end(), list.begin(), list.end());
+  }
+  constexpr auto spline = std::to_array<Key>({"Spline"});
+  return near_miss(word, keys).value_or(near_miss(word, spline) ? "SplineFile" : Key());
 }
 
 bool is_opening(const Entry& entry) {
@@ -96,6 +110,13 @@ std::vector<Entry> parse_entries(const std::vector<std::string>& lines) {
           {key, value_in(lines[index], key, trim(line.substr(colon + 1))), index + 1});
       continue;
     }
+    if (colon != std::string_view::npos) {
+      const std::string_view word = trim(line.substr(0, colon));
+      if (const Key meant = resembled_key(word); !meant.empty()) {
+        entries.push_back(
+            {meant, std::string(trim(line.substr(colon + 1))), index + 1, std::string(word)});
+      }
+    }
     // Titles and notes are skipped, but not a setting that has lost its colon.
     const bool starts_with_key = !known_key(line.substr(0, line.find_first_of(" \t="))).empty();
     const bool cut_in_key = index + 1 == lines.size() && !known_key(line, true).empty();
@@ -107,16 +128,53 @@ std::vector<Entry> parse_entries(const std::vector<std::string>& lines) {
   return entries;
 }
 
-// One calibration's entries. Of a repeated key, the last wins.
+std::string_view without_comment(std::string_view value) {
+  return trim(value.substr(0, value.find('#')));
+}
+
+std::optional<double> number_in(std::string_view value) {
+  std::string text(without_comment(value));
+  // No value here reaches a thousand, so a lone comma is a decimal comma.
+  if (std::ranges::count(text, ',') == 1) std::ranges::replace(text, ',', '.');
+  return parse_number(text);
+}
+
+bool say_the_same(std::string_view first, std::string_view second) {
+  return first == second || (number_in(first) && number_in(first) == number_in(second));
+}
+
+// One calibration's entries.
 class Calibration {
  public:
   void add(const Entry& entry) {
+    if (!entry.typed_key.empty()) return strays_.push_back(&entry);
     if (entries_.empty()) first_ = &entry;
-    std::erase_if(entries_, [&](const Entry* old) { return old->key == entry.key; });
+    const Entry* old = find(entry.key);
+    if (old && old->line >= revised_on_ && !say_the_same(old->value, entry.value)) {
+      conflict_ = {old, &entry};
+    }
+    std::erase(entries_, old);
     entries_.push_back(&entry);
   }
 
+  /// The entries from `line` on replace those before.
+  void revise(std::size_t line) {
+    revised_on_ = line;
+    conflict_ = {};
+  }
+
+  void refuse_conflict() const {
+    if (const auto [old, entry] = conflict_; entry) {
+      refuse(*entry, fmt::format("{} is {}, but line {} says {}; remove one of them", entry->key,
+                                 io::quoted_excerpt(entry->value), old->line,
+                                 io::quoted_excerpt(old->value)));
+    }
+  }
+
   const Entry* first() const { return first_; }
+
+  /// The lines that only resemble a key.
+  std::span<const Entry* const> strays() const { return strays_; }
 
   const Entry* find(Key key) const {
     const auto found = std::ranges::find(entries_, key, &Entry::key);
@@ -131,28 +189,51 @@ class Calibration {
 
  private:
   std::vector<const Entry*> entries_;
+  std::vector<const Entry*> strays_;
   const Entry* first_ = nullptr;
+  std::pair<const Entry*, const Entry*> conflict_;
+  std::size_t revised_on_ = 0;
 };
+
+// The line after which no whole pose follows.
+std::size_t start_of_last_pose(std::span<const Entry> entries) {
+  Calibration last;
+  for (std::size_t i = entries.size(); i-- > 0;) {
+    last.add(entries[i]);
+    if (last.missing().empty()) return entries[i].line;
+  }
+  return 0;
+}
 
 // Old pyFAI appends each calibration to the file. The last one stands alone, so that an earlier
 // one's detector, spline or wavelength cannot leak into it.
 Calibration last_calibration(std::span<const Entry> entries) {
+  const std::size_t last_pose = start_of_last_pose(entries);
   Calibration current;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (is_opening(entries[i]) && current.missing().empty() && is_opening(*current.first())) {
-      const auto repeats = [&](const Entry& later) { return current.find(later.key) != nullptr; };
-      if (std::ranges::any_of(entries.subspan(i), repeats)) current = {};
+    const Entry& entry = entries[i];
+    const auto repeats = [&](const Entry& later) {
+      return later.typed_key.empty() && current.find(later.key) != nullptr;
+    };
+    const bool is_whole = current.missing().empty();
+    const bool precedes_pose = entry.line <= last_pose;
+    if (is_whole && entry.typed_key.empty() && is_opening(entry) && is_opening(*current.first())) {
+      // A lone key after the pose is a repeat, and two start a calibration that may be cut short.
+      const auto rest = entries.subspan(i);
+      if (precedes_pose ||
+          (std::ranges::any_of(rest, repeats) && std::ranges::count_if(rest, is_opening) > 1))
+        current = {};
+    } else if (precedes_pose && repeats(entry) &&
+               (is_whole || (is_opening(entry) && current.find("Distance")))) {
+      current.revise(entry.line);
     }
-    current.add(entries[i]);
+    current.add(entry);
   }
   return current;
 }
 
 double number(const Entry& entry) {
-  std::string text(trim(std::string_view(entry.value).substr(0, entry.value.find('#'))));
-  // No value here reaches a thousand, so a lone comma is a decimal comma.
-  if (std::ranges::count(text, ',') == 1) std::ranges::replace(text, ',', '.');
-  const std::optional<double> value = parse_number(text);
+  const std::optional<double> value = number_in(entry.value);
   if (!value || !std::isfinite(*value)) {
     refuse(entry, fmt::format("{} is {}, but must be one finite number with no unit", entry.key,
                               io::quoted_excerpt(entry.value)));
@@ -179,9 +260,35 @@ void refuse_unsupported(const Calibration& calibration) {
   }
 }
 
+void refuse_misspellings(const Calibration& calibration) {
+  for (const Entry* entry : calibration.strays()) {
+    if (entry->key == "Orientation" || is_none(entry->value)) continue;
+    // "Detector ID", or "Distance_mm" beside the distance, is another program's note.
+    const std::string typed = lower_case(entry->typed_key);
+    const bool has_suffix = typed.starts_with(lower_case(entry->key)) &&
+                            typed.find_first_of(" _-([", entry->key.size()) == entry->key.size();
+    if (has_suffix && (entry->key == "Detector" || calibration.find(entry->key))) continue;
+    refuse(*entry,
+           fmt::format("there is no key {}; write {}, or start the line with # if it is a note",
+                       io::quoted_excerpt(entry->typed_key), entry->key));
+  }
+}
+
+// pyFAI passes over such a line, so it may or may not have counted in the calibration.
+void refuse_stray_orientation(const Calibration& calibration, const Detector& detector) {
+  for (const Entry* entry : calibration.strays()) {
+    const double stated = entry->key == "Orientation" ? number_in(entry->value).value_or(0) : 0;
+    if (stated < 1 || stated > 8 || stated == static_cast<int>(detector.orientation)) continue;
+    refuse(
+        *entry,
+        fmt::format(
+            R"(the orientation has no line of its own; write "orientation": {} in Detector_config)",
+            stated));
+  }
+}
+
 bool is_on(const Entry& entry) {
-  const std::string value =
-      lower_case(trim(std::string_view(entry.value).substr(0, entry.value.find('#'))));
+  const std::string value = lower_case(without_comment(entry.value));
   if (value != "true" && value != "false" && value != "none") {
     refuse(entry, fmt::format("{} is {}, but must be True or False", entry.key,
                               io::quoted_excerpt(entry.value)));
@@ -202,6 +309,7 @@ Detector detector_of(const Calibration& calibration, const std::string& folder) 
     if (!config.spline_file.empty() || !config.nexus_file.empty()) file_entry = entry;
   }
   config.folder = folder;
+  config.orientation_assumed = !config.states_orientation;
   if (const Entry* entry = calibration.find("SplineFile"); entry && !is_none(entry->value)) {
     if (!config.spline_file.empty() && config.spline_file != entry->value) {
       refuse(*entry, "SplineFile and Detector_config name different splines; remove one of them");
@@ -243,12 +351,15 @@ Detector detector_of(const Calibration& calibration, const std::string& folder) 
 
 Geometry parse_poni(const std::vector<std::string>& lines, const std::string& folder) {
   const std::vector<Entry> entries = parse_entries(lines);
-  if (entries.empty()) {
+  const Calibration calibration = last_calibration(entries);
+  if (!calibration.first()) {
     throw ArgumentError("not a PONI file: it has no line such as \"Distance: 0.1\"");
   }
-  const Calibration calibration = last_calibration(entries);
   refuse_unsupported(calibration);
+  refuse_misspellings(calibration);
+  calibration.refuse_conflict();
   Geometry geometry{.detector = detector_of(calibration, folder)};
+  refuse_stray_orientation(calibration, geometry.detector);
   if (const Key key = calibration.missing(); !key.empty()) {
     throw ArgumentError(
         fmt::format("the calibration that starts on line {} has no {}; is the file cut short?",
@@ -261,6 +372,13 @@ Geometry parse_poni(const std::vector<std::string>& lines, const std::string& fo
   geometry.rot2 = number(*calibration.find("Rot2"));
   geometry.rot3 = number(*calibration.find("Rot3"));
   validate(geometry);
+  if (const Entry* checked = calibration.find("Checked_units"); !checked || !is_on(*checked)) {
+    if (const auto doubt = doubt_about_units(pose_of(geometry))) {
+      throw ArgumentError(*doubt +
+                          "; use metres and radians or, if it is right, a PONI file with the line "
+                          "\"Checked_units: True\"");
+    }
+  }
   if (const Entry* entry = calibration.find("Wavelength");
       entry && lower_case(entry->value) != "none") {
     geometry.wavelength = length(*entry);
@@ -304,6 +422,7 @@ std::string to_poni(const Geometry& geometry) {
       geometry.rot1, geometry.rot2, geometry.rot3);
   if (geometry.wavelength) text += fmt::format("Wavelength: {}\n", *geometry.wavelength);
   if (geometry.parallax) text += "Parallax: True\n";
+  if (doubt_about_units(pose_of(geometry))) text += "Checked_units: True\n";
   // Runs are told apart by this text, and a file may change under its name.
   if (layout) {
     text += fmt::format("{}: {:016x}\n", layout->file.empty() ? "Unsaved_corners" : "File_digest",

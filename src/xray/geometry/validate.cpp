@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <numbers>
+#include <tuple>
+#include <utility>
 
 #include "core/limits.hpp"
 #include "ringlet/core/error.hpp"
@@ -16,6 +19,9 @@ namespace {
 // From hard gamma rays to infrared. An X-ray wavelength in um, nm or angstrom lies above.
 constexpr double shortest_wavelength = 1e-14;
 constexpr double longest_wavelength = 5e-6;
+
+// Nearly all small-angle instruments are shorter, and nearly all distances in millimetres longer.
+constexpr double longest_usual_distance = 40;
 
 void require_finite(std::string_view name, double value) {
   if (!std::isfinite(value)) {
@@ -38,13 +44,11 @@ void require_wavelength_in_metres(double wavelength) {
   }
 }
 
-// A calibration of a flipped XPAD could mean either of two geometries.
 void require_flippable(const Detector& detector) {
-  const Model* model = detector.layout.empty() ? uneven_model(detector.name) : nullptr;
-  if (model == nullptr || model->family.columns.rim == 0) return;
+  if (is_flippable(detector)) return;
   throw ArgumentError(fmt::format(
       "pyFAI flips the corners of the {} but not its centres; calibrate with orientation 3",
-      model->name));
+      detector.name));
 }
 
 }  // namespace
@@ -76,6 +80,26 @@ void validate(const Geometry& geometry) {
         "the sensor's mu is {}, but must be a positive attenuation per metre", sensor.mu));
   }
   if (geometry.parallax) attenuation(geometry);
+}
+
+std::optional<std::string> doubt_about_units(const Pose& pose) {
+  if (pose.distance > longest_usual_distance) {
+    return fmt::format("the distance of {} m seems to be in millimetres", pose.distance);
+  }
+  for (const auto& [name, place] : {std::pair{"poni1", pose.poni1}, {"poni2", pose.poni2}}) {
+    if (std::abs(place) > 3 + pose.distance) {
+      return fmt::format("{} of {} m seems to be in millimetres or pixels", name, place);
+    }
+  }
+  // An arm swings by up to half a turn either way, but a detector is turned in its plane by any.
+  constexpr double half_turn = std::numbers::pi + 0.1;
+  for (const auto& [name, angle, limit] : {std::tuple{"rot1", pose.rot1, half_turn},
+                                           {"rot2", pose.rot2, half_turn},
+                                           {"rot3", pose.rot3, 2 * half_turn}}) {
+    if (std::abs(angle) > limit)
+      return fmt::format("{} of {} rad seems to be in degrees", name, angle);
+  }
+  return {};
 }
 
 void validate(const Polarization& polarization) {

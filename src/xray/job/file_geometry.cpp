@@ -112,6 +112,11 @@ Geometry geometry_of(const std::string& name, const io::FrameFileInfo& info,
   } catch (const ArgumentError& error) {
     ask_for_poni(name, fmt::format("its geometry cannot be used: {}", error.what()));
   }
+  if (const auto doubt = doubt_about_units(pose_of(geometry))) ask_for_poni(name, *doubt);
+  // What detectors write until they are told where the beam is.
+  if (geometry.poni1 == 0 && geometry.poni2 == 0) {
+    ask_for_poni(name, "its beam centre is (0, 0), so it seems not to have been set");
+  }
   return geometry;
 }
 
