@@ -138,13 +138,15 @@ void declare_corrections(Flags& flags, xray::JobOptions& job, Refinements& later
   flags.text("--absorption", "FILE", job.absorption, "Divide by this image");
   flags.number("--polarization", "F", "Correct for this polarization factor, -1 to 1",
                [&job](double factor) { job.polarization = {factor}; });
-  flags.number("--dummy", "V", "Leave out this value, in place of the default markers",
-               [&job](double given) { job.dummy = Dummy{given}; });
+  flags.number("--dummy", "V", "Leave out this value, beside the default markers",
+               [&job](double given) { job.markers.dummy = Dummy{given}; });
   flags.number("--dummy-tolerance", "D", "And values up to D away from it",
                refine(later, [](xray::JobOptions& whole, double given) {
-                 if (!whole.dummy) throw ArgumentError("--dummy-tolerance needs --dummy");
-                 whole.dummy->tolerance = given;
+                 if (!whole.markers.dummy) throw ArgumentError("--dummy-tolerance needs --dummy");
+                 whole.markers.dummy->tolerance = given;
                }));
+  flags.on("--keep-markers", job.markers.keep_markers,
+           "Take the default markers and overloads as data");
   flags.on("--sensor-efficiency", job.sensor_efficiency, "Correct for slanting rays' longer path");
   flags.text("--sensor", "MATERIAL", job.sensor.material, "Si, Ge, GaAs, CdTe, Se or Gd2O2S");
   const auto positive = [&](const std::string& flag, double& target, const std::string& help) {

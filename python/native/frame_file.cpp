@@ -9,6 +9,9 @@
 #include "convert.hpp"
 #include "core/parallel.hpp"
 #include "io/frame_reader.hpp"
+#include "io/pixel_info.hpp"
+#include "pixel_info.hpp"
+#include "xray/integrate/measured_values.hpp"
 
 namespace ringlet::python {
 namespace {
@@ -20,6 +23,10 @@ Frames read_frames(const io::FrameFile& file, const std::vector<std::size_t>& nu
     file.read_into(numbers[i], frames.bytes().subspan(i * bytes, bytes));
   });
   return frames;
+}
+
+Frames copy_of(const std::shared_ptr<const Frames>& image) {
+  return image ? Frames(image->view()) : Frames();
 }
 
 nb::dict describe(const OpenFile& self) {
@@ -49,10 +56,24 @@ void bind_frame_file(nb::module_& module) {
            [](const OpenFile& self, const std::vector<std::size_t>& numbers) {
              return to_stack(without_gil([&] { return read_frames(*self.file, numbers); }));
            })
-      .def("pixel_mask", [](const OpenFile& self) {
-        return to_image(without_gil([&] { return self.file->pixel_mask(); }));
+      .def("pixel_info",
+           [](const OpenFile& self) {
+             const auto info = without_gil([&] { return self.file->pixel_info(); });
+             return nb::make_tuple(to_dict(*info), to_image(copy_of(info->mask)),
+                                   to_image(copy_of(info->flat)));
+           })
+      .def("frame_masks", [](const OpenFile& self, const std::vector<std::size_t>& numbers) {
+        const auto masks = without_gil([&] { return io::read_frame_masks(*self.file, numbers); });
+        return masks ? std::optional(to_stack(copy_of(masks))) : std::nullopt;
       });
 
+  module.def("find_markers", [](const Array& frames, const nb::dict& values) {
+    const std::shared_ptr<const PixelInfo> info = to_pixel_info(values, {});
+    Frames found = without_gil([&] {
+      return xray::find_markers(view_of(frames), xray::MarkerRules({}, nullptr, info.get()));
+    });
+    return found.empty() ? std::nullopt : std::optional(to_stack(std::move(found)));
+  });
   module.def("open_file", [](const nb::bytes& path) {
     return without_gil([name = from_bytes(path)] {
       return OpenFile{ForkSafe<io::FrameFile>(new io::FrameFile(name))};

@@ -10,7 +10,7 @@
 
 #include "bindings.hpp"
 #include "core/parallel.hpp"
-#include "frame_file.hpp"
+#include "pixel_info.hpp"
 #include "queues.hpp"
 #include "ringlet/xray/combine.hpp"
 #include "xray/engine/integrator_cache.hpp"
@@ -18,7 +18,6 @@
 #include "xray/engine/quotients.hpp"
 #include "xray/job/pattern_text.hpp"
 #include "xray/plan/mask.hpp"
-#include "xray/scan/pipeline.hpp"
 
 namespace ringlet::python {
 namespace {
@@ -47,12 +46,13 @@ std::optional<Value> from_interval(const Interval& interval) {
 Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_t bins,
                        const std::vector<double>& edges, const std::string& unit,
                        const std::string& split, const Interval& range, const Interval& sector,
-                       const std::vector<Array>& masks, const std::optional<Array>& dark,
-                       const std::optional<Array>& flat, const std::optional<Array>& absorption,
-                       bool solid_angle, bool sensor_efficiency, const Interval& polarization,
-                       const Interval& dummy, const std::string& errors,
-                       const std::string& precision, const RowsCode& rows, bool cut_at_zero,
-                       const GrazingCode& grazing, bool covariance,
+                       const std::vector<Array>& masks, const std::optional<Array>& file_mask,
+                       const std::optional<Array>& dark, const std::optional<Array>& flat,
+                       const std::optional<Array>& absorption, bool solid_angle,
+                       bool sensor_efficiency, const Interval& polarization, const Interval& dummy,
+                       bool keep_markers, const std::string& errors, const std::string& precision,
+                       const RowsCode& rows, bool cut_at_zero, const GrazingCode& grazing,
+                       bool covariance,
                        const std::optional<std::pair<double, std::size_t>>& clipping,
                        const Interval& quantiles, const std::string& planning) {
   Settings settings{
@@ -69,7 +69,7 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
        .solid_angle = solid_angle,
        .sensor_efficiency = sensor_efficiency,
        .polarization = from_interval<xray::Polarization>(polarization),
-       .dummy = from_interval<Dummy>(dummy),
+       .markers = {from_interval<Dummy>(dummy), keep_markers},
        .errors =
            errors == "variance" ? xray::ErrorModel::variance : xray::parse_error_model(errors),
        .precision = xray::parse_precision(precision),
@@ -86,31 +86,29 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
   };
   xray::ImageViews& images = settings.values.images;
   for (const Array& mask : masks) images.masks.push_back(borrow(mask));
+  images.file_mask = borrow(file_mask);
   images.dark = borrow(dark);
   images.flat = borrow(flat);
   images.absorption = borrow(absorption);
   return settings;
 }
 
-std::pair<HeldPatterns, std::string> integrate(const Settings& settings, const std::string& device,
-                                               const Array& frames,
-                                               const std::vector<double>& factors,
-                                               const std::optional<Array>& variance,
-                                               const OpenFile* source, std::size_t first) {
+std::pair<HeldPatterns, std::string> integrate(
+    const Settings& settings, const std::string& device, const Array& frames,
+    const std::vector<double>& factors, const std::optional<Array>& variance,
+    const nb::dict& values, const std::optional<Array>& frame_masks, std::size_t first) {
   xray::BatchOptions options{.normalization_factors = factors};
   if (!settings.poses.empty()) {
     const auto own = std::span(settings.poses).subspan(first, view_of(frames).count());
     options.poses.assign(own.begin(), own.end());
   }
   if (variance) options.variance = view_of(*variance);
-  if (source != nullptr) {
-    options.markers = xray::declared_markers(source->info());
-    options.saturation = source->info().saturation;
-  }
+  const std::shared_ptr<const PixelInfo> info = to_pixel_info(values, frame_masks);
   xray::IntegratorCache& integrators = cache();
   const NativeCall call;
   const std::optional<compute::Queue> queue = queue_for(device);
-  return {HeldPatterns(integrators.integrate(settings.values, queue, view_of(frames), options)),
+  return {HeldPatterns(integrators.integrate(settings.values, queue,
+                                             view_of(frames).with_info(info.get()), options)),
           name_of(queue)};
 }
 
@@ -123,7 +121,7 @@ xray::Geometry take_poses(Settings& settings, const HeldPoses& held, std::size_t
   settings.poses = held.table->poses(geometry, frames);
   values.images.require_shape(geometry.detector.shape);
   if ((!values.plan.range && values.plan.edges.empty()) || values.plan.rows) {
-    Frames mask;
+    Frames mask = xray::merge_masks(values.images.file_mask, {});
     for (const FrameView& part : values.images.masks) mask = xray::merge_masks(mask, part);
     values.plan = shared_bins(geometry, settings.poses, values.plan, mask);
   }
@@ -276,13 +274,14 @@ void bind_integration(nb::module_& module) {
   bind_poses(module);
   module.def("make_settings", make_settings, nb::kw_only(), "geometry"_a.none(), "bins"_a,
              "edges"_a, "unit"_a, "split"_a, "range"_a.none(), "sector"_a.none(),
-             "masks"_a.noconvert(), "dark"_a.noconvert().none(), "flat"_a.noconvert().none(),
-             "absorption"_a.noconvert().none(), "solid_angle"_a, "sensor_efficiency"_a,
-             "polarization"_a.none(), "dummy"_a.none(), "errors"_a, "precision"_a, "rows"_a.none(),
-             "cut_at_zero"_a, "grazing"_a, "covariance"_a, "clipping"_a.none(),
-             "quantiles"_a.none(), "planning"_a);
+             "masks"_a.noconvert(), "file_mask"_a.noconvert().none(), "dark"_a.noconvert().none(),
+             "flat"_a.noconvert().none(), "absorption"_a.noconvert().none(), "solid_angle"_a,
+             "sensor_efficiency"_a, "polarization"_a.none(), "dummy"_a.none(), "keep_markers"_a,
+             "errors"_a, "precision"_a, "rows"_a.none(), "cut_at_zero"_a, "grazing"_a,
+             "covariance"_a, "clipping"_a.none(), "quantiles"_a.none(), "planning"_a);
   module.def("integrate", integrate, "settings"_a, "device"_a, "frames"_a.noconvert(), "factors"_a,
-             "variance"_a.noconvert().none(), "source"_a.none(), "first"_a);
+             "variance"_a.noconvert().none(), "values"_a, "frame_masks"_a.noconvert().none(),
+             "first"_a);
   module.def("join", join);
   module.def("merge", merge);
   module.def("shared_ranges", shared_ranges);

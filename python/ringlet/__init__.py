@@ -29,6 +29,7 @@ from ringlet._errors import (
     NotFiniteError,
     UnsupportedError,
 )
+from ringlet._frame_array import FrameArray
 from ringlet._frame_file import FrameFile
 from ringlet._frame_file import open as open
 from ringlet._native import version
@@ -59,6 +60,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "FileError",
+    "FrameArray",
     "FrameFile",
     "Integrate1dResult",
     "Integrate2dResult",

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringlet._errors import ArgumentError
+from ringlet._frame_array import info_of, joined
+from ringlet._pixel_info import Array as Array
+from ringlet._pixel_info import PixelInfo, common
 from ringlet._values import Shape, is_path
 
-Array: TypeAlias = NDArray[Any]
 Doubles: TypeAlias = NDArray[np.float64]
 
 # Ctrl-C is noticed between the pieces of a stack. Those that have to be copied are smaller.
@@ -82,13 +84,15 @@ class Stack:
             self.mask, data = self._common_mask(data), data.data
         if isinstance(data, list | tuple) and data and np.ndim(data[0]) == 2:
             shape, dtype = self._describe_list(data)
+            self.info = common([info_of(frame) for frame in data])
         elif _is_read_on_demand(data):
             shape, dtype = data.shape, data.dtype
+            self.info = data._pixel_info() if hasattr(data, "_pixel_info") else PixelInfo()
         else:
-            data = _as_array(name, data)
+            data = _as_array(name, data) if info_of(data).says_nothing() else data
             if known_shape is not None and data.shape == (math.prod(known_shape),):
                 data = data.reshape(known_shape)
-            shape, dtype = data.shape, data.dtype
+            shape, dtype, self.info = data.shape, data.dtype, info_of(data)
         if len(shape) not in (2, 3) or 0 in shape[-2:]:
             raise ArgumentError(
                 f"{name} must be a frame or a stack of frames, but its shape is {shape}"
@@ -103,7 +107,18 @@ class Stack:
         return len(self._frames)
 
     def __getitem__(self, frames: slice) -> Array:
-        return in_order(self.name, np.asarray(self._frames[frames]))
+        return self.read(frames)[0]
+
+    def read(self, frames: slice) -> tuple[Array, dict[str, Any], Array | None]:
+        """Those frames, what their file says of their values, and their own masks."""
+        part = self._frames[frames]
+        if isinstance(part, list | tuple):
+            part = joined(part, np.stack)
+        info, masks = info_of(part), None
+        if info.frame_masks is not None:
+            masks = np.ascontiguousarray(np.broadcast_to(info.frame_masks, part.shape))
+        problems = {key: text for key, text in self.info.values.items() if key.endswith("_problem")}
+        return in_order(self.name, np.asarray(part)), info.values | problems, masks
 
     def repeat(self, count: int) -> None:
         """Makes a single frame stand for each of `count`."""
@@ -112,7 +127,9 @@ class Stack:
     def frames_per_piece(self) -> int:
         frames = self._frames
         ready = isinstance(frames, np.ndarray) and frames.flags.c_contiguous
-        ready = ready and np.may_share_memory(in_order(self.name, frames[:1, :1]), frames)
+        if ready := ready and self.info.frame_masks is None:
+            plain = np.asarray(frames)
+            ready = np.may_share_memory(in_order(self.name, plain[:1, :1]), plain)
         room = (_PIECE_BYTES if ready else _COPIED_PIECE_BYTES) // self._frame_bytes
         return max(room // _FRAMES_PER_PASS, 1) * _FRAMES_PER_PASS
 

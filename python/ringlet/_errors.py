@@ -81,6 +81,7 @@ _KEYWORDS = {
     "--planning": "planning=",
     "--frames": "frames=",
     "--dummy": "dummy=",
+    "--keep-markers": "keep_markers=True",
     "--mask": "mask=",
     "--dark": "dark=",
     "--flat": "flat=",

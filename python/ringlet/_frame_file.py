@@ -1,5 +1,6 @@
 """The frames of a file."""
 
+import dataclasses
 import os
 from collections.abc import Iterator
 from typing import Any, Self, cast
@@ -8,7 +9,9 @@ import numpy as np
 
 from ringlet import _native, _pickles
 from ringlet._arrays import Array
-from ringlet._errors import ArgumentError, say, with_keywords
+from ringlet._errors import ArgumentError, file_error, say, with_keywords
+from ringlet._frame_array import described
+from ringlet._pixel_info import PixelInfo
 from ringlet._values import PathName, encode_path
 
 
@@ -16,7 +19,8 @@ class FrameFile:
     """The frames of an image file or HDF5 dataset, read on demand like a 3D array.
 
     `frames[3]` is one frame and `frames[10:20]` a stack, decoded on all cores. Pixels are as they
-    are stored, markers included. Any number of threads may read at once.
+    are stored, markers included, and integrate as the file does: with its mask, markers and flat
+    field. Any number of threads may read at once.
 
     Attributes:
         name: What was opened.
@@ -40,13 +44,17 @@ class FrameFile:
         self.compression: str = facts["compression"]
         self.header: dict[str, str] = facts["header"]
         self._absolute_name = os.path.join(os.getcwd(), self.name)
+        self._info: PixelInfo | None = None
         for note in facts["notes"]:
             say(f"{self.name} {with_keywords(note)}")
 
     @property
     def mask(self) -> Array | None:
         """The file's own pixel mask, non-zero where a pixel is bad; None if it has none."""
-        return self._opened().pixel_mask()
+        info = self._pixel_info()
+        if problem := info.values.get("mask_problem"):
+            raise file_error(self.name, os.fsdecode(problem))
+        return None if info.mask is None else info.mask.copy()
 
     @property
     def data(self) -> Array:
@@ -115,7 +123,15 @@ class FrameFile:
         return file
 
     def _read(self, numbers: list[int]) -> Array:
-        return self._opened().read(numbers)
+        file = self._opened()
+        frames, masks = file.read(numbers), file.frame_masks(numbers)
+        return described(frames, dataclasses.replace(self._pixel_info(), frame_masks=masks))
+
+    def _pixel_info(self) -> PixelInfo:
+        file = self._opened()
+        if self._info is None:
+            self._info = PixelInfo(*file.pixel_info())
+        return self._info
 
 
 def open(name: PathName) -> FrameFile:

@@ -63,7 +63,8 @@ class Geometry:
 class OpenFile:
     def describe(self) -> dict[str, Any]: ...
     def read(self, numbers: Sequence[int], /) -> _Array: ...
-    def pixel_mask(self) -> _Array | None: ...
+    def pixel_info(self) -> tuple[dict[str, Any], _Array | None, _Array | None]: ...
+    def frame_masks(self, numbers: Sequence[int], /) -> _Array | None: ...
 
 class Settings: ...
 
@@ -115,6 +116,7 @@ def read_poni(path: bytes, /) -> Geometry: ...
 def save_poni(path: bytes, geometry: Geometry, /) -> None: ...
 def describe_unit(name: str, /) -> tuple[str, str]: ...
 def open_file(path: bytes, /) -> OpenFile: ...
+def find_markers(frames: _Array, values: dict[str, Any], /) -> _Array | None: ...
 def make_settings(
     *,
     geometry: Geometry | None,
@@ -125,6 +127,7 @@ def make_settings(
     range: _Interval,
     sector: _Interval,
     masks: Sequence[_Array],
+    file_mask: _Array | None,
     dark: _Array | None,
     flat: _Array | None,
     absorption: _Array | None,
@@ -132,6 +135,7 @@ def make_settings(
     sensor_efficiency: bool,
     polarization: _Interval,
     dummy: _Interval,
+    keep_markers: bool,
     errors: str,
     precision: str,
     rows: tuple[int, str, _Interval] | None,
@@ -156,7 +160,8 @@ def integrate(
     frames: _Array,
     factors: Sequence[float],
     variance: _Array | None,
-    source: OpenFile | None,
+    values: dict[str, Any],
+    frame_masks: _Array | None,
     first: int,
 ) -> tuple[Patterns, str]: ...
 def join(parts: Sequence[Patterns], /) -> Patterns: ...

@@ -10,7 +10,10 @@ import numpy as np
 from ringlet import _native, units
 from ringlet._arrays import as_image
 from ringlet._errors import ArgumentError, UnsupportedError
+from ringlet._frame_array import unmeasured_as_nan
+from ringlet._frame_file import FrameFile
 from ringlet._method import Method
+from ringlet._pixel_info import PixelInfo
 from ringlet._values import Shape, number, pair, switch, whole_number
 from ringlet.containers import ErrorModel, Integrate1dResult, Integrate2dResult, IntegrateResult
 from ringlet.detectors import Detector
@@ -52,6 +55,7 @@ class Request:
     absorption: Any
     dummy: Any
     delta_dummy: Any
+    keep_markers: Any
     polarization_factor: Any
     correctSolidAngle: Any
     error_model: ErrorModel
@@ -60,6 +64,7 @@ class Request:
     empty: float
     planning: str
     from_files: Container[str] = ()  # the images that a scan reads for itself
+    of_file: PixelInfo = dataclasses.field(default_factory=PixelInfo)  # for frames in memory
     recipe: Recipe = dataclasses.field(default_factory=Recipe)
 
     def __post_init__(self) -> None:
@@ -72,12 +77,13 @@ class Request:
         own_mask = detector._own_mask(shape)
         masks = [mask for mask in self.masks if mask is not None]
         has_gaps = made is not None and made.detector.name != "Detector"
-        if masks or "mask" in self.from_files:
+        if masks or "mask" in self.from_files or self.of_file.mask is not None:
             self._sources["mask"] = "user provided"
         elif has_gaps or own_mask is not None:
             self._sources["mask"] = "from detector"
         if own_mask is not None:
             masks.append(own_mask)
+        held_flat = self.of_file.flat if detector.flatfield is None else detector.flatfield
         bins, edges = self._bins()
         return _native.make_settings(
             geometry=made,
@@ -88,13 +94,15 @@ class Request:
             range=self._radial_range(bool(edges)),
             sector=_interval("azimuth_range", self.azimuth_range),
             masks=[as_image("mask", mask, shape) for mask in masks],
+            file_mask=None if self.of_file.mask is None else as_image("mask", self.of_file.mask),
             dark=self._correction("dark", self.dark, detector.darkcurrent, shape),
-            flat=self._correction("flat", self.flat, detector.flatfield, shape),
+            flat=self._correction("flat", self.flat, held_flat, shape),
             absorption=self._correction("absorption", self.absorption, None, shape),
             solid_angle=switch("correctSolidAngle", self.correctSolidAngle),
             sensor_efficiency=switch("sensor_efficiency", self.sensor_efficiency),
             polarization=self._polarization(),
             dummy=self._dummy(detector),
+            keep_markers=switch("keep_markers", self.keep_markers),
             errors="none" if self.error_model is ErrorModel.NO else self.error_model.as_str(),
             precision=str(self.precision),
             rows=self._rows(),
@@ -135,7 +143,9 @@ class Request:
             self._sources[name] = "provided"
         elif held is not None:
             self._sources[name], image = "from detector", held
-        return None if image is None else as_image(name, image, shape)
+        if isinstance(image, FrameFile) and len(image) == 1:
+            image = image[0]
+        return None if image is None else as_image(name, unmeasured_as_nan(image), shape)
 
     def _bins(self) -> tuple[int, list[float]]:
         if np.ndim(self.npt) == 0:

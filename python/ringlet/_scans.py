@@ -48,6 +48,7 @@ class Options(TypedDict, total=False):
     absorption: ImageOrFiles
     dummy: float | None
     delta_dummy: float | None
+    keep_markers: bool
     polarization_factor: float | tuple[float, float] | None
     correctSolidAngle: bool
     error_model: str | ErrorModel | None
@@ -134,6 +135,7 @@ def integrate_files(
     absorption: ImageOrFiles = None,
     dummy: float | None = None,
     delta_dummy: float | None = None,
+    keep_markers: bool = False,
     polarization_factor: float | tuple[float, float] | None = None,
     correctSolidAngle: bool = True,
     error_model: str | ErrorModel | None = None,
@@ -158,7 +160,7 @@ def integrate_files(
 ) -> Outcome:
     """Runs `ringlet integrate`: reading, decoding, integrating and writing all overlap.
 
-    The files' own masks, markers and saturation apply. Ctrl-C, or an exception from `progress`,
+    The files' own masks, markers and flat fields apply. Ctrl-C, or an exception from `progress`,
     stops the run in good order: a NeXus output can then be resumed, and no other is left behind.
     Arguments that are not listed here mean what they do in `AzimuthalIntegrator.integrate1d`.
 
@@ -230,6 +232,7 @@ def integrate_files(
         from_files={name for name in files if files[name]},
         dummy=dummy,
         delta_dummy=delta_dummy,
+        keep_markers=keep_markers,
         polarization_factor=polarization_factor,
         correctSolidAngle=correctSolidAngle,
         error_model=ErrorModel.parse(error_model),

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "core/limits.hpp"
@@ -10,6 +12,7 @@
 #include "io/formats/detect.hpp"
 #include "io/formats/image_reader.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
+#include "io/pixel_info.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
@@ -94,7 +97,13 @@ void require_frames(const FrameFile& file, std::size_t first, std::size_t count)
 
 }  // namespace
 
-FrameFile::FrameFile(const std::string& input) : name_(input), reader_(open_reader(input)) {}
+struct FrameFile::HeldInfo {
+  std::mutex mutex;
+  std::shared_ptr<const PixelInfo> info;
+};
+
+FrameFile::FrameFile(const std::string& input)
+    : name_(input), reader_(open_reader(input)), held_(std::make_shared<HeldInfo>()) {}
 
 const FrameFileInfo& FrameFile::info() const {
   return reader_->info();
@@ -112,6 +121,11 @@ Frames FrameFile::read(std::size_t first, std::size_t count) const {
   } else {
     parallel_for(count, read_one);
   }
+  std::vector<std::size_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  const auto described = std::make_shared<PixelInfo>(*pixel_info());
+  described->frame_masks = read_frame_masks(*this, numbers);
+  frames.set_info(described);
   return frames;
 }
 
@@ -127,6 +141,15 @@ void FrameFile::read_into(std::size_t frame, std::span<std::byte> pixels) const 
 
 Frames FrameFile::pixel_mask() const {
   return reader_->pixel_mask();
+}
+
+std::shared_ptr<const PixelInfo> FrameFile::pixel_info() const {
+  // Reading may use all cores, whose other tasks may come here too, so no lock is held meanwhile.
+  if (const std::lock_guard lock(held_->mutex); held_->info) return held_->info;
+  auto info = std::make_shared<const PixelInfo>(read_pixel_info(*this));
+  const std::lock_guard lock(held_->mutex);
+  if (!held_->info) held_->info = std::move(info);
+  return held_->info;
 }
 
 }  // namespace ringlet::io

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from support import Word, real_data, refused, run, scan, write_poni
 
-# Whole counts in double precision, and a dummy that no pixel has, so that none is left out.
+# Whole counts in double precision, with no pixel left out.
 EXACT = (
     "--poni g.poni --unit r_mm --bins 2000 --split none --no-solid-angle "
-    "--precision double --dummy=0.5 --save-sums"
+    "--precision double --keep-markers --save-sums"
 )
 
 

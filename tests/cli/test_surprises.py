@@ -188,26 +188,6 @@ def test_inferred_binning_is_noted() -> None:
     assert "binned 8 x 8" in message and "120 x 120 µm" in message
 
 
-@pytest.mark.parametrize(("value", "noted"), [(-1.25, True), (-1, False), (-0.25, False)])
-def test_floats_that_pass_for_markers_are_noted(value: float, noted: bool) -> None:
-    write_poni(Detector="Pilatus100k", Detector_config="{}")
-    frame = np.ones((195, 487), np.float32)
-    frame[5, 5] = value
-    np.save("f", frame)
-    assert ("--dummy" in notes("f.npy --poni g.poni")) == noted
-    assert notes("f.npy --poni g.poni --dummy -9") == ""
-
-
-def test_a_top_value_that_a_dummy_turns_into_data_is_noted() -> None:
-    frame = flat_frames(1)
-    frame[0, 0] = 65535
-    np.save("f", frame)
-    np.save("mask", frame > 1)
-    assert "65535 counts as data" in notes("f.npy", SETUP, "--dummy 0")
-    for words in ("", "--dummy 65535", "--dummy 0 --mask mask.npy"):
-        assert notes("f.npy", SETUP, words) == ""
-
-
 def test_a_range_that_the_beam_sets_is_noted() -> None:
     words = "s_master.h5 --poni g.poni --unit d_A --split none"
     assert "--range" in notes(words)

@@ -74,7 +74,7 @@ def test_integrating_a_file_heeds_its_header():
     file = ringlet.open("x.edf")
     assert file.header["Sample"] == "LaB6"
     assert_array_equal(square().integrate1d(file, **RINGS).count, [[3, 8, 4]])
-    assert_array_equal(square().integrate1d(file[0], **RINGS).count, [4, 8, 4])
+    assert_array_equal(square().integrate1d(file[0], **RINGS).count, [3, 8, 4])
 
 
 def test_bad_files_raise():

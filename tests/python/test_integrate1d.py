@@ -95,10 +95,12 @@ def test_markers_and_overloads():
     result = square().integrate1d(frame, **RINGS)
     assert (result.count[0], result.overloads) == (3, 1)
     assert square().integrate1d(frame, **RINGS, dummy=np.nan).count[0] == 3
-    assert square().integrate1d(frame, **RINGS, dummy=11, delta_dummy=1).intensity[0] == 65535
+    assert square().integrate1d(frame, **RINGS, dummy=11, delta_dummy=1).count[0] == 0
+    kept = square().integrate1d(frame, **RINGS, dummy=11, delta_dummy=1, keep_markers=True)
+    assert kept.intensity[0] == 65535
     ai = square()
     ai.detector.dummy = 12
-    assert ai.integrate1d(frame, **RINGS).sum_signal[0] == 65555
+    assert ai.integrate1d(frame, **RINGS).sum_signal[0] == 20
 
 
 def test_double_precision_keeps_large_counts():

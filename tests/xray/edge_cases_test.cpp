@@ -56,11 +56,14 @@ TEST_P(EdgeCase, TheTopOfAnUnsignedTypeIsAnOverloadAndNothingBelowIt) {
   expect_overload_left_out<std::uint32_t>();
 }
 
-TEST_P(EdgeCase, ADummyReplacesTheDefaultMarkers) {
+TEST_P(EdgeCase, ADummyAddsToTheDefaultMarkers) {
   const auto frame = image<std::uint16_t>({65535, 7, 8, 9}, 1);
   Integrator integrator = plain();
   integrator.set_dummy(Dummy{7.5, 0.5});
+  EXPECT_TRUE(near(integrator.integrate({frame, four}).signal(), {9, 8, 4}));
+  integrator.set_keep_markers(true);
   EXPECT_TRUE(near(integrator.integrate({frame, four}).signal(), {65535 + 9, 8, 4}));
+  integrator.set_keep_markers(false);
   integrator.set_dummy({});
   EXPECT_TRUE(near(integrator.integrate({frame, four}).signal(), {24, 8, 4}));
   const Patterns saturated =

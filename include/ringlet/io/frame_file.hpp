@@ -58,12 +58,18 @@ class FrameFile {
   /// Throws UnusableMaskError.
   Frames pixel_mask() const;
 
+  /// What the file says about the pixels of all its frames. It is read once.
+  std::shared_ptr<const PixelInfo> pixel_info() const;
+
   /// The format's reader, for Ringlet's own layers.
   const FrameReader& reader() const { return *reader_; }
 
  private:
+  struct HeldInfo;
+
   std::string name_;
   std::shared_ptr<const FrameReader> reader_;
+  std::shared_ptr<HeldInfo> held_;
 };
 
 /// Replaces each folder among `inputs` by its frame files, in natural order (2 before 10).

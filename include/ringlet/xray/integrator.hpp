@@ -32,7 +32,7 @@ struct BatchOptions {
   FrameView variance;
   /// Markers that the frames' source declares, such as a header's dummy. They add to the defaults.
   std::vector<Dummy> markers;
-  /// The highest true count; integers above it are overloads. It adds to the defaults.
+  /// The highest true count; values above it are overloads. It adds to the defaults.
   std::optional<double> saturation;
   /// One for each frame, in place of the geometry's own. The plan's options must then fix the
   /// bins, as those of shared_bins do.
@@ -55,6 +55,7 @@ struct IntegratorState {
   std::optional<Dummy> dummy;
   Average average;
   bool sensor_efficiency = false;
+  bool keep_markers = false;
 };
 
 /// Turns frames into patterns.
@@ -64,7 +65,8 @@ struct IntegratorState {
 /// and throws ArgumentError if the settings do not fit each other or the frames.
 ///
 /// NaN and infinity are always left out. So are, by default, the top value of an unsigned type and
-/// the detector's negative markers.
+/// a photon counter's negative markers. Frames that come from a FrameFile bring their file's mask,
+/// markers and flat field with them.
 class Integrator {
  public:
   /// The solid angle is corrected from the start. The detector takes its shape, or its binning,
@@ -115,9 +117,10 @@ class Integrator {
   /// at normal incidence. The sensor needs a thickness.
   void set_sensor_efficiency(bool correct);
 
-  /// Replaces the default markers, except that a negative one leaves those of unsigned types in
-  /// force. One that includes 0 is not looked for in the dark.
+  /// Adds to the default markers. One that includes 0 is not looked for in the dark.
   void set_dummy(std::optional<Dummy> dummy);
+  /// Whether the default markers and values past a file's limits are data. A dummy still is not.
+  void set_keep_markers(bool keep);
   void set_errors(ErrorModel errors);
   void set_average(const Average& average);
 

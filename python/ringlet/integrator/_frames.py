@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ringlet import _native, units
 from ringlet._arrays import Stack, masked_as_nan, pieces
 from ringlet._errors import ArgumentError, UnsupportedError, say
-from ringlet._frame_file import FrameFile
 from ringlet._method import choose_device, parse_method
 from ringlet._poses import Poses, pose_table
 from ringlet._request import Recipe, Request
@@ -40,6 +39,7 @@ class Corrections(TypedDict, total=False):
     device: str | None
     precision: str
     sensor_efficiency: bool
+    keep_markers: bool
     poses: Poses | None
     planning: str
 
@@ -71,6 +71,7 @@ def integrate(
     device: str | None = None,
     precision: str = "single",
     sensor_efficiency: bool = False,
+    keep_markers: bool = False,
     poses: Poses | None = None,
     planning: str = "auto",
 ) -> Any:
@@ -78,7 +79,6 @@ def integrate(
     frames = Stack("data", data, integrator.detector.shape or integrator._frame_shape)
     variances = None if variance is None else _variances(variance, frames)
     factors = _factors(normalization_factor, frames)
-    source = data._opened() if isinstance(data, FrameFile) else None
     errors = ErrorModel.parse(error_model)
     if errors is ErrorModel.VARIANCE and variance is None:
         raise ArgumentError("the error model 'variance' needs the argument `variance`")
@@ -89,12 +89,14 @@ def integrate(
         method=parse_method(method),
         radial_range=radial_range,
         azimuth_range=azimuth_range,
-        masks=[mask, frames.mask, source and source.pixel_mask()],
+        masks=[mask, frames.mask],
+        of_file=frames.info,
         dark=dark,
         flat=flat,
         absorption=absorption,
         dummy=dummy,
         delta_dummy=delta_dummy,
+        keep_markers=keep_markers,
         polarization_factor=polarization_factor,
         correctSolidAngle=correctSolidAngle,
         error_model=errors if variance is None else ErrorModel.VARIANCE,
@@ -117,13 +119,15 @@ def integrate(
 
     parts = []
     for piece in pieces(frames) if variances is None else pieces(frames, variances):
+        pixels, values, frame_masks = frames.read(piece)
         patterns, engine = _native.integrate(
             settings,
             choice,
-            frames[piece],
+            pixels,
             factors if len(factors) == 1 else factors[piece],
             None if variances is None else variances[piece],
-            source,
+            values,
+            frame_masks,
             piece.start,
         )
         parts.append(patterns)

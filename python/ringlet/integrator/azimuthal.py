@@ -62,6 +62,7 @@ class AzimuthalIntegrator(Geometry):
         covariance: bool = False,
         poses: Poses | None = None,
         planning: str = "auto",
+        keep_markers: bool = False,
     ) -> Integrate1dResult:
         """Averages a frame, or each frame of a stack, over the azimuth.
 
@@ -69,7 +70,7 @@ class AzimuthalIntegrator(Geometry):
 
         Args:
             data: A 2D frame; or a stack, as a 3D array, a list of frames, an h5py dataset or the
-                result of `ringlet.open`, whose own mask and markers then apply.
+                result of `ringlet.open`. Frames from that bring their file's mask and markers.
             npt: The number of bins, or their rising edges.
             filename: Also writes the pattern there: as .chi or .fxye by that name, and else as a
                 table. A stack gives x_0000.dat and so on.
@@ -80,8 +81,9 @@ class AzimuthalIntegrator(Geometry):
             radial_range: The outer edges, in `unit`; by default the extent of unmasked pixels.
             azimuth_range: A sector in degrees, from the first value upward. It may cross ±180.
             mask: Non-zero where a pixel is left out. It adds to the detector's.
-            dummy, delta_dummy: Values within `delta_dummy` of `dummy` are left out, in place of
-                the default markers.
+            dummy, delta_dummy: Values within `delta_dummy` of `dummy` are left out, beside the
+                default markers.
+            keep_markers: Takes the default markers and overloads as data.
             polarization_factor: From -1 to 1, or (factor, offset in radians); None corrects none.
             dark: Is taken off each frame.
             flat, absorption: Divide each frame.
@@ -135,6 +137,7 @@ class AzimuthalIntegrator(Geometry):
             sensor_efficiency=sensor_efficiency,
             poses=poses,
             planning=planning,
+            keep_markers=keep_markers,
         )
         return result
 

@@ -7,8 +7,8 @@
 
 #include "core/parallel.hpp"
 #include "core/visit.hpp"
-#include "xray/engine/markers.hpp"
 #include "xray/geometry/sensor.hpp"
+#include "xray/integrate/negative_data.hpp"
 #include "xray/plan/mask.hpp"
 
 namespace ringlet::xray {
@@ -29,15 +29,14 @@ void multiply_by_row(const Frames& image, std::size_t row, const Markers& marker
 // Makes the product of the corrections, a row at a time.
 class NormalizationRows {
  public:
-  NormalizationRows(const Geometry* geometry, std::size_t columns, const Corrections& corrections)
+  NormalizationRows(const Geometry* geometry, std::size_t columns, const Corrections& corrections,
+                    const Markers& flat_markers)
       : corrections_(corrections),
         columns_(columns),
+        flat_markers_(flat_markers),
         line_(round_up(columns_, PointGrid::padding)),
         scratch_(line_.size()) {
     if (geometry != nullptr) factors_.emplace(*geometry, corrections.geometric);
-    if (corrections.flat) {
-      flat_markers_ = choose_markers(corrections.flat->dtype(), corrections.dummy, geometry);
-    }
   }
 
   const double* operator()(std::size_t row) {
@@ -70,8 +69,13 @@ bool fill_normalization(const Geometry* geometry, Shape shape, const Corrections
                         const CorrectionImages::PixelTest& is_used, Real* normalization) {
   constexpr std::size_t rows_per_task = 16;
   std::atomic<bool> any_unusable = false;
+  // A flat has no negative data.
+  const Markers flat_markers =
+      corrections.flat
+          ? Markers(corrections.flat->dtype(), MarkerRules(corrections.markers, geometry))
+          : Markers();
   parallel_for(divide_up(shape.rows, rows_per_task), [&](std::size_t task) {
-    NormalizationRows product(geometry, shape.columns, corrections);
+    NormalizationRows product(geometry, shape.columns, corrections, flat_markers);
     const std::size_t end = std::min(shape.rows, (task + 1) * rows_per_task);
     for (std::size_t row = task * rows_per_task; row < end; ++row) {
       const double* line = product(row);
@@ -91,10 +95,8 @@ void fill_dark(const Geometry* geometry, const Corrections& corrections,
                std::span<const Real> normalization, std::span<Real> result) {
   constexpr Real unusable = std::numeric_limits<Real>::quiet_NaN();
   if (const auto& dark = corrections.dark) {
-    // In a dark, 0 is what a good pixel reads.
-    std::optional<Dummy> dummy = corrections.dummy;
-    if (dummy && std::abs(dummy->value) <= dummy->tolerance) dummy.reset();
-    const Markers markers = choose_markers(dark->dtype(), dummy, geometry);
+    const Markers markers =
+        markers_of(*dark, MarkerRules(corrections.markers.for_dark(), geometry));
     visit_dtype(dark->dtype(), [&]<class T>() {
       std::ranges::transform(dark->values<T>(), result.begin(), [&](T value) {
         return markers.contains(static_cast<double>(value)) ? unusable : static_cast<Real>(value);

@@ -6,6 +6,7 @@
 
 #include "ringlet/core/frames.hpp"
 #include "ringlet/xray/settings.hpp"
+#include "xray/engine/markers.hpp"
 #include "xray/plan/pixel_map.hpp"
 
 namespace ringlet::xray {
@@ -24,7 +25,7 @@ struct Corrections {
   std::shared_ptr<const Frames> absorption;
   std::shared_ptr<const Frames> solid_angle_image;
   GeometricCorrections geometric;
-  std::optional<Dummy> dummy;
+  MarkerChoice markers;
 };
 
 /// The product of the geometric corrections, at the centres of pixels.

@@ -6,12 +6,14 @@
 #include "ringlet/core/frames.hpp"
 #include "ringlet/xray/plan.hpp"
 #include "ringlet/xray/settings.hpp"
+#include "xray/engine/markers.hpp"
 
 namespace ringlet::xray {
 
 /// Masks and corrections in a caller's memory. Those that are not used are empty.
 struct ImageViews {
   std::vector<FrameView> masks;
+  FrameView file_mask;  ///< that of the frames' file, which is not the caller's own
   FrameView dark;
   FrameView flat;
   FrameView absorption;
@@ -28,7 +30,7 @@ struct IntegrationSettings {
   bool solid_angle = true;
   bool sensor_efficiency = false;
   std::optional<Polarization> polarization;
-  std::optional<Dummy> dummy;
+  MarkerChoice markers;
   ErrorModel errors = ErrorModel::none;
   Precision precision = Precision::float32;
   Average average;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <cstring>
 #include <mutex>
 
 #include "ringlet/core/error.hpp"
@@ -11,42 +10,14 @@
 #include "xray/engine/sieve.hpp"
 #include "xray/geometry/pose.hpp"
 #include "xray/geometry/validate.hpp"
-#include "xray/moving/rig.hpp"
+#include "xray/integrate/file_images.hpp"
+#include "xray/integrate/measured_values.hpp"
+#include "xray/integrate/prepared.hpp"
 #include "xray/plan/mask.hpp"
 #include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 namespace {
-
-// An engine with all that it refers to: for the geometry itself, or for poses in its place.
-struct Prepared {
-  Prepared(Plan plan, const Corrections& corrections, const IntegratorOptions& options)
-      : planned(std::in_place, std::move(plan), corrections, options.precision, options.queue),
-        engine(planned->engine.get()),
-        axes(planned->data().bins),
-        shape(planned->plan.shape()) {}
-
-  explicit Prepared(Rig made)
-      : rig(std::move(made)),
-        moving(make_moving_engine(*rig)),
-        engine(moving.get()),
-        axes(rig->axes),
-        shape(rig->shape()) {}
-
-  std::optional<PlannedEngine> planned;
-  std::optional<Rig> rig;
-  std::unique_ptr<Engine> moving;
-  const Engine* engine;
-  std::shared_ptr<const Axes> axes;
-  Shape shape;
-  std::shared_ptr<SpareSums> spare = std::make_shared<SpareSums>();
-};
-
-bool same_image(const std::shared_ptr<const Frames>& held, const FrameView& image) {
-  if (!held || image.empty()) return !held && image.empty();
-  return held->dtype() == image.dtype() && held->shape() == image.shape() && image.count() == 1 &&
-         std::memcmp(held->view().data(), image.data(), image.frame_bytes()) == 0;
-}
 
 void require_pixels(Shape shape) {
   if (shape.size() == 0)
@@ -101,7 +72,7 @@ class Integrator::Implementation {
   Shape shape() {
     const std::lock_guard lock(mutex_);
     if (plan_) return plan_->shape();
-    if (moving_) return moving_->shape;
+    if (moving_) return moving_->shape();
     return geometry() ? geometry()->detector.shape : std::get<1>(recipe.source)->shape;
   }
 
@@ -112,15 +83,19 @@ class Integrator::Implementation {
     return plan_for(shape);
   }
 
-  std::shared_ptr<const Prepared> prepare(Shape shape, const BatchOptions& batch) {
+  std::shared_ptr<const Prepared> prepare(Shape shape, const PixelInfo* info,
+                                          const BatchOptions& batch) {
     const bool moves = !batch.poses.empty();
     if (moves) require_geometry("a pose");
     const std::lock_guard lock(mutex_);
+    take_file_images(info);
     std::shared_ptr<const Prepared>& held = moves ? moving_ : prepared_;
-    if (!held || held->shape != shape) {
+    if (!held || held->shape() != shape) {
       held = nullptr;
-      held = moves ? std::make_shared<const Prepared>(Rig(fitted(shape), corrections, options))
-                   : std::make_shared<const Prepared>(plan_for(shape), corrections, options);
+      Corrections all = corrections;
+      if (!all.flat) all.flat = of_file_.flat;
+      held = moves ? std::make_shared<const Prepared>(Rig(fitted(shape), all, options))
+                   : std::make_shared<const Prepared>(plan_for(shape), all, options);
     }
     return held;
   }
@@ -137,10 +112,20 @@ class Integrator::Implementation {
 
   void set_image(std::string_view what, std::shared_ptr<const Frames>& held,
                  const FrameView& image) {
-    if (same_image(held, image)) return;
     if (!image.empty()) require_image(what, image, image.shape());
-    held = image.empty() ? nullptr : std::make_shared<const Frames>(image);
+    Frames measured;
+    if (image.info() != nullptr) {
+      measured = measured_values(image, MarkerRules({}, nullptr, image.info()), DType::float64);
+    }
+    if (same_image(view_or_empty(held), measured.empty() ? image : measured.view())) return;
+    held = image.empty() ? nullptr
+                         : std::make_shared<const Frames>(measured.empty() ? Frames(image)
+                                                                           : std::move(measured));
     outdate_terms();
+  }
+
+  void set_markers(const MarkerChoice& choice) {
+    if (std::exchange(corrections.markers, choice) != choice) outdate_terms();
   }
 
   PlanRecipe recipe;
@@ -148,8 +133,22 @@ class Integrator::Implementation {
   Corrections corrections;
 
  private:
+  void take_file_images(const PixelInfo* info) {
+    const FileImages images =
+        info == nullptr ? FileImages()
+                        : FileImages(*info, recipe.mask != nullptr, corrections.flat != nullptr);
+    if (!same_image(view_or_empty(images.mask), view_or_empty(of_file_.mask))) outdate_plan();
+    if (!same_image(view_or_empty(images.flat), view_or_empty(of_file_.flat))) outdate_terms();
+    of_file_ = images;
+  }
+
   PlanRecipe fitted(Shape shape) const {
     PlanRecipe copy = recipe;
+    if (of_file_.mask) {
+      if (recipe.mask) require_image("mask", *recipe.mask, shape);
+      copy.mask =
+          std::make_shared<const Frames>(merge_masks(*of_file_.mask, view_or_empty(recipe.mask)));
+    }
     if (auto* fitted_geometry = std::get_if<Geometry>(&copy.source)) {
       Detector& detector = fitted_geometry->detector;
       if (shape != detector.shape) detector = with_frame_shape(detector, shape);
@@ -166,6 +165,7 @@ class Integrator::Implementation {
   }
 
   std::mutex mutex_;
+  FileImages of_file_;  // of the last frames
   std::optional<Plan> plan_;
   std::shared_ptr<const Prepared> prepared_;
   std::shared_ptr<const Prepared> moving_;
@@ -183,11 +183,7 @@ void IntegratorAccess::share_images(Integrator& integrator, std::shared_ptr<cons
 
 std::size_t IntegratorAccess::working_bytes(const Integrator& integrator, const FrameView& frames,
                                             const BatchOptions& options) {
-  const std::shared_ptr<const Prepared> prepared =
-      integrator.self_->prepare(frames.shape(), options);
-  return (prepared->planned ? prepared->planned->terms.bytes() : frames.shape().size()) +
-         prepared->engine->scratch_bytes(frames) +
-         SpareSums::kept_bytes(frames.count() * sum_count * prepared->axes->size());
+  return integrator.self_->prepare(frames.shape(), frames.info(), options)->working_bytes(frames);
 }
 
 const compute::Device* IntegratorAccess::device(const Integrator& integrator) {
@@ -195,38 +191,33 @@ const compute::Device* IntegratorAccess::device(const Integrator& integrator) {
   return queue ? &queue->device() : nullptr;
 }
 
-Markers IntegratorAccess::markers(const Integrator& integrator, DType dtype,
-                                  const BatchOptions& options) {
-  const Integrator::Implementation& self = *integrator.self_;
-  return choose_markers(dtype, self.corrections.dummy, self.geometry(), options.markers,
-                        options.saturation);
-}
-
 Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPixels& pixels,
                                      DType dtype, Shape shape, std::size_t count,
-                                     const BatchOptions& options, StageTimes* times) {
+                                     const PixelInfo* info, const BatchOptions& options,
+                                     StageTimes* times) {
   const ErrorModel errors = integrator.self_->options.errors;
   const Average& average = integrator.self_->options.average;
   validate(options, errors, shape, count);
   require_spread(errors, average);
   if (integrator.self_->recipe.options.covariance) require_covariable(errors, average);
-  const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape, options);
-  if (prepared->rig) {
-    const Rig& rig = *prepared->rig;
-    validate(rig.geometry(), options.poses);
+  const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape, info, options);
+  if (const Geometry* moving = prepared->moving_geometry()) {
+    validate(*moving, options.poses);
     for (const Pose& pose : options.poses) {
       if (!pose.wavelength)
-        require_wavelength(with_pose(rig.geometry(), pose), rig.recipe.options.unit);
+        require_wavelength(with_pose(*moving, pose), integrator.self_->recipe.options.unit);
     }
   }
-  PatternData result(prepared->axes, count, errors, prepared->spare);
-  result.robust = !std::holds_alternative<Mean>(average);
-  if (count > 0) {
-    prepared->engine->sum({pixels, dtype, count, markers(integrator, dtype, options),
-                           errors == ErrorModel::hybrid ? ErrorModel::poisson : errors,
-                           options.variance, times, average, options.poses},
-                          result);
+  const MarkerChoice& choice = integrator.self_->corrections.markers;
+  MarkerRules rules(choice, integrator.self_->geometry(), info);
+  if (!choice.keep_markers) {
+    rules.dummies.insert(rules.dummies.end(), options.markers.begin(), options.markers.end());
+    if (options.saturation) rules.saturation = options.saturation;
   }
+  PatternData result = prepared->sum({pixels, dtype, count, Markers(dtype, rules),
+                                      errors == ErrorModel::hybrid ? ErrorModel::poisson : errors,
+                                      options.variance, times, average, options.poses},
+                                     errors, rules, info);
   const std::vector<double>& factors = options.normalization_factors;
   for (std::size_t frame = 0; frame < count && !factors.empty(); ++frame) {
     result.normalize(frame, factors[factors.size() == 1 ? 0 : frame]);
@@ -253,7 +244,7 @@ Integrator::~Integrator() = default;
 Patterns Integrator::integrate(const FrameView& frames, const BatchOptions& options) const {
   require_pixels(frames.shape());
   return IntegratorAccess::integrate(*this, frames, frames.dtype(), frames.shape(), frames.count(),
-                                     options);
+                                     frames.info(), options);
 }
 
 Patterns Integrator::integrate(const compute::Buffer<std::byte>& frames, DType dtype, Shape shape,
@@ -264,7 +255,8 @@ Patterns Integrator::integrate(const compute::Buffer<std::byte>& frames, DType d
     throw ArgumentError(
         fmt::format("{} values are not a whole number of {} frames", values, to_string(shape)));
   }
-  return IntegratorAccess::integrate(*this, frames, dtype, shape, values / shape.size(), options);
+  return IntegratorAccess::integrate(*this, frames, dtype, shape, values / shape.size(), nullptr,
+                                     options);
 }
 
 Plan Integrator::plan() const {
@@ -287,9 +279,10 @@ IntegratorState Integrator::state() const {
       .absorption = corrections.absorption != nullptr,
       .solid_angle = corrections.geometric.solid_angle || corrections.solid_angle_image,
       .polarization = corrections.geometric.polarization,
-      .dummy = corrections.dummy,
+      .dummy = corrections.markers.dummy,
       .average = self_->options.average};
   state.sensor_efficiency = corrections.geometric.sensor_efficiency;
+  state.keep_markers = corrections.markers.keep_markers;
   state.bin_count = state.plan.edges.empty() ? state.plan.bins : state.plan.edges.size() - 1;
   if (state.plan.rows) state.bin_count *= std::max<std::size_t>(state.plan.rows->bins, 1);
   return state;
@@ -324,7 +317,7 @@ void Integrator::set_sector(std::optional<Range> degrees) {
 
 void Integrator::set_mask(const FrameView& mask) {
   std::shared_ptr<const Frames> copy = copy_mask(mask);
-  if (same_image(self_->recipe.mask, copy ? copy->view() : FrameView())) return;
+  if (same_image(view_or_empty(self_->recipe.mask), view_or_empty(copy))) return;
   self_->recipe.mask = std::move(copy);
   self_->outdate_plan();
 }
@@ -372,10 +365,11 @@ void Integrator::set_sensor_efficiency(bool correct) {
 
 void Integrator::set_dummy(std::optional<Dummy> dummy) {
   if (dummy) validate(*dummy);
-  if (std::exchange(self_->corrections.dummy, dummy) != dummy &&
-      (self_->corrections.flat || self_->corrections.dark)) {
-    self_->outdate_terms();
-  }
+  self_->set_markers({dummy, self_->corrections.markers.keep_markers});
+}
+
+void Integrator::set_keep_markers(bool keep) {
+  self_->set_markers({self_->corrections.markers.dummy, keep});
 }
 
 void Integrator::set_average(const Average& average) {

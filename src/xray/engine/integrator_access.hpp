@@ -8,10 +8,10 @@ namespace ringlet::xray {
 /// The inside of Integrator, for this layer.
 class IntegratorAccess {
  public:
-  /// Integrates `count` frames in any of the forms that the engines take.
+  /// Integrates `count` frames in any of the forms that the engines take. `info` may be null.
   static Patterns integrate(const Integrator& integrator, const BatchPixels& pixels, DType dtype,
-                            Shape shape, std::size_t count, const BatchOptions& options,
-                            StageTimes* times = nullptr);
+                            Shape shape, std::size_t count, const PixelInfo* info,
+                            const BatchOptions& options, StageTimes* times = nullptr);
 
   /// Sets the three images without copying them. Each may be null.
   static void share_images(Integrator& integrator, std::shared_ptr<const Frames> dark,
@@ -24,9 +24,6 @@ class IntegratorAccess {
 
   /// The device that it works on; null for the native engine.
   static const compute::Device* device(const Integrator& integrator);
-
-  /// The values that the integrator would leave out of frames of that type.
-  static Markers markers(const Integrator& integrator, DType dtype, const BatchOptions& options);
 };
 
 }  // namespace ringlet::xray

@@ -1,8 +1,6 @@
 #include "xray/engine/integrator_cache.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <cstring>
 #include <set>
 #include <utility>
 
@@ -10,36 +8,20 @@
 #include <malloc.h>
 #endif
 
-#include "core/parallel.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/engine/integrator_access.hpp"
+#include "xray/integrate/file_images.hpp"
 #include "xray/plan/mask.hpp"
 
 namespace ringlet::xray {
 namespace {
-
-bool same_bytes(const FrameView& a, const FrameView& b) {
-  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
-  constexpr std::size_t piece = std::size_t{1} << 19U;
-  const std::size_t size = a.frame_bytes();
-  // Most unequal images differ at once, and need not wake the other cores.
-  if (std::memcmp(a.data(), b.data(), std::min<std::size_t>(size, 4096)) != 0) return false;
-  std::atomic<bool> same = true;
-  parallel_for(divide_up(size, piece), [&](std::size_t index) {
-    const std::size_t at = index * piece;
-    if (same && std::memcmp(a.data() + at, b.data() + at, std::min(piece, size - at)) != 0) {
-      same = false;
-    }
-  });
-  return same;
-}
 
 // A new copy joins `known`, since one call may name the same image twice.
 std::shared_ptr<const Frames> held_copy(const FrameView& image,
                                         std::vector<std::shared_ptr<const Frames>>& known) {
   if (image.empty()) return nullptr;
   const auto found =
-      std::ranges::find_if(known, [&](const auto& held) { return same_bytes(*held, image); });
+      std::ranges::find_if(known, [&](const auto& held) { return same_image(*held, image); });
   return found != known.end() ? *found : known.emplace_back(std::make_shared<const Frames>(image));
 }
 
@@ -56,13 +38,14 @@ struct IntegratorCache::SharedPlan {
   Geometry geometry;
   PlanOptions options;
   std::vector<Image> masks;
+  Image file_mask;
 
   std::mutex building;
   std::optional<Plan> plan;
   std::size_t bytes = 0;  // under the cache's lock
 
   Frames mask() const {
-    Frames all;
+    Frames all = merge_masks(view_or_empty(file_mask), {});
     for (const Image& part : masks) all = merge_masks(all, *part);
     return all;
   }
@@ -77,7 +60,7 @@ struct IntegratorCache::Key {
   bool solid_angle;
   bool sensor_efficiency;
   std::optional<Polarization> polarization;
-  std::optional<Dummy> dummy;
+  MarkerChoice markers;
   ErrorModel errors;
   Precision precision;
   Average average;
@@ -88,7 +71,7 @@ struct IntegratorCache::Key {
 
   std::vector<Image> images() const {
     std::vector<Image> all = plan->masks;
-    all.insert(all.end(), {dark, flat, absorption});
+    all.insert(all.end(), {plan->file_mask, dark, flat, absorption});
     std::erase(all, nullptr);
     return all;
   }
@@ -105,6 +88,9 @@ struct IntegratorCache::Entry {
 Patterns IntegratorCache::integrate(const IntegrationSettings& settings,
                                     const std::optional<compute::Queue>& queue,
                                     const FrameView& frames, const BatchOptions& options) {
+  if (const PixelInfo* info = frames.info()) {
+    require_usable(*info, !settings.images.masks.empty(), !settings.images.flat.empty());
+  }
   const std::shared_ptr<Entry> entry =
       find(settings, queue, frames.shape(), !options.poses.empty());
   try {
@@ -136,10 +122,11 @@ std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
   const std::lock_guard lock(mutex_);
   std::vector<Image> known = held_images();
   for (const FrameView& mask : images.masks) plan->masks.push_back(held_copy(mask, known));
+  plan->file_mask = held_copy(images.file_mask, known);
   const auto same_plan = std::ranges::find_if(entries_, [&](const auto& entry) {
     const SharedPlan& held = *entry->key.plan;
     return held.geometry == plan->geometry && held.masks == plan->masks &&
-           held.options == plan->options;
+           held.file_mask == plan->file_mask && held.options == plan->options;
   });
   Key key{same_plan == entries_.end() ? plan : (*same_plan)->key.plan,
           held_copy(images.dark, known),
@@ -148,7 +135,7 @@ std::shared_ptr<IntegratorCache::Entry> IntegratorCache::find(
           settings.solid_angle,
           settings.sensor_efficiency,
           settings.polarization,
-          settings.dummy,
+          settings.markers,
           settings.errors,
           settings.precision,
           settings.average,
@@ -188,7 +175,8 @@ const Integrator& IntegratorCache::integrator_of(Entry& entry,
   integrator.set_solid_angle(key.solid_angle);
   integrator.set_sensor_efficiency(key.sensor_efficiency);
   integrator.set_polarization(key.polarization);
-  integrator.set_dummy(key.dummy);
+  integrator.set_dummy(key.markers.dummy);
+  integrator.set_keep_markers(key.markers.keep_markers);
   IntegratorAccess::share_images(integrator, key.dark, key.flat, key.absorption);
   return entry.integrator.emplace(std::move(integrator));
 }

@@ -8,6 +8,8 @@
 
 #include "core/visit.hpp"
 #include "ringlet/core/error.hpp"
+#include "ringlet/core/pixel_info.hpp"
+#include "xray/geometry/markers.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -23,6 +25,31 @@ bool is_integer(DType dtype) {
   return dtype != DType::float32 && dtype != DType::float64;
 }
 
+// The next value of the type after `value`, in the direction of `step`, which is 1 or -1.
+double next_value(DType dtype, double value, double step) {
+  const double end = step * std::numeric_limits<double>::infinity();
+  if (is_integer(dtype)) return step > 0 ? std::floor(value) + 1 : std::ceil(value) - 1;
+  if (dtype == DType::float64) return std::nextafter(value, end);
+  return std::nextafter(static_cast<float>(value), static_cast<float>(end));
+}
+
+std::optional<double> first_overload_of(DType dtype, const MarkerRules& rules) {
+  std::optional<double> first;
+  const DType stored = rules.stored_dtype.value_or(dtype);
+  if (const Range values = value_range(stored); values.low == 0 && !rules.top_is_data) {
+    // A counter's -2 and -3 wrap round to just below the top, unless counts get that far.
+    const std::size_t wrapped = rules.negative ? std::min<std::size_t>(size_of(stored) / 2, 2) : 0;
+    first = values.high - static_cast<double>(wrapped);
+  }
+  if (rules.saturation) {
+    const double above = next_value(dtype, std::max(*rules.saturation, 0.0), 1);
+    first = std::min(first.value_or(above), above);
+  }
+  if (first && *first > value_range(dtype).high) return std::nullopt;
+  if (first && dtype == DType::float32) return static_cast<float>(*first);
+  return first;
+}
+
 }  // namespace
 
 void validate(const Dummy& dummy) {
@@ -33,23 +60,51 @@ void validate(const Dummy& dummy) {
   }
 }
 
-Markers::Markers(DType dtype, const Dummy& dummy) {
-  add(dtype, dummy);
+MarkerChoice MarkerChoice::for_dark() const {
+  const bool holds_zero = dummy && std::abs(dummy->value) <= dummy->tolerance;
+  return {holds_zero ? std::nullopt : dummy, keep_markers};
 }
 
-Markers::Markers(DType dtype, std::span<const Dummy> dummies, std::optional<double> saturation) {
-  const Range values = value_range(dtype);
-  if (values.low == 0) first_overload_ = values.high;
-  if (saturation && is_integer(dtype) && *saturation < values.high) {
-    first_overload_ = std::max(std::floor(*saturation) + 1, 1.0);
+MarkerRules::MarkerRules(const MarkerChoice& choice, const Geometry* geometry,
+                         const PixelInfo* info)
+    : top_is_data(choice.keep_markers) {
+  if (choice.dummy) dummies.push_back(*choice.dummy);
+  if (choice.keep_markers) return;
+  if (geometry != nullptr) negative = negative_markers(geometry->detector);
+  if (info == nullptr) return;
+  if (!negative) negative = negative_markers_of_description(info->detector);
+  if (info->dummy) dummies.push_back(*info->dummy);
+  saturation = info->saturation;
+  underload = info->underload;
+  stored_dtype = info->stored_dtype;
+}
+
+Markers::Markers(DType dtype, const MarkerRules& rules)
+    : first_overload_(first_overload_of(dtype, rules)) {
+  const auto span_of = [](const Dummy& dummy) {
+    validate(dummy);
+    return Range{dummy.value - dummy.tolerance, dummy.value + dummy.tolerance};
+  };
+  for (const Dummy& dummy : rules.dummies) add(dtype, span_of(dummy));
+  if (const double lowest = value_range(dtype).low; rules.underload > lowest) {
+    add(dtype, {lowest, next_value(dtype, *rules.underload, -1)});
   }
-  for (const Dummy& dummy : dummies) add(dtype, dummy);
+  if (rules.negative == counter_markers && !is_integer(dtype)) {
+    // A counter writes no fractions.
+    for (const double marker : {-1.0, -2.0, -3.0}) add(dtype, {marker, marker});
+  } else if (rules.negative) {
+    add(dtype, span_of(*rules.negative));
+  }
 }
 
-void Markers::add(DType dtype, const Dummy& dummy) {
-  validate(dummy);
+Markers Markers::of_measured(DType real) {
+  Markers markers;
+  markers.first_overload_ = value_range(real).high;
+  return markers;
+}
+
+void Markers::add(DType dtype, Range range) {
   const Range values = value_range(dtype);
-  Range range{dummy.value - dummy.tolerance, dummy.value + dummy.tolerance};
   if (dtype == DType::float32) {
     // A dummy such as -1.1 must match the float nearest to it.
     range = {static_cast<float>(range.low), static_cast<float>(range.high)};
@@ -68,18 +123,6 @@ void Markers::add(DType dtype, const Dummy& dummy) {
     throw ArgumentError(fmt::format("frames can have at most {} separate dummies", most_ranges));
   }
   ranges_[range_count_++] = range;
-}
-
-Markers choose_markers(DType dtype, const std::optional<Dummy>& dummy, const Geometry* geometry,
-                       std::vector<Dummy> declared, std::optional<double> saturation) {
-  // Whoever names -1 for unsigned frames means the value that it wraps round to.
-  const bool below_unsigned =
-      dummy && value_range(dtype).low == 0 && dummy->value + dummy->tolerance < 0;
-  if (dummy && !below_unsigned) return {dtype, *dummy};
-  if (geometry != nullptr) {
-    if (const auto negative = negative_markers(geometry->detector)) declared.push_back(*negative);
-  }
-  return {dtype, declared, saturation};
 }
 
 bool Markers::contains(double value) const {

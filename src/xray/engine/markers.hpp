@@ -11,41 +11,60 @@
 
 namespace ringlet::xray {
 
+/// What a caller says about markers.
+struct MarkerChoice {
+  std::optional<Dummy> dummy;
+  bool keep_markers = false;  ///< only the dummy is left out
+
+  /// In a dark, 0 is what a good pixel reads.
+  MarkerChoice for_dark() const;
+
+  bool operator==(const MarkerChoice&) const = default;
+};
+
+/// All that says which values are no measurement, whatever their type.
+struct MarkerRules {
+  /// The geometry and the file's information may be null.
+  explicit MarkerRules(const MarkerChoice& choice = {}, const Geometry* geometry = nullptr,
+                       const PixelInfo* info = nullptr);
+
+  std::vector<Dummy> dummies;
+  std::optional<Dummy> negative;  ///< those of a photon counter
+  std::optional<double> saturation;
+  std::optional<double> underload;
+  std::optional<DType> stored_dtype;
+  bool top_is_data = false;
+};
+
 /// The values of one pixel type that stand for no measurement. All bounds are values of that
 /// type, so that engines can compare raw pixels with them exactly.
 class Markers {
  public:
-  static constexpr std::size_t most_ranges = 3;
+  static constexpr std::size_t most_ranges = 6;
 
   /// No value is a marker.
   Markers() = default;
 
-  /// Only `dummy`.
-  Markers(DType dtype, const Dummy& dummy);
+  Markers(DType dtype, const MarkerRules& rules);
 
-  /// The top value of an unsigned type or an integer above `saturation`, and `dummies`.
-  Markers(DType dtype, std::span<const Dummy> dummies, std::optional<double> saturation);
+  /// Those of frames that measured_values() has made.
+  static Markers of_measured(DType real);
 
   /// Closed ranges of values.
   std::span<const Range> ranges() const { return {ranges_.data(), range_count_}; }
 
-  /// This value and all above are overloads. Only for integer types.
+  /// This value and all above are overloads.
   std::optional<double> first_overload() const { return first_overload_; }
 
   bool contains(double value) const;
 
  private:
-  void add(DType dtype, const Dummy& dummy);
+  void add(DType dtype, Range range);
 
   std::array<Range, most_ranges> ranges_{};
   std::size_t range_count_ = 0;
   std::optional<double> first_overload_;
 };
-
-/// The markers in force: a user's `dummy`, or else the defaults of the type, of the geometry's
-/// detector (if there is one) and those that the frames' source has `declared`.
-Markers choose_markers(DType dtype, const std::optional<Dummy>& dummy, const Geometry* geometry,
-                       std::vector<Dummy> declared = {}, std::optional<double> saturation = {});
 
 /// Throws ArgumentError unless the value is a number and the tolerance is 0 or more.
 void validate(const Dummy& dummy);

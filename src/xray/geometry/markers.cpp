@@ -8,27 +8,21 @@
 #include "xray/geometry/models.hpp"
 
 namespace ringlet::xray {
-namespace {
-
-// -1 is a gap, -2 a bad pixel, and some converters use -3.
-constexpr Dummy markers{-2, 1.5};
-
-}  // namespace
 
 std::optional<Dummy> negative_markers(const Detector& detector) {
   const LayoutData* layout = LayoutData::of(detector.layout);
   if (layout && layout->markers) return layout->markers;
   const Model* model = find_model(detector.name);
-  if (model && model->family.negative_markers) return markers;
-  return std::nullopt;
+  return model && model->family.negative_markers ? negative_markers_of_description(model->name)
+                                                 : std::nullopt;
 }
 
 std::optional<Dummy> negative_markers_of_description(std::string_view description) {
   const std::string text = lower_case(description);
-  for (const std::string_view line : {"pilatus", "eiger", "jungfrau"}) {
+  for (const std::string_view line : {"pilatus", "eiger"}) {
     for (std::size_t at = text.find(line); at != std::string::npos; at = text.find(line, at + 1)) {
       // "Geiger" is no Eiger.
-      if (at == 0 || text[at - 1] < 'a' || text[at - 1] > 'z') return markers;
+      if (at == 0 || text[at - 1] < 'a' || text[at - 1] > 'z') return counter_markers;
     }
   }
   return std::nullopt;

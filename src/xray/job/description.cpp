@@ -82,7 +82,7 @@ Json to_json(const std::optional<Range>& range) {
 
 Json describe_options(const JobOptions& options, const Setup& setup) {
   const PlanOptions& plan = setup.plan;
-  const auto& dummy = options.dummy;
+  const auto& dummy = options.markers.dummy;
   return {{"unit", to_string(plan.unit)},
           {"bins", plan.edges.empty() ? plan.bins : plan.edges.size() - 1},
           {"logarithmic", plan.logarithmic},
@@ -123,6 +123,7 @@ Json describe_variant(const JobOptions& options, const PlanOptions& plan) {
   if (const auto* range = std::get_if<Quantiles>(&options.average)) {
     keys["quantiles"] = {range->low, range->high};
   }
+  if (options.markers.keep_markers) keys["keep_markers"] = true;
   if (options.sensor_efficiency) keys["sensor_efficiency"] = true;
   if (plan.covariance) keys["covariance"] = true;
   if (options.cansas) keys["cansas"] = true;

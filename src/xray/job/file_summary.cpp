@@ -11,6 +11,7 @@
 #include "core/visit.hpp"
 #include "io/formats/detect.hpp"
 #include "io/frame_reader.hpp"
+#include "ringlet/core/pixel_info.hpp"
 #include "xray/geometry/layout.hpp"
 #include "xray/geometry/pose.hpp"
 #include "xray/job/file_geometry.hpp"
@@ -115,9 +116,10 @@ void add_pixels(const io::FrameFile& file, Facts& facts) {
       const std::size_t good = std::ranges::count(mask.values<std::uint8_t>(), 0);
       facts.emplace_back("mask", fmt::format("{} pixels", mask.shape().size() - good));
     }
-  } catch (const io::MissingFrameError& error) {
+  } catch (const FileError& error) {
     facts.emplace_back("mask", error.what());
   }
+  if (file.pixel_info()->flat) facts.emplace_back("own flat field", "Ringlet applies it");
   try {
     facts.emplace_back("first frame", statistics(file.read()));
   } catch (const io::MissingFrameError&) {
@@ -143,6 +145,7 @@ FileSummary summarize_file(const std::string& input) {
     facts.emplace_back("dummy",
                        fmt::format("{} within {}", info.dummy->value, info.dummy->tolerance));
   }
+  if (info.underload) facts.emplace_back("underload", fmt::format("{}", *info.underload));
   add_instrument(file, facts);
   if (const std::size_t files = file.reader().data_files().size(); files > 0) {
     facts.emplace_back("data files", std::to_string(files));

@@ -4,18 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <functional>
 
 #include "core/parallel.hpp"
-#include "core/visit.hpp"
-#include "io/frame_reader.hpp"
-#include "xray/engine/integrator_access.hpp"
-#include "xray/scan/pipeline.hpp"
+#include "ringlet/io/frame_file.hpp"
+#include "xray/integrate/measured_values.hpp"
 
 namespace ringlet::xray {
 namespace {
-
-constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
 io::FrameFile open_image(std::string_view what, const std::string& name, Shape shape) {
   io::FrameFile file(name);
@@ -32,33 +28,17 @@ io::FrameFile open_single_image(std::string_view what, const std::string& name, 
       name, fmt::format("holds {} frames, but the {} must be one image", file.info().frames, what));
 }
 
-void add_frames(const FrameView& frames, const Markers& markers, std::span<double> sums) {
-  constexpr std::size_t piece = 1U << 16U;
-  visit_dtype(frames.dtype(), [&]<class T>() {
-    parallel_for(divide_up(sums.size(), piece), [&](std::size_t task) {
-      const std::size_t end = std::min(sums.size(), (task + 1) * piece);
-      for (std::size_t frame = 0; frame < frames.count(); ++frame) {
-        const T* values = frames.slice(frame).values<T>().data();
-        for (std::size_t i = task * piece; i < end; ++i) {
-          const auto value = static_cast<double>(values[i]);
-          sums[i] += markers.contains(value) ? no_value : value;
-        }
-      }
-    });
-  });
-}
-
-void add_file(const io::FrameFile& file, const Integrator& judge, std::span<double> sums) {
-  const io::FrameFileInfo& info = file.info();
-  const Markers markers = IntegratorAccess::markers(
-      judge, info.dtype, {.markers = declared_markers(info), .saturation = info.saturation});
+void add_file(const io::FrameFile& file, const MarkerChoice& markers, const Geometry& geometry,
+              std::span<double> sums) {
+  const std::size_t frames = file.info().frames;
   const std::size_t batch = std::min<std::size_t>(thread_count(), 8);
-  for (std::size_t first = 0; first < info.frames; first += batch) {
-    add_frames(file.read(first, std::min(batch, info.frames - first)), markers, sums);
-  }
-  if (const Frames mask = file.pixel_mask(); !mask.empty()) {
-    const std::span<const std::uint8_t> bad = mask.values<std::uint8_t>();
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = bad[i] != 0 ? no_value : sums[i];
+  for (std::size_t first = 0; first < frames; first += batch) {
+    const Frames read = file.read(first, std::min(batch, frames - first));
+    const MarkerRules rules(markers, &geometry, read.view().info());
+    for (std::size_t k = 0; k < read.count(); ++k) {
+      const Frames values = measured_values(read.view().slice(k), rules, DType::float64);
+      std::ranges::transform(sums, values.values<double>(), sums.begin(), std::plus());
+    }
   }
 }
 
@@ -69,23 +49,21 @@ Frames read_image(std::string_view what, const std::string& name, Shape shape) {
 }
 
 Frames read_correction(std::string_view what, const std::string& name, const Geometry& geometry,
-                       std::optional<Dummy> dummy) {
+                       const MarkerChoice& markers) {
   open_single_image(what, name, geometry.detector.shape);
-  return average_images(what, {name}, geometry, dummy);
+  return average_images(what, {name}, geometry, markers);
 }
 
 Frames average_images(std::string_view what, const std::vector<std::string>& inputs,
-                      const Geometry& geometry, std::optional<Dummy> dummy) {
+                      const Geometry& geometry, const MarkerChoice& markers) {
   if (inputs.empty()) return {};
-  Integrator judge(geometry);
-  judge.set_dummy(dummy);
   Frames mean(DType::float64, geometry.detector.shape);
   const std::span<double> sums = mean.values<double>();
   std::ranges::fill(sums, 0);
   std::size_t frames = 0;
   for (const std::string& name : io::expand_inputs(inputs)) {
     const io::FrameFile file = open_image(what, name, mean.shape());
-    add_file(file, judge, sums);
+    add_file(file, markers, geometry, sums);
     frames += file.info().frames;
   }
   for (double& sum : sums) sum /= static_cast<double>(frames);

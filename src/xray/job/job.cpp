@@ -14,7 +14,6 @@
 #include "xray/job/notes.hpp"
 #include "xray/job/output_names.hpp"
 #include "xray/job/product.hpp"
-#include "xray/job/surprises.hpp"
 #include "xray/scan/relay.hpp"
 
 namespace ringlet::xray {
@@ -137,13 +136,6 @@ class Job {
       if (product.outputs) product.outputs->identify();
     }
     if (options_.has_poses()) starting = std::async(std::launch::async, choose);
-    for (const Part& part : parts()) {
-      if (!leads()) break;
-      // This may read a frame, which the first pattern need not wait for.
-      surprises_.push_back(std::async(std::launch::async, [&part] {
-        return find_surprises(part.options, part.inputs, part.setup);
-      }));
-    }
     for (Product& product : products_) {
       timed(profiler_.get(), "build plan", [&] { product.build_plans(); });
     }
@@ -205,7 +197,6 @@ class Job {
     for (const Part& part : parts()) add_notes(part.setup.notes, report_);
     note_circumstances(options_, earlier_, engines_, report_);
     for (const Part* part : all_parts_) note_slow_poses(*part, engines_, report_);
-    for (auto& notes : surprises_) add_notes(notes.get(), report_);
     // A finished NeXus file stands for a finished run, so the files beside it go first.
     std::vector<Product*> in_order{&products_.front()};
     if (products_.size() > 1) in_order.push_back(&products_.back());
@@ -247,7 +238,6 @@ class Job {
   std::vector<const Part*> all_parts_;
   std::optional<NexusStatus> earlier_;
   std::deque<SelectedFrames> sources_;
-  std::vector<std::future<std::vector<std::string>>> surprises_;
   Engines engines_;
   JobReport report_;
 };

@@ -143,7 +143,7 @@ JobOptions job_options(const IntegrationSettings& settings) {
           .solid_angle = settings.solid_angle,
           .sensor_efficiency = settings.sensor_efficiency,
           .polarization = settings.polarization,
-          .dummy = settings.dummy,
+          .markers = settings.markers,
           .errors = settings.errors,
           .precision = settings.precision,
           .average = settings.average,
@@ -179,7 +179,7 @@ void validate(const JobOptions& options) {
   if (!options.edges.empty() && (options.plan.range || options.plan.logarithmic)) {
     throw ArgumentError("bin edges already fix the range and spacing; give one or the other");
   }
-  if (options.dummy) validate(*options.dummy);
+  if (options.markers.dummy) validate(*options.markers.dummy);
   if (options.polarization) validate(*options.polarization);
   if (options.geometry) validate(*options.geometry);
   if (!std::isnormal(options.normalization)) {

@@ -81,7 +81,13 @@ struct JobOptions {
   bool names_azimuth_cut = false;  ///< it is then an error if the cut has no effect
   std::string edges;               ///< a list of numbers, in place of the plan's bins
 
+  /// These replace what the geometry states, and settle any doubt about it.
+  std::optional<Orientation> orientation;
+  std::optional<double> wavelength;
+
   std::vector<std::string> masks;
+  bool flip_masks = false;    ///< their rows are in the opposite order to the frames'
+  bool invert_masks = false;  ///< they are zero where a pixel is left out
   std::vector<std::string> darks;
   std::vector<std::string> flats;
   bool force_flat = false;  ///< even to frames that the detector has already corrected
@@ -91,7 +97,7 @@ struct JobOptions {
   bool sensor_efficiency = false;
   Sensor sensor;  ///< what it states replaces that of the geometry's
   std::optional<Polarization> polarization;
-  std::optional<Dummy> dummy;
+  MarkerChoice markers;
   double normalization = 1;
   std::string monitor;  ///< a header key, "/dataset" in each input, or "other.h5::/dataset"
   std::size_t sum = 1;  ///< frames per pattern

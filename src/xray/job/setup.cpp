@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "io/frame_reader.hpp"
 #include "io/text_table.hpp"
@@ -11,6 +10,7 @@
 #include "xray/geometry/sensor.hpp"
 #include "xray/job/file_geometry.hpp"
 #include "xray/job/images.hpp"
+#include "xray/job/masters.hpp"
 #include "xray/job/pose_table.hpp"
 #include "xray/moving/rig.hpp"
 #include "xray/plan/bins.hpp"
@@ -96,63 +96,6 @@ PlanOptions read_plan_options(const JobOptions& options) {
   return plan;
 }
 
-bool same_mask(const FrameView& a, const FrameView& b) {
-  if (a.empty() || b.empty()) return a.empty() == b.empty();
-  return std::memcmp(a.data(), b.data(), a.frame_bytes()) == 0;
-}
-
-void require_same_geometry(const io::FrameFile& file, const io::Instrument& instrument,
-                           const io::FrameFile& first, const Geometry& geometry) {
-  if (geometry_of(file.name(), file.info(), instrument) == geometry) return;
-  throw FileError(file.name(), fmt::format("its geometry differs from that of {}; integrate them "
-                                           "separately, or give one for all with --poni",
-                                           first.name()));
-}
-
-// One plan serves all inputs, so it takes the strictest of their masks.
-void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup) {
-  const io::FrameFile first = inputs.first_file();
-  bool masks_differ = false;
-  std::vector<std::string> file_notes;
-  for (const std::size_t index : inputs.selected_entries()) {
-    const Inputs::Entry& entry = inputs.entries()[index];
-    const bool is_first = index == inputs.selected_entries().front();
-    Frames mask;
-    io::Instrument instrument;
-    if (entry.hdf5 || is_first || options.takes_geometry_from_inputs()) {
-      const io::FrameFile file = inputs.open(index);
-      for (const std::string& note : file.reader().notes()) {
-        file_notes.push_back(fmt::format("{} {}", entry.name, note));
-      }
-      instrument = file.reader().instrument();
-      if (options.takes_geometry_from_inputs()) {
-        require_same_geometry(file, instrument, first, setup.geometry);
-      }
-      mask = file.pixel_mask();
-    }
-    const bool has_flat = !options.flats.empty() || !options.images.flat.empty();
-    if (instrument.flatfield_applied == true && has_flat && !options.force_flat) {
-      throw FileError(entry.name,
-                      "the detector has already applied a flat field; leave out --flat, or pass "
-                      "--force-flat if yours was measured on corrected frames");
-    }
-    if (!same_mask(mask, setup.mask)) {
-      masks_differ = masks_differ || !is_first;
-      setup.mask = is_first ? std::move(mask) : merge_masks(setup.mask, mask);
-    }
-  }
-  if (constexpr std::size_t most = 4; file_notes.size() > most + 1) {
-    file_notes[most] =
-        fmt::format("{} more such notes concern other inputs", file_notes.size() - most);
-    file_notes.resize(most + 1);
-  }
-  setup.notes.insert(setup.notes.end(), file_notes.begin(), file_notes.end());
-  if (masks_differ) {
-    setup.notes.emplace_back(
-        "the inputs' pixel masks differ; a pixel that any of them masks is left out of all frames");
-  }
-}
-
 std::string geometry_note(const std::string& file, const Geometry& geometry) {
   const Detector& detector = geometry.detector;
   std::string note = fmt::format(
@@ -170,6 +113,26 @@ void copy_images(const ImageViews& images, Shape shape, Setup& setup) {
   if (!images.dark.empty()) setup.dark = Frames(images.dark);
   if (!images.flat.empty()) setup.flat = Frames(images.flat);
   if (!images.absorption.empty()) setup.absorption = Frames(images.absorption);
+}
+
+void note_range_at_beam(const JobOptions& options, Setup& setup) {
+  const PlanOptions& plan = setup.plan;
+  if (!traits(plan.unit).is_infinite_at_beam() || options.plan.range || !plan.edges.empty()) return;
+  const Geometry& geometry = setup.geometry;
+  const DetectorPoint beam = PixelMap(geometry).beam().value_or(DetectorPoint{-1, -1});
+  const auto inside = [](double at, std::size_t size) {
+    return at >= 0 && at < static_cast<double>(size);
+  };
+  const Shape shape = geometry.detector.shape;
+  if (!inside(beam.column, shape.columns) || !inside(beam.row, shape.rows)) return;
+  const std::size_t pixel =
+      static_cast<std::size_t>(beam.row) * shape.columns + static_cast<std::size_t>(beam.column);
+  const Frames mask = with_gaps(geometry.detector, setup.mask);
+  if (setup.poses.empty() && !mask.empty() && mask.values<std::uint8_t>()[pixel] != 0) return;
+  setup.notes.push_back(fmt::format(
+      "{} is infinite at the beam, which is on the detector, so the few pixels next to it set the "
+      "range; choose one with --range",
+      to_string(plan.unit)));
 }
 
 void require_unmasked_pixel(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
@@ -243,14 +206,14 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   }
   if (!options.absorption.empty()) {
     setup.absorption =
-        read_correction("absorption", options.absorption, setup.geometry, options.dummy);
+        read_correction("absorption", options.absorption, setup.geometry, options.markers);
   }
-  // In a dark, 0 is what a good pixel reads.
-  std::optional<Dummy> dark_dummy = options.dummy;
-  if (dark_dummy && std::abs(dark_dummy->value) <= dark_dummy->tolerance) dark_dummy.reset();
-  setup.dark = average_images("dark", options.darks, setup.geometry, dark_dummy);
-  setup.flat = average_images("flat", options.flats, setup.geometry, options.dummy);
+  setup.dark = average_images("dark", options.darks, setup.geometry, options.markers.for_dark());
+  if (!options.flats.empty()) {
+    setup.flat = average_images("flat", options.flats, setup.geometry, options.markers);
+  }
   copy_images(options.images, shape, setup);
+  note_range_at_beam(options, setup);
   return setup;
 }
 
@@ -291,7 +254,8 @@ Integrator make_integrator(const JobOptions& options, const Setup& setup, const 
   integrator.set_solid_angle(options.solid_angle);
   integrator.set_sensor_efficiency(options.sensor_efficiency);
   integrator.set_polarization(options.polarization);
-  integrator.set_dummy(options.dummy);
+  integrator.set_dummy(options.markers.dummy);
+  integrator.set_keep_markers(options.markers.keep_markers);
   integrator.set_dark(setup.dark);
   integrator.set_flat(setup.flat);
   integrator.set_absorption(setup.absorption);

@@ -347,7 +347,7 @@ class WorkerSettings {
     if (!std::isfinite(value)) return;  // such pixels are always left out
     const Dummy dummy{value, file_.number("delta_dummy").value_or(0)};
     checked("delta_dummy", [&] { validate(dummy); });
-    job_.dummy = dummy;
+    job_.markers.dummy = dummy;
   }
 
   WorkerFile file_;

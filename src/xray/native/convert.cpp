@@ -76,8 +76,11 @@ HWY_INLINE void convert_lines(const Lines& lines, const Markers& markers, Real* 
       } else {
         value = hn::ConvertTo(d, raw);
       }
-      if (has_overloads)
+      if constexpr (std::is_floating_point_v<T>) {  // NaN is no overload.
+        if (has_overloads) value = hn::IfThenElse(hn::Ge(raw, overload), hn::Inf(d), value);
+      } else if (has_overloads) {
         value = hn::IfThenElse(hn::RebindMask(d, hn::Lt(raw, overload)), value, hn::Inf(d));
+      }
       for (std::size_t i = 0; i != ranges; ++i) {
         const auto outside = hn::Or(hn::Lt(raw, lows[i]), hn::Gt(raw, highs[i]));
         value = hn::IfThenElse(hn::RebindMask(d, outside), value, hn::NaN(d));
@@ -113,6 +116,8 @@ void convert(const Lines& lines, const Markers& markers, Real* out) {
     convert_lines<T, Real, 0>(lines, markers, out);
   } else if (markers.ranges().size() == 1) {
     convert_lines<T, Real, 1>(lines, markers, out);
+  } else if (markers.ranges().size() <= 3) {
+    convert_lines<T, Real, 3>(lines, markers, out);
   } else {
     convert_lines<T, Real, Markers::most_ranges>(lines, markers, out);
   }

@@ -13,8 +13,8 @@
 
 typedef struct {
   PIXEL first_overload;
-  PIXEL low[3];
-  PIXEL high[3];
+  PIXEL low[6];
+  PIXEL high[6];
 } Markers;
 
 // An overload becomes infinity, and any other marker NaN.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "io/pixel_info.hpp"
 #include "xray/engine/integrator_access.hpp"
-#include "xray/geometry/markers.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -16,20 +16,16 @@ void copy_row(const Patterns& from, std::size_t frame, PatternData& to, std::siz
   to.overloads[row] = static_cast<std::uint32_t>(from.overloads(frame));
 }
 
-bool same_kind(const io::FrameFileInfo& a, const io::FrameFileInfo& b) {
-  return &a == &b || (a.dtype == b.dtype && a.saturation == b.saturation &&
-                      declared_markers(a) == declared_markers(b));
+bool same_kind(const io::FrameFile& one, const io::FrameFile& other) {
+  const io::FrameFileInfo& a = one.info();
+  const io::FrameFileInfo& b = other.info();
+  if (&a == &b) return true;
+  return !one.reader().has_frame_masks() && !other.reader().has_frame_masks() &&
+         std::tie(a.dtype, a.stored_dtype, a.saturation, a.underload, a.dummy, a.detector) ==
+             std::tie(b.dtype, b.stored_dtype, b.saturation, b.underload, b.dummy, b.detector);
 }
 
 }  // namespace
-
-std::vector<Dummy> declared_markers(const io::FrameFileInfo& info) {
-  std::vector<Dummy> markers;
-  if (info.dummy) markers.push_back(*info.dummy);
-  if (const auto negative = negative_markers_of_description(info.detector))
-    markers.push_back(*negative);
-  return markers;
-}
 
 BatchWorker::BatchWorker(const Scan& scan, std::size_t device, const PipelineOptions& options,
                          StageTimes& times)
@@ -65,15 +61,18 @@ std::optional<BatchWorker::Item> BatchWorker::locate(std::size_t position) const
                                 to_string(plans_[0].shape())));
   }
   Item item{std::move(*frame)};
-  if (!passes_chunks_) return item;
+  if (!passes_chunks_ || item.frame.file.reader().has_frame_masks()) return item;
   tolerating_missing(item,
                      [&] { item.chunk = item.frame.file.reader().stored_chunk(item.frame.index); });
   return item;
 }
 
 std::vector<Patterns> BatchWorker::integrate(const Items& alike) {
-  const io::FrameFileInfo& info = alike.front()->frame.file.info();
-  BatchOptions options{.markers = declared_markers(info), .saturation = info.saturation};
+  const io::FrameFile& file = alike.front()->frame.file;
+  const io::FrameFileInfo& info = file.info();
+  // The file's mask and flat field are in the integrators already.
+  const auto described = std::make_shared<PixelInfo>(io::value_info(file));
+  BatchOptions options;
   for (const Item* item : alike) {
     const ScanFrame& frame = item->frame;
     if (frame.monitor) options.normalization_factors.push_back(*frame.monitor);
@@ -84,7 +83,8 @@ std::vector<Patterns> BatchWorker::integrate(const Items& alike) {
     products.reserve(integrators_.size());
     for (const Integrator* integrator : integrators_) {
       products.push_back(IntegratorAccess::integrate(*integrator, pixels, info.dtype, info.shape,
-                                                     alike.size(), options, &times_));
+                                                     alike.size(), described.get(), options,
+                                                     &times_));
     }
     return products;
   };
@@ -102,7 +102,11 @@ std::vector<Patterns> BatchWorker::integrate(const Items& alike) {
     tolerating_missing(item, [&] { item.frame.file.read_into(item.frame.index, pixels); });
     if (item.missing) std::ranges::fill(pixels, std::byte{});
   });
-  return integrate_pixels(FrameView(pixels_.data(), info.dtype, info.shape, alike.size()));
+  std::vector<std::size_t> numbers;
+  for (const Item* item : alike) numbers.push_back(item->frame.index);
+  described->frame_masks = io::read_frame_masks(file, numbers);
+  return integrate_pixels(
+      FrameView(pixels_.data(), info.dtype, info.shape, alike.size()).with_info(described.get()));
 }
 
 std::vector<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count) {
@@ -123,7 +127,7 @@ std::vector<PatternBlock> BatchWorker::run(std::size_t first, std::size_t count)
     if (item->missing) continue;
     const auto group = std::ranges::find_if(groups, [&](const Items& others) {
       return others.front()->chunk.has_value() == item->chunk.has_value() &&
-             same_kind(others.front()->frame.file.info(), item->frame.file.info());
+             same_kind(others.front()->frame.file, item->frame.file);
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&*item);
   }

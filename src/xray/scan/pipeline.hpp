@@ -67,7 +67,4 @@ struct Scan {
 /// report counts missing frames and overloads in the first product of each scan.
 PipelineReport run_pipeline(std::span<const Scan> scans, const PipelineOptions& options = {});
 
-/// The markers that a file declares: its header's dummy and those of the detector it names.
-std::vector<Dummy> declared_markers(const io::FrameFileInfo& info);
-
 }  // namespace ringlet::xray

@@ -1,0 +1,80 @@
+"""What a file says about its pixels, and how that follows an array that is worked on."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringlet import _native
+
+Array: TypeAlias = NDArray[Any]
+
+# These describe stored values, and no longer hold once a value has been changed.
+_MARKER_KEYS = ("detector", "dummy", "saturation", "underload", "stored_dtype")
+
+
+@dataclasses.dataclass(frozen=True)
+class PixelInfo:
+    """The images can be broadcast to the shape of the array that this describes."""
+
+    values: dict[str, Any] = dataclasses.field(default_factory=dict)
+    mask: Array | None = None
+    flat: Array | None = None
+    frame_masks: Array | None = None
+
+    def says_nothing(self) -> bool:
+        images = (self.mask, self.flat, self.frame_masks)
+        return self.values.keys() <= {"file"} and all(image is None for image in images)
+
+    def moved(self, shape: tuple[int, ...], move: Callable[[Array], Array]) -> Self:
+        """For the array that `move` makes of one of that shape, by picking or ordering pixels."""
+
+        def follow(image: Array | None) -> Array | None:
+            return None if image is None else _shared(move(np.broadcast_to(image, shape)))
+
+        return type(self)(self.values, *map(follow, (self.mask, self.flat, self.frame_masks)))
+
+    def with_markers_masked(self, array: Array) -> Self:
+        """For what is computed from `array`, in which a marker would pass for a count."""
+        if not self.values.keys() & _MARKER_KEYS:
+            return self
+        frames = np.ascontiguousarray(array).reshape(-1, *np.atleast_2d(array).shape[-2:])
+        found = _native.find_markers(frames, self.values) if array.size else None
+        return dataclasses.replace(
+            self,
+            values={key: value for key, value in self.values.items() if key not in _MARKER_KEYS},
+            frame_masks=union(
+                [self.frame_masks, None if found is None else found.reshape(array.shape)]
+            ),
+        )
+
+    def has_same_values(self, other: Self) -> bool:
+        return all(self.values.get(key) == other.values.get(key) for key in _MARKER_KEYS)
+
+
+def union(masks: Iterable[Array | None]) -> Array | None:
+    distinct = list({id(mask): mask for mask in masks if mask is not None}.values())
+    return functools.reduce(np.bitwise_or, distinct) if distinct else None
+
+
+def common(infos: Sequence[PixelInfo]) -> PixelInfo:
+    """For frames that are integrated together, but without their masks of single frames."""
+    values: dict[str, Any] = {}
+    for info in reversed(infos):
+        values |= info.values
+    flat = infos[0].flat
+    if not all(info.flat is flat or np.array_equal(info.flat, flat) for info in infos):  # type: ignore[arg-type]
+        flat, values["flat_problem"] = None, b"other frames of the stack need another flat field"
+    return PixelInfo(values, union(info.mask for info in infos), flat)
+
+
+def _shared(image: Array) -> Array:
+    """Without the leading axes along which it only repeats itself."""
+    while image.ndim > 2 and len(image) > 0:
+        if image.strides[0] != 0 and not (image == image[0]).all():
+            break
+        image = image[0]
+    return image

@@ -1,0 +1,201 @@
+#include "xray/integrate/negative_data.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/parallel.hpp"
+#include "core/visit.hpp"
+#include "xray/geometry/markers.hpp"
+#include "xray/integrate/frame_error.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+// Shares of the pixels. Makers allow a detector 0.1% of bad pixels.
+constexpr double surely_data = 1e-2;
+constexpr double most_bad_pixels = 2e-3;
+constexpr double negligible = 2e-4;
+// A shorter line of -1 may be chance.
+constexpr std::size_t shortest_gap = 32;
+
+// Of the unmasked pixels of a frame.
+struct Census {
+  double pixels = 0;
+  double zeros = 0;
+  double lone_minus_one = 0;  // no neighbour has that value, as it would in a gap
+  double lone_markers = 0;    // the same for -1, -2 and -3
+  double minus_four = 0;
+  double minus_five = 0;
+
+  Census operator+(const Census& other) const {
+    return {pixels + other.pixels,
+            zeros + other.zeros,
+            lone_minus_one + other.lone_minus_one,
+            lone_markers + other.lone_markers,
+            minus_four + other.minus_four,
+            minus_five + other.minus_five};
+  }
+};
+
+template <class T>
+class SignedFrame {
+ public:
+  SignedFrame(const FrameView& frame, const FrameView& mask, const Markers& stated)
+      : values_(frame.values<T>().data()),
+        mask_(mask.empty() ? nullptr : mask.values<std::uint8_t>().data()),
+        shape_(frame.shape()),
+        stated_(stated) {}
+
+  Census count() const {
+    const std::size_t rows_per_task = divide_up(1U << 16U, shape_.columns);
+    std::vector<Census> parts(divide_up(shape_.rows, rows_per_task));
+    parallel_for(parts.size(), [&](std::size_t task) {
+      const std::size_t end = std::min(shape_.rows, (task + 1) * rows_per_task);
+      for (std::size_t row = task * rows_per_task; row < end; ++row) count_row(row, parts[task]);
+    });
+    return std::accumulate(parts.begin(), parts.end(), Census());
+  }
+
+  bool has_unmasked_gap() const {
+    if (stated_.contains(-1)) return false;
+    for (std::size_t row = 0; row < shape_.rows; ++row) {
+      if (is_gap(row * shape_.columns, 1, shape_.columns)) return true;
+    }
+    for (std::size_t column = 0; column < shape_.columns; ++column) {
+      if (is_gap(column, shape_.columns, shape_.rows)) return true;
+    }
+    return false;
+  }
+
+ private:
+  bool is_masked(std::size_t at) const { return mask_ != nullptr && mask_[at] != 0; }
+
+  void count_row(std::size_t row, Census& census) const {
+    const std::size_t first = row * shape_.columns;
+    std::uint32_t zeros = 0;
+    for (std::size_t at = first; at < first + shape_.columns; ++at) zeros += values_[at] == 0;
+    census.zeros += zeros;
+    census.pixels += static_cast<double>(shape_.columns);
+    for (std::size_t column = 0; column < shape_.columns; ++column) {
+      const auto value = static_cast<double>(values_[first + column]);
+      if (!(value < 0) || is_masked(first + column) || stated_.contains(value)) continue;
+      census.minus_four += value == -4;
+      census.minus_five += value == -5;
+      if ((value != -1 && value != -2 && value != -3) || !is_alone(row, column)) continue;
+      census.lone_markers += 1;
+      census.lone_minus_one += value == -1;
+    }
+  }
+
+  bool is_alone(std::size_t row, std::size_t column) const {
+    const T* pixel = values_ + row * shape_.columns + column;
+    return (column == 0 || pixel[-1] != *pixel) &&
+           (column + 1 == shape_.columns || pixel[1] != *pixel) &&
+           (row == 0 || *(pixel - shape_.columns) != *pixel) &&
+           (row + 1 == shape_.rows || pixel[shape_.columns] != *pixel);
+  }
+
+  bool is_gap(std::size_t first, std::size_t step, std::size_t length) const {
+    std::size_t unmasked = 0;
+    for (std::size_t at = first; at < first + step * length; at += step) {
+      if (is_masked(at)) continue;
+      if (static_cast<double>(values_[at]) != -1) return false;
+      ++unmasked;
+    }
+    return unmasked >= shortest_gap;
+  }
+
+  const T* values_;
+  const std::uint8_t* mask_;
+  Shape shape_;
+  const Markers& stated_;
+};
+
+template <class T>
+Negatives judge(const SignedFrame<T>& frame) {
+  const Census census = frame.count();
+  // Data has no edge at 0, nor at the lowest marker. A handful of pixels shows nothing.
+  const double lone = census.zeros >= census.lone_minus_one / 30 ? census.lone_minus_one : 0;
+  const auto exceeds = [&](double count, double share) {
+    return count > std::max(share * census.pixels, 10.0);
+  };
+  const bool goes_lower = census.minus_four > 0 && census.minus_five > 0 &&
+                          census.minus_four + census.minus_five >= census.lone_markers / 30 &&
+                          exceeds(census.lone_markers, negligible);
+  if (goes_lower || exceeds(lone, surely_data)) {
+    if (!frame.has_unmasked_gap()) return {Negatives::data};
+    return {Negatives::unclear,
+            "a frame has negative data, and also gaps of -1 that cannot be told from it; name the "
+            "detector's model in the geometry, or cover the gaps with --mask"};
+  }
+  if (!exceeds(lone, most_bad_pixels)) return {};
+  return {Negatives::unclear,
+          fmt::format("{:.2g}% of a frame's pixels are a lone -1, too many for bad pixels and too "
+                      "few for certain data; name -1 with --dummy if they are markers, or pass "
+                      "--keep-markers if they are data",
+                      100 * lone / census.pixels)};
+}
+
+// Without widening the other sums of a large cake.
+std::span<const double> counts_of(const PatternData& sums, std::size_t frame) {
+  if (!sums.narrow) return sums.sum(frame, Sum::count).first(sums.bins->shown());
+  thread_local std::vector<double> widened;
+  widened.resize(sums.bins->shown());
+  sums.narrow->frames[frame].widen(Sum::count, 0, widened);
+  return widened;
+}
+
+}  // namespace
+
+bool may_have_negative_data(DType dtype, const MarkerRules& rules) {
+  const auto is_signed = []<class T>() { return std::is_signed_v<T>; };
+  return rules.negative == counter_markers && visit_dtype(dtype, is_signed) &&
+         visit_dtype(rules.stored_dtype.value_or(dtype), is_signed);
+}
+
+Negatives judge_negatives(const FrameView& frame, const MarkerRules& rules, const FrameView& mask) {
+  if (!may_have_negative_data(frame.dtype(), rules)) return {};
+  MarkerRules others = rules;
+  others.negative.reset();
+  const Markers stated(frame.dtype(), others);
+  return visit_dtype(frame.dtype(), [&]<class T>() {
+    if constexpr (std::is_signed_v<T>) return judge(SignedFrame<T>(frame, mask, stated));
+    return Negatives();
+  });
+}
+
+bool has_negative_data(const FrameView& frame, const MarkerRules& rules, const FrameView& mask) {
+  const Negatives negatives = judge_negatives(frame, rules, mask);
+  if (negatives.verdict == Negatives::unclear) throw_frame_error(frame, negatives.doubt);
+  return negatives.verdict == Negatives::data;
+}
+
+Markers markers_of(const FrameView& frame, MarkerRules rules, const FrameView& mask) {
+  if (has_negative_data(frame, rules, mask)) rules.negative.reset();
+  return {frame.dtype(), rules};
+}
+
+bool UsualCounts::matches(const PatternData& sums, std::size_t frame) const {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Counts> usual = counts_;
+  lock.unlock();
+  if (!usual) return false;
+  const double change =
+      std::transform_reduce(usual->bins.begin(), usual->bins.end(), counts_of(sums, frame).begin(),
+                            0.0, std::plus(), [](double a, double b) { return std::abs(a - b); });
+  return change <= usual->overloads + sums.overloads[frame] + usual->total * negligible / 4;
+}
+
+void UsualCounts::take(const PatternData& sums, std::size_t frame) {
+  const std::span<const double> bins = counts_of(sums, frame);
+  auto counts = std::make_shared<const Counts>(Counts{{bins.begin(), bins.end()},
+                                                      std::reduce(bins.begin(), bins.end()),
+                                                      static_cast<double>(sums.overloads[frame])});
+  const std::lock_guard lock(mutex_);
+  counts_ = std::move(counts);
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "xray/engine/engine.hpp"
+#include "xray/integrate/negative_data.hpp"
+#include "xray/moving/rig.hpp"
+
+namespace ringlet::xray {
+
+/// An engine with all that it refers to: for the geometry itself, or for poses in its place.
+/// Thread-safe.
+class Prepared {
+ public:
+  Prepared(Plan plan, const Corrections& corrections, const IntegratorOptions& options);
+  explicit Prepared(Rig rig);
+
+  Shape shape() const { return shape_; }
+  /// Null unless the frames bring poses.
+  const Geometry* moving_geometry() const { return rig_ ? &rig_->geometry() : nullptr; }
+
+  /// About how much host memory it holds, beside its plan and images, after summing `frames`.
+  std::size_t working_bytes(const FrameView& frames) const;
+
+  /// The batch's markers are those of `rules`. Frames that have masks of their own, or negative
+  /// data, are summed as they should be all the same. `info` may be null.
+  PatternData sum(const Batch& batch, ErrorModel errors, const MarkerRules& rules,
+                  const PixelInfo* info) const;
+
+ private:
+  PatternData sum_as_stored(const Batch& batch, ErrorModel errors) const;
+  PatternData sum_measured(const Batch& batch, ErrorModel errors, const MarkerRules& rules,
+                           const PixelInfo* info) const;
+  /// They lie in `room` unless they were in the host's memory already.
+  FrameView on_host(const Batch& batch, const PixelInfo* info, Frames& room) const;
+  const Frames& mask() const;
+
+  std::optional<PlannedEngine> planned_;
+  std::optional<Rig> rig_;
+  std::unique_ptr<Engine> moving_;
+  const Engine* engine_;
+  std::shared_ptr<const Axes> axes_;
+  Shape shape_;
+  DType real_;
+  std::optional<compute::Queue> queue_;
+  std::shared_ptr<SpareSums> spare_ = std::make_shared<SpareSums>();
+  mutable UsualCounts usual_;
+  mutable std::once_flag mask_made_;
+  mutable Frames mask_;
+};
+
+}  // namespace ringlet::xray
