@@ -110,6 +110,11 @@ void iota(const compute::Queue& queue, const AnyArray& target) {
   const Checks checks("iota", queue);
   checks.computable({"target", target});
   checks.numbers({"target", target});
+  const std::size_t bits =
+      8 * target.type().size() - (detail::is_signed_integer(target.type()) ? 1 : 0);
+  if (!detail::is_float(target.type()) && bits < 64 && target.size() > std::size_t{1} << bits) {
+    checks.refuse(fmt::format("{} cannot count to {}", target.type().name(), target.size() - 1));
+  }
   detail::elementwise(queue, {.arguments = target.type().name() + "* target",
                               .body = "target[i] = i;",
                               .name = "iota"})(queue, target);

@@ -9,25 +9,24 @@
 namespace ringlet::algo::detail {
 namespace {
 
-/// Where an array lies in a buffer that is no part of another.
-struct Region {
-  cl_mem buffer = nullptr;
-  std::size_t begin = 0;
-  std::size_t end = 0;
-
-  bool operator==(const Region&) const = default;
-};
-
 Region region_of(const AnyArray& array) {
-  using compute::detail::Access;
-  const compute::detail::Allocation* memory = Access::allocation(*Access::memory(array.buffer()));
-  if (memory == nullptr) return {};
-  const std::size_t begin = memory->origin + array.offset() * array.type().size();
-  return {memory->parent != nullptr ? memory->parent : memory->handle.get(), begin,
-          begin + array.size() * array.type().size()};
+  const std::size_t size = array.type().size();
+  return detail::region_of(*compute::detail::Access::memory(array.buffer()), array.offset() * size,
+                           array.size() * size);
 }
 
 }  // namespace
+
+Region region_of(const compute::detail::Memory& memory, std::size_t offset, std::size_t bytes) {
+  const compute::detail::Allocation* whole = compute::detail::Access::allocation(memory);
+  if (whole == nullptr) return {};
+  const std::size_t begin = whole->origin + offset;
+  return {whole->parent != nullptr ? whole->parent : whole->handle.get(), begin, begin + bytes};
+}
+
+bool Region::overlaps(const Region& other) const {
+  return buffer == other.buffer && std::max(begin, other.begin) < std::min(end, other.end);
+}
 
 Type bits_of(Type type) {
   const std::size_t size = type.size();
@@ -38,10 +37,7 @@ Type bits_of(Type type) {
 }
 
 bool overlap(const AnyArray& a, const AnyArray& b) {
-  const Region first = region_of(a);
-  const Region second = region_of(b);
-  return first.buffer == second.buffer &&
-         std::max(first.begin, second.begin) < std::min(first.end, second.end);
+  return region_of(a).overlaps(region_of(b));
 }
 
 void Checks::refuse(std::string_view cause) const {

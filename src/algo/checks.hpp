@@ -19,6 +19,18 @@ inline bool is_signed_integer(Type type) {
 /// that types share a program and doubles need no device that computes with them.
 Type bits_of(Type type);
 
+/// Where an array lies in a buffer that is no part of another.
+struct Region {
+  cl_mem buffer = nullptr;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  bool overlaps(const Region& other) const;
+  bool operator==(const Region&) const = default;
+};
+
+Region region_of(const compute::detail::Memory& memory, std::size_t offset, std::size_t bytes);
+
 bool overlap(const AnyArray& a, const AnyArray& b);
 
 /// An array, and what an error calls it.

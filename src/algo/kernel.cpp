@@ -70,7 +70,13 @@ compute::Event Kernel::enqueue(const compute::Queue& queue, const compute::Launc
                                std::span<const Argument> arguments) const {
   kernel_->check(queue, arguments);
   const auto& global = launch.global.size;
-  return kernel_->enqueue(queue, launch, arguments, {global[0] * global[1] * global[2]});
+  const std::size_t work_items = global[0] * global[1] * global[2];
+  // A work-group that is too large is a LaunchError, whatever the arrays.
+  const auto& group = launch.group.size;
+  if (group[0] * group[1] * group[2] <= max_work_group()) {
+    kernel_->check_work_items(arguments, work_items);
+  }
+  return kernel_->enqueue(queue, launch, arguments, {work_items});
 }
 
 std::size_t Kernel::max_work_group() const {

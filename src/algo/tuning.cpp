@@ -8,6 +8,8 @@
 namespace ringlet::algo::detail {
 namespace {
 
+using compute::detail::usable_local_memory;
+
 // Measured on an H100.
 
 constexpr std::size_t least_group = 16;
@@ -21,7 +23,9 @@ constexpr std::size_t most_items = 15;
 constexpr std::size_t tile_bytes = 16 << 10;
 
 bool has_groups(const compute::Device& device) {
-  return device.type != compute::DeviceType::cpu && device.max_work_group >= least_group;
+  const bool streams =
+      device.type == compute::DeviceType::cpu && !compute::detail::cuts_loops_short(device);
+  return !streams && device.max_work_group >= least_group;
 }
 
 /// The largest usual work-group whose work-items can each have so many bytes of local memory.
@@ -41,7 +45,7 @@ std::size_t odd_items(std::size_t room, std::size_t row_bytes, std::size_t most)
 }
 
 Tuning sums_in_groups(const compute::Device& device, std::size_t item_bytes) {
-  const std::size_t room = std::min(tile_bytes, device.local_memory / 3);
+  const std::size_t room = std::min(tile_bytes, usable_local_memory(device) / 3);
   const std::size_t group = group_within(device, room, item_bytes);
   return {true, group, odd_items(room, group * item_bytes, most_items), device.compute_units * 32};
 }
@@ -76,7 +80,7 @@ Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes, bool a
     return tuning;
   }
   // No loads are under way while a work-group looks back, so it should seldom have to.
-  tuning.items = odd_items(device.local_memory * 3 / 4, tuning.group_size * item_bytes, 35);
+  tuning.items = odd_items(usable_local_memory(device) * 3 / 4, tuning.group_size * item_bytes, 35);
   tuning.look_back = {.window = std::min<std::size_t>(tuning.group_size, 32), .patience = 256};
   tuning.most_chunks = device.compute_units * 4;
   return tuning;
@@ -84,18 +88,18 @@ Tuning scan_tuning(const compute::Device& device, std::size_t item_bytes, bool a
 
 Tuning histogram_tuning(const compute::Device& device) {
   if (!has_groups(device)) return on_cores(device, 1 << 15, 4);
-  return {true, group_within(device, device.local_memory, 1), 16, device.compute_units * 8};
+  return {true, group_within(device, usable_local_memory(device), 1), 16, device.compute_units * 8};
 }
 
 std::size_t most_local_bins(const compute::Device& device) {
   const std::size_t bytes = has_groups(device) ? 32 << 10 : 1 << 20;
-  return std::min(bytes, device.local_memory * 3 / 4) / 4;
+  return std::min(bytes, usable_local_memory(device) * 3 / 4) / 4;
 }
 
 Tuning sort_tuning(const compute::Device& device, std::size_t word_bytes) {
   if (!has_groups(device)) return on_cores(device, 1 << 15, 2);
   if (compute::detail::takes_ptx(device) && device.max_work_group >= 512 &&
-      device.local_memory >= 48 << 10) {
+      usable_local_memory(device) >= 48 << 10) {
     return {.in_groups = true,
             .group_size = 512,
             .items = word_bytes > 4 ? 10U : 20U,
@@ -105,7 +109,8 @@ Tuning sort_tuning(const compute::Device& device, std::size_t word_bytes) {
   // Beside its row of the tile, a work-item has 16 counters and its part of their scan.
   constexpr std::size_t digit_tables = 5 << 10;
   const std::size_t bytes_each = most_items * std::max<std::size_t>(word_bytes, 4) + 32 + 5;
-  const std::size_t room = device.local_memory - std::min(device.local_memory, digit_tables);
+  const std::size_t room =
+      usable_local_memory(device) - std::min(usable_local_memory(device), digit_tables);
   return {true, group_within(device, room, bytes_each), most_items, device.compute_units * 24};
 }
 

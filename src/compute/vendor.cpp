@@ -32,6 +32,14 @@ bool is_pocl(const Device& device) {
   return device.platform == "Portable Computing Language";
 }
 
+bool cuts_loops_short(const Device& device) {
+  return device.name.starts_with("llvmpipe");
+}
+
+std::size_t usable_local_memory(const Device& device) {
+  return device.local_memory / (device.platform == "rusticl" ? 2 : 1);
+}
+
 bool takes_ptx(const Device& device) {
   constexpr cl_device_info compute_capability_major = 0x4000;
   cl_uint major = 0;

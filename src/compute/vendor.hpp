@@ -11,6 +11,12 @@ namespace ringlet::compute::detail {
 
 bool is_pocl(const Device& device);
 
+/// Mesa's driver for processors ends a work-item's loops after 65535 rounds in all, with no error.
+bool cuts_loops_short(const Device& device);
+
+/// What a kernel's own arrays may take. Mesa's rusticl counts them twice.
+std::size_t usable_local_memory(const Device& device);
+
 /// Whether kernels may hold inline PTX for Volta or later, with warps of 32.
 bool takes_ptx(const Device& device);
 

@@ -110,6 +110,31 @@ TEST_P(Kernels, RunOverTheArraysThatTheyIndexOrACount) {
   EXPECT_EQ(down(out), (Ints{7, 7, 7}));
 }
 
+TEST_P(Kernels, StayInsideTheArraysThatTheyIndex) {
+  const auto whole = up(Ints(8, 1));
+  const auto part = whole.slice(0, 2);
+  const auto other = up(Ints(8, 2));
+  const Elementwise axpy(context, axpy_code);
+  EXPECT_TRUE(throws<ArgumentError>([&] { axpy(queue, Count{3}, part, other, 1); },
+                                    {"('y') has 2 elements", "over 3"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { axpy(queue, Count{3}, other, part, 1); }, {"('x')"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { axpy(queue, whole.slice(1, 8), whole.slice(0, 7), 1); },
+                                    {"('x') overlaps 'y'"}));
+  const Kernel launched(context, axpy_code);
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { launched(queue, {.global = 4}, part, other, 1); }, {"('y')"}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { iota(queue, Array<std::int8_t>(context, 129)); },
+                                    {"cannot count to 128"}));
+  EXPECT_EQ(down(whole), Ints(8, 1));
+
+  const Elementwise pad(context, {"int* y, const int* x, int m", "y[i] = i < m ? x[i] : 0;"});
+  EXPECT_TRUE(throws<ArgumentError>([&] { pad(queue, Count{9}, other, part, 2); }, {"('y')"}));
+  pad(queue, Count{4}, other, part, 2);
+  axpy(queue, other, other, 1);
+  axpy(queue, Count{2}, other.slice(6, 8), other, 1);
+  EXPECT_EQ(down(other), (Ints{2, 2, 0, 0, 4, 4, 6, 6}));
+}
+
 TEST_P(Kernels, RefuseArgumentListsAndBodiesThatAreWrong) {
   const auto refuses = [&](const char* arguments, std::initializer_list<std::string_view> parts) {
     return throws<ArgumentError>([&] { Elementwise(context, {arguments, ""}); }, parts);

@@ -124,5 +124,18 @@ TEST_P(Reducers, RefuseArraysWithoutAnAnswer) {
   EXPECT_TRUE(throws<ArgumentError>([&] { dot(queue, array, array.slice(0, 3)); }, {"'b' has 3"}));
 }
 
+// Its loops end after 65535 rounds, which one work-item streaming through a chunk would pass.
+TEST(Tuning, MesasDriverForProcessorsGetsWorkGroups) {
+  const compute::Device mesa{.type = compute::DeviceType::cpu,
+                             .name = "llvmpipe (LLVM 15.0.6, 256 bits)",
+                             .platform = "rusticl",
+                             .local_memory = 32 << 10,
+                             .max_work_group = 1024,
+                             .compute_units = 8};
+  EXPECT_TRUE(detail::reduce_tuning(mesa, 4, true).in_groups);
+  EXPECT_TRUE(detail::elementwise_tuning(mesa, 1024).in_groups);
+  EXPECT_LE(detail::sort_tuning(mesa, 4).tile() * 4, mesa.local_memory / 4);
+}
+
 }  // namespace
 }  // namespace ringlet::algo

@@ -129,3 +129,19 @@ def test_a_profile_counts_only_what_is_inside_it(axpy):
     assert [row.calls for row in inner.rows] == [1, 1, 1]
     assert outer.rows[0].seconds >= 0.02 and outer.rows[1].seconds > 0
     assert str(outer).splitlines()[2].split()[:3] == ["kernel", "axpy", "2"]
+
+
+def test_a_count_stays_inside_a_slice():
+    whole, sums = algo.zeros(100, "f4"), algo.zeros(100, "f4")
+    fill = algo.Elementwise("float* y, float a", "if (a > 0) y[i] = a;")
+    for call in (
+        lambda: fill(whole[:10], 1.0, count=11),
+        lambda: algo.Reducer("f4")(whole[:10], count=11),
+        lambda: algo.Scanner("f4", 100)(sums, whole[:10], count=11),
+    ):
+        with pytest.raises(ArgumentError, match="has 10 elements"):
+            call()
+    with pytest.raises(ArgumentError, match="does not fit in float32"):
+        fill(whole, 1e39)
+    fill(whole[:10], 1.0, count=10)
+    assert whole.get().sum() == 10

@@ -68,7 +68,8 @@ def _local(label: str) -> _Converter:
 
 def _number(label: str, element: Element) -> _Converter:
     plain = int if element.dtype.kind != "f" else float
-    pack = struct.Struct(element.dtype.char).pack
+    # Only in the standard size is a float's range checked.
+    pack = struct.Struct(("=" if plain is float else "") + element.dtype.char).pack
 
     def convert(given: Any) -> NativeArgument:
         if type(given) is plain and element.lanes == 1:

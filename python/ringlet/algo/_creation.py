@@ -55,8 +55,6 @@ def zeros(shape: ShapeLike, dtype: DTypeLike, *, device: DeviceLike = None) -> D
 def arange(size: int, /, *, dtype: DTypeLike = np.int64, device: DeviceLike = None) -> DeviceArray:
     """0, 1, ..., size - 1."""
     made = empty(size, dtype, device=device)
-    if made.dtype.kind != "f" and len(made) - 1 > np.iinfo(made.dtype).max:
-        raise ArgumentError(f"{made.dtype} cannot count to {size - 1}")
     _native.iota(made.device._queue, made._native)
     return made
 

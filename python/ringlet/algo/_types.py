@@ -119,10 +119,14 @@ def padded(name: str, values: ArrayLike, size: int, last: float) -> list[float]:
 
 
 def exactly(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> HostArray:
-    """Floats may be rounded. What an integer type cannot hold is refused."""
+    """Floats may be rounded. What the type cannot hold is refused."""
     given = on_host(name, values)
     if dtype.kind == "f" or np.can_cast(given.dtype, dtype):
-        return given.astype(dtype, copy=False)
+        try:
+            with np.errstate(over="raise"):
+                return given.astype(dtype, copy=False)
+        except FloatingPointError:
+            raise ArgumentError(f"{name} does not fit in {dtype}: {values!r:.80}") from None
     # A list that needs both int64 and uint64, or mixes in floats, has been rounded by now.
     if given.dtype.kind == "f" and isinstance(values, list | tuple):
         given = np.array(values, object)

@@ -48,6 +48,37 @@ bool indexes(const Tokens& tokens, std::string_view name) {
   }
 }
 
+bool assigns(const Tokens& tokens, std::string_view name) {
+  const std::array<std::string_view, 4> use{name, "[", "i", "]"};
+  for (std::size_t at = 0; at + use.size() + 2 < tokens.size(); ++at) {
+    if (!std::equal(use.begin(), use.end(), &tokens[at])) continue;
+    const char first = tokens[at + use.size()].front();
+    const char second = tokens[at + use.size() + 1].front();
+    const bool is_arithmetic = std::string_view("+-*/%&|^").find(first) != std::string_view::npos;
+    const bool is_step = (first == '+' || first == '-') && second == first;
+    if (is_step || (first == '=' && second != '=') || (is_arithmetic && second == '=')) return true;
+  }
+  return false;
+}
+
+bool limits_index(const Tokens& tokens) {
+  for (std::size_t at = 1; at + 2 < tokens.size(); ++at) {
+    if (tokens[at] != "<" && tokens[at] != ">") continue;
+    const std::string_view left = tokens[at - 1];
+    const std::string_view right = tokens[tokens[at + 1] == "=" ? at + 2 : at + 1];
+    const std::string_view other = left == "i" ? right : left;
+    if ((left == "i" || right == "i") && is_word(other) && other != "n") return true;
+  }
+  return false;
+}
+
+bool branches(const Tokens& tokens) {
+  constexpr auto words = std::to_array<std::string_view>({"if", "for", "while", "switch", "?"});
+  const auto is_logical = [](auto a, auto b) { return a == b && (a == "&" || a == "|"); };
+  return std::ranges::find_first_of(tokens, words) != tokens.end() ||
+         std::ranges::adjacent_find(tokens, is_logical) != tokens.end();
+}
+
 bool declares(const Tokens& tokens, std::string_view name, Depth depth) {
   const auto is_type = [](std::string_view token) {
     return is_word(token) && token != "return" && token != "else";

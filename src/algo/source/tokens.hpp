@@ -18,6 +18,15 @@ bool is_word(std::string_view token);
 /// Whether there is a `name[i]`.
 bool indexes(const Tokens& tokens, std::string_view name);
 
+/// Whether there is something like `name[i] = ...` or `name[i]++`.
+bool assigns(const Tokens& tokens, std::string_view name);
+
+/// Whether `i` is held against a name other than `n`, as in `i < size`.
+bool limits_index(const Tokens& tokens);
+
+/// Whether some part of the code may be passed over.
+bool branches(const Tokens& tokens);
+
 enum class Depth { outermost, any };
 
 /// Whether there is something like `uint name = ...`.

@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory_resource>
 
+#include "algo/checks.hpp"
 #include "compute/signature.hpp"
 #include "compute/state.hpp"
 #include "core/text.hpp"
@@ -60,7 +61,8 @@ UserKernel::UserKernel(const UserSource& source, const compute::Program& program
       program_(program),
       kernel_(compute::detail::kernel_called(
           program, function, step.empty() ? name_ : fmt::format("{}: {}", name_, step))),
-      counted_(source.indexed()) {
+      indexing_(source.indexing()),
+      counted_(indexing_.used) {
   const auto& compiled = compute::detail::signature_of(kernel_).parameters;
   for (const Parameter& parameter : source.parameters()) {
     const compute::detail::Parameter& found = compiled.at(parameters_.size());
@@ -68,8 +70,7 @@ UserKernel::UserKernel(const UserSource& source, const compute::Program& program
     if (parameter.is_array() != (parameters_.back().kind == ArgumentKind::buffer)) {
       refuse_argument(parameters_.size() - 1, "is a pointer, and so needs its own *");
     }
-    if (source.indexed().empty() && parameter.is_array())
-      counted_.push_back(parameters_.size() - 1);
+    if (indexing_.used.empty() && parameter.is_array()) counted_.push_back(parameters_.size() - 1);
   }
 }
 
@@ -123,6 +124,49 @@ std::size_t UserKernel::size_of(std::span<const Argument> arguments, std::size_t
   return array.size_ / std::max<std::size_t>(parameters_[place].type.bytes, 1);
 }
 
+void UserKernel::check_reach(std::span<const Argument> arguments, std::size_t count) const {
+  const auto size = [&](std::size_t place) { return size_of(arguments, place); };
+  // With a bound of its own, the code may join arrays of different lengths.
+  if (indexing_.limited &&
+      std::ranges::any_of(indexing_.used, [&](auto place) { return size(place) >= count; })) {
+    return;
+  }
+  for (const std::size_t place : indexing_.used) {
+    const bool is_left_out = size(place) == 0 && indexing_.branches;
+    if (size(place) >= count || is_left_out) continue;
+    refuse_argument(place,
+                    fmt::format("has {}, but {}[i] would run over {}; give a longer array, "
+                                "or run over fewer",
+                                counted(size(place), "element"), parameters_[place].name, count));
+  }
+}
+
+// The result would depend on the order in which the elements are taken.
+void UserKernel::check_overlap(std::span<const Argument> arguments, std::size_t count) const {
+  const auto region = [&](std::size_t place) {
+    const Argument& array = arguments[place];
+    return region_of(*Plain::memory(array.plain_), array.offset_,
+                     std::min(count, size_of(arguments, place)) * parameters_[place].type.bytes);
+  };
+  for (const std::size_t written : indexing_.assigned) {
+    const Region target = region(written);
+    for (const std::size_t place : indexing_.used) {
+      const Region other = region(place);
+      const bool in_step = other.begin == target.begin &&
+                           parameters_[place].type.bytes == parameters_[written].type.bytes;
+      if (in_step || !other.overlaps(target)) continue;
+      refuse_argument(place,
+                      fmt::format("overlaps '{}', which is written, at other indices; pass a copy",
+                                  parameters_[written].name));
+    }
+  }
+}
+
+void UserKernel::check_work_items(std::span<const Argument> arguments,
+                                  std::size_t work_items) const {
+  if (!indexing_.branches) check_reach(arguments, work_items);
+}
+
 std::size_t UserKernel::count(const compute::Queue& queue, std::optional<Count> wanted,
                               std::span<const Argument> arguments) const {
   check(queue, arguments);
@@ -131,6 +175,8 @@ std::size_t UserKernel::count(const compute::Queue& queue, std::optional<Count> 
     if (wanted->elements > std::numeric_limits<std::size_t>::max() / 4) {
       refuse(fmt::format("cannot run over {} elements", wanted->elements));
     }
+    check_reach(arguments, wanted->elements);
+    check_overlap(arguments, wanted->elements);
     return wanted->elements;
   }
   if (counted_.empty()) refuse("has no array, and so needs a count");
@@ -141,6 +187,7 @@ std::size_t UserKernel::count(const compute::Queue& queue, std::optional<Count> 
         place, fmt::format("has {} elements and '{}' has {}; if that is meant, give a count",
                            size_of(arguments, place), parameters_[counted_.front()].name, size));
   }
+  check_overlap(arguments, size);
   return size;
 }
 

@@ -40,6 +40,9 @@ class UserKernel {
   std::size_t count(const compute::Queue& queue, std::optional<Count> wanted,
                     std::span<const Argument> arguments) const;
 
+  /// For checked arguments of a launch that the caller chooses, and may have rounded up.
+  void check_work_items(std::span<const Argument> arguments, std::size_t work_items) const;
+
   /// Runs on checked arguments. `more` follow RL_PARAMETERS.
   compute::Event enqueue(const compute::Queue& queue, const compute::Launch& launch,
                          std::span<const Argument> arguments, Extent extent,
@@ -64,11 +67,14 @@ class UserKernel {
 
  private:
   std::size_t size_of(std::span<const Argument> arguments, std::size_t place) const;
+  void check_reach(std::span<const Argument> arguments, std::size_t count) const;
+  void check_overlap(std::span<const Argument> arguments, std::size_t count) const;
 
   std::string name_;
   compute::Program program_;
   compute::Kernel kernel_;
   std::vector<Expected> parameters_;
+  Indexing indexing_;
   std::vector<std::size_t> counted_;  // The arrays whose length is the count.
 };
 

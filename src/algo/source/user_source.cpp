@@ -88,8 +88,11 @@ UserSource::UserSource(const Common& common, std::initializer_list<std::string_v
   const bool has_own_index = declares(tokens, "i", Depth::any);
   for (std::size_t place = 0; place < parameters_.size() && !has_own_index; ++place) {
     const Parameter& parameter = parameters_[place];
-    if (parameter.is_array() && indexes(tokens, parameter.name)) indexed_.push_back(place);
+    if (!parameter.is_array() || !indexes(tokens, parameter.name)) continue;
+    indexing_.used.push_back(place);
+    if (assigns(tokens, parameter.name)) indexing_.assigned.push_back(place);
   }
+  indexing_.limited = limits_index(tokens);
   const auto launch_word = std::ranges::find_first_of(tokens, launch_words);
   if (launch_word != tokens.end()) launch_word_ = *launch_word;
 
@@ -99,6 +102,7 @@ UserSource::UserSource(const Common& common, std::initializer_list<std::string_v
   for (const auto& [name, value] : options_.defines) {
     for (const std::string_view word : tokens_of(value)) tokens.push_back(word);
   }
+  indexing_.branches = branches(tokens);
   words_.assign(tokens.begin(), tokens.end());
 
   text_ = fmt::format("{}{}", enable_doubles, parameter_macros(parameters_));

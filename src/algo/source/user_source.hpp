@@ -14,6 +14,14 @@
 
 namespace ringlet::algo::detail {
 
+/// What can be told of the code's uses of `name[i]`.
+struct Indexing {
+  std::vector<std::size_t> used;      ///< The places of these parameters.
+  std::vector<std::size_t> assigned;  ///< Those of them that are plainly written.
+  bool limited = false;               ///< The code has a bound of its own for `i`.
+  bool branches = false;              ///< Some uses may be passed over.
+};
+
 /// The source of one program, as it is put together.
 class UserSource {
  public:
@@ -35,8 +43,7 @@ class UserSource {
   const std::string& name() const { return name_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
 
-  /// The parameters that the code reads or writes as `name[i]`.
-  const std::vector<std::size_t>& indexed() const { return indexed_; }
+  const Indexing& indexing() const { return indexing_; }
 
   /// Whether the code, the preamble or the build options hold this word.
   bool mentions(std::string_view word) const;
@@ -72,7 +79,7 @@ class UserSource {
   std::vector<Parameter> parameters_;
   compute::BuildOptions options_;
   std::vector<std::string> macros_;
-  std::vector<std::size_t> indexed_;
+  Indexing indexing_;
   std::string launch_word_;
   std::vector<std::string> words_;
   std::string text_;
