@@ -4,6 +4,7 @@
 
 #include "algo/self_test.hpp"
 #include "commands.hpp"
+#include "compute/vector_math.hpp"
 #include "console.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
@@ -64,6 +65,13 @@ void run(const DevicesCommand& command) {
       if (!fault.empty() && failure.empty()) {
         failure = fmt::format("the {} test of {} {}", name, id_of(device), verdict);
       }
+    }
+    // No failure, since no result shows them.
+    if (list.back()["self_test"]["vector_math"] != "passed") continue;
+    const auto faults = compute::detail::vector_math_faults(compute::Queue(device));
+    list.back()["driver_faults"] = faults;
+    for (const std::string& fault : faults) {
+      if (!command.json) print(fmt::format("{:15}driver fault, worked around: {}\n", "", fault));
     }
   }
   if (command.json) {

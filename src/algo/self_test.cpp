@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "algo/tuning.hpp"
+#include "compute/vector_math.hpp"
 #include "ringlet/algo/compact.hpp"
 #include "ringlet/algo/gather.hpp"
 #include "ringlet/algo/histogram.hpp"
@@ -55,7 +56,10 @@ void check_reduce(const Queue& queue) {
   const auto array = upload(queue, values);
   compare(halves(sum(queue, array)),
           halves(std::accumulate(values.begin(), values.end(), std::uint64_t{0})));
-  compare(halves(argmax(queue, array)), halves(std::ranges::max_element(values) - values.begin()));
+  for (const Number size : {Number{64}, count}) {
+    const auto greatest = std::max_element(values.begin(), values.begin() + size);
+    compare(halves(argmax(queue, array.slice(0, size))), halves(greatest - values.begin()));
+  }
 }
 
 void check_scan(const Queue& queue) {
@@ -119,15 +123,17 @@ void check_random(const Queue& queue) {
   compare(download(queue, bits), {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8});
 }
 
-constexpr auto tests = std::to_array<compute::SelfTest>({{"elementwise", check_elementwise},
-                                                         {"reduce", check_reduce},
-                                                         {"scan", check_scan},
-                                                         {"segmented_scan", check_segmented_scan},
-                                                         {"compact", check_compact},
-                                                         {"histogram", check_histogram},
-                                                         {"sort", check_sort},
-                                                         {"gather", check_gather},
-                                                         {"random", check_random}});
+constexpr auto tests =
+    std::to_array<compute::SelfTest>({{"elementwise", check_elementwise},
+                                      {"reduce", check_reduce},
+                                      {"scan", check_scan},
+                                      {"segmented_scan", check_segmented_scan},
+                                      {"compact", check_compact},
+                                      {"histogram", check_histogram},
+                                      {"sort", check_sort},
+                                      {"gather", check_gather},
+                                      {"random", check_random},
+                                      {"vector_math", compute::detail::check_vector_math}});
 
 }  // namespace
 

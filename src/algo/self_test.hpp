@@ -6,7 +6,8 @@
 
 namespace ringlet::algo {
 
-/// Each primitive, against the standard library, for compute::self_test.
+/// Each primitive and the functions of vectors, against the standard library, for
+/// compute::self_test.
 std::span<const compute::SelfTest> self_tests();
 
 }  // namespace ringlet::algo

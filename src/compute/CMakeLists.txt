@@ -1,4 +1,5 @@
 ringlet_add_layer(compute LIBRARIES Threads::Threads)
 # Public, because the headers hand out OpenCL handles.
 target_link_libraries(ringlet_compute PUBLIC OpenCL::OpenCL)
-ringlet_embed_kernels(ringlet_compute ${CMAKE_CURRENT_SOURCE_DIR}/self_test.cl)
+ringlet_embed_kernels(ringlet_compute ${CMAKE_CURRENT_SOURCE_DIR}/self_test.cl
+  ${CMAKE_CURRENT_SOURCE_DIR}/vector_math.cl)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compute/platforms.hpp"
 #include "compute/state.hpp"
 
 namespace ringlet::compute {
@@ -15,8 +16,7 @@ Context::Context(const Device& device) : state_(std::make_shared<detail::Context
   const std::array<cl_context_properties, 3> properties{
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
   state_->device = device;
-  state_->handle = detail::create("open " + device.name, clCreateContext, properties.data(), 1U,
-                                  &device.handle, nullptr, nullptr);
+  state_->handle = detail::create_context("open " + device.name, properties.data(), device.handle);
 }
 
 Context Context::adopt(cl_context context, cl_device_id device) {

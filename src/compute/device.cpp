@@ -1,11 +1,11 @@
 #include "ringlet/compute/device.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 #include <sstream>
 #include <utility>
 
+#include "compute/platforms.hpp"
 #include "compute/state.hpp"
 #include "core/text.hpp"
 
@@ -13,31 +13,6 @@ namespace ringlet::compute {
 namespace {
 
 using detail::query;
-
-/// The handles that clGetPlatformIDs or clGetDeviceIDs lists. A driver without its hardware
-/// answers with an error, which must not hide the other drivers.
-template <class Handle, class Function, class... Arguments>
-std::vector<Handle> list_handles(Function function, Arguments... arguments) {
-  cl_uint count = 0;
-  if (function(arguments..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<Handle> handles(count);
-  if (function(arguments..., count, handles.data(), nullptr) != CL_SUCCESS) return {};
-  return handles;
-}
-
-// CUDA's loader cuts its list of drivers at the first colon, in the environment itself. Child
-// processes would then lose all drivers but one.
-std::vector<cl_platform_id> list_platforms() {
-  constexpr const char* variable = "OCL_ICD_FILENAMES";
-  const auto listed = [] {
-    const char* value = std::getenv(variable);
-    return std::string(value == nullptr ? "" : value);
-  };
-  const std::string before = listed();
-  std::vector<cl_platform_id> platforms = list_handles<cl_platform_id>(clGetPlatformIDs);
-  if (listed() != before) ::setenv(variable, before.c_str(), 1);
-  return platforms;
-}
 
 DeviceType type_of(cl_device_id handle) {
   const auto bits = query<cl_device_type>(clGetDeviceInfo, handle, CL_DEVICE_TYPE);
@@ -95,9 +70,9 @@ std::vector<Device> list_devices() {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   std::vector<Device> devices;
-  for (cl_platform_id platform : list_platforms()) {
+  for (cl_platform_id platform : detail::list_platforms()) {
     for (cl_device_id handle :
-         list_handles<cl_device_id>(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
+         detail::list_handles<cl_device_id>(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
       if (query<cl_bool>(clGetDeviceInfo, handle, CL_DEVICE_AVAILABLE) == CL_FALSE) continue;
       devices.push_back(describe(platform, handle, devices.size()));
     }

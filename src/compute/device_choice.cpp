@@ -105,7 +105,7 @@ Device select_device(std::size_t index) {
 
 std::string missing_driver_advice() {
   return fmt::format(
-      "no OpenCL device was found; drivers are looked for in {}, unless {} or {} names others; "
+      "no OpenCL device was found; drivers are looked for in {} or instead {}, and in {}; "
       "install your GPU's driver (nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd), or "
       "pocl-opencl-icd for the CPU",
       describe_vendor_folder(), describe_variable("OCL_ICD_VENDORS"),

@@ -4,6 +4,7 @@
 
 #include "compute/program_cache.hpp"
 #include "compute/program_state.hpp"
+#include "compute/vector_math.hpp"
 #include "compute/vendor.hpp"
 #include "core/text.hpp"
 
@@ -103,7 +104,9 @@ void build_through_cache(ProgramState& program, const std::string& flags,
   if (load_from_cache(program, flags, folder, key)) return;
   build_from_source(program, flags + detail::isolating_flags(device, folder));
   const detail::CacheEntry entry{key, program.signatures, binary_of(program.handle.get())};
-  if (!entry.binary.empty()) detail::store_entry(folder, entry);
+  if (entry.binary.empty()) return;
+  detail::store_entry(folder, entry);
+  detail::trim_cache(folder);
 }
 
 /// The cache could not tell when an included file has changed.
@@ -118,6 +121,8 @@ bool includes_files(std::string_view source) {
 
 Program::Program(const Context& context, std::string_view source, const BuildOptions& options)
     : state_(std::make_shared<ProgramState>(ProgramState{context, with_defines(source, options)})) {
+  state_->source.insert(
+      0, detail::vector_math_stand_ins(context.device(), state_->source + options.flags));
   const std::string flags(trim("-cl-kernel-arg-info " + options.flags));
   const std::string folder = detail::cache_folder();
   if (options.cache && !folder.empty() && !includes_files(source)) {

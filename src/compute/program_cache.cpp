@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <chrono>
@@ -15,6 +17,7 @@
 #include <limits>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "compute/vendor.hpp"
 
@@ -92,6 +95,22 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+/// The extension of an entry, a lock or a partial entry; empty for any other file.
+std::string own_extension(const fs::path& path) {
+  const std::string name = path.filename();
+  if (name.find_first_not_of("0123456789abcdef") != hash("").size()) return "";
+  const std::string rest = name.substr(hash("").size());
+  if (rest.starts_with(".program.") && rest.ends_with(".partial")) return ".partial";
+  return rest == ".program" || rest == ".lock" ? rest : "";
+}
+
+bool is_still_named(int file, const std::string& path) {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(file, &opened) == 0 && stat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
+}
+
 }  // namespace
 
 std::string cache_key(const Device& device, std::string_view source, std::string_view flags) {
@@ -151,6 +170,7 @@ std::optional<CacheEntry> load_entry(const std::string& folder, const std::strin
   std::ifstream(path, std::ios::binary).read(content.data(), static_cast<std::streamsize>(size));
   auto entry = decode(content);
   if (entry && entry->key != key) return std::nullopt;
+  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
   return entry;
 }
 
@@ -168,23 +188,62 @@ void store_entry(const std::string& folder, const CacheEntry& entry) {
   if (!file || error) fs::remove(partial, error);
 }
 
-EntryLock::EntryLock(const std::string& folder, const std::string& key) {
+// A reader keeps a file that it has opened, and one that finds none compiles. So this needs no
+// lock.
+void trim_cache(const std::string& folder, CacheLimits limits) {
+  struct Stored {
+    fs::file_time_type used;
+    std::uintmax_t bytes;
+    fs::path path;
+  };
+  const auto abandoned = fs::file_time_type::clock::now() - std::chrono::hours(1);
+  std::vector<Stored> entries;
+  std::error_code listing;
+  std::error_code error;
+  for (fs::directory_iterator file(folder, listing), end; file != end; file.increment(listing)) {
+    const std::string extension = own_extension(file->path());
+    if (extension.empty()) continue;
+    const fs::file_time_type used = file->last_write_time(error);
+    const std::uintmax_t bytes = error ? 0 : file->file_size(error);
+    if (error) continue;
+    if (extension == ".program") {
+      entries.push_back({used, bytes, file->path()});
+    } else if (used < abandoned) {
+      fs::remove(file->path(), error);
+    }
+  }
+  std::ranges::sort(entries, std::greater(), &Stored::used);
+  std::uintmax_t bytes = 0;
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    bytes += entries[k].bytes;
+    if (k > 0 && (k >= limits.entries || bytes > limits.bytes)) fs::remove(entries[k].path, error);
+  }
+}
+
+EntryLock::EntryLock(const std::string& folder, const std::string& key)
+    : path_(entry_path(folder, key).replace_extension(".lock")) {
   std::error_code ignored;
   fs::create_directories(folder, ignored);
-  const fs::path path = entry_path(folder, key).replace_extension(".lock");
-  file_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (file_ < 0) return;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
-  // Any other failure means a file system without locks, where everyone has the turn.
-  while (flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    if (std::chrono::steady_clock::now() > deadline) return;
+  while (std::chrono::steady_clock::now() < deadline) {
+    file_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (file_ < 0) return;
+    // Any other failure means a file system without locks, where everyone has the turn.
+    const bool is_locked = flock(file_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    // The last holder may have removed the file since it was opened.
+    if (is_locked && is_still_named(file_, path_)) {
+      futimens(file_, nullptr);
+      return;
+    }
+    close(std::exchange(file_, -1));
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  held_ = true;
 }
 
 EntryLock::~EntryLock() {
-  if (file_ >= 0) close(file_);
+  if (!held()) return;
+  unlink(path_.c_str());
+  close(file_);
 }
 
 // PoCL makes a binary by reading the program's folder in its own cache, and crashes if another

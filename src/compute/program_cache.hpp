@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,11 +31,21 @@ std::string encode(const CacheEntry& entry);
 /// Nothing if `file` is damaged or of another version.
 std::optional<CacheEntry> decode(std::string_view file);
 
+/// Marks the entry as used, by its file's time of change.
 std::optional<CacheEntry> load_entry(const std::string& folder, const std::string& key);
 
 /// Replaces the entry's file in one step, so that other processes see all of it or none. A folder
 /// that cannot be written only costs the next run a compilation, and is no error.
 void store_entry(const std::string& folder, const CacheEntry& entry);
+
+struct CacheLimits {
+  std::size_t entries = 2048;
+  std::uintmax_t bytes = std::uintmax_t{256} << 20;
+};
+
+/// Removes the entries that are over the limits, the least recently used first, and what killed
+/// processes have left. It spares the latest entry, and every file that is not the cache's.
+void trim_cache(const std::string& folder, CacheLimits limits = {});
 
 /// The turn to build one entry, among all threads and processes that share the folder. It ends
 /// with this object, or with its process.
@@ -47,11 +58,11 @@ class EntryLock {
   EntryLock& operator=(const EntryLock&) = delete;
 
   /// False if the folder cannot be written, or if the wait ran out.
-  bool held() const { return held_; }
+  bool held() const { return file_ >= 0; }
 
  private:
+  std::string path_;
   int file_ = -1;
-  bool held_ = false;
 };
 
 /// Compiler flags that keep the driver's own files for this folder's entries apart from others.

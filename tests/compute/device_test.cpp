@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include "compute/device_choice.hpp"
 #include "compute/process.hpp"
 #include "compute/self_test.hpp"
@@ -88,6 +90,36 @@ TEST_P(Devices, MeetTheMinimaOfTheStandard) {
 TEST_P(Devices, AreFoundByNumberAndType) {
   EXPECT_EQ(select_device(device.index).handle, device.handle);
   EXPECT_EQ(select_device(device.type).type, device.type);
+}
+
+/// The library that holds the functions of a device's driver.
+std::string driver_file(const Device& device) {
+  const auto* functions = *reinterpret_cast<void* const* const*>(device.handle);
+  Dl_info library{};
+  return dladdr(functions[1], &library) != 0 ? library.dli_fname : "";
+}
+
+TEST(Drivers, AreFoundThroughTheirFileNamesAlone) {
+  if (!testing::is_child()) {
+    const std::vector<Device> devices = list_devices();
+    ASSERT_FALSE(devices.empty());
+    std::string names = "absent.so::libm.so.6";
+    for (const Device& device : devices)
+      names += ":" + driver_file(device) + ":" + driver_file(device);
+    const testing::ScopedVariable files("OCL_ICD_FILENAMES", names);
+    const std::string expected = std::to_string(devices.size()) + names;
+    EXPECT_TRUE(testing::succeeds(testing::start_child(expected)));
+    const testing::ScratchFolder empty;
+    const testing::ScopedVariable vendors("OCL_ICD_VENDORS", empty.path());
+    EXPECT_TRUE(testing::succeeds(testing::start_child(expected)));
+    return;
+  }
+  const std::vector<Device> devices = list_devices();
+  EXPECT_EQ(std::to_string(devices.size()) + std::getenv("OCL_ICD_FILENAMES"),
+            std::getenv("RINGLET_TEST_CHILD"));
+  for (const Device& device : devices) {
+    for (const SelfTestResult& result : self_test(device)) EXPECT_EQ(result.failure, "");
+  }
 }
 
 TEST_P(Devices, PassTheSelfTest) {

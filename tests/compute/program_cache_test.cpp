@@ -50,6 +50,35 @@ TEST(CacheFolder, FollowsTheEnvironment) {
   EXPECT_EQ(detail::cache_folder(), "/kernels");
 }
 
+TEST(CacheFolder, LosesTheLeastRecentlyUsedEntriesAndNoOtherFile) {
+  namespace fs = std::filesystem;
+  const testing::ScratchFolder folder;
+  const auto pass_a_day = [&] {
+    for (const auto& file : fs::directory_iterator(folder.path())) {
+      fs::last_write_time(file, file.last_write_time() - std::chrono::hours(24));
+    }
+  };
+  const std::string foreign = folder.write("my.program", "");
+  const std::string abandoned = folder.write("0123456789abcdef.program.12ab.partial", "");
+  for (const char* key : {"a", "b", "c", "d"}) {
+    detail::store_entry(folder.path(), {key, {}, std::string(1000, 'x')});
+    pass_a_day();
+  }
+  const std::string in_use = folder.write("0123456789abcdef.lock", "");
+  const auto has = [&](const char* key) {
+    return detail::load_entry(folder.path(), key).has_value();
+  };
+  EXPECT_TRUE(has("a"));
+  detail::trim_cache(folder.path(), {.entries = 3});
+  EXPECT_FALSE(has("b"));
+  EXPECT_TRUE(has("c"));
+  detail::trim_cache(folder.path(), {.bytes = 2500});
+  EXPECT_FALSE(has("d"));
+  EXPECT_TRUE(has("a") && has("c"));
+  EXPECT_TRUE(fs::exists(foreign) && fs::exists(in_use));
+  EXPECT_FALSE(fs::exists(abandoned));
+}
+
 constexpr std::string_view source = "__kernel void answer(__global int* out) { *out = VALUE; }";
 
 class Cache : public testing::DeviceTest {
@@ -65,9 +94,7 @@ class Cache : public testing::DeviceTest {
   }
 
   std::vector<std::filesystem::path> files() const {
-    std::vector<std::filesystem::path> paths{std::filesystem::directory_iterator(cache.path()), {}};
-    std::erase_if(paths, [](const auto& path) { return path.extension() == ".lock"; });
-    return paths;
+    return {std::filesystem::directory_iterator(cache.path()), {}};
   }
 };
 ON_EVERY_DEVICE(Cache);
@@ -90,6 +117,14 @@ TEST_P(Cache, IsKeyedOnDeviceAndDriver) {
     EXPECT_FALSE(Program(Context(device), source, {.defines = {{"VALUE", "1"}}}).from_cache());
   }
   EXPECT_EQ(files().size(), 3);
+}
+
+TEST_P(Cache, StaysWithinItsLimit) {
+  const std::size_t most = detail::CacheLimits().entries;
+  for (std::size_t k = 0; k < most; ++k) detail::store_entry(cache.path(), {std::to_string(k)});
+  EXPECT_FALSE(run(1));
+  EXPECT_EQ(files().size(), most);
+  EXPECT_TRUE(run(1));
 }
 
 TEST_P(Cache, ReplacesADamagedEntry) {

@@ -61,6 +61,16 @@ assert numpy.array_equal((theirs + theirs).get(), frame + frame)
 numpy.testing.assert_allclose(on_device, ai.integrate1d(frame, 100, device="cpu")[1], rtol=1e-4)
 """
 
+ON_A_GRID = """
+import subprocess
+from ringlet import grid
+data = grid.DataHandling(100)
+u = data.add_array("u")
+data.assign(u, 2.0)
+assert data.sum(u) == 200
+subprocess.run(["printenv", "OCL_ICD_FILENAMES"])
+"""
+
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory: pytest.TempPathFactory) -> Path:
@@ -111,9 +121,17 @@ def test_the_extension_exports_only_its_entry_point(alone: Environment) -> None:
 
 def test_the_main_job_needs_no_opencl_driver(alone: Environment, tmp_path: Path) -> None:
     (tmp_path / "vendors").mkdir()
-    no_driver = {"OCL_ICD_VENDORS": str(tmp_path / "vendors")}
+    no_driver = {"OCL_ICD_VENDORS": str(tmp_path / "vendors"), "OCL_ICD_FILENAMES": ""}
     alone.check_main_job(**no_driver)
     assert "no OpenCL device" in alone.python(WITHOUT_A_DRIVER, **no_driver)
+
+
+def test_a_driver_may_be_announced_by_its_file_alone(alone: Environment, tmp_path: Path) -> None:
+    (tmp_path / "vendors").mkdir()
+    names = "absent.so:libpocl.so.2"
+    announced = {"OCL_ICD_VENDORS": str(tmp_path / "vendors"), "OCL_ICD_FILENAMES": names}
+    assert "Portable Computing Language" in alone.ringlet("devices", **announced)
+    assert alone.python(ON_A_GRID, **announced).strip() == names
 
 
 def test_opengl_comes_from_the_system_and_only_for_drawing(alone: Environment) -> None:

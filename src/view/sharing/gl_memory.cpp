@@ -8,7 +8,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "compute/driver.hpp"
+#include "compute/platforms.hpp"
 #include "ringlet/view/error.hpp"
 #include "view/gl/buffer.hpp"
 
@@ -67,9 +67,9 @@ compute::Context open_sharing_context(const compute::Device& device, const GlCon
       driving != nullptr && driving != device.handle) {
     throw GraphicsError("the device does not drive this OpenGL context");
   }
-  const auto context =
-      create(fmt::format("share with this {} context", api_name(gl.native())), clCreateContext,
-             properties.data(), 1U, &device.handle, nullptr, nullptr);
+  const auto context = compute::detail::create_context(
+      fmt::format("share with this {} context", api_name(gl.native())), properties.data(),
+      device.handle);
   return compute::Context::adopt(context.get(), device.handle);
 }
 
