@@ -193,6 +193,22 @@ def test_flags_win_even_over_keys_that_are_wrong() -> None:
         ({"poni": GEOMETRY | {"poni2": None}}, '"poni.poni2"'),
         ({"poni": GEOMETRY | {"wavelength": None}, "unit": "d_A"}, "wavelength"),
         ({"poni": GEOMETRY | {"detector_config": DETECTOR | {"tilt": 1}}}, '"tilt"'),
+        ({"dark_curent": "dark.npy"}, 'write "dark_current"'),
+        ({"correctSolidAngle": False}, 'write "correct_solid_angle"'),
+        ({"mask": "mask.npy"}, 'use "mask_file"'),
+        ({"poni": GEOMETRY | {"rot_1": 0.3}}, 'write "rot1"'),
+        ({"poni": GEOMETRY | {"mask_file": "mask.npy"}}, "move it out of"),
+        ({"poni": GEOMETRY | {"distance": 0.2}}, "keep one"),
+        ({"dist": 0.2}, '"poni.dist" is 0.1'),
+        ({"val_dummy": -7, "dummy": -8}, "keep one"),
+        ({"radial_range": [2, 9], "radial_range_min": 2, "radial_range_max": 8}, "keep one"),
+        ({"polarization_description": [0.9, 0], "polarization_factor": 0.5}, "keep one"),
+        ({"correct_solid_angle": True, "do_solid_angle": False}, "keep one"),
+        ({"error_model": "azimuthal", "do_poisson": True}, "keep one"),
+        ({"do_dark": True}, "names no file"),
+        ({"polarization_description": [0, 99]}, "radians"),
+        ({"azimuth_range": [-3.14, 3.14]}, "degrees"),
+        ({"mask_file": "silx:stack.npy?slice=0,5"}, "one whole frame"),
     ],
     ids=str,
 )
@@ -206,6 +222,54 @@ def test_keys_without_effect_are_noted() -> None:
     save(PLAIN | {"method": "csr_ocl_0,1", "nbpt_radial": 5, "poni": GEOMETRY | {"rot4": 1}})
     notes = run("integrate raw/a.edf -j c.json -q").stderr
     assert all(word in notes for word in ('"nbpt_radial"', '"poni.rot4"', "opencl_device"))
+
+
+def test_foreign_keys_and_repeats_that_agree_pass() -> None:
+    keys: Config = {"#mask_file": "mask.npy", "task": 1, "energy": 12.4, "dist": "0.10"}
+    keys |= {"polarization_description": [0.9, 0], "polarization_factor": 0.9}
+    text = json.dumps(PLAIN | keys)[:-1] + ', "nbpt_rad": 20, "comment": "a", "comment": "b"}'
+    Path("c.json").write_text(text)
+    expected = pattern("raw/a.edf", PLAIN_FLAGS, "--polarization 0.9")
+    assert_array_equal(pattern("raw/a.edf -j c.json"), expected)
+
+
+@pytest.mark.parametrize("key", ["nbpt_rad", "rot1", "pixel1"])
+def test_a_key_with_two_values_is_refused(key: str) -> None:
+    Path("c.json").write_text(json.dumps(PLAIN).replace(f'"{key}"', f'"{key}": 3, "{key}"'))
+    assert f'"{key}" is both 3 and' in refused(1, "integrate raw/a.edf -j c.json")
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "fabio://{here}/{name}.npy",
+        "fabio:{name}s.npy?slice=1",
+        "silx:{name}s.npy?path=/data&slice=-2",
+        "silx://{here}/all.h5?path=/one%20{name}",
+        "silx:all.h5::/one {name}",
+        "silx://{here}/all.h5?path=/{name}s&slice=1,:,:",
+    ],
+)
+def test_addresses_of_silx_name_images(address: str) -> None:
+    keys: Config = {}
+    for key, name in {"mask_file": "mask", "dark_current": "dark", "flat_field": "flat"}.items():
+        image = np.load(f"{name}.npy")
+        stack = np.stack([image.T, image, image[::-1]])
+        np.save(f"{name}s", stack)
+        with h5py.File("all.h5", "a") as file:
+            file[f"one {name}"], file[f"{name}s"] = image, stack
+        keys[key] = address.format(here=Path.cwd(), name=name)
+    save(PLAIN | keys)
+    expected = pattern("raw/a.edf", PLAIN_FLAGS, "--mask mask.npy --dark dark.npy --flat flat.npy")
+    assert_array_equal(pattern("raw/a.edf -j c.json"), expected)
+
+
+def test_an_address_names_a_frame_that_is_there_and_an_input() -> None:
+    save(PLAIN | {"dark_current": "fabio:stack.npy?slice=2"})
+    assert "no frame 2" in refused(1, "integrate raw/a.edf -j c.json")
+    save(PLAIN | {"dark_current": "fabio:stack.npy?slice=1"})
+    words = "integrate raw/a.edf -j c.json --overwrite --profile-log stack.npy"
+    assert "also an input" in refused(1, words)
 
 
 def test_files_that_are_no_configuration() -> None:

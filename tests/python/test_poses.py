@@ -201,6 +201,16 @@ def test_resuming_refuses_other_poses():
         ("distance\n" + "150\n" * 6, "name its unit, as in distance_mm"),
         ("poni1\n" + "11.3\n" * 6, "name its unit, as in poni1_mm"),
         ("wavelength\n" + "1.54\n" * 6, "is not in metres"),
+        ("rot2\n0\n1\n2\n3\n4\n5\n", "name it rot2_deg or rot2_rad"),
+        ("rot3\n" + "0\n0.5\n1\n" * 2, "name it rot3_deg or rot3_rad"),
+        ("rot1\n" + "0.003\n1.102\n2.198\n" * 2, "name it rot1_deg or rot1_rad"),
+        ("distance\n" + "4\n4.5\n" * 3, "name its unit"),
+        ("poni1\n" + "0.93\n1.03\n" * 3, "name its unit"),
+        ("energy_eV\n" + "12.4\n" * 6, "is far from the geometry's"),
+        ("dist,rot_2_deg\n" + "0.1,5\n" * 6, "'rot_2_deg' is no part of a pose; name it rot2"),
+        ("Wavelenght (A)\n" + "1\n" * 6, "name it wavelength"),
+        ("dist,enrgy\n" + "0.1,12\n" * 6, "name it energy"),
+        ("energy,2theta (deg)\n" + "12,0\n12,10\n" * 3, "name it rot2 or rot1"),
         ("dist_inch\n" + "4\n" * 6, "no known unit"),
         ("energy,wavelength_A\n" + "12,1\n" * 6, "gives the wavelength a second time"),
     ],
@@ -221,6 +231,20 @@ def test_a_table_from_a_spreadsheet_gives_the_same(ai, caplog):
     )
     assert_allclose(ai.integrate1d(FRAMES, 30, poses="b.csv").intensity, right.intensity, 1e-6)
     assert "passed over: Point" in caplog.text
+
+
+@pytest.mark.parametrize("angles", [np.arange(6) / 10, np.radians(np.arange(6) * 25)], ids=str)
+def test_plausible_radians_and_foreign_columns_pass(ai, angles):
+    foreign = dict.fromkeys(["tth", "roi2", "point1", "disp", "time", "theta"], np.arange(6))
+    save_table("b.csv", {"rot2": angles} | foreign)
+    right = ai.integrate1d(FRAMES, 30, poses={"rot2_deg": np.degrees(angles)})
+    assert_allclose(ai.integrate1d(FRAMES, 30, poses="b.csv").intensity, right.intensity, 1e-6)
+
+
+def test_a_program_s_angles_are_radians(ai):
+    found = ai.integrate1d(FRAMES, 30, poses={"rot3": np.arange(6)})
+    right = ai.integrate1d(FRAMES, 30, poses={"rot3_rad": np.arange(6)})
+    assert_array_equal(found.intensity, right.intensity)
 
 
 def test_wrong_calls_are_refused(ai):
@@ -255,4 +279,7 @@ def test_notes_tell_of_empty_frames_a_fixed_attenuation_and_a_range_from_the_bea
     assert f"in {6 - reached} frames no pixel lies" in notes(radial_range=(35, 40))
     assert "d_A is infinite at the beam" in notes(unit="d_A")
     ai.detector.sensor = ringlet.detectors.SensorConfig("Si", 450e-6, mu=4000)
-    assert "stays 4000 per metre" in notes(sensor_efficiency=True)
+    with pytest.raises(ringlet.ArgumentError, match="cannot hold from 12 to 13 keV"):
+        notes(sensor_efficiency=True)
+    edge = dict(poses={"energy": np.linspace(12, 12.05, 6)}, sensor_efficiency=True)
+    assert "stays 4000 per metre" in ai.integrate_files("a.npy", 30, **edge).report.notes[0]

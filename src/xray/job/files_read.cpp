@@ -7,6 +7,7 @@
 
 #include "io/frame_reader.hpp"
 #include "xray/geometry/layout.hpp"
+#include "xray/job/image_file.hpp"
 #include "xray/job/monitors.hpp"
 
 namespace ringlet::xray {
@@ -46,7 +47,7 @@ std::vector<std::string> files_read(const Part& part) {
                              io::expand_inputs(options.flats),
                              {options.absorption}}) {
     for (const std::string& name : images) {
-      if (!name.empty()) add_frame_file(io::FrameFile(name), files);
+      if (!name.empty()) add_frame_file(ImageFile(name).file, files);
     }
   }
   return files;

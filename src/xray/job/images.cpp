@@ -7,33 +7,33 @@
 #include <functional>
 
 #include "core/parallel.hpp"
-#include "ringlet/io/frame_file.hpp"
 #include "xray/integrate/measured_values.hpp"
+#include "xray/job/image_file.hpp"
 
 namespace ringlet::xray {
 namespace {
 
-io::FrameFile open_image(std::string_view what, const std::string& name, Shape shape) {
-  io::FrameFile file(name);
-  if (file.info().shape == shape) return file;
+ImageFile open_image(std::string_view what, const std::string& name, Shape shape) {
+  ImageFile image(name);
+  const io::FrameFile& file = image.file;
+  if (file.info().shape == shape) return image;
   throw FileError(name, fmt::format("this {} is {} pixels, but the frames are {}; use one made for "
                                     "these frames",
                                     what, to_string(file.info().shape), to_string(shape)));
 }
 
-io::FrameFile open_single_image(std::string_view what, const std::string& name, Shape shape) {
-  io::FrameFile file = open_image(what, name, shape);
-  if (file.info().frames == 1) return file;
-  throw FileError(
-      name, fmt::format("holds {} frames, but the {} must be one image", file.info().frames, what));
+ImageFile open_single_image(std::string_view what, const std::string& name, Shape shape) {
+  ImageFile image = open_image(what, name, shape);
+  if (image.frames == 1) return image;
+  throw FileError(name,
+                  fmt::format("holds {} frames, but the {} must be one image", image.frames, what));
 }
 
-void add_file(const io::FrameFile& file, const MarkerChoice& markers, const Geometry& geometry,
+void add_file(const ImageFile& image, const MarkerChoice& markers, const Geometry& geometry,
               std::span<double> sums) {
-  const std::size_t frames = file.info().frames;
   const std::size_t batch = std::min<std::size_t>(thread_count(), 8);
-  for (std::size_t first = 0; first < frames; first += batch) {
-    const Frames read = file.read(first, std::min(batch, frames - first));
+  for (std::size_t first = 0; first < image.frames; first += batch) {
+    const Frames read = image.file.read(image.first + first, std::min(batch, image.frames - first));
     const MarkerRules rules(markers, &geometry, read.view().info());
     for (std::size_t k = 0; k < read.count(); ++k) {
       const Frames values = measured_values(read.view().slice(k), rules, DType::float64);
@@ -45,7 +45,8 @@ void add_file(const io::FrameFile& file, const MarkerChoice& markers, const Geom
 }  // namespace
 
 Frames read_image(std::string_view what, const std::string& name, Shape shape) {
-  return open_single_image(what, name, shape).read();
+  const ImageFile image = open_single_image(what, name, shape);
+  return image.file.read(image.first, 1);
 }
 
 Frames read_correction(std::string_view what, const std::string& name, const Geometry& geometry,
@@ -62,9 +63,9 @@ Frames average_images(std::string_view what, const std::vector<std::string>& inp
   std::ranges::fill(sums, 0);
   std::size_t frames = 0;
   for (const std::string& name : io::expand_inputs(inputs)) {
-    const io::FrameFile file = open_image(what, name, mean.shape());
-    add_file(file, markers, geometry, sums);
-    frames += file.info().frames;
+    const ImageFile image = open_image(what, name, mean.shape());
+    add_file(image, markers, geometry, sums);
+    frames += image.frames;
   }
   for (double& sum : sums) sum /= static_cast<double>(frames);
   const bool divides = what != "dark";

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/spelling.hpp"
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/job/inputs.hpp"
@@ -63,6 +64,83 @@ const PoseQuantity* quantity_named(std::string_view name) {
   const std::string word = lower_case(name.substr(0, name.find_first_of(round_a_unit)));
   const auto found = std::ranges::find(pose_quantities, word, &PoseQuantity::name);
   return found == pose_quantities.end() ? nullptr : &*found;
+}
+
+// What beamlines call the quantities, and what they are here.
+constexpr auto other_column_names =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"2theta", "rot2"},
+                                                                  {"two_theta", "rot2"},
+                                                                  {"2θ", "rot2"},
+                                                                  {"2th", "rot2"},
+                                                                  {"tth", "rot2"},
+                                                                  {"rotation1", "rot1"},
+                                                                  {"rotation2", "rot2"},
+                                                                  {"rotation3", "rot3"},
+                                                                  {"sdd", "distance"},
+                                                                  {"det_dist", "distance"},
+                                                                  {"detector_distance", "distance"},
+                                                                  {"lambda", "wavelength"},
+                                                                  {"photon_energy", "energy"}});
+
+// One slip from "dist" or two from "distance", but words of their own.
+constexpr auto ordinary_words =
+    std::to_array<std::string_view>({"list", "disp", "disk", "disc", "hist", "instance"});
+
+/// `stem`, alone and with each unit of the measure.
+std::vector<std::string> with_units(std::string_view stem, Measure measure) {
+  std::vector<std::string> names{std::string(stem)};
+  for (const PoseUnit& unit : pose_units) {
+    if (unit.measure == measure) names.push_back(fmt::format("{}{}", stem, unit.name));
+  }
+  return names;
+}
+
+const PoseQuantity* quantity_misspelt(std::string_view name) {
+  const std::string word = lower_case(name.substr(0, name.find_first_of(round_a_unit)));
+  if (std::ranges::count(ordinary_words, word) > 0) return nullptr;
+  for (const PoseQuantity& quantity : pose_quantities) {
+    const std::vector<std::string> names = with_units(quantity.name, quantity.measure);
+    if (near_miss(name, std::vector<std::string_view>(names.begin(), names.end())))
+      return &quantity;
+  }
+  return nullptr;
+}
+
+const PoseQuantity* quantity_called(std::string_view name) {
+  const auto plain = [](std::string_view text) {
+    std::string letters = lower_case(text);
+    std::erase_if(letters, [](char letter) {
+      return letter == '-' || round_a_unit.find(letter) != std::string_view::npos;
+    });
+    return letters;
+  };
+  const std::string given = plain(name);
+  for (const auto& [other, own] : other_column_names) {
+    const PoseQuantity* quantity = quantity_named(own);
+    for (const std::string& known : with_units(other, quantity->measure)) {
+      if (plain(known) == given) return quantity;
+    }
+  }
+  return nullptr;
+}
+
+bool varies(const std::vector<double>& values) {
+  return std::ranges::adjacent_find(values, std::not_equal_to()) != values.end();
+}
+
+// Whether rotations without a unit, of less than a turn, are more likely to be degrees.
+bool look_like_degrees(const std::vector<double>& angles, double own, bool tilts) {
+  constexpr double degree = std::numbers::pi / 180;
+  const auto all_multiples = [&](double step, double origin) {
+    return std::ranges::all_of(angles, [&](double angle) {
+      return std::abs(std::remainder(angle - origin, step)) < 2e-5;
+    });
+  };
+  const auto [least, most] = std::ranges::minmax(angles);
+  const double farthest = std::max(most - own, own - least);
+  if (all_multiples(degree / 2, 0) || all_multiples(degree / 2, own)) return false;
+  // Nobody steps by quarters of a radian, and few detectors tilt until they face backwards.
+  return (farthest > 0.9 && all_multiples(0.25, 0)) || (tilts && farthest > 90 * degree);
 }
 
 double scale_of(const PoseQuantity& quantity, std::string_view name) {
@@ -124,9 +202,31 @@ PoseTable::PoseTable(const io::Table& table) : rows_(table.rows), ignored_(table
     columns_[quantity->index] = std::move(values);
     lacks_unit_[quantity->index] = column.name.size() == quantity->name.size();
   }
+  refuse_lost_columns(table);
   if (std::ranges::all_of(columns_, &std::vector<double>::empty)) {
     throw ArgumentError(
         "poses need a column named distance, poni1, poni2, rot1, rot2, rot3, wavelength or energy");
+  }
+}
+
+void PoseTable::refuse_lost_columns(const io::Table& table) const {
+  const auto refuse = [](const std::string& name, const PoseQuantity& meant,
+                         std::string_view or_else) {
+    throw ArgumentError(
+        fmt::format("'{}' is no part of a pose; name it {}{}, with its unit, or remove it if it "
+                    "means something else",
+                    printable(name), meant.name, or_else));
+  };
+  for (const std::string& name : ignored_) {
+    if (const PoseQuantity* meant = quantity_misspelt(name)) refuse(name, *meant, "");
+  }
+  for (const io::TableColumn& column : table.columns) {
+    const PoseQuantity* meant = quantity_called(column.name);
+    if (meant == nullptr || !varies(column.values) || !columns_[meant->index].empty()) continue;
+    // An arm turns about either axis.
+    const bool is_arm = meant->name == "rot2" && !lower_case(column.name).starts_with("rot");
+    if (!is_arm || columns_[meant->index - 1].empty())
+      refuse(column.name, *meant, is_arm ? " or rot1" : "");
   }
 }
 
@@ -134,23 +234,63 @@ PoseTable PoseTable::read(const std::string& path) {
   if (file_of(path) != path)
     throw FileError(path, "poses are not read from HDF5; save them as CSV or .npz");
   try {
-    return PoseTable(io::read_table(path, quantity_named));
+    PoseTable table(io::read_table(path, [](std::string_view name) {
+      return quantity_named(name) != nullptr || quantity_misspelt(name) != nullptr;
+    }));
+    table.is_from_file_ = true;
+    return table;
   } catch (const ArgumentError& error) {
     throw FileError(path, error.what());
   }
 }
 
 void PoseTable::require_metres(const Geometry& geometry) const {
-  // No stage moves so far, but millimetres that are taken for metres do.
   const std::array<double, 3> own{geometry.distance, geometry.poni1, geometry.poni2};
   for (std::size_t k = 0; k < own.size(); ++k) {
+    const std::vector<double>& values = columns_[k];
+    if (!lacks_unit_[k] || values.empty()) continue;
+    // No stage moves so far, but millimetres that are taken for metres do.
     const double reach = k == 0 ? 100 * geometry.distance : 2;
-    const auto far = std::ranges::find_if(
-        columns_[k], [&](double value) { return std::abs(value - own[k]) > reach; });
-    if (!lacks_unit_[k] || far == columns_[k].end()) continue;
+    const auto is_far = [&](double value) { return std::abs(value - own[k]) > reach; };
+    // As centimetres, all would lie near the geometry's.
+    const auto is_in_cm = [&](double value) {
+      return value / own[k] > 20 && (k == 0 || (std::abs(value) > 0.2 && value / own[k] < 200));
+    };
+    auto far = std::ranges::find_if(values, is_far);
+    if (std::ranges::all_of(values, is_in_cm)) far = values.begin();
+    if (far == values.end()) continue;
     throw ArgumentError(fmt::format(
         "a {0} of {1} is far from the geometry's {2} m; name its unit, as in {0}_mm or {0}_m",
         pose_names[k], *far, own[k]));
+  }
+}
+
+// A program's arrays are in radians, but a file may have been typed.
+void PoseTable::require_radians(const Geometry& geometry) const {
+  const PoseValues own = values_of(pose_of(geometry));
+  for (const PoseQuantity& quantity : pose_quantities) {
+    const std::size_t k = quantity.index;
+    if (!is_from_file_ || quantity.measure != Measure::angle || !lacks_unit_[k] ||
+        !look_like_degrees(columns_[k], own[k], quantity.name != "rot3")) {
+      continue;
+    }
+    const auto [least, most] = std::ranges::minmax(columns_[k]);
+    throw ArgumentError(fmt::format(
+        "{0} runs from {1} to {2}, which may be degrees or radians; name it {0}_deg or {0}_rad",
+        quantity.name, least, most));
+  }
+}
+
+// No beamline spans so much, but eV and keV differ by more.
+void PoseTable::require_near_wavelength(const Geometry& geometry) const {
+  if (!geometry.wavelength) return;
+  for (const double wavelength : columns_.back()) {
+    const double ratio = wavelength / *geometry.wavelength;
+    if (ratio < 100 && ratio > 0.01) continue;
+    throw ArgumentError(fmt::format(
+        "an energy of {:.6g} keV is far from the geometry's {:.6g} keV; name the column's true "
+        "unit, as in energy_eV or wavelength_A",
+        kev_metre / wavelength, kev_metre / *geometry.wavelength));
   }
 }
 
@@ -163,12 +303,18 @@ std::vector<std::string> PoseTable::notes(const Geometry& geometry, bool sensor_
   }
   const std::vector<double>& wavelengths = columns_.back();
   const double mu = geometry.detector.sensor.mu;
-  if (mu > 0 && (sensor_efficiency || geometry.parallax) &&
-      std::ranges::adjacent_find(wavelengths, std::not_equal_to()) != wavelengths.end()) {
+  if (mu > 0 && (sensor_efficiency || geometry.parallax) && varies(wavelengths)) {
+    constexpr std::string_view way_out = "give the sensor a material and no mu";
+    const auto [shortest, longest] = std::ranges::minmax(wavelengths);
+    if (longest > 1.01 * shortest) {
+      throw ArgumentError(
+          fmt::format("one mu of {:.6g} per metre cannot hold from {:.6g} to {:.6g} keV; {}", mu,
+                      kev_metre / longest, kev_metre / shortest, way_out));
+    }
     notes.push_back(
         fmt::format("the sensor's attenuation stays {:.6g} per metre at all wavelengths; "
-                    "to have it follow them, give the sensor a material and no mu",
-                    mu));
+                    "to have it follow them, {}",
+                    mu, way_out));
   }
   return notes;
 }
@@ -181,6 +327,7 @@ std::vector<Pose> PoseTable::poses(const Geometry& geometry, std::size_t frames)
                     rows_, frames));
   }
   require_metres(geometry);
+  require_radians(geometry);
   std::vector<Pose> poses;
   poses.reserve(rows_);
   PoseValues values = values_of(pose_of(geometry));
@@ -191,6 +338,7 @@ std::vector<Pose> PoseTable::poses(const Geometry& geometry, std::size_t frames)
     poses.push_back(pose_from(values));
   }
   validate(geometry, poses);
+  require_near_wavelength(geometry);
   return poses;
 }
 

@@ -13,7 +13,8 @@ namespace ringlet::xray {
 class PoseTable {
  public:
   /// Columns have names such as "rot2", "distance_mm" or "Energy (keV)". Throws ArgumentError if
-  /// none has, and for an unknown unit, a repeated quantity or a value that is not finite.
+  /// none has, and for a misspelt name, an unknown unit, a repeated quantity or a value that is not
+  /// finite.
   explicit PoseTable(const io::Table& table);
 
   /// Throws FileError.
@@ -28,16 +29,21 @@ class PoseTable {
   /// for each frame, and each is valid.
   std::vector<Pose> poses(const Geometry& geometry, std::size_t frames) const;
 
-  /// What the user should know of it with this geometry, a line each.
+  /// What the user should know of it with this geometry, a line each. Throws ArgumentError if the
+  /// sensor's one mu cannot hold at its wavelengths.
   std::vector<std::string> notes(const Geometry& geometry, bool sensor_efficiency) const;
 
  private:
+  void refuse_lost_columns(const io::Table& table) const;
   void require_metres(const Geometry& geometry) const;
+  void require_radians(const Geometry& geometry) const;
+  void require_near_wavelength(const Geometry& geometry) const;
 
   std::size_t rows_;
   std::array<std::vector<double>, pose_names.size()> columns_;
   std::array<bool, pose_names.size()> lacks_unit_{};
   std::vector<std::string> ignored_;
+  bool is_from_file_ = false;
 };
 
 }  // namespace ringlet::xray

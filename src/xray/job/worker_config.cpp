@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <sstream>
 
 #include "core/limits.hpp"
@@ -13,6 +14,7 @@
 #include "ringlet/core/error.hpp"
 #include "xray/engine/markers.hpp"
 #include "xray/geometry/validate.hpp"
+#include "xray/job/image_file.hpp"
 #include "xray/job/output_names.hpp"
 #include "xray/job/worker_file.hpp"
 #include "xray/job/worker_geometry.hpp"
@@ -50,6 +52,14 @@ bool names_an_engine(std::string_view word) {
                          "ocl", "cpu", "gpu", "any", "all"});
 }
 
+// Whether both ends are multiples of a right angle, within one turn.
+bool is_in_radians(Range azimuths) {
+  const auto is_right = [](double end) {
+    return std::abs(end) < 7 && std::abs(std::remainder(end, std::numbers::pi / 2)) < 0.004;
+  };
+  return is_right(azimuths.low) && is_right(azimuths.high) && azimuths.high - azimuths.low > 1;
+}
+
 // The versions differ in their keys rather than in what a key means, so all keys are heeded in all.
 class WorkerSettings {
  public:
@@ -71,8 +81,9 @@ class WorkerSettings {
     take_errors();
     take_images();
     take_corrections();
+    take_polarization();
     take_dummy();
-    for (const std::string& key : file_.unused_keys()) {
+    for (const std::string& key : file_.foreign_keys()) {
       note(fmt::format("the key \"{}\" is unknown and has no effect", key));
     }
     return notes_;
@@ -86,6 +97,13 @@ class WorkerSettings {
     for (const char* key : keys) file_.skip(key);
     const auto* found = std::ranges::find_if(keys, [&](auto* key) { return file_.has(key); });
     return found == keys.end() ? *keys.begin() : *found;
+  }
+
+  // The same, where all of them must say the same.
+  std::string agreed(Spellings keys) {
+    std::string first = spelling(keys);
+    for (const char* key : keys) file_.require_alike(first, key);
+    return first;
   }
 
   // Whether `keys` count: none of `flags` replaces them, and no "do_" key switches them off.
@@ -117,13 +135,17 @@ class WorkerSettings {
 
   // [low, high], or two keys. pyFAI writes an infinite or null end for "no limit".
   std::optional<Range> range(const char* key, Spellings low_keys, Spellings high_keys) {
-    const std::string low = spelling(low_keys);
-    const std::string high = spelling(high_keys);
+    const std::string low = agreed(low_keys);
+    const std::string high = agreed(high_keys);
     const bool apart = file_.has(low) || file_.has(high);
     if (!apart && !file_.has(key)) return {};
     const std::vector ends =
         apart ? std::vector{file_.number(low), file_.number(high)} : file_.numbers(key);
     if (ends.size() != 2) file_.refuse(key, "but must be [low, high]");
+    if (const std::vector whole = file_.numbers(key); apart && !whole.empty()) {
+      if (whole.front() != ends[0] && file_.has(low)) file_.refuse_conflict(key, low);
+      if (whole.back() != ends[1] && file_.has(high)) file_.refuse_conflict(key, high);
+    }
     const Range found{ends[0].value_or(NAN), ends[1].value_or(NAN)};
     if (!std::isfinite(found.low) && !std::isfinite(found.high)) return {};
     if (!std::isfinite(found.low) || !std::isfinite(found.high)) {
@@ -185,6 +207,10 @@ class WorkerSettings {
     if (!azimuths) return;
     // The range is in the file's second unit, if it has one.
     if (file_.list("unit").size() < 2 || unit(1) == Unit::chi_deg) {
+      if (is_in_radians(*azimuths)) {
+        file_.refuse(file_.has("azimuth_range") ? "azimuth_range" : spelling(high),
+                     "which looks like radians; write it in degrees, or give --sector");
+      }
       plan.sector = azimuths;
     } else if (!plan.rows || plan.rows->unit != unit(1)) {
       file_.refuse("unit", "so the azimuth range needs rows in that second unit");
@@ -237,7 +263,7 @@ class WorkerSettings {
       file_.skip("extra_options");
       return;
     }
-    const std::string name = file_.text(key);
+    const std::string name = file_.text(agreed({"integrator_method", "integrator_name"}));
     if (is_among(name, {"sigma_clip", "sigma_clip_ng"})) {
       job_.average = sigma_clip();
     } else if (name == "medfilt1d_ng") {
@@ -286,12 +312,15 @@ class WorkerSettings {
          {"poisson", ErrorModel::poisson},
          {"azimuthal", ErrorModel::azimuthal},
          {"hybrid", ErrorModel::hybrid}});
-    const std::string name =
-        file_.flag("do_poisson") == true ? "poisson" : lower_case(trim(file_.text("error_model")));
+    const std::string name = lower_case(trim(file_.text("error_model")));
     for (std::size_t i = 0; i < models.size(); ++i) {
       const auto& [known, model] = models.at(i);
       if (model != ErrorModel::variance && (known.starts_with(name) || name == std::to_string(i))) {
-        job_.errors = model;
+        const bool asks_poisson = file_.flag("do_poisson") == true;
+        if (asks_poisson && model != ErrorModel::none && model != ErrorModel::poisson) {
+          file_.refuse_conflict("error_model", "do_poisson");
+        }
+        job_.errors = asks_poisson ? ErrorModel::poisson : model;
         return;
       }
     }
@@ -300,11 +329,17 @@ class WorkerSettings {
 
   void take_files(Spellings keys, const char* flag, const char* on, Words& files) {
     if (!heeds(keys, {flag}, {on})) return;
-    const std::string key = spelling(keys);
-    const bool has_commas =
-        file_.version() == 1 && &files != &job_.masks && file_.json(key).starts_with('"');
+    const std::string key = agreed(keys);
+    const bool is_mask = &files == &job_.masks;
+    const bool has_commas = file_.version() == 1 && !is_mask && file_.json(key).starts_with('"') &&
+                            file_.text(key).find("slice=") == std::string::npos;
     files = has_commas ? split_at(file_.text(key), ',') : file_.list(key);
     std::erase(files, "");
+    for (std::string& name : files) name = checked(key, [&] { return image_name(name); });
+    // Without a file, a mask is still the detector's.
+    if (files.empty() && !is_mask && file_.flag(on) == true) {
+      file_.refuse(on, fmt::format("but \"{}\" names no file; name one there or in {}", key, flag));
+    }
     // The flag's list would mean one for each detector, and this one their mean.
     if (files.size() > 1 && !job_.further_ponis.empty()) {
       file_.refuse(key, fmt::format("but several geometries need their files in {}", flag));
@@ -318,8 +353,12 @@ class WorkerSettings {
   }
 
   void take_corrections() {
-    if (file_.flag("correct_solid_angle") == false) job_.solid_angle = false;
-    if (file_.flag("do_solid_angle") == false) job_.solid_angle = false;
+    const std::optional<bool> correct = file_.flag("correct_solid_angle");
+    const std::optional<bool> older = file_.flag("do_solid_angle");
+    if (job_.solid_angle && correct && older && correct != older) {
+      file_.refuse_conflict("correct_solid_angle", "do_solid_angle");
+    }
+    if (correct == false || older == false) job_.solid_angle = false;
     if (heeds({"monitor_name"}, {"--monitor"})) job_.monitor = file_.text("monitor_name");
     if (heeds({"normalization_factor"}, {"--normalization"})) {
       // To pyFAI, 0 means that there is none.
@@ -327,23 +366,42 @@ class WorkerSettings {
       if (!std::isfinite(factor)) file_.refuse("normalization_factor", "but must be finite");
       if (factor != 0) job_.normalization = factor;
     }
+  }
+
+  void take_polarization() {
     const std::string key = spelling({"polarization_factor", "polarization_description"});
     if (!heeds({"polarization_offset"}, {"--polarization"}, {"do_polarization"})) return;
-    std::vector values = file_.numbers(key);
-    if (values.size() > 2) file_.refuse(key, "but must be [factor, offset]");
-    values.push_back(file_.number("polarization_offset"));
-    if (values.size() == 1) return;
-    if (const std::optional<double> factor = values[0]) {
-      const Polarization polarization{*factor, values[1].value_or(0)};
-      checked(key, [&] { validate(polarization); });
-      job_.polarization = polarization;
+    // The factor and the offset, each of which several keys may state.
+    std::array<std::optional<double>, 2> values;
+    std::array<std::string, 2> sources;
+    const auto take = [&](const char* name, std::size_t place) {
+      for (const std::optional<double> value : file_.numbers(name)) {
+        if (place > 1) file_.refuse(name, "but a polarization is one factor and one offset");
+        if (value && values.at(place) && value != values.at(place)) {
+          file_.refuse_conflict(name, sources.at(place));
+        }
+        if (value) {
+          values.at(place) = value;
+          sources.at(place) = name;
+        }
+        ++place;
+      }
+    };
+    take("polarization_description", 0);
+    take("polarization_factor", 0);
+    take("polarization_offset", 1);
+    if (!values[0]) return;
+    const Polarization polarization{*values[0], values[1].value_or(0)};
+    checked(key, [&] { validate(polarization); });
+    if (std::abs(values[1].value_or(0)) > 2 * std::numbers::pi) {
+      file_.refuse(sources[1], "but the offset is in radians, and the decimal mark is a point");
     }
+    job_.polarization = polarization;
   }
 
   void take_dummy() {
-    const std::string key = spelling({"val_dummy", "dummy"});
-    if (!heeds({"delta_dummy"}, {"--dummy"}, {"do_dummy"})) return;
-    const double value = file_.number(key).value_or(NAN);
+    if (!heeds({"val_dummy", "dummy", "delta_dummy"}, {"--dummy"}, {"do_dummy"})) return;
+    const double value = file_.number(agreed({"val_dummy", "dummy"})).value_or(NAN);
     if (!std::isfinite(value)) return;  // such pixels are always left out
     const Dummy dummy{value, file_.number("delta_dummy").value_or(0)};
     checked("delta_dummy", [&] { validate(dummy); });

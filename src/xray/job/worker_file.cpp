@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "ringlet/core/error.hpp"
 #include "xray/geometry/typed_json.hpp"
+#include "xray/job/worker_keys.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -19,6 +20,35 @@ std::string joined_lines(const std::vector<std::string>& lines) {
   return text;
 }
 
+// The parser would keep the last of a key's values.
+class RepeatedKeys {
+ public:
+  bool operator()(int depth, nlohmann::json::parse_event_t event, const nlohmann::json& parsed) {
+    using Event = nlohmann::json::parse_event_t;
+    const auto level = static_cast<std::size_t>(depth);
+    if (event == Event::object_start || event == Event::array_start) {
+      open_.resize(level);
+      open_.emplace_back();
+    } else if (event == Event::key) {
+      open_[level - 1].key = parsed.get<std::string>();
+    } else if (level > 0 && is_worker_key(open_.front().key) && !open_[level - 1].key.empty()) {
+      auto& [key, values] = open_[level - 1];
+      const nlohmann::json& earlier = values.try_emplace(key, parsed).first->second;
+      if (earlier == parsed) return true;
+      throw ArgumentError(printable(fmt::format("\"{}\" is both {:.80} and {:.80}; keep one", key,
+                                                earlier.dump(), parsed.dump())));
+    }
+    return true;
+  }
+
+ private:
+  struct Container {
+    std::string key;  // The one being read.
+    std::map<std::string, nlohmann::json> values;
+  };
+  std::vector<Container> open_;
+};
+
 nlohmann::json parse(const std::string& path, const std::string& text) {
   if (!starts_as_json(text)) {
     throw FileError(path,
@@ -26,7 +56,7 @@ nlohmann::json parse(const std::string& path, const std::string& text) {
                     "goes with --poni");
   }
   try {
-    return nlohmann::json::parse(as_strict_json(text));
+    return nlohmann::json::parse(as_strict_json(text), RepeatedKeys());
   } catch (const ArgumentError& error) {
     throw FileError(path, error.what());
   } catch (const nlohmann::json::exception& error) {
@@ -145,6 +175,48 @@ std::optional<bool> WorkerFile::flag(const std::string& key) {
   if (word == "true" || word == "1") return true;
   if (word == "false" || word == "0") return false;
   refuse(key, "but must be true or false");
+}
+
+void WorkerFile::require_alike(const std::string& key, const std::string& other) const {
+  if (!has(key) || !has(other)) return;
+  const auto same = [](const std::string& a, const std::string& b) {
+    const std::optional<double> number = parse_number(trim(a));
+    return lower_case(a) == lower_case(b) || (number && number == parse_number(trim(b)));
+  };
+  if (!std::ranges::equal(values_.at(key).items, values_.at(other).items, same)) {
+    refuse_conflict(key, other);
+  }
+}
+
+void WorkerFile::refuse_conflict(const std::string& key, const std::string& other) const {
+  refuse(key, fmt::format("but \"{}\" is {:.80}; keep one", other, values_.at(other).json));
+}
+
+std::vector<std::string> WorkerFile::foreign_keys() const {
+  constexpr std::string_view inside = "poni.";
+  std::vector<std::string> foreign;
+  for (const std::string& key : unused_keys()) {
+    const bool is_inside = key.starts_with(inside);
+    const std::string name = key.substr(is_inside ? inside.size() : 0);
+    const auto has_anywhere = [&](std::string_view known) {
+      return has(std::string(known)) || has(fmt::format("{}{}", inside, known));
+    };
+    if (is_worker_key(name)) {
+      const std::string twin = is_inside ? name : fmt::format("{}{}", inside, name);
+      if (!has(twin)) {
+        refuse(key, fmt::format("but has no effect there; move it {} \"poni\"",
+                                is_inside ? "out of" : "into"));
+      }
+      require_alike(key, twin);
+    } else if (const auto near = worker_key_near(name)) {
+      refuse(key, fmt::format("but is no key; write \"{}\", or remove it", *near));
+    } else if (const auto meant = worker_key_for(name); meant && !has_anywhere(*meant)) {
+      refuse(key, fmt::format("but is no key; use \"{}\", or remove it", *meant));
+    } else {
+      foreign.push_back(key);
+    }
+  }
+  return foreign;
 }
 
 void WorkerFile::skip(const std::string& key) {

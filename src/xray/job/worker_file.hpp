@@ -41,6 +41,13 @@ class WorkerFile {
   /// Counts a key and its members as asked for.
   void skip(const std::string& key);
   std::vector<std::string> unused_keys() const;
+  /// The unused keys, which must be another program's: one that is misspelt or misplaced is
+  /// refused.
+  std::vector<std::string> foreign_keys() const;
+
+  /// Two keys for one setting must agree, if the file has both.
+  void require_alike(const std::string& key, const std::string& other) const;
+  [[noreturn]] void refuse_conflict(const std::string& key, const std::string& other) const;
 
   /// "<path>: "<key>" is <value>, <cause>".
   [[noreturn]] void refuse(const std::string& key, std::string_view cause) const;

@@ -12,6 +12,7 @@
 #include "xray/geometry/models.hpp"
 #include "xray/geometry/poni.hpp"
 #include "xray/job/worker_file.hpp"
+#include "xray/job/worker_keys.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -50,7 +51,11 @@ Lines lines_of(const Geometry& geometry) {
 void take_keys(WorkerFile& file, const std::string& prefix, std::span<const Keys> keys,
                Lines& lines) {
   for (const auto& [key, line] : keys) {
-    if (file.has(prefix + key)) lines[line] = file.text(prefix + key);
+    if (!file.has(prefix + key)) continue;
+    for (const auto& [other, other_line] : keys) {
+      if (std::string_view(line) == other_line) file.require_alike(prefix + key, prefix + other);
+    }
+    lines[line] = file.text(prefix + key);
   }
 }
 
@@ -67,18 +72,32 @@ void take_detector(WorkerFile& file, const std::string& prefix, Lines& lines) {
   lines.merge(pixels);
 }
 
-// Version 1 names a PONI file, whose values its own replace.
-void add_named_file(WorkerFile& file, Lines& lines) {
+// Version 1 names a PONI file, whose values its own replace. Says whether the orientation is
+// then one that the file left unstated, which its lines cannot tell.
+bool add_named_file(WorkerFile& file, Lines& lines) {
   const std::string name = file.text("poni");
   const auto absent = [&](const char* key) { return !lines.contains(key); };
   constexpr std::array all{"Detector", "Distance", "Poni1", "Poni2",
                            "Rot1",     "Rot2",     "Rot3",  "Wavelength"};
-  if (name.empty() || std::ranges::none_of(all, absent)) return;
+  if (name.empty() || std::ranges::none_of(all, absent)) return false;
   try {
-    lines.merge(lines_of(read_poni(name)));
+    const Geometry named = read_poni(name);
+    const bool is_assumed = absent("Detector_config") && named.detector.orientation_assumed;
+    lines.merge(lines_of(named));
+    return is_assumed;
   } catch (const FileError& error) {
     file.refuse("poni", fmt::format("but {}", error.what()));
   }
+}
+
+// For a reader of the geometry alone, to which the other settings are nothing.
+void refuse_stray_geometry_keys(WorkerFile& file) {
+  for (const std::string& key : file.unused_keys()) {
+    const auto near = worker_key_near(key);
+    const auto is_meant = [&](const Keys& keys) { return near == keys.first; };
+    if (!key.starts_with("poni.") && std::ranges::none_of(plain_keys, is_meant)) file.skip(key);
+  }
+  file.foreign_keys();
 }
 
 }  // namespace
@@ -88,7 +107,7 @@ std::optional<Geometry> take_geometry(WorkerFile& file) {
   Lines lines;
   take_keys(file, prefix, plain_keys, lines);
   take_detector(file, prefix, lines);
-  add_named_file(file, lines);
+  const bool orientation_assumed = add_named_file(file, lines);
   if (lines.size() == lines.count("poni_version")) return {};
   for (const auto& [key, line] :
        {Keys{"dist", "Distance"}, {"poni1", "Poni1"}, {"poni2", "Poni2"}}) {
@@ -99,7 +118,9 @@ std::optional<Geometry> take_geometry(WorkerFile& file) {
   text.reserve(lines.size());
   for (const auto& [key, value] : lines) text.push_back(fmt::format("{}: {}", key, value));
   try {
-    return parse_poni_lines(text, file.path());
+    Geometry geometry = parse_poni_lines(text, file.path());
+    if (orientation_assumed) geometry.detector.orientation_assumed = true;
+    return geometry;
   } catch (const ArgumentError& error) {
     std::string_view cause = error.what();
     if (cause.starts_with("line ")) cause.remove_prefix(cause.find(": ") + 2);
@@ -117,7 +138,9 @@ Geometry read_poni_or_worker(const std::string& path) {
   const std::vector<std::string> lines = io::read_text_lines(path, io::Letters::as_typed);
   if (WorkerFile::is_json(lines)) {
     WorkerFile file(path, lines);
-    if (std::optional<Geometry> geometry = take_geometry(file)) return std::move(*geometry);
+    std::optional<Geometry> geometry = take_geometry(file);
+    refuse_stray_geometry_keys(file);
+    if (geometry) return std::move(*geometry);
     throw FileError(path, "is JSON, but holds no geometry");
   }
   try {

@@ -62,6 +62,7 @@ def settings():
     }  # fmt: skip
     yield "worker", json.dumps(geometry | first)
     yield "worker", json.dumps(latest)
+    yield "worker", json.dumps({"mask_file": "silx:a.h5?path=b%20c&slice=1,:", "dist": None})
     yield "poni", json.dumps(geometry)
     yield "stored", POSE
     yield "stored", "# format: ringlet pattern 1\n# frame: 3\n# series: frame\n1 2\n"
