@@ -129,6 +129,10 @@ void declare_corrections(Flags& flags, xray::JobOptions& job, Refinements& later
       ->allow_extra_args(false)
       ->expected(1)
       ->take_all();
+  flags.on("--flip-mask", job.mask_change.flip,
+           "Its rows are in the opposite order to the frames'");
+  flags.on("--invert-mask", job.mask_change.invert, "It is zero where a pixel is left out");
+  flags.on("--force-mask", job.force_masks, "Even if the first frame's dead pixels contradict it");
   flags.list("--dark", "FILE...", job.darks, "Subtract the mean of these frames");
   flags.list("--flat", "FILE...", job.flats, "Divide by their mean");
   flags.on("--force-flat", job.force_flat, "Even if the detector has applied one");
@@ -176,6 +180,11 @@ void declare_integrate(CLI::App* app, IntegrateCommand& command) {
                    job.poni = given.front();
                    job.further_ponis.assign(given.begin() + 1, given.end());
                  });
+  flags.word(
+      "--orientation", "N", "Of the detector, from 1 to 4 [the geometry's]",
+      [&job](const std::string& given) { job.orientation = xray::parse_orientation(given); });
+  flags.number("--wavelength", "ANGSTROMS", "In place of the geometry's",
+               [&job](double given) { job.wavelength = given / 1e10; });
   flags.repeated("--poses", "FILE", "A table of each frame's distance, rot2, energy, ...",
                  [&job](const Words& given) { job.pose_files = given; });
   flags.word("--frames", "A:B[:STEP]", "Only these frames, as a Python slice",

@@ -46,13 +46,13 @@ std::optional<Value> from_interval(const Interval& interval) {
 Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_t bins,
                        const std::vector<double>& edges, const std::string& unit,
                        const std::string& split, const Interval& range, const Interval& sector,
-                       const std::vector<Array>& masks, const std::optional<Array>& file_mask,
-                       const std::optional<Array>& dark, const std::optional<Array>& flat,
-                       const std::optional<Array>& absorption, bool solid_angle,
-                       bool sensor_efficiency, const Interval& polarization, const Interval& dummy,
-                       bool keep_markers, const std::string& errors, const std::string& precision,
-                       const RowsCode& rows, bool cut_at_zero, const GrazingCode& grazing,
-                       bool covariance,
+                       const std::vector<Array>& masks, bool force_masks,
+                       const std::optional<Array>& file_mask, const std::optional<Array>& dark,
+                       const std::optional<Array>& flat, const std::optional<Array>& absorption,
+                       bool solid_angle, bool sensor_efficiency, const Interval& polarization,
+                       const Interval& dummy, bool keep_markers, const std::string& errors,
+                       const std::string& precision, const RowsCode& rows, bool cut_at_zero,
+                       const GrazingCode& grazing, bool covariance,
                        const std::optional<std::pair<double, std::size_t>>& clipping,
                        const Interval& quantiles, const std::string& planning) {
   Settings settings{
@@ -66,6 +66,7 @@ Settings make_settings(const std::optional<xray::Geometry>& geometry, std::size_
                 .cut_at_zero = cut_at_zero,
                 .grazing = {std::get<0>(grazing), std::get<1>(grazing), std::get<2>(grazing)},
                 .covariance = covariance},
+       .force_masks = force_masks,
        .solid_angle = solid_angle,
        .sensor_efficiency = sensor_efficiency,
        .polarization = from_interval<xray::Polarization>(polarization),
@@ -274,11 +275,12 @@ void bind_integration(nb::module_& module) {
   bind_poses(module);
   module.def("make_settings", make_settings, nb::kw_only(), "geometry"_a.none(), "bins"_a,
              "edges"_a, "unit"_a, "split"_a, "range"_a.none(), "sector"_a.none(),
-             "masks"_a.noconvert(), "file_mask"_a.noconvert().none(), "dark"_a.noconvert().none(),
-             "flat"_a.noconvert().none(), "absorption"_a.noconvert().none(), "solid_angle"_a,
-             "sensor_efficiency"_a, "polarization"_a.none(), "dummy"_a.none(), "keep_markers"_a,
-             "errors"_a, "precision"_a, "rows"_a.none(), "cut_at_zero"_a, "grazing"_a,
-             "covariance"_a, "clipping"_a.none(), "quantiles"_a.none(), "planning"_a);
+             "masks"_a.noconvert(), "force_masks"_a, "file_mask"_a.noconvert().none(),
+             "dark"_a.noconvert().none(), "flat"_a.noconvert().none(),
+             "absorption"_a.noconvert().none(), "solid_angle"_a, "sensor_efficiency"_a,
+             "polarization"_a.none(), "dummy"_a.none(), "keep_markers"_a, "errors"_a, "precision"_a,
+             "rows"_a.none(), "cut_at_zero"_a, "grazing"_a, "covariance"_a, "clipping"_a.none(),
+             "quantiles"_a.none(), "planning"_a);
   module.def("integrate", integrate, "settings"_a, "device"_a, "frames"_a.noconvert(), "factors"_a,
              "variance"_a.noconvert().none(), "values"_a, "frame_masks"_a.noconvert().none(),
              "first"_a);

@@ -63,6 +63,11 @@ void read_job(const nb::dict& given, xray::JobOptions& job) {
   job.pose_files = paths("pose_files");
   if (!given["poses"].is_none()) job.pose_table = nb::cast<HeldPoses>(given["poses"]).table;
   job.masks = paths("masks");
+  job.mask_change = {nb::cast<bool>(given["flip_mask"]), nb::cast<bool>(given["invert_mask"])};
+  job.wavelength = nb::cast<std::optional<double>>(given["wavelength"]);
+  if (const auto number = nb::cast<std::optional<std::string>>(given["orientation"])) {
+    job.orientation = xray::parse_orientation(*number);
+  }
   job.darks = paths("darks");
   job.flats = paths("flats");
   job.absorption = path("absorption");

@@ -127,6 +127,7 @@ def make_settings(
     range: _Interval,
     sector: _Interval,
     masks: Sequence[_Array],
+    force_masks: bool,
     file_mask: _Array | None,
     dark: _Array | None,
     flat: _Array | None,

@@ -49,7 +49,10 @@ class Request:
     method: Method
     radial_range: Any
     azimuth_range: Any
-    masks: list[Any]
+    masks: list[Any]  # the caller's own comes first
+    flip_mask: Any
+    invert_mask: Any
+    force_mask: Any
     dark: Any
     flat: Any
     absorption: Any
@@ -75,7 +78,7 @@ class Request:
         """`made` is the library's form of the geometry, and `shape` the frames', where known."""
         detector = Detector() if self.geometry is None else self.geometry.detector
         own_mask = detector._own_mask(shape)
-        masks = [mask for mask in self.masks if mask is not None]
+        masks = [mask for mask in (self._turned(shape), *self.masks[1:]) if mask is not None]
         has_gaps = made is not None and made.detector.name != "Detector"
         if masks or "mask" in self.from_files or self.of_file.mask is not None:
             self._sources["mask"] = "user provided"
@@ -94,6 +97,7 @@ class Request:
             range=self._radial_range(bool(edges)),
             sector=_interval("azimuth_range", self.azimuth_range),
             masks=[as_image("mask", mask, shape) for mask in masks],
+            force_masks=switch("force_mask", self.force_mask),
             file_mask=None if self.of_file.mask is None else as_image("mask", self.of_file.mask),
             dark=self._correction("dark", self.dark, detector.darkcurrent, shape),
             flat=self._correction("flat", self.flat, held_flat, shape),
@@ -136,6 +140,16 @@ class Request:
         result.polarization_factor = self.polarization_factor
         result._poni = _config_of(made)
         return result
+
+    def _turned(self, shape: Shape | None) -> Any:
+        mask = self.masks[0]
+        flip, invert = switch("flip_mask", self.flip_mask), switch("invert_mask", self.invert_mask)
+        if not (flip or invert) or "mask" in self.from_files:
+            return mask
+        if mask is None:
+            raise ArgumentError("flip_mask and invert_mask have no effect without mask=")
+        image = as_image("mask", mask, shape)[:: -1 if flip else 1]
+        return image == 0 if invert else image
 
     def _correction(self, name: str, given: Any, held: Any, shape: Shape | None) -> Any:
         image = given

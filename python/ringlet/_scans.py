@@ -28,6 +28,8 @@ Outcome: TypeAlias = Integrate1dResult | Integrate2dResult | ScanReport
 class Options(TypedDict, total=False):
     """The other keywords of `integrate_files`, for type checkers."""
 
+    orientation: int | None
+    wavelength: float | None
     unit: Any
     method: Any
     radial_range: ArrayLike | None
@@ -49,6 +51,9 @@ class Options(TypedDict, total=False):
     dummy: float | None
     delta_dummy: float | None
     keep_markers: bool
+    flip_mask: bool
+    invert_mask: bool
+    force_mask: bool
     polarization_factor: float | tuple[float, float] | None
     correctSolidAngle: bool
     error_model: str | ErrorModel | None
@@ -115,6 +120,8 @@ def integrate_files(
     poni: Any = None,
     npt_azim: int | None = None,
     output: PathName | None = None,
+    orientation: int | None = None,
+    wavelength: float | None = None,
     unit: Any = units.Q_NM,
     method: Any = ("bbox", "csr", "cython"),
     radial_range: ArrayLike | None = None,
@@ -136,6 +143,9 @@ def integrate_files(
     dummy: float | None = None,
     delta_dummy: float | None = None,
     keep_markers: bool = False,
+    flip_mask: bool = False,
+    invert_mask: bool = False,
+    force_mask: bool = False,
     polarization_factor: float | tuple[float, float] | None = None,
     correctSolidAngle: bool = True,
     error_model: str | ErrorModel | None = None,
@@ -170,6 +180,7 @@ def integrate_files(
             PONI files, one for each input, merges their frames as several `--poni` do.
         output: A NeXus file (.nxs, .h5), text (.xy, .xye, .dat, .txt, .chi, .fxye) or for cakes
             images (.edf, .azim, .tif), with NaN in empty bins.
+        orientation, wavelength: Replace those of the geometry; the wavelength is in metres.
         npt_azim: Makes cakes, as `integrate2d` does; with a pair of units, maps.
         within: (unit, low, high): takes only that range of a second unit, which makes a cut.
         chi_disc: Where azimuths jump, 180 or 0; by default as in the geometry.
@@ -233,6 +244,9 @@ def integrate_files(
         dummy=dummy,
         delta_dummy=delta_dummy,
         keep_markers=keep_markers,
+        flip_mask=flip_mask,
+        invert_mask=invert_mask,
+        force_mask=force_mask,
         polarization_factor=polarization_factor,
         correctSolidAngle=correctSolidAngle,
         error_model=ErrorModel.parse(error_model),
@@ -252,6 +266,12 @@ def integrate_files(
         "pose_files": [encode_path(poses)] if is_path(poses) else [],
         "poses": None if poses is None or is_path(poses) else pose_table(poses),
         "masks": files["mask"],
+        "flip_mask": bool(flip_mask and files["mask"]),
+        "invert_mask": bool(invert_mask and files["mask"]),
+        "orientation": None
+        if orientation is None
+        else str(whole_number("orientation", orientation)),
+        "wavelength": _stated_wavelength(wavelength, geometry),
         "darks": files["dark"],
         "flats": files["flat"],
         "absorption": b"".join(files["absorption"]),
@@ -296,6 +316,15 @@ def _first_and_further(poni: Any) -> tuple[Any, list[bytes]]:
     if not poni or not all(map(is_path, poni)):
         raise TypeError("several geometries must be PONI files; save each one first")
     return poni[0], [encode_path(name) for name in poni[1:]]
+
+
+def _stated_wavelength(given: Any, geometry: Geometry | None) -> float | None:
+    """The files' own wavelength contradicts only one that was loaded from another file."""
+    if given is not None:
+        return number("wavelength", given)
+    if geometry is None or geometry._wavelength_was_loaded:
+        return None
+    return geometry.wavelength
 
 
 def _axes(unit: Any, ends: Any, count: int | None, within: Any) -> tuple[Any, Any, Rows | None]:

@@ -90,12 +90,13 @@ class Geometry(PixelValues):
 
     @property
     def wavelength(self) -> float | None:
-        """In metres."""
+        """In metres. One that was loaded must be within 5% of what the frames' file records."""
         return self._wavelength
 
     @wavelength.setter
     def wavelength(self, metres: float | None) -> None:
         self._wavelength = None if metres is None else number("wavelength", metres)
+        self._wavelength_was_loaded = False
 
     @property
     def energy(self) -> float | None:
@@ -174,6 +175,7 @@ class Geometry(PixelValues):
         made = _native.read_poni(encode_path(filename))
         self.detector = _from_native(made.detector)
         self.param, self.wavelength, self.parallax = made.pose, made.wavelength, made.parallax
+        self._wavelength_was_loaded = True
         return self
 
     read = load
@@ -190,6 +192,7 @@ class Geometry(PixelValues):
         made = cls(detector=filename.detector, wavelength=filename.wavelength)
         made.param = tuple(getattr(filename, name) for name in _POSE)
         made.parallax = filename.parallax
+        made._wavelength_was_loaded = getattr(filename, "_wavelength_was_loaded", False)
         made.chiDiscAtPi = getattr(filename, "chiDiscAtPi", True)
         return made
 

@@ -126,7 +126,8 @@ class MultiGeometry:
         ais = [copy.copy(ai) for ai in self.ais]
         for ai in ais:
             ai.chiDiscAtPi = self.chi_disc == 180
-            ai.wavelength = self.wavelength or ai.wavelength
+            if self.wavelength:
+                ai.wavelength = self.wavelength
         frames = self._each("lst_data", list(data), 2)
         fitted = [
             ai._fit_frames(Stack("data", each, ai.detector.shape).shape)

@@ -71,6 +71,37 @@ TEST_P(FileFrames, AMaskSettlesOneThatCannotBeUsed) {
   EXPECT_TRUE(near(integrator.integrate(frames).intensity(), {1}));
 }
 
+TEST_P(FileFrames, AnotherWavelengthIsRefused) {
+  Frames frames = images<float>(1, 0, 1);
+  const auto info = std::make_shared<PixelInfo>();
+  info->file = "scan.h5";
+  info->wavelength = 0.7e-10;
+  frames.set_info(info);
+  Geometry geometry = square_geometry(4);
+  geometry.wavelength = 1e-10;
+  EXPECT_TRUE(ringlet::testing::throws<FileError>([&] { whole(geometry).integrate(frames); },
+                                                  {"scan.h5", "wavelength of 0.7"}));
+  engine.check_frames = false;
+  EXPECT_TRUE(near(whole(geometry).integrate(frames).intensity(), {1}));
+}
+
+TEST_P(FileFrames, AMaskThatIsUpsideDownIsRefused) {
+  constexpr Shape shape{64, 64};
+  std::vector<float> frame(shape.size(), 1);
+  std::vector<std::uint8_t> mask(shape.size());
+  for (std::size_t row = 1; row < 20; row += 3) {
+    frame[row * 64 + 2 * row] = std::nanf("");
+    mask[(63 - row) * 64 + 2 * row] = 1;
+  }
+  Integrator integrator = whole(square_geometry(64));
+  integrator.set_mask({mask, shape});
+  EXPECT_TRUE(ringlet::testing::throws<ArgumentError>(
+      [&] {
+        integrator.integrate({frame, shape});
+      },
+      {"rows are flipped"}));
+}
+
 TEST_P(FileFrames, AHeadersDummyAppliesToFramesAndDarks) {
   const ringlet::testing::ScratchFolder folder;
   const auto read = [&](const Frames& frame) {

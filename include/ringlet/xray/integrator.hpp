@@ -22,6 +22,10 @@ struct IntegratorOptions {
   std::optional<compute::Queue> queue;
   Average average;
   Planning planning = Planning::automatic;
+  /// Whether frames in the host's memory are refused if they decisively contradict the settings:
+  /// their file's wavelength the geometry's, or the first one's dead pixels the mask, or its rings
+  /// an orientation that the geometry's file did not state.
+  bool check_frames = true;
 };
 
 /// What comes with one batch of frames.

@@ -40,6 +40,9 @@ class Corrections(TypedDict, total=False):
     precision: str
     sensor_efficiency: bool
     keep_markers: bool
+    flip_mask: bool
+    invert_mask: bool
+    force_mask: bool
     poses: Poses | None
     planning: str
 
@@ -72,6 +75,9 @@ def integrate(
     precision: str = "single",
     sensor_efficiency: bool = False,
     keep_markers: bool = False,
+    flip_mask: bool = False,
+    invert_mask: bool = False,
+    force_mask: bool = False,
     poses: Poses | None = None,
     planning: str = "auto",
 ) -> Any:
@@ -97,6 +103,9 @@ def integrate(
         dummy=dummy,
         delta_dummy=delta_dummy,
         keep_markers=keep_markers,
+        flip_mask=flip_mask,
+        invert_mask=invert_mask,
+        force_mask=force_mask,
         polarization_factor=polarization_factor,
         correctSolidAngle=correctSolidAngle,
         error_model=errors if variance is None else ErrorModel.VARIANCE,
@@ -120,6 +129,8 @@ def integrate(
     parts = []
     for piece in pieces(frames) if variances is None else pieces(frames, variances):
         pixels, values, frame_masks = frames.read(piece)
+        if not integrator._wavelength_was_loaded:  # The caller has stated it.
+            values.pop("wavelength", None)
         patterns, engine = _native.integrate(
             settings,
             choice,

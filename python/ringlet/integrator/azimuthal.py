@@ -63,6 +63,9 @@ class AzimuthalIntegrator(Geometry):
         poses: Poses | None = None,
         planning: str = "auto",
         keep_markers: bool = False,
+        flip_mask: bool = False,
+        invert_mask: bool = False,
+        force_mask: bool = False,
     ) -> Integrate1dResult:
         """Averages a frame, or each frame of a stack, over the azimuth.
 
@@ -81,6 +84,8 @@ class AzimuthalIntegrator(Geometry):
             radial_range: The outer edges, in `unit`; by default the extent of unmasked pixels.
             azimuth_range: A sector in degrees, from the first value upward. It may cross ±180.
             mask: Non-zero where a pixel is left out. It adds to the detector's.
+            flip_mask, invert_mask: Reverse the rows of `mask`, or its meaning.
+            force_mask: Uses a mask even if the first frame's dead pixels contradict it.
             dummy, delta_dummy: Values within `delta_dummy` of `dummy` are left out, beside the
                 default markers.
             keep_markers: Takes the default markers and overloads as data.
@@ -138,6 +143,9 @@ class AzimuthalIntegrator(Geometry):
             poses=poses,
             planning=planning,
             keep_markers=keep_markers,
+            flip_mask=flip_mask,
+            invert_mask=invert_mask,
+            force_mask=force_mask,
         )
         return result
 

@@ -27,6 +27,7 @@ struct IntegrationSettings {
   std::optional<Geometry> geometry;  ///< only a scan can bring its own
   PlanOptions plan;
   ImageViews images;
+  bool force_masks = false;  ///< even if they contradict the first frame
   bool solid_angle = true;
   bool sensor_efficiency = false;
   std::optional<Polarization> polarization;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cmath>
 #include <mutex>
 
@@ -11,6 +12,7 @@
 #include "xray/geometry/pose.hpp"
 #include "xray/geometry/validate.hpp"
 #include "xray/integrate/file_images.hpp"
+#include "xray/integrate/frame_checks.hpp"
 #include "xray/integrate/measured_values.hpp"
 #include "xray/integrate/prepared.hpp"
 #include "xray/plan/mask.hpp"
@@ -100,7 +102,25 @@ class Integrator::Implementation {
     return held;
   }
 
+  void check(const FrameView& frames) {
+    if (!options.check_frames || geometry() == nullptr || frames.empty()) return;
+    const PixelInfo* info = frames.info();
+    if (info != nullptr) require_recorded_wavelength(*geometry(), info->file, info->wavelength);
+    if (checked_) return;
+    Geometry fitted_geometry = *geometry();
+    fitted_geometry.detector = with_frame_shape(fitted_geometry.detector, frames.shape());
+    std::vector<GivenMask> masks;
+    if (recipe.mask) {
+      require_image("mask", *recipe.mask, frames.shape());
+      masks.push_back({*recipe.mask});
+    }
+    require_fitting_frame(frames, fitted_geometry, corrections.markers,
+                          info != nullptr ? view_or_empty(info->mask) : FrameView(), masks, false);
+    checked_ = true;
+  }
+
   void outdate_plan() {
+    checked_ = false;
     plan_.reset();
     outdate_terms();
   }
@@ -165,6 +185,7 @@ class Integrator::Implementation {
   }
 
   std::mutex mutex_;
+  std::atomic<bool> checked_ = false;
   FileImages of_file_;  // of the last frames
   std::optional<Plan> plan_;
   std::shared_ptr<const Prepared> prepared_;
@@ -243,6 +264,8 @@ Integrator::~Integrator() = default;
 
 Patterns Integrator::integrate(const FrameView& frames, const BatchOptions& options) const {
   require_pixels(frames.shape());
+  // With poses, the geometry's own is not that of any frame.
+  if (options.poses.empty()) self_->check(frames);
   return IntegratorAccess::integrate(*this, frames, frames.dtype(), frames.shape(), frames.count(),
                                      frames.info(), options);
 }
@@ -290,10 +313,9 @@ IntegratorState Integrator::state() const {
 
 void Integrator::set_geometry(const Geometry& geometry) {
   self_->require_geometry("replacing the geometry");
-  if (*self_->geometry() == geometry) return;
   validate(geometry);
+  if (*self_->geometry() != geometry) self_->outdate_plan();
   self_->recipe.source = geometry;
-  self_->outdate_plan();
 }
 
 void Integrator::set_plan_options(const PlanOptions& options) {

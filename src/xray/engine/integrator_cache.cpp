@@ -1,6 +1,7 @@
 #include "xray/engine/integrator_cache.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <set>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "ringlet/core/error.hpp"
 #include "xray/engine/integrator_access.hpp"
 #include "xray/integrate/file_images.hpp"
+#include "xray/integrate/frame_checks.hpp"
 #include "xray/plan/mask.hpp"
 
 namespace ringlet::xray {
@@ -43,6 +45,25 @@ struct IntegratorCache::SharedPlan {
   std::mutex building;
   std::optional<Plan> plan;
   std::size_t bytes = 0;  // under the cache's lock
+  // Whether a frame has been seen to fit the masks, and an assumed orientation.
+  std::atomic<bool> masks_fit = false;
+  std::atomic<bool> orientation_fits = false;
+
+  void check(const IntegrationSettings& settings, const FrameView& frames, const Pose* pose) {
+    const Geometry& given = settings.geometry.value();
+    const bool trusts_masks = masks_fit || masks.empty() || settings.force_masks;
+    const bool tests_orientation = !orientation_fits && given.detector.orientation_assumed;
+    if (frames.empty() || (trusts_masks && !tests_orientation)) return;
+    Geometry tested = pose != nullptr ? with_pose(geometry, *pose) : geometry;
+    tested.detector.orientation_assumed = tests_orientation;
+    std::vector<GivenMask> given_masks;
+    given_masks.reserve(masks.size());
+    for (const Image& part : masks) given_masks.push_back({*part});
+    require_fitting_frame(frames, tested, settings.markers, view_or_empty(file_mask), given_masks,
+                          trusts_masks);
+    if (!trusts_masks) masks_fit = true;
+    if (tests_orientation) orientation_fits = true;
+  }
 
   Frames mask() const {
     Frames all = merge_masks(view_or_empty(file_mask), {});
@@ -94,6 +115,11 @@ Patterns IntegratorCache::integrate(const IntegrationSettings& settings,
   const std::shared_ptr<Entry> entry =
       find(settings, queue, frames.shape(), !options.poses.empty());
   try {
+    const Pose* pose = options.poses.empty() ? nullptr : options.poses.data();
+    if (const PixelInfo* info = frames.info(); info != nullptr && !(pose && pose->wavelength)) {
+      require_recorded_wavelength(entry->key.plan->geometry, info->file, info->wavelength);
+    }
+    entry->key.plan->check(settings, frames, pose);
     const Integrator& integrator = integrator_of(*entry, queue);
     Patterns patterns = integrator.integrate(frames, options);
     const std::size_t bytes = IntegratorAccess::working_bytes(integrator, frames, options);
@@ -167,8 +193,9 @@ const Integrator& IntegratorCache::integrator_of(Entry& entry,
   const std::lock_guard building(entry.building);
   if (entry.integrator) return *entry.integrator;
   const Key& key = entry.key;
-  const IntegratorOptions options{key.errors, key.precision, queue, key.average,
-                                  key.planning.value_or(Planning::automatic)};
+  const IntegratorOptions options{
+      key.errors, key.precision, queue, key.average, key.planning.value_or(Planning::automatic),
+      false};
   Integrator integrator = key.planning ? Integrator(key.plan->geometry, key.plan->options, options)
                                        : Integrator(plan_of(*key.plan), options);
   if (key.planning) integrator.set_mask(key.plan->mask());

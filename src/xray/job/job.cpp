@@ -33,7 +33,8 @@ auto timed(compute::Profiler* profiler, std::string_view name, Step step) {
 
 class SelectedFrames final : public FrameSource {
  public:
-  explicit SelectedFrames(const Part& part) : inputs_(part.inputs), poses_(part.setup.poses) {
+  explicit SelectedFrames(const Part& part)
+      : part_(part), inputs_(part.inputs), poses_(part.setup.poses) {
     const JobOptions& options = part.options;
     if (!options.monitor.empty()) monitors_.emplace(options.monitor, inputs_, options.skip_missing);
   }
@@ -43,12 +44,15 @@ class SelectedFrames final : public FrameSource {
     const std::size_t number = inputs_.selection()[position];
     const std::size_t entry = inputs_.entry_of(number);
     ScanFrame frame{inputs_.open(entry), number - inputs_.entries()[entry].first_frame};
+    // The setup has opened the masters.
+    if (!inputs_.entries()[entry].hdf5) check_wavelength(part_.options, part_.setup, frame.file);
     if (monitors_) frame.monitor = monitors_->at(position, frame.file, frame.index);
     if (!poses_.empty()) frame.pose = poses_[number];
     return frame;
   }
 
  private:
+  const Part& part_;
   const Inputs& inputs_;
   const std::vector<Pose>& poses_;
   std::optional<Monitors> monitors_;
@@ -136,9 +140,13 @@ class Job {
       if (product.outputs) product.outputs->identify();
     }
     if (options_.has_poses()) starting = std::async(std::launch::async, choose);
+    std::future<void> checking = std::async(std::launch::async, [&] {
+      for (const Part& part : parts()) check_first_frame(part.options, part.inputs, part.setup);
+    });
     for (Product& product : products_) {
       timed(profiler_.get(), "build plan", [&] { product.build_plans(); });
     }
+    checking.get();
     engines_ = starting.get();
     for (Product& product : products_) product.connect(engines_, group());
     return options_.ranks.count() > 1 ? digest() : "";

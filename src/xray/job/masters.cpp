@@ -43,7 +43,7 @@ void add_file_notes(std::vector<std::string> notes, Setup& setup) {
 void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup) {
   const io::FrameFile first = inputs.first_file();
   const FileImages of_first = images_of(first, options);
-  setup.mask = merge_masks(view_or_empty(of_first.mask), {});
+  setup.file_mask = merge_masks(view_or_empty(of_first.mask), {});
   if (of_first.flat) setup.flat = Frames(of_first.flat->view());
   bool masks_differ = false;
   std::vector<std::string> notes;
@@ -57,6 +57,7 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
         notes.push_back(fmt::format("{} {}", entry.name, note));
       }
       if (!is_first && options.takes_geometry_from_inputs()) require_same_geometry(file, first);
+      check_wavelength(options, setup, file);
       if (!is_first) images = images_of(file, options);
     }
     if (!same_image(view_or_empty(images.flat), view_or_empty(of_first.flat))) {
@@ -67,9 +68,10 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
     }
     if (!same_image(view_or_empty(images.mask), view_or_empty(of_first.mask))) {
       masks_differ = true;
-      setup.mask = merge_masks(setup.mask, view_or_empty(images.mask));
+      setup.file_mask = merge_masks(setup.file_mask, view_or_empty(images.mask));
     }
   }
+  setup.mask = Frames(setup.file_mask.view());
   add_file_notes(std::move(notes), setup);
   if (masks_differ) {
     setup.notes.emplace_back(

@@ -67,6 +67,12 @@ void validate_outputs(const JobOptions& options) {
 }
 
 void validate_effects(const JobOptions& options) {
+  if (options.masks.empty() && options.mask_change != MaskChange()) {
+    throw ArgumentError("--flip-mask and --invert-mask have no effect without --mask");
+  }
+  if (options.force_masks && options.masks.empty() && options.images.masks.empty()) {
+    throw ArgumentError("--force-mask has no effect without --mask");
+  }
   if (options.planning != Planning::automatic && !options.has_poses()) {
     throw ArgumentError("--planning has no effect without --poses");
   }
@@ -96,6 +102,11 @@ ErrorModel parse_error_model(std::string_view name) {
 
 Precision parse_precision(std::string_view name) {
   return parse_choice<Precision>("precision", precisions, name);
+}
+
+Orientation parse_orientation(std::string_view number) {
+  constexpr std::array<std::string_view, 4> numbers{"1", "2", "3", "4"};
+  return static_cast<Orientation>(parse_choice<int>("orientation", numbers, number) + 1);
 }
 
 Planning parse_planning(std::string_view name) {
@@ -139,6 +150,7 @@ bool has_azimuth_cut(const PlanOptions& plan) {
 JobOptions job_options(const IntegrationSettings& settings) {
   return {.geometry = settings.geometry,
           .plan = settings.plan,
+          .force_masks = settings.force_masks,
           .images = settings.images,
           .solid_angle = settings.solid_angle,
           .sensor_efficiency = settings.sensor_efficiency,
@@ -182,6 +194,13 @@ void validate(const JobOptions& options) {
   if (options.markers.dummy) validate(*options.markers.dummy);
   if (options.polarization) validate(*options.polarization);
   if (options.geometry) validate(*options.geometry);
+  const bool is_new = !options.geometry || options.geometry->wavelength != options.wavelength;
+  if (options.wavelength && is_new &&
+      !(*options.wavelength >= 1e-13 && *options.wavelength <= 1e-5)) {
+    throw ArgumentError(
+        fmt::format("no beam has a wavelength of {:.6g} Å; check the unit of --wavelength",
+                    *options.wavelength * 1e10));
+  }
   if (!std::isnormal(options.normalization)) {
     throw ArgumentError(
         fmt::format("cannot divide by a normalization of {}", options.normalization));

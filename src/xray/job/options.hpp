@@ -14,6 +14,7 @@
 #include "ringlet/xray/plan.hpp"
 #include "ringlet/xray/settings.hpp"
 #include "xray/engine/integration_settings.hpp"
+#include "xray/integrate/frame_checks.hpp"
 
 namespace ringlet::xray {
 
@@ -46,6 +47,7 @@ FrameSelection select_frames(const FrameSlice& slice, std::size_t total);
 Split parse_split(std::string_view name);
 ErrorModel parse_error_model(std::string_view name);
 Precision parse_precision(std::string_view name);
+Orientation parse_orientation(std::string_view number);
 Planning parse_planning(std::string_view name);
 Average parse_average(std::string_view name);
 std::string_view to_string(const Average& average);
@@ -86,8 +88,8 @@ struct JobOptions {
   std::optional<double> wavelength;
 
   std::vector<std::string> masks;
-  bool flip_masks = false;    ///< their rows are in the opposite order to the frames'
-  bool invert_masks = false;  ///< they are zero where a pixel is left out
+  MaskChange mask_change;    ///< for those files
+  bool force_masks = false;  ///< even if they contradict the first frame
   std::vector<std::string> darks;
   std::vector<std::string> flats;
   bool force_flat = false;  ///< even to frames that the detector has already corrected

@@ -8,6 +8,8 @@
 #include "io/text_table.hpp"
 #include "ringlet/xray/combine.hpp"
 #include "xray/geometry/sensor.hpp"
+#include "xray/geometry/validate.hpp"
+#include "xray/integrate/orientation_check.hpp"
 #include "xray/job/file_geometry.hpp"
 #include "xray/job/images.hpp"
 #include "xray/job/masters.hpp"
@@ -26,6 +28,11 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first, bo
   Geometry geometry = own ? geometry_of(first.name(), first.info(), first.reader().instrument())
                       : options.geometry ? *options.geometry
                                          : read_poni(options.poni);
+  if (options.wavelength) geometry.wavelength = options.wavelength;
+  if (options.orientation) {
+    geometry.detector = with_orientation(geometry.detector, *options.orientation);
+  }
+  if (options.wavelength || options.orientation) validate(geometry);
   Unit unit = options.plan.unit;
   if (options.plan.rows && !traits(unit).needs_wavelength()) unit = options.plan.rows->unit;
   if (!options.geometry && !gets_wavelength && traits(unit).needs_wavelength() &&
@@ -33,7 +40,7 @@ Geometry read_geometry(const JobOptions& options, const io::FrameFile& first, bo
     throw FileError(
         own ? first.name() : options.poni,
         fmt::format("has no wavelength, which {} needs; {}, or use --unit 2th_deg", to_string(unit),
-                    own ? "give one with --poni" : "add 'Wavelength:' in metres"));
+                    own ? "give one with --wavelength" : "add 'Wavelength:' in metres"));
   }
   const Detector stated = geometry.detector;
   try {
@@ -188,7 +195,11 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
       options.pose_files.empty()
           ? options.pose_table
           : std::make_shared<const PoseTable>(PoseTable::read(options.pose_files.front()));
-  setup.geometry = read_geometry(options, first, table && table->has_wavelength(), setup.notes);
+  setup.has_posed_wavelength = table && table->has_wavelength();
+  if (setup.has_posed_wavelength && options.wavelength && !options.geometry) {
+    throw ArgumentError("--wavelength has no effect, since the poses give each frame its own");
+  }
+  setup.geometry = read_geometry(options, first, setup.has_posed_wavelength, setup.notes);
   setup.plan = read_plan_options(options);
   if (options.takes_geometry_from_inputs()) {
     setup.notes.push_back(geometry_note(first.name(), setup.geometry));
@@ -202,7 +213,8 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
 
   const Shape shape = first.info().shape;
   for (const std::string& name : options.masks) {
-    setup.mask = merge_masks(setup.mask, read_image("mask", name, shape));
+    setup.given_masks.push_back(changed_mask(read_image("mask", name, shape), options.mask_change));
+    setup.mask = merge_masks(setup.mask, setup.given_masks.back());
   }
   if (!options.absorption.empty()) {
     setup.absorption =
@@ -215,6 +227,29 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
   copy_images(options.images, shape, setup);
   note_range_at_beam(options, setup);
   return setup;
+}
+
+void check_first_frame(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
+  std::vector<GivenMask> masks;
+  for (std::size_t k = 0; k < options.masks.size(); ++k) {
+    masks.push_back({setup.given_masks[k], options.masks[k], options.mask_change});
+  }
+  for (const FrameView& mask : options.images.masks) masks.push_back({mask});
+  if ((masks.empty() || options.force_masks) && !needs_orientation_check(setup.geometry)) return;
+  const std::size_t entry = inputs.selected_entries().front();
+  Frames frame;
+  try {
+    frame = inputs.open(entry).read(inputs.selection().first - inputs.entries()[entry].first_frame);
+  } catch (const FileError&) {
+    return;  // The scan reports it or skips it.
+  }
+  require_fitting_frame(frame, setup.geometry, options.markers, setup.file_mask, masks,
+                        options.force_masks);
+}
+
+void check_wavelength(const JobOptions& options, const Setup& setup, const io::FrameFile& file) {
+  if (options.wavelength || setup.has_posed_wavelength) return;
+  require_recorded_wavelength(setup.geometry, file.name(), file.reader().instrument().wavelength);
 }
 
 std::vector<Pose> selected_poses(const Inputs& inputs, const Setup& setup) {
@@ -250,7 +285,7 @@ Integrator make_integrator(const JobOptions& options, const Setup& setup, const 
   const bool pays = options.planning == Planning::automatic &&
                     plans_pay(setup.poses, queue ? &queue->device() : nullptr);
   Integrator integrator(plan, {options.errors, options.precision, std::move(queue), options.average,
-                               pays ? Planning::always : options.planning});
+                               pays ? Planning::always : options.planning, false});
   integrator.set_solid_angle(options.solid_angle);
   integrator.set_sensor_efficiency(options.sensor_efficiency);
   integrator.set_polarization(options.polarization);

@@ -225,7 +225,8 @@ class WorkerSettings {
       return;
     }
     job_.geometry = take_geometry(file_);
-    if (job_.geometry && !job_.geometry->wavelength && traits(job_.plan.unit).needs_wavelength()) {
+    if (job_.geometry && !job_.geometry->wavelength && !job_.wavelength &&
+        traits(job_.plan.unit).needs_wavelength()) {
       file_.refuse("wavelength", fmt::format("but {} needs it", to_string(job_.plan.unit)));
     }
   }

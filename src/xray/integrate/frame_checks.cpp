@@ -1,0 +1,80 @@
+#include "xray/integrate/frame_checks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "xray/integrate/frame_error.hpp"
+#include "xray/integrate/mask_check.hpp"
+#include "xray/integrate/orientation_check.hpp"
+#include "xray/plan/mask.hpp"
+
+namespace ringlet::xray {
+namespace {
+
+[[noreturn]] void refuse_mask(const GivenMask& mask, const MaskMisfit& misfit) {
+  std::vector<std::string> changes;
+  const auto advise = [&](bool was_given, std::string_view flag) {
+    changes.push_back(fmt::format("{} {}", was_given ? "leave out" : "pass", flag));
+  };
+  if (misfit.flip_rows) advise(mask.change.flip, "--flip-mask");
+  if (misfit.invert) advise(mask.change.invert, "--invert-mask");
+  if (misfit.flip_columns) changes = {"turn it to match the frames"};
+  const std::string cause = fmt::format("{}; {}, or pass --force-mask if it is right as it is",
+                                        misfit.seen, fmt::join(changes, " and "));
+  if (mask.file.empty()) throw ArgumentError(cause);
+  throw FileError(mask.file, cause);
+}
+
+}  // namespace
+
+Frames changed_mask(const FrameView& mask, MaskChange change) {
+  Frames turned = merge_masks(mask, {});
+  const std::span<std::uint8_t> pixels = turned.values<std::uint8_t>();
+  const auto [rows, columns] = turned.shape();
+  for (std::size_t row = 0; change.flip && row < rows / 2; ++row) {
+    std::ranges::swap_ranges(pixels.subspan(row * columns, columns),
+                             pixels.subspan((rows - 1 - row) * columns, columns));
+  }
+  if (change.invert) {
+    for (std::uint8_t& pixel : pixels) pixel ^= 1U;
+  }
+  return turned;
+}
+
+void require_recorded_wavelength(const Geometry& geometry, const std::string& file,
+                                 std::optional<double> recorded) {
+  constexpr double tolerance = 0.05;
+  if (!recorded || !geometry.wavelength) return;
+  if (std::abs(*geometry.wavelength - *recorded) <= tolerance * *recorded) return;
+  throw FileError(file, fmt::format("records a wavelength of {:.5g} Å, but the geometry has {:.5g} "
+                                    "Å; use the geometry of this experiment, or state the right "
+                                    "one with --wavelength",
+                                    *recorded * 1e10, *geometry.wavelength * 1e10));
+}
+
+void require_fitting_frame(const FrameView& frames, const Geometry& geometry,
+                           const MarkerChoice& markers, const FrameView& file_mask,
+                           std::span<const GivenMask> masks, bool trusts_masks) {
+  if (frames.empty()) return;
+  const Markers dead(frames.dtype(), MarkerRules(markers, &geometry, frames.info()));
+  if (!trusts_masks && !masks.empty()) {
+    const Frames gaps = with_gaps(geometry.detector, file_mask);
+    for (const GivenMask& mask : masks) {
+      if (const auto misfit = check_mask(mask.image, frames, dead, gaps))
+        refuse_mask(mask, *misfit);
+    }
+  }
+  if (!needs_orientation_check(geometry)) return;
+  std::vector<FrameView> all{file_mask};
+  for (const GivenMask& mask : masks) all.push_back(mask.image);
+  if (const auto misfit = check_orientation(geometry, frames, dead, all)) {
+    throw_frame_error(
+        frames, fmt::format("the geometry states no orientation, and {}; state the right one, "
+                            "such as --orientation {}",
+                            misfit->seen, static_cast<int>(misfit->fits)));
+  }
+}
+
+}  // namespace ringlet::xray

@@ -1,0 +1,82 @@
+"""Settings that the frames contradict: the wavelength, the orientation and the mask."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from support import call, pattern, real_data, refused, run, write_poni
+
+PLAIN = "--split none --no-solid-angle"
+
+
+def test_a_wavelength_that_the_frames_contradict():
+    run("simulate --detector Pilatus100k -o s_master.h5")
+    right = pattern("s_master.h5 --poni s.poni")
+    text = Path("s.poni").read_text()
+    Path("old.poni").write_text(text.replace("7e-11", "1e-10"))
+    message = refused(1, "integrate s_master.h5 --poni old.poni -o x.xy")
+    assert all(word in message for word in ("s_master.h5", "0.7 Å", "1 Å", "--wavelength"))
+    assert_array_equal(pattern("s_master.h5 --poni old.poni --wavelength 0.7"), right)
+    assert_allclose(pattern("s_master.h5 --poni old.poni --wavelength 1")[0], right[0] * 0.7, 1e-6)
+    assert_allclose(pattern("s_master.h5 --wavelength 1.4")[0], right[0] / 2, 1e-6)
+    Path("near.poni").write_text(text.replace("7e-11", "7.3e-11"))
+    run("integrate s_master.h5 --poni near.poni")
+    assert "unit" in refused(2, "integrate s_master.h5 --poni s.poni --wavelength 7e-11")
+
+
+def test_every_file_of_a_series_must_record_the_geometrys_wavelength():
+    frame = (real_data() / "cases/lab6-pilatus100k-ssrl/frame.cbf").read_bytes()
+    write_poni()
+    line = b"# Exposure_time"
+    assert line in frame
+    for name, wavelength in (("a", b"1.01"), ("b", b"0.5")):
+        header = b"# Wavelength " + wavelength + b" A\r\n" + line
+        Path(f"{name}.cbf").write_bytes(frame.replace(line, header, 1))
+    assert "b.cbf: records a wavelength of 0.5" in refused(
+        1, "integrate a.cbf b.cbf --poni g.poni -o x.nxs"
+    )
+
+
+def test_an_orientation_that_is_not_stated_is_tested():
+    rows, columns = np.indices((100, 100)) + 0.5
+    np.save("f", np.where(abs(np.hypot(rows - 35, columns - 50) - 25) < 1, 100, 0)[::-1])
+    write_poni(Poni1=0.035, Poni2=0.05)
+    words = f"f.npy --poni g.poni --unit r_mm --range 0 60 --bins 60 {PLAIN}"
+    message = refused(1, "integrate", words)
+    assert "f.npy" in message and "--orientation 2" in message
+    assert_array_equal(pattern(words, "--orientation 2")[1, 23:27], [0, 100, 100, 0])
+    assert np.nanmax(pattern(words, "--orientation 3")[1]) < 50
+    write_poni(Poni1=0.065, Poni2=0.05)
+    assert_array_equal(pattern(words)[1, 23:27], [0, 100, 100, 0])
+    assert "orientation" in refused(2, "integrate", words, "--orientation 5")
+
+
+@pytest.mark.parametrize("flags", ["--flip-mask", "--invert-mask", "--flip-mask --invert-mask"])
+def test_a_mask_that_fits_only_turned(flags):
+    write_poni(Detector="Pilatus100k", Detector_config="{}")
+    frame = np.full((195, 487), 10, "i4")
+    frame[4:10, 20:30] = 100_000
+    frame[tuple(np.random.default_rng(0).integers((20, 0), (90, 487), (30, 2)).T)] = -2
+    np.save("f", frame)
+    np.save("right", frame != 10)
+    turned = (frame != 10)[:: -1 if "flip" in flags else 1]
+    np.save("turned", ~turned if "invert" in flags else turned)
+    words = f"f.npy --poni g.poni --bins 1 {PLAIN}"
+    message = refused(1, "integrate", words, "--mask turned.npy")
+    assert "turned.npy" in message
+    assert all((flag in message) == (flag in flags) for flag in ("--flip-mask", "--invert-mask"))
+    assert pattern(words, "--mask turned.npy", flags)[1] == 10
+    assert pattern(words, "--mask right.npy")[1] == 10
+    assert "leave out" in refused(1, "integrate", words, "--mask right.npy", flags)
+    run("integrate", words, "--mask turned.npy --force-mask")
+    assert "--mask" in refused(2, "integrate", words, flags)
+
+
+def test_the_real_cases_need_no_dummy_to_pass_the_checks():
+    for case in sorted((real_data() / "cases").iterdir()):
+        arguments = json.loads((case / "case.json").read_text())["arguments"]
+        words = [word for word in arguments if not word.startswith("--dummy")]
+        result = call("integrate", *words, "--frames 0 --split none -q", cwd=case)
+        assert (result.returncode, result.stderr) == (0, ""), case
