@@ -11,7 +11,10 @@
 #include "core/parallel.hpp"
 #include "io/formats/detect.hpp"
 #include "io/formats/image_reader.hpp"
+#include "io/hdf5/file_roles.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
+#include "io/module_files.hpp"
+#include "io/module_reader.hpp"
 #include "io/pixel_info.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -30,11 +33,23 @@ std::size_t find_separator(const std::string& input) {
   return at == std::string::npos ? first : at;
 }
 
+std::unique_ptr<FrameReader> open_finished_hdf5(const std::string& path,
+                                                const std::string& dataset) {
+  try {
+    return open_hdf5(path, dataset);
+  } catch (const FileError& error) {
+    if (!is_unfinished_hdf5(path)) throw;
+    throw MissingFrameError(error.path(),
+                            std::string(error.what()).substr(error.path().size() + 2));
+  }
+}
+
 std::unique_ptr<FrameReader> open_by_content(std::unique_ptr<InputFile> file,
                                              const std::string& dataset) {
   const std::string path = file->path();
   const auto [kind, name] = detect(*file);
-  if (!dataset.empty() && kind != FileKind::hdf5 && kind != FileKind::empty) {
+  if (!dataset.empty() && kind != FileKind::hdf5 && kind != FileKind::empty &&
+      kind != FileKind::unfinished) {
     throw FileError(path, "is not an HDF5 file, so it has no datasets; leave out the \"::\" part");
   }
   constexpr std::string_view formats = "TIFF, EDF, CBF, NumPy, HDF5, mar345, SMV, Bruker or GE";
@@ -58,7 +73,7 @@ std::unique_ptr<FrameReader> open_by_content(std::unique_ptr<InputFile> file,
     case FileKind::fit2d_mask:
       return open_fit2d_mask(std::move(file));
     case FileKind::hdf5:
-      if (file->packing() == Packing::none) return open_hdf5(path, dataset);
+      if (file->packing() == Packing::none) return open_finished_hdf5(path, dataset);
       throw FileError(path, fmt::format("is an HDF5 file packed with {}; unpack it first",
                                         to_string(file->packing())));
     case FileKind::unsupported:
@@ -67,7 +82,9 @@ std::unique_ptr<FrameReader> open_by_content(std::unique_ptr<InputFile> file,
     case FileKind::not_frames:
       throw FileError(path, fmt::format("is {}, not frames in {}", name, formats));
     case FileKind::empty:
-      throw FileError(path, "is empty");
+      throw MissingFrameError(path, "is empty");
+    case FileKind::unfinished:
+      throw MissingFrameError(path, "is truncated or of an unknown format: it has no header");
     case FileKind::unknown:
       break;
   }
@@ -75,6 +92,7 @@ std::unique_ptr<FrameReader> open_by_content(std::unique_ptr<InputFile> file,
 }
 
 std::unique_ptr<FrameReader> open_reader(const std::string& input) {
+  if (const auto modules = split_modules(input); modules.size() > 1) return open_modules(modules);
   const std::size_t separator = find_separator(input);
   const std::string path = input.substr(0, separator);
   const std::string dataset = separator == std::string::npos ? "" : input.substr(separator + 2);
@@ -104,6 +122,9 @@ struct FrameFile::HeldInfo {
 
 FrameFile::FrameFile(const std::string& input)
     : name_(input), reader_(open_reader(input)), held_(std::make_shared<HeldInfo>()) {}
+
+FrameFile::FrameFile(std::string name, std::shared_ptr<const FrameReader> reader)
+    : name_(std::move(name)), reader_(std::move(reader)), held_(std::make_shared<HeldInfo>()) {}
 
 const FrameFileInfo& FrameFile::info() const {
   return reader_->info();

@@ -17,8 +17,10 @@ namespace ringlet::io {
 
 using Header = std::map<std::string, std::string>;
 
-/// A frame that has a number but no pixels: its data file is absent or cannot be opened, or it
-/// was never written.
+struct Checksum;
+
+/// A frame that has a number but no pixels: its data file is absent, cut short or cannot be opened,
+/// or it was never written.
 class MissingFrameError : public FileError {
  public:
   using FileError::FileError;
@@ -103,6 +105,9 @@ class FrameReader {
   /// Where `frame` lies, if it is exactly one bitshuffle-LZ4 chunk; otherwise use read(). Throws as
   /// read() does when the frame is missing or the file ends before the chunk does.
   virtual std::optional<StoredChunk> stored_chunk(std::size_t /*frame*/) const { return {}; }
+
+  /// The checksum that read() verifies, if any. While it is held, that is left to its holder.
+  virtual std::shared_ptr<const Checksum> take_checksum() const { return {}; }
 
   virtual Instrument instrument() const { return {}; }
 

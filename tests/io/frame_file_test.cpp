@@ -11,6 +11,8 @@
 
 #include "core/visit.hpp"
 #include "frame_samples.hpp"
+#include "io/codec/md5.hpp"
+#include "io/frame_reader.hpp"
 #include "ringlet/core/error.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -250,12 +252,14 @@ TEST_F(Formats, PackedInSeveralMembersAndChecked) {
   }
 }
 
-TEST_F(Formats, EveryTruncationIsAQuietError) {
+TEST_F(Formats, EveryTruncationIsAQuietlyMissingFrame) {
   ::testing::internal::CaptureStderr();
   for (const std::string& whole : samples()) {
     EXPECT_NO_THROW(open(whole).read());
     for (std::size_t size = 0; size < whole.size(); ++size) {
-      EXPECT_TRUE(refuses(whole.substr(0, size), "")) << whole.substr(0, 3) << " cut at " << size;
+      EXPECT_TRUE(throws<io::MissingFrameError>([&] { open(whole.substr(0, size)).read(); },
+                                                {folder_ / "f"}))
+          << whole.substr(0, 3) << " cut at " << size;
     }
   }
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
@@ -335,9 +339,88 @@ TEST_F(Formats, AMasterStandsForItsDataFiles) {
   EXPECT_EQ(expand_inputs({"a_data_000001.h5", "a_master.h5"}), Names{"a_master.h5"});
 }
 
-TEST_F(Formats, OnlyNumberedArgumentsAreSorted) {
-  EXPECT_EQ(expand_inputs({"a1.tif", "a10.tif", "a2.tif"}), (Names{"a1.tif", "a2.tif", "a10.tif"}));
-  EXPECT_EQ(expand_inputs({"b10.tif", "a2.tif"}), (Names{"b10.tif", "a2.tif"}));
+// The digests are those of RFC 1321.
+TEST(Md5, AloneAndInLanes) {
+  const auto digests = [](const Names& messages) {
+    std::vector<std::size_t> sizes;
+    for (const std::string& message : messages) sizes.push_back(message.size());
+    Names texts;
+    for (const io::Md5& digest : io::md5(sizes, [&](auto i, auto offset, auto bytes) {
+           messages[i].copy(reinterpret_cast<char*>(bytes.data()), bytes.size(), offset);
+         })) {
+      texts.emplace_back();
+      for (const int byte : digest) texts.back() += fmt::format("{:02x}", byte);
+    }
+    return texts;
+  };
+  EXPECT_EQ(digests({"", "abc", "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"}),
+            (Names{"d41d8cd98f00b204e9800998ecf8427e", "900150983cd24fb0d6963f7d28e17f72",
+                   "d174ab98d277d9f5a5611c2c9f419d9f"}));
+  for (const std::size_t first : {50, 32755}) {
+    Names messages;
+    for (std::size_t k = 0; k < io::md5_lanes; ++k) {
+      messages.push_back(bytes_of(random_frames(DType::uint8, {1, first + k})));
+    }
+    const Names together = digests(messages);
+    for (std::size_t k = 0; k < io::md5_lanes; ++k) {
+      EXPECT_EQ(digests({messages[k]}), Names{together[k]});
+    }
+  }
+}
+
+TEST_F(Formats, TheChecksumOfADeflatedTiffIsVerified) {
+  const Frames frame = random_frames(DType::uint16, odd);
+  for (const bool tiled : {false, true}) {
+    const std::string whole = tiff(frame, {"wl", COMPRESSION_ADOBE_DEFLATE, tiled});
+    for (std::size_t at = 8; at < 2 * odd.size(); at += 7) {
+      std::string damaged = whole;
+      damaged[at] ^= 4;
+      EXPECT_TRUE(refuses(damaged, "damaged") || reads_as(damaged, frame)) << at;
+    }
+  }
+}
+
+TEST_F(Formats, HeadersGiveTheWavelengthButNoPlaceholder) {
+  const auto angstroms = [&](const std::string& file) {
+    return open(file).reader().instrument().wavelength.value_or(0) * 1e10;
+  };
+  const Frames frame = random_frames(DType::uint8, odd);
+  for (const auto& [lines, expected] : std::initializer_list<std::pair<std::string, double>>{
+           {"# Wavelength 0.7 A\r\n# Threshold_setting: 9000 eV", 0.7},
+           {"# Wavelength 1.0000 A\r\n# Detector_distance 0.3 m", 1},
+           {"# Wavelength 1.5400 A\r\n# Detector_distance 1.0000 m", 0},
+           {"# Wavelength 0.0000 A", 0},
+           {"# Wavelength 1.2 A\r\n# Threshold_setting: 15000 eV", 0}}) {
+    EXPECT_NEAR(angstroms(tiff(frame, {.description = lines})), expected, 1e-9) << lines;
+    EXPECT_NEAR(angstroms(replaced(cbf("\1", {1, 1}), "# Exposure_time 0.5 s", lines)), expected,
+                1e-9);
+  }
+  for (const auto& [value, expected] :
+       std::initializer_list<std::pair<std::string, double>>{{"7e-11", 0.7},
+                                                             {"0.7", 0.7},
+                                                             {"0.07 nm", 0.7},
+                                                             {"0.154", 0},
+                                                             {"1e-10", 0},
+                                                             {"None", 0}}) {
+    EXPECT_NEAR(angstroms(edf(frame, false, "WaveLength = " + value + " ;\n")), expected, 1e-9)
+        << value;
+  }
+}
+
+TEST(RealFormats, GiveTheirWavelengths) {
+  SKIP_WITHOUT_TEST_DATA();
+  for (const auto& [name, angstroms] : std::initializer_list<std::pair<const char*, double>>{
+           {"cases/agbh-adsc-quantum/frame.img", 1.6083},
+           {"cases/agbh-mar345/frame.mar1200", 1.54179},
+           {"cases/ceo2-bruker-photon3/frame.sfrm", 0.71073},
+           {"cases/ceo2-pilatus1m-dioptas/frame.tif", 0},
+           {"cases/mx-pilatus6m-cbf/frame.cbf.bz2", 1.0332},
+           {"cases/waxs-eiger2-xeuss-edf/frame.edf", 1.54189},
+           {"formats/somedata_0001.mccd.bz2", 1.03318}}) {
+    EXPECT_NEAR(FrameFile(test_data(name)).reader().instrument().wavelength.value_or(0) * 1e10,
+                angstroms, 1e-5)
+        << name;
+  }
 }
 
 TEST(RealFormats, MatchTheRecordedSums) {

@@ -205,10 +205,10 @@ def test_bruker_100(dtype, baseline, low_type):
     refuses(content(), "pixels refer to its")
 
 
-def test_a_scale_that_is_not_applied_is_mentioned(caplog):
-    Path("x").write_bytes(bruker(100, np.ones((2, 2), "u1"), NOVERFL="-1 0 0", LINEAR="0.1 0"))
-    assert_array_equal(ringlet.open("x")[0], 1)
-    assert "LINEAR scale of 0.1" in caplog.text
+def test_bruker_100_with_a_scale():
+    pixels = np.array([[5, -20]], "i4")
+    Path("x").write_bytes(bruker(100, pixels, NOVERFL="-1 0 0", LINEAR="0.1 3"))
+    assert_array_equal(ringlet.open("x")[0], [[3.5, 1]])
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "u4"])
@@ -232,6 +232,39 @@ def test_ge_with_a_blank_or_text_header():
         Path("x.ge5").write_bytes(header + stack.tobytes())
         read("x.ge5", stack, "GE")
         refuses(header + stack.tobytes()[:-2], "truncated")
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "f4"])
+def test_ge_of_32_bits_with_a_text_header(dtype):
+    stack = np.array([rings(10**6), rings()]).astype(dtype)
+    kind = {"i4": "SignedInteger", "u4": "UnsignedInteger", "f4": "FloatValue"}[dtype]
+    text = (
+        f"{{EDF_HeaderSize = 8192 ; ByteOrder = LowByteFirst ; Num_Images = 2 ; DataType = {kind} ;"
+    )
+    header = f"{text} Dim_1 = 75 ; Dim_2 = 61 ;".ljust(8190).encode() + b"}\n"
+    Path("x").write_bytes(header + stack.tobytes())
+    assert read("x", stack, "GE", peer=False).dtype == dtype
+
+
+def test_ge_pixels_show_their_type_under_a_blank_header():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(1, 2048, 2048))
+    sparse = values > 3.8
+    for stack in [
+        (1500 + 20 * values).astype("i4"),
+        (30 * values).astype("i4"),
+        (3e5 + 1e4 * values).astype("i4"),
+        sparse.astype("i4"),
+        (30 * values).astype("f4"),
+        np.full_like(values, 100, "f4"),
+        (1500 + 20 * values + [0, 90] * 1024).astype("u2")[[0, 0]],
+        sparse.astype("u2")[[0, 0]],
+        np.full((2, 2048, 2048), 16383, "u2"),
+    ]:
+        Path("x").write_bytes(bytes(8192) + stack.tobytes())
+        assert read("x", stack, "GE", peer=False).dtype == stack.dtype
+    refuses(bytes(8192) + np.full((3, 1024, 2048), 100, "i4").tobytes(), "truncated")
+    refuses(bytes(8192) + np.full((2048, 2048), 2**28, "i4").tobytes(), "16 or 32 bits")
 
 
 @pytest.mark.parametrize(

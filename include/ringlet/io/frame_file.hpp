@@ -44,6 +44,8 @@ class FrameFile {
  public:
   /// `input` is a path or "file.h5::/dataset".
   explicit FrameFile(const std::string& input);
+  /// For Ringlet's own layers.
+  FrameFile(std::string name, std::shared_ptr<const FrameReader> reader);
 
   const std::string& name() const { return name_; }
   const FrameFileInfo& info() const;
@@ -72,7 +74,9 @@ class FrameFile {
   std::shared_ptr<HeldInfo> held_;
 };
 
-/// Replaces each folder among `inputs` by its frame files, in natural order (2 before 10).
+/// Replaces each folder or pattern among `inputs` by its frame files, in natural order (2 before
+/// 10); other names keep their order. A master stands for its data files, and the module files of a
+/// Lambda become one name, which FrameFile assembles.
 std::vector<std::string> expand_inputs(const std::vector<std::string>& inputs);
 
 }  // namespace ringlet::io

@@ -73,7 +73,7 @@ class BrukerReader final : public ImageReader {
       if (table.count > 0) content->require(table.offset, table.count * table.width);
     }
     // One type whatever the tables hold, so that all frames of a run have the same.
-    info_.dtype = modern_ ? DType::int32 : is_scaled() ? DType::float32 : DType::uint32;
+    info_.dtype = is_scaled() ? DType::float32 : modern_ ? DType::int32 : DType::uint32;
   }
 
   void read(std::size_t /*frame*/, std::span<std::byte> pixels) const override {
@@ -85,14 +85,8 @@ class BrukerReader final : public ImageReader {
       merge_tables(*content, pixels);
     } else {
       put_listed_overflows(*content, pixels);
-      if (is_scaled()) apply_scale(pixels);
     }
-  }
-
-  std::vector<std::string> notes() const override {
-    if (!modern_ || !is_scaled()) return {};
-    return {fmt::format("has a LINEAR scale of {} and offset of {}, which are not applied", scale_,
-                        offset_)};
+    if (is_scaled()) apply_scale(pixels);
   }
 
  private:
@@ -237,7 +231,9 @@ class BrukerReader final : public ImageReader {
 
   void apply_scale(std::span<std::byte> pixels) const {
     for (std::size_t at = 0; at < pixels.size(); at += 4) {
-      store(&pixels[at], static_cast<float>(load<std::uint32_t>(&pixels[at]) * scale_ + offset_));
+      const double value = modern_ ? static_cast<double>(load<std::int32_t>(&pixels[at]))
+                                   : static_cast<double>(load<std::uint32_t>(&pixels[at]));
+      store(&pixels[at], static_cast<float>(value * scale_ + offset_));
     }
   }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "core/host_array.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "io/formats/checksum.hpp"
 #include "io/formats/image_reader.hpp"
 
 namespace ringlet::io {
@@ -85,8 +87,8 @@ class CbfReader final : public ImageReader {
     const std::size_t section = text.rfind(boundary);
     if (section == std::string_view::npos) fail("is damaged: its CBF data has no description");
     read_items(std::string_view(text).substr(0, section));
-    read_description(std::string_view(text).substr(section));
     data_offset_ = text.size() + start_of_data.size();
+    read_description(std::string_view(text).substr(section));
     // A packed file is not unpacked just for this, unless it asks for much memory.
     if (file_->packing() == Packing::none || info_.shape.size() > std::size_t{1} << 25U) {
       require_whole(*file_->open());
@@ -101,7 +103,14 @@ class CbfReader final : public ImageReader {
     if (size == 2) read_as<std::uint16_t>(*content, pixels);
     if (size == 4) read_as<std::uint32_t>(*content, pixels);
     if (size == 8) read_as<std::uint64_t>(*content, pixels);
+    if (checksum_.use_count() == 1 && !verify(std::array{checksum_.get()}).front()) {
+      fail(
+          "is damaged: its pixels do not match its Content-MD5 checksum; copy it again or leave "
+          "it out, or delete that header line if they were edited on purpose");
+    }
   }
+
+  std::shared_ptr<const Checksum> take_checksum() const override { return checksum_; }
 
  private:
   // All that comes before the binary data.
@@ -115,7 +124,7 @@ class CbfReader final : public ImageReader {
         fail("uses the CBF encoding BASE64, which is not supported; save it as binary");
       }
       if (text.size() == window) refuse_long_header();
-      fail("is truncated or holds no image: there is no binary CBF data");
+      fail_unfinished("is truncated or holds no image: there is no binary CBF data");
     }
   }
 
@@ -162,6 +171,9 @@ class CbfReader final : public ImageReader {
       fail(fmt::format("is damaged or a stack: its CBF data is not one frame of {}",
                        to_string(info_.shape)));
     }
+    if (const std::string& md5 = fields["content-md5"]; md5.size() == 24 && md5.ends_with("==")) {
+      checksum_ = std::make_shared<const Checksum>(Checksum{*file_, data_offset_, stored_, md5});
+    }
   }
 
   DType element_type(const std::string& name) const {
@@ -178,7 +190,7 @@ class CbfReader final : public ImageReader {
     const std::string tail = content.text(data_offset_ + stored_, limits::header_bytes);
     const std::size_t closing = tail.find(boundary);
     if (closing == std::string_view::npos)
-      fail("is truncated: its CBF data section is not closed; copy it again");
+      fail_unfinished("is truncated: its CBF data section is not closed; copy it again");
     if (tail.find(start_of_data, closing) != std::string_view::npos) {
       fail("holds several CBF images, which is not supported; save one a file");
     }
@@ -206,6 +218,7 @@ class CbfReader final : public ImageReader {
 
   std::size_t data_offset_ = 0;
   std::size_t stored_ = 0;
+  std::shared_ptr<const Checksum> checksum_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "ringlet/core/error.hpp"
+#include "io/frame_reader.hpp"
 
 namespace ringlet::io {
 namespace {
@@ -97,7 +97,7 @@ std::string run(const std::string& path, const std::string& name,
     } else if (progress == Progress::damaged) {
       throw FileError(path, fmt::format("is damaged: its {} data fails its checks", name));
     } else if (exhausted && produced == 0) {
-      throw FileError(path, fmt::format("is truncated: its {} data ends early", name));
+      throw MissingFrameError(path, fmt::format("is truncated: its {} data ends early", name));
     }
   }
   return result;

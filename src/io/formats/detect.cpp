@@ -92,14 +92,16 @@ Detection detect(const InputFile& file) {
   if (head.empty()) return {FileKind::empty};
   for (const Signature& signature : signatures) {
     if (head.starts_with(signature.start)) return {signature.kind, signature.name};
-    if (signature.start.starts_with(head)) return {FileKind::unknown};
+    if (signature.start.starts_with(head)) return {FileKind::unfinished};
   }
+  if (head == "\x1f" || "BZh"sv.starts_with(head)) return {FileKind::unfinished};
   if (has_user_block(file)) return {FileKind::hdf5};
   if (opens_header(trim(head))) {
     if (trim(trim(head).substr(1)).starts_with("HEADER_BYTES")) return {FileKind::smv};
     return {is_ge_text_header(head) ? FileKind::ge : FileKind::edf};
   }
   if (has_blank_ge_header(file, head)) return {FileKind::ge};
+  if (head.find_first_not_of("\0\r\n"sv) == std::string_view::npos) return {FileKind::unfinished};
   if (head.find("--CIF-BINARY-FORMAT-SECTION--") != std::string_view::npos) return {FileKind::cbf};
   if (head.size() > 262 && head.substr(257, 5) == "ustar") {
     return {FileKind::not_frames, "a tar archive"};

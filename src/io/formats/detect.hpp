@@ -20,6 +20,7 @@ enum class FileKind {
   unsupported,  ///< frames in a known format that has no reader
   not_frames,   ///< text, pictures, documents
   empty,
+  unfinished,  ///< blank, or cut short within a signature
   unknown,
 };
 

@@ -75,25 +75,6 @@ Header parse_header(std::string_view text) {
   return header;
 }
 
-std::optional<DType> dtype_named(const std::string& name) {
-  constexpr std::array<std::pair<DType, std::string_view>, 10> names{{
-      {DType::uint8, " unsignedbyte unsigned8 unsignedchar "},
-      {DType::int8, " signedbyte signed8 signedchar "},
-      {DType::uint16, " unsignedshort unsigned16 unsignedshortinteger "},
-      {DType::int16, " signedshort signed16 signedshortinteger "},
-      {DType::uint32, " unsignedinteger unsigned32 unsignedint unsignedlong "},
-      {DType::int32, " signedinteger signed32 signedint signedlong "},
-      {DType::uint64, " unsigned64 "},
-      {DType::int64, " signed64 "},
-      {DType::float32, " floatvalue float floatieee32 float32 "},
-      {DType::float64, " doublevalue double doubleieee64 floatieee64 float64 "},
-  }};
-  for (const auto& [dtype, spellings] : names) {
-    if (spellings.find(" " + name + " ") != std::string_view::npos) return dtype;
-  }
-  return std::nullopt;
-}
-
 // A header and the pixels after it: one frame or, with Dim_3, several.
 struct Block {
   DType dtype = DType::uint8;
@@ -133,7 +114,7 @@ class EdfReader final : public ImageReader {
     }
     const std::optional<double> promised = parse_number(general_["EDF_DataBlocks"]);
     if (blocks_.empty() || (promised && *promised > static_cast<double>(count))) {
-      fail(fmt::format("is truncated: it ends after {} EDF data blocks", count));
+      fail_unfinished(fmt::format("is truncated: it ends after {} EDF data blocks", count));
     }
   }
 
@@ -192,7 +173,7 @@ class EdfReader final : public ImageReader {
         offset += length;
         return parse_header(std::string_view(text).substr(0, length));
       }
-      if (text.size() < window) fail("is truncated: it ends inside an EDF header");
+      if (text.size() < window) fail_unfinished("is truncated: it ends inside an EDF header");
       if (window >= limits::header_bytes) refuse_long_header();
     }
   }
@@ -209,7 +190,7 @@ class EdfReader final : public ImageReader {
     if (has("Dim_3")) block.frames = number("Dim_3");
 
     const std::string type = lower_case(header["DataType"]);
-    const std::optional<DType> dtype = dtype_named(type);
+    const std::optional<DType> dtype = edf_dtype(type);
     if (!dtype) fail(fmt::format("has the unknown DataType \"{}\"", header["DataType"]));
     block.dtype = *dtype;
     const std::string order = lower_case(header["ByteOrder"]);
@@ -286,6 +267,25 @@ class EdfReader final : public ImageReader {
 };
 
 }  // namespace
+
+std::optional<DType> edf_dtype(const std::string& name) {
+  constexpr std::array<std::pair<DType, std::string_view>, 10> names{{
+      {DType::uint8, " unsignedbyte unsigned8 unsignedchar "},
+      {DType::int8, " signedbyte signed8 signedchar "},
+      {DType::uint16, " unsignedshort unsigned16 unsignedshortinteger "},
+      {DType::int16, " signedshort signed16 signedshortinteger "},
+      {DType::uint32, " unsignedinteger unsigned32 unsignedint unsignedlong "},
+      {DType::int32, " signedinteger signed32 signedint signedlong "},
+      {DType::uint64, " unsigned64 "},
+      {DType::int64, " signed64 "},
+      {DType::float32, " floatvalue float floatieee32 float32 "},
+      {DType::float64, " doublevalue double doubleieee64 floatieee64 float64 "},
+  }};
+  for (const auto& [dtype, spellings] : names) {
+    if (spellings.find(" " + name + " ") != std::string_view::npos) return dtype;
+  }
+  return std::nullopt;
+}
 
 std::unique_ptr<FrameReader> open_edf(std::unique_ptr<InputFile> file) {
   return std::make_unique<EdfReader>(std::move(file));

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "core/text.hpp"
+#include "io/formats/ge_pixel_type.hpp"
 #include "io/formats/image_reader.hpp"
 
 namespace ringlet::io {
@@ -68,25 +70,39 @@ class GeReader final : public PlainReader {
   void read_text_header(const Content& content) {
     content.require(0, usual_header_bytes);
     info_.header = read_assignments(content.text(0, usual_header_bytes));
-    if (value("DataType") != "UnsignedShort" || value("ByteOrder") != "LowByteFirst") {
-      fail("has a GE header whose DataType and ByteOrder are not UnsignedShort and LowByteFirst");
+    const std::optional<DType> dtype = edf_dtype(lower_case(value("DataType")));
+    const std::string order = lower_case(value("ByteOrder"));
+    if (!dtype || (order != "lowbytefirst" && order != "highbytefirst")) {
+      fail("has a GE header without a known DataType and ByteOrder");
     }
+    info_.dtype = *dtype;
     info_.frames = number("Num_Images");
     info_.shape = {number("Dim_2"), number("Dim_1")};
+    place_frames(content, usual_header_bytes, order == "highbytefirst");
+  }
+
+  // Nothing but its size and its pixels vouch for such a file.
+  void count_frames(const Content& content) {
+    info_.shape = {2048, 2048};
+    require_whole_frames(content);
+    const std::optional<DType> dtype = guess_ge_pixel_type(content, usual_header_bytes);
+    if (!dtype && info_.frames % 2 == 0) {
+      fail(
+          "has a blank GE header, and its pixels may have 16 or 32 bits; convert it to a format "
+          "that states their type");
+    }
+    info_.dtype = dtype.value_or(DType::uint16);
+    require_whole_frames(content);
     place_frames(content, usual_header_bytes, false);
   }
 
-  // Nothing but its size vouches for such a file.
-  void count_frames(const Content& content) {
-    info_.shape = {2048, 2048};
+  void require_whole_frames(const Content& content) {
     const std::size_t frame_bytes = checked_bytes(info_.dtype, info_.shape);
     info_.frames = content.size() / frame_bytes;
-    if (info_.frames == 0 || content.size() % frame_bytes != usual_header_bytes) {
-      fail(
-          "is truncated or of an unknown format: it starts with zeros, as a GE file with a blank "
-          "header does, but does not hold whole frames of 2048 x 2048");
-    }
-    place_frames(content, usual_header_bytes, false);
+    if (info_.frames > 0 && content.size() % frame_bytes == usual_header_bytes) return;
+    fail_unfinished(
+        "is truncated or of an unknown format: it starts with zeros, as a GE file with a blank "
+        "header does, but does not hold whole frames of 2048 x 2048");
   }
 };
 

@@ -11,6 +11,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "io/formats/header_wavelength.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
@@ -36,6 +37,14 @@ ImageReader::ImageReader(std::unique_ptr<InputFile> file, std::string format)
 
 void ImageReader::fail(const std::string& cause) const {
   throw FileError(file_->path(), printable(cause));
+}
+
+void ImageReader::fail_unfinished(const std::string& cause) const {
+  throw MissingFrameError(file_->path(), printable(cause));
+}
+
+Instrument ImageReader::instrument() const {
+  return {.wavelength = header_wavelength(info_)};
 }
 
 void ImageReader::note_compression(const std::string& name) {

@@ -26,11 +26,14 @@ std::unique_ptr<FrameReader> open_fit2d_mask(std::unique_ptr<InputFile> file);
 class ImageReader : public FrameReader {
  public:
   const FrameFileInfo& info() const final { return info_; }
+  Instrument instrument() const final;
 
  protected:
   ImageReader(std::unique_ptr<InputFile> file, std::string format);
 
   [[noreturn]] void fail(const std::string& cause) const;
+  /// For a file that ends too soon, as one does that is still being written.
+  [[noreturn]] void fail_unfinished(const std::string& cause) const;
 
   /// Adds the format's own compression to the file's packing in `info_`.
   void note_compression(const std::string& name);
@@ -94,6 +97,9 @@ void read_dectris_header(std::string_view text, FrameFileInfo& info);
 
 /// The "KEY=value;" entries between braces. The last of a key counts.
 Header read_assignments(std::string_view text);
+
+/// The type that an EDF header's DataType names, given in lower case.
+std::optional<DType> edf_dtype(const std::string& name);
 
 /// Adds the text in a field of fixed size, which a zero may end, unless there is none.
 void add_fixed_text(Header& header, const char* key, std::string_view field);

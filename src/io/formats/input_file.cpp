@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/limits.hpp"
-#include "ringlet/core/error.hpp"
+#include "io/frame_reader.hpp"
 
 namespace ringlet::io {
 namespace {
@@ -84,9 +84,10 @@ Content::~Content() {
 void Content::require(std::size_t offset, std::size_t count) const {
   if (offset <= size_ && count <= size_ - offset) return;
   const std::size_t end = offset + std::min(count, SIZE_MAX - offset);
-  throw FileError(path_, fmt::format("is truncated: it has {} bytes and needs at least {}; copy "
-                                     "it again",
-                                     size_, end));
+  throw MissingFrameError(path_,
+                          fmt::format("is truncated: it has {} bytes and needs at least {}; copy "
+                                      "it again",
+                                      size_, end));
 }
 
 void Content::read(std::size_t offset, std::span<std::byte> target) const {
@@ -98,7 +99,7 @@ void Content::read(std::size_t offset, std::span<std::byte> target) const {
   while (!target.empty()) {
     const ssize_t count =
         ::pread(descriptor_, target.data(), target.size(), static_cast<off_t>(offset));
-    if (count == 0) throw FileError(path_, has_changed);
+    if (count == 0) throw MissingFrameError(path_, has_changed);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw FileError(path_, "cannot read: " + std::generic_category().message(errno));
     target = target.subspan(static_cast<std::size_t>(count));
@@ -161,9 +162,14 @@ std::shared_ptr<const Content> InputFile::open() const {
   return content;
 }
 
+std::shared_ptr<const Content> InputFile::unpacked() const {
+  const std::lock_guard lock(mutex_);
+  return unpacked_.lock();
+}
+
 std::shared_ptr<const Content> InputFile::open_stored() const {
   auto stored = std::make_shared<const Content>(path_);
-  if (stored->stamp() != stamp_) throw FileError(path_, has_changed);
+  if (stored->stamp() != stamp_) throw MissingFrameError(path_, has_changed);
   return stored;
 }
 

@@ -32,7 +32,7 @@ class Content {
   std::size_t stored_size() const { return std::min(size_, stored_); }
   const Stamp& stamp() const { return stamp_; }
 
-  /// Throws FileError, "truncated", unless the file holds `count` bytes from `offset`.
+  /// Throws MissingFrameError unless the file holds `count` bytes from `offset`.
   void require(std::size_t offset, std::size_t count) const;
 
   /// Fills `target` from `offset`, or throws FileError.
@@ -70,8 +70,11 @@ class InputFile {
   /// The first `count` bytes, or as many as there are, without unpacking the rest.
   std::string head(std::size_t count) const;
 
-  /// All of the file. Throws FileError if it has changed since construction.
+  /// All of the file. Throws MissingFrameError if it has changed since construction.
   std::shared_ptr<const Content> open() const;
+
+  /// What open() has unpacked, if that is still in memory. It stays there while it is held.
+  std::shared_ptr<const Content> unpacked() const;
 
  private:
   std::shared_ptr<const Content> open_stored() const;

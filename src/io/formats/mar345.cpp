@@ -133,7 +133,8 @@ class Mar345Reader final : public ImageReader {
     std::fill_n(codes.data() + stored, 8, std::byte{});
     const std::optional<std::size_t> used =
         PckDecoder(*version_, {codes.data(), stored}).decode(pixels.data(), info_.shape);
-    if (!used) fail("is truncated or damaged: its pck data ends before the frame; copy it again");
+    if (!used)
+      fail_unfinished("is truncated or damaged: its pck data ends before the frame; copy it again");
     // There is no checksum, but damage usually throws the decoder out of step.
     const std::byte* const end = codes.data() + stored;
     const std::byte* const rest = codes.data() + std::min(*used + 8, stored);
@@ -181,6 +182,7 @@ class Mar345Reader final : public ImageReader {
       codes_offset_ = start + at + sizes.size();
       return;
     }
+    if (text.size() < 64) fail_unfinished("is truncated: it ends before its pck data");
     fail("is damaged or not compressed: no pck data follows its mar345 header");
   }
 

@@ -76,14 +76,13 @@ struct Page {
 class TiffReader final : public ImageReader {
  public:
   explicit TiffReader(std::unique_ptr<InputFile> file) : ImageReader(std::move(file), "TIFF") {
-    const TiffHandle tiff(*file_);
+    TiffHandle tiff(*file_, TiffHandle::Tags::needed);
     big_endian_ = TIFFIsBigEndian(tiff.get()) != 0;
     for (std::size_t count = 1;; ++count) {
       require_few_parts(count, "pages");
       const bool thumbnail = (tiff.field(TIFFTAG_SUBFILETYPE, 0U) & FILETYPE_REDUCEDIMAGE) != 0;
       if (!thumbnail) add_page(tiff);
-      if (TIFFLastDirectory(tiff.get()) != 0) break;
-      tiff.check(TIFFReadDirectory(tiff.get()) != 0);
+      if (!tiff.next_page()) break;
     }
     if (pages_.empty()) fail("holds only thumbnails");
     if (info_.header.contains("ImageJ")) apply_imagej_header(tiff.content());
@@ -165,7 +164,8 @@ class TiffReader final : public ImageReader {
       const std::size_t needed = compressed ? count : layout.bytes(index);
       tiff.content().require(offset, needed);
       if (offset == 0 || count == 0 || count < needed) {
-        fail(fmt::format("is incomplete: a part of frame {} was never written", pages_.size()));
+        fail_unfinished(
+            fmt::format("is incomplete: a part of frame {} was never written", pages_.size()));
       }
       plain = plain && offset == first + stored;
       stored += needed;
@@ -213,7 +213,8 @@ class TiffReader final : public ImageReader {
     // A large stack has one directory, and all its frames back to back.
     const std::size_t first = pages_.front().pixels;
     if (pages_.size() > 1 || first == 0) {
-      fail(fmt::format("is truncated: it has {} of {} ImageJ frames", pages_.size(), images));
+      fail_unfinished(
+          fmt::format("is truncated: it has {} of {} ImageJ frames", pages_.size(), images));
     }
     require_few_parts(images, "pages");
     content.require(first, checked_bytes(info_.dtype, info_.shape, images));
@@ -244,7 +245,7 @@ class TiffReader final : public ImageReader {
   }
 
   void decode(const Page& page, std::span<std::byte> pixels) const {
-    const TiffHandle tiff(*file_, page.directory);
+    const TiffHandle tiff(*file_, TiffHandle::Tags::needed, page.directory);
     const Layout layout(tiff);
     tiff.check(layout.shape == info_.shape && sample_size(layout) == size_of(info_.dtype));
     const bool in_place = !layout.tiled && layout.bits >= 8;

@@ -26,9 +26,10 @@ std::string header_leading_to(const Content& content, std::size_t directory) {
 
 }  // namespace
 
-TiffHandle::TiffHandle(const InputFile& file, std::size_t directory)
+TiffHandle::TiffHandle(const InputFile& file, Tags tags, std::size_t directory)
     : path_(file.path()), content_(file.open()) {
   if (directory != 0) shown_header_ = header_leading_to(*content_, directory);
+  if (tags == Tags::needed) shown_directory_ = read_tiff_directory(path_, *content_, directory);
   constexpr const char* mode = "rmc";  // no mapping, and strips as they are stored
   const auto write = [](thandle_t, void*, tmsize_t) { return tmsize_t{-1}; };
   const auto close = [](thandle_t) { return 0; };
@@ -52,7 +53,16 @@ TiffHandle::TiffHandle(const InputFile& file, std::size_t directory)
   tiff_.reset(TIFFClientOpen("TIFF", mode, this, read, write, seek, close, size, nullptr, nullptr));
 #endif
   shown_header_.clear();
+  shown_directory_.bytes.clear();
   check(tiff_ != nullptr);
+}
+
+bool TiffHandle::next_page() {
+  if (shown_directory_.next == 0) return false;
+  shown_directory_ = read_tiff_directory(path_, *content_, shown_directory_.next);
+  check(TIFFReadDirectory(get()) != 0);
+  shown_directory_.bytes.clear();
+  return true;
 }
 
 void TiffHandle::check(bool succeeded) const {
@@ -71,6 +81,10 @@ tmsize_t TiffHandle::read(thandle_t handle, void* target, tmsize_t count) {
   }
   if (self.position_ < self.shown_header_.size()) {
     self.shown_header_.copy(static_cast<char*>(target), bytes.size(), self.position_);
+  }
+  if (const TiffDirectory& shown = self.shown_directory_;
+      self.position_ - shown.offset < shown.bytes.size()) {
+    shown.bytes.copy(static_cast<char*>(target), bytes.size(), self.position_ - shown.offset);
   }
   self.position_ += bytes.size();
   return count;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "io/formats/input_file.hpp"
+#include "io/formats/tiff_directory.hpp"
 
 namespace ringlet::io {
 
@@ -15,8 +16,12 @@ namespace ringlet::io {
 /// to stderr.
 class TiffHandle {
  public:
+  /// What libtiff sees of a directory: all, or what frames need, so that no other tag can be in the
+  /// way.
+  enum class Tags { all, needed };
+
   /// Opens the page whose directory lies at this offset, or with 0 the first.
-  explicit TiffHandle(const InputFile& file, std::size_t directory = 0);
+  explicit TiffHandle(const InputFile& file, Tags tags = Tags::all, std::size_t directory = 0);
   TiffHandle(const TiffHandle&) = delete;
   TiffHandle& operator=(const TiffHandle&) = delete;
 
@@ -26,6 +31,9 @@ class TiffHandle {
   /// Throws FileError unless `succeeded`. Also throws if libtiff has read past the end of the
   /// file, which it would forgive in a tag or in the link to the next page.
   void check(bool succeeded) const;
+
+  /// Goes on to the next page, unless this is the last. It needs Tags::needed.
+  bool next_page();
 
   /// A tag of the current page.
   template <class T>
@@ -43,6 +51,7 @@ class TiffHandle {
   std::string path_;
   std::shared_ptr<const Content> content_;
   std::string shown_header_;  // what libtiff sees in place of the file's first bytes
+  TiffDirectory shown_directory_;
   std::size_t position_ = 0;
   std::string message_ = "unreadable";
   std::exception_ptr read_error_;

@@ -10,7 +10,9 @@
 #include "io/expand_inputs.hpp"
 #include "io/formats/detect.hpp"
 #include "io/frame_reader.hpp"
+#include "io/module_files.hpp"
 #include "ringlet/core/error.hpp"
+#include "xray/job/absent_file.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -98,11 +100,7 @@ bool holds_other_frames(const std::string& file, const std::vector<std::string>&
 }
 
 std::vector<std::string> files_with_other_uses(const JobOptions& options) {
-  const auto is_folder = [](const std::string& input) {
-    std::error_code ignored;
-    return fs::is_directory(input, ignored);
-  };
-  if (std::ranges::none_of(options.inputs, is_folder)) return {};
+  if (std::ranges::none_of(options.inputs, io::stands_for_files)) return {};
   const bool monitor_file = options.monitor.find("::") != std::string::npos;
   std::vector<std::string> files;
   std::map<std::string, std::vector<std::string>> datasets;
@@ -112,8 +110,10 @@ std::vector<std::string> files_with_other_uses(const JobOptions& options) {
                             io::expand_inputs(options.flats),
                             {options.absorption, monitor_file ? options.monitor : std::string()}}) {
     for (const std::string& name : names) {
-      const std::string file = file_of(name);
-      (file == name ? files : datasets[file]).push_back(name);
+      for (const std::string& module : io::split_modules(name)) {
+        const std::string file = file_of(module);
+        (file == module ? files : datasets[file]).push_back(module);
+      }
     }
   }
   for (const auto& [file, named] : datasets) {
@@ -133,7 +133,7 @@ std::string file_of(const std::string& input) {
   return input.substr(0, input.find("::"));
 }
 
-Inputs::Inputs(const JobOptions& options) {
+Inputs::Inputs(const JobOptions& options) : skip_missing_(options.skip_missing) {
   for (std::string& name : io::expand_inputs(options.inputs, files_with_other_uses(options))) {
     entries_.push_back({std::move(name)});
   }
@@ -142,25 +142,72 @@ Inputs::Inputs(const JobOptions& options) {
 }
 
 void Inputs::count_frames(const FrameSlice& slice) {
-  const io::FrameFile first(entries_[0].name);
-  describe(first, entries_[0]);
-  keep(0, first);
-  if (entries_.size() == 1) return;
-
-  const SingleFrameTest holds_one_frame(first);
-  parallel_for(entries_.size() - 1, [&](std::size_t other) {
-    Entry& entry = entries_[other + 1];
-    if (holds_one_frame(entry.name, guess_is_safe(slice, other + 1))) {
-      entry.frames = 1;
-      return;
+  const auto unless_unfinished = [&](std::size_t index, const auto& step) {
+    try {
+      step(entries_[index]);
+    } catch (const io::MissingFrameError& error) {
+      entries_[index].unfinished = error;
     }
-    const io::FrameFile file(entry.name);
-    describe(file, entry);
-    if (other + 1 < most_open_files) keep(other + 1, file);
+  };
+  std::optional<SingleFrameTest> holds_one_frame;
+  std::size_t next = 0;
+  for (; next < entries_.size() && !holds_one_frame; ++next) {
+    unless_unfinished(next, [&](Entry& entry) {
+      const io::FrameFile file(entry.name);
+      if (entries_.size() > 1) holds_one_frame.emplace(file);
+      describe(file, entry);
+      keep(next, file);
+    });
+  }
+  parallel_for(entries_.size() - next, [&](std::size_t other) {
+    const std::size_t index = next + other;
+    unless_unfinished(index, [&](Entry& entry) {
+      if (holds_one_frame && (*holds_one_frame)(entry.name, guess_is_safe(slice, index))) {
+        entry.frames = 1;
+        return;
+      }
+      const io::FrameFile file(entry.name);
+      describe(file, entry);
+      if (index < most_open_files) keep(index, file);
+    });
   });
+  count_unfinished();
   for (std::size_t i = 1; i < entries_.size(); ++i) {
     entries_[i].first_frame = entries_[i - 1].first_frame + entries_[i - 1].frames;
   }
+}
+
+void Inputs::count_unfinished() {
+  auto model = std::ranges::find_if(entries_, [](const Entry& entry) { return !entry.unfinished; });
+  for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    const std::optional<io::MissingFrameError>& error = entry->unfinished;
+    if (!error) {
+      model = entry;
+      continue;
+    }
+    if (model == entries_.end()) throw io::MissingFrameError(*error);
+    if (!skip_missing_) {
+      const std::string cause = std::string(error->what()).substr(error->path().size() + 2);
+      throw io::MissingFrameError(error->path(), cause + "; --skip-missing goes on without it");
+    }
+    entry->frames = model->frames;
+    entry->hdf5 = model->hdf5;
+  }
+}
+
+io::FrameFile Inputs::stand_in(std::size_t entry, const io::MissingFrameError& cause) const {
+  const auto is_alike = [&](const Entry& other) {
+    return other.shape && other.frames == entries_[entry].frames;
+  };
+  // The nearest before it, or else the first after it.
+  std::size_t model = entry;
+  while (model > 0 && !is_alike(entries_[--model])) {
+  }
+  if (!is_alike(entries_[model])) {
+    model = static_cast<std::size_t>(std::ranges::find_if(entries_, is_alike) - entries_.begin());
+  }
+  if (model == entry || model == entries_.size()) throw io::MissingFrameError(cause);
+  return absent_file(entries_[entry].name, io::FrameFile(entries_[model].name), cause);
 }
 
 void Inputs::select(const FrameSlice& slice) {
@@ -197,7 +244,15 @@ io::FrameFile Inputs::open(std::size_t entry) const {
       if (index == entry) return file;
     }
   }
-  io::FrameFile file(entries_[entry].name);
+  const io::FrameFile file = [&] {
+    if (const auto& cause = entries_[entry].unfinished) return stand_in(entry, *cause);
+    try {
+      return io::FrameFile(entries_[entry].name);
+    } catch (const io::MissingFrameError& cause) {
+      if (!skip_missing_) throw;
+      return stand_in(entry, cause);
+    }
+  }();
   if (file.info().frames != entries_[entry].frames) {
     throw FileError(file.name(),
                     fmt::format("holds {} frames where {} were expected; unpack it if it is unlike "

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "ringlet/io/frame_file.hpp"
+#include "io/frame_reader.hpp"
 #include "xray/job/options.hpp"
 
 namespace ringlet::xray {
@@ -25,6 +25,8 @@ class Inputs {
     std::size_t frames = 0;
     bool hdf5 = false;
     std::optional<Shape> shape;  ///< unknown for a file that has not been opened
+    /// Why a half-written file could not be opened. It counts as many frames as the one before it.
+    std::optional<io::MissingFrameError> unfinished;
   };
 
   /// Lists folders and counts frames, on all cores. Throws FileError, also if the selected frames
@@ -39,6 +41,7 @@ class Inputs {
 
   /// The entry that holds a frame.
   std::size_t entry_of(std::size_t frame) const;
+  /// With `skip_missing`, a half-written file opens as one whose frames are all missing.
   io::FrameFile open(std::size_t entry) const;
   /// The file of the first selected frame.
   io::FrameFile first_file() const { return open(selected_entries_.front()); }
@@ -49,9 +52,12 @@ class Inputs {
 
  private:
   void count_frames(const FrameSlice& slice);
+  void count_unfinished();
+  io::FrameFile stand_in(std::size_t entry, const io::MissingFrameError& cause) const;
   void select(const FrameSlice& slice);
   void keep(std::size_t entry, const io::FrameFile& file) const;
 
+  bool skip_missing_;
   std::vector<Entry> entries_;
   FrameSelection selection_;
   std::vector<std::size_t> selected_entries_;

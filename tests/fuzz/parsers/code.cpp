@@ -53,7 +53,11 @@ void parse_names(std::string_view bytes) {
   std::vector<std::string> names;
   while (!bytes.empty()) names.emplace_back(take(bytes, '\n'));
   const std::vector<std::string> sorted = io::in_natural_order(names);
-  require(io::in_natural_order(sorted) == sorted, "sorted names stay sorted");
+  require(std::ranges::is_permutation(sorted, names), "sorting keeps the names");
+  std::vector<std::string> reversed(names.rbegin(), names.rend());
+  io::sort_naturally(names);
+  io::sort_naturally(reversed);
+  require(names == reversed, "the order of a folder does not depend on that of its listing");
   for (const std::string& name : sorted) {
     const std::string shown = printable(name);
     require(printable(shown) == shown && shown.find('\r') == std::string::npos,

@@ -1,6 +1,7 @@
 #include "fuzz/parser.hpp"
 #include "fuzz/parsers/frames.hpp"
 #include "fuzz/parsers/hdf5_script.hpp"
+#include "io/hdf5/file_roles.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
 #include "particles/files/input.hpp"
 #include "ringlet/xray/detector.hpp"
@@ -14,7 +15,8 @@ namespace {
 void parse_scan(std::string_view script) {
   const std::string dataset(take(script, '\n'));
   const std::string path = write_hdf5(script);
-  io::holds_patterns(path);
+  io::holds_results(path);
+  io::read_module_place(path);
   xray::inspect_file(path);
   read_frames(dataset.empty() ? path : path + "::" + dataset);
 }

@@ -1,7 +1,9 @@
 """Images, compressed chunks and NumPy's files."""
 
+import base64
 import bz2
 import gzip
+import hashlib
 import io
 import struct
 import zlib
@@ -13,6 +15,7 @@ from PIL import Image
 
 FRAME = (np.arange(48).reshape(6, 8) ** 2 * 29).astype("u2")
 DECTRIS = "# Detector: PILATUS 300K\r\n# 2020-01-01\r\n# Silicon sensor\r\n# Count_cutoff 900 c\r\n"
+DECTRIS += "# Wavelength 0.7 A\r\n"
 
 
 def saved(save, *arrays, **options):
@@ -46,6 +49,7 @@ def cbf(bits):
         f"###CBF\r\n_a 'b'\r\n_array_data.header_contents\r\n;\r\n{DECTRIS};\r\n{mark}"
         f'conversions="x-CBF_BYTE_OFFSET"\r\nX-Binary-Size: {len(codes)}\r\n'
         f'X-Binary-Element-Type: "signed {bits}-bit integer"\r\nX-Binary-Number-of-Elements: 48\r\n'
+        f"Content-MD5: {base64.b64encode(hashlib.md5(codes).digest()).decode()}\r\n"
         "X-Binary-Size-Fastest-Dimension: 8\r\nX-Binary-Size-Second-Dimension: 6\r\n\r\n"
     )
     return text.encode() + b"\x0c\x1a\x04\xd5" + codes + b"\r\n" + mark.encode()
@@ -60,9 +64,10 @@ def images():
     yield "image", picture(FRAME > 999, "TIFF")
     yield "image", picture(FRAME, "TIFF", description="ImageJ=1\nimages=2\nc0=-32768\nc1=1") + raw
     yield "image", tiff({322: 16, 323: 16, 324: 256, 325: 512}, bytes(512), 256, ">")
+    yield "image", tiff({273: 512, 278: 3, 279: 96, 284: 0, 65000: 9}, raw)
     general = b"{\nEDF_DataFormatVersion = 2 ;\nEDF_DataBlocks = 2 ;\nDummy = -2 ;\n}\n"
     yield "image", general + edf(raw, DDummy=1) + edf(raw, EDF_DataBlockID="1.Image.Error")
-    yield "image", edf(raw, ByteOrder="HighByteFirst", Detector="x") * 2
+    yield "image", edf(raw, ByteOrder="HighByteFirst", Detector="x", WaveLength=7e-11) * 2
     yield "image", edf(zlib.compress(raw * 3), Dim_3=3, Compression="Z")
     yield "image", edf(bz2.compress(raw * 2), DataType="SignedLong", Compression="BZ")
     yield from (("image", cbf(bits)) for bits in (8, 16, 32, 64))

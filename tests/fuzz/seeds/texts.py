@@ -76,5 +76,6 @@ def code():
     body = "#define A 1\nuint k = p.x[i], a = 2; // note\nif (k) { float* x = 0; } /* y */ y[i]++;"
     yield "kernel", f"float* y, __constant const float* x, local int* s, unsigned long a\n{body}"
     yield "cache", "3\nkey\n1\n4\nmain\n1\n1\nx\n5\nfloat\n1\n1\n8\n4\n6\nbinary\n"
+    yield "names", "T_-5.25\nT_-5.5\nT_1.10\nT_1.9\nd-2024.1.2\n"
     yield "names", "a_10.tif\na_02.tif\na_2.tif\n"
     yield "names", "\xb5m\n\U0001f600\t\n"

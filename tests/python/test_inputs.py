@@ -1,0 +1,165 @@
+"""Which frames a list, a folder or a pattern gives, also while they are being written."""
+
+import base64
+import bz2
+import gzip
+import hashlib
+import os
+from pathlib import Path
+
+import fabio
+import h5py
+import numpy as np
+import pytest
+import ringlet
+from helpers import command, noise, square
+from numpy.testing import assert_allclose, assert_array_equal
+
+PLAIN = dict(method="no", correctSolidAngle=False, device="cpu")
+
+
+def means(inputs, side=4, **options):
+    result = square(side).integrate_files(inputs, 1, **PLAIN, **options)
+    return result.intensity.ravel()
+
+
+def printed(line):
+    text = command(f"integrate {line} --poni g.poni --bins 1 --no-solid-angle --device cpu")
+    return np.loadtxt(text.splitlines(), ndmin=2)[:, 1]
+
+
+def flat(*values, dtype="i4"):
+    return np.multiply.outer(values, np.ones((4, 4))).astype(dtype)
+
+
+def test_lists_keep_their_order_and_a_shell_does_not_set_it():
+    square().save("g.poni")
+    for value in (0.25, 0.5, 2, 10):
+        np.save(f"T_{value}.npy", flat(value, dtype="f4"))
+    alphabetical = sorted(map(str, Path().glob("T_*")))
+    assert_allclose(means(alphabetical), [0.25, 0.5, 10, 2])
+    for inputs in (".", "T_*.npy"):
+        assert_allclose(means(inputs), [0.25, 0.5, 2, 10])
+    assert_allclose(printed(" ".join(alphabetical)), [0.25, 0.5, 2, 10], rtol=1e-6)
+    assert_allclose(printed("T_10.npy T_0.25.npy T_2.npy"), [10, 0.25, 2], rtol=1e-6)
+
+
+def test_outputs_are_not_frames():
+    ai = square()
+    ai.save("g.poni")
+    np.save("frames.npy", flat(1, 2))
+    for name in ("cake.tif", "cake.edf", "cake.azim", "cake.h5"):
+        ai.integrate_files(".", 4, npt_azim=4, output=name, **PLAIN)
+    for name in ("p.xy", "p.chi", "p.nxs"):
+        ai.integrate_files(".", 4, output=name, plot=f"{name}.svg", **PLAIN)
+    ai.integrate_files(".", 4, output="sas.nxs", cansas=True, **PLAIN)
+    ringlet.detector_factory("Pilatus100k").save("detector.h5")
+    for sample in (Path(__file__).parents[1] / "samples").glob("*-1.*"):
+        if sample.suffix in (".nxs", ".h5") and not sample.name.startswith("sim"):
+            Path(sample.name).write_bytes(sample.read_bytes())
+    assert_allclose(means("."), [1, 2])
+    assert_allclose(printed(" ".join(sorted(os.listdir()))), [1, 2])
+
+
+def test_linked_files_count_once():
+    square().save("g.poni")
+    with h5py.File("a-detector.h5", "w") as file:
+        file["frames"] = flat(1, 2, 3, 4)
+    with h5py.File("bad-pixels.h5", "w") as file:
+        file["mask"] = np.zeros((4, 4), "u4")
+    for name, part in [
+        ("scan1.nxs", slice(2)),
+        ("scan1_copy.h5", slice(2)),
+        ("scan2.nxs", slice(2, 4)),
+    ]:
+        with h5py.File(name, "w") as file:
+            layout = h5py.VirtualLayout((2, 4, 4), "i4")
+            layout[:] = h5py.VirtualSource("a-detector.h5", "frames", (4, 4, 4))[part]
+            file.create_virtual_dataset("entry/data/data", layout)
+            file["entry/instrument/detector/pixel_mask"] = h5py.ExternalLink(
+                "bad-pixels.h5", "mask"
+            )
+    assert_allclose(means("."), [1, 2, 3, 4])
+    assert_allclose(printed(" ".join(sorted(os.listdir()))), [1, 2, 3, 4])
+    assert_allclose(means(["scan2.nxs", "a-detector.h5", "scan1.nxs"]), [3, 4, 1, 2])
+
+
+def test_a_scan_that_lends_its_mask_keeps_its_frames():
+    mask = "entry/instrument/detector/pixel_mask"
+    for number in (1, 2):
+        with h5py.File(f"scan{number}.h5", "w") as file:
+            file["entry/data/data"] = flat(number)
+            file[mask] = flat(0)[0] if number == 1 else h5py.ExternalLink("scan1.h5", mask)
+    with h5py.File("scan3.h5", "w") as file:
+        file["frames"] = flat(3)
+    assert_allclose(means("."), [1, 2, 3])
+
+
+def write(name, frames):
+    plain = name.removesuffix(".gz").removesuffix(".bz2")
+    if plain.endswith(".h5"):
+        with h5py.File(plain, "w") as file:
+            file["entry/data/data"] = frames
+            file["i0"] = np.ones(len(frames))
+    elif plain.endswith(".npy"):
+        np.save(plain, frames)
+    else:
+        fabio.edfimage.EdfImage(frames[0]).convert(plain[-3:]).write(plain)
+    if plain != name:
+        pack = gzip.compress if name.endswith("gz") else bz2.compress
+        Path(name).write_bytes(pack(Path(plain).read_bytes()))
+        os.remove(plain)
+
+
+@pytest.mark.parametrize("kind", ["cbf", "tif", "edf", "npy", "h5", "cbf.gz", "edf.gz", "tif.bz2"])
+def test_a_half_written_file_is_missing(kind):
+    count = 2 if kind in ("npy", "h5") else 1
+    options = {"monitor": "/i0"} if kind == "h5" else {}
+    names = [f"s{k}.{kind}" for k in range(3)]
+    for k, name in enumerate(names):
+        write(name, flat(*[k + 1] * count))
+    for k, name in enumerate(names):
+        whole = Path(name).read_bytes()
+        expected = np.repeat(np.where(np.arange(3) == k, np.nan, [1, 2, 3]), count)
+        for part in (b"", whole[:1], whole[: len(whole) // 2], whole[:-40], bytes(len(whole))):
+            os.remove(name)
+            Path(name).write_bytes(part)
+            assert_allclose(means(".", skip_missing=True, **options), expected)
+            with pytest.raises(ringlet.FileError, match=f"{name}: .*skip_missing"):
+                means(".")
+        Path(name).write_bytes(whole)
+
+
+def test_a_scan_needs_one_whole_file():
+    for name in ("a.cbf", "b.cbf"):
+        Path(name).touch()
+    with pytest.raises(ringlet.FileError, match=r"a\.cbf: is empty$"):
+        means(".", skip_missing=True)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_every_cbf_checksum_of_a_scan_is_verified(pack):
+    """The files differ in size, so some lanes end before others."""
+    frames = noise(35, 200, 200, dtype="i4")
+    contents = []
+    for k, frame in enumerate(frames):
+        frame[0, 1 : 2 * k : 4] = 1000
+        frame[1, : k % 2] = 1000
+        fabio.cbfimage.CbfImage(frame).write("x.cbf")
+        head, mark, rest = Path("x.cbf").read_bytes().partition(b"\x0c\x1a\x04\xd5")
+        size = int(fabio.open("x.cbf").header["X-Binary-Size"])
+        assert base64.b64encode(hashlib.md5(rest[:size]).digest()) in head
+        contents.append((head + mark, rest))
+        Path(f"s{k}.cbf").write_bytes(pack(head + mark + rest))
+    assert_allclose(means("s*", 200), frames.mean((1, 2)), rtol=1e-5)
+    for k, at in [(0, 39_000), (7, 1000), (18, 33_000), (34, 20_000)]:
+        head, rest = contents[k]
+        Path(f"s{k}.cbf").write_bytes(
+            pack(head + rest[:at] + bytes([rest[at] ^ 1]) + rest[at + 1 :])
+        )
+        with pytest.raises(ringlet.FileError, match=f"s{k}.cbf: .*Content-MD5"):
+            means("s*", 200, skip_missing=True)
+        with pytest.raises(ringlet.FileError, match="Content-MD5"):
+            ringlet.open(f"s{k}.cbf")[0]
+        Path(f"s{k}.cbf").write_bytes(pack(head + rest))
+        assert_array_equal(ringlet.open(f"s{k}.cbf")[0], frames[k])
