@@ -64,4 +64,4 @@ def test_with_the_machine_s_mpi(fresh: Environment) -> None:
 def test_missing_libraries_are_named(tmp_path: Path) -> None:
     words = ["wheel", "--no-deps", "--config-settings", f"build-dir={tmp_path}/out", str(ROOT)]
     text = refusal(sys.executable, "-m", "pip", *words, PKG_CONFIG_LIBDIR=str(tmp_path))
-    assert "apt-get install libhwy-dev liblz4-dev libzstd-dev libcairo2-dev" in text
+    assert "install libhwy-dev liblz4-dev libzstd-dev liblzf-dev libblosc-dev libcairo2-dev" in text

@@ -194,6 +194,23 @@ TEST_F(Hdf5Pixels, EachFrameMayHaveItsMask) {
   EXPECT_TRUE(reader->frame_mask(2).empty());
 }
 
+TEST_F(Hdf5Pixels, OfSeveralDetectorsTheOneThatLinksToTheFramesGivesTheMask) {
+  Builder(folder_ / "b.h5").stack("d", 0, 1);
+  {
+    const Builder master(path_);
+    master.external("entry/data/data", "b.h5", "d");
+    for (const std::size_t pixel : {1, 2}) {
+      const std::string name = pixel == 1 ? "a" : "b";
+      Pixels flags(rows * columns);
+      flags[pixel] = 1;
+      master.array("entry/instrument/" + name + "/pixel_mask", {rows, columns}, flags);
+      master.external("entry/instrument/" + name + "/data", name + ".h5", "d");
+      master.attribute("entry/instrument/" + name, "NX_class", "NXdetector");
+    }
+  }
+  EXPECT_EQ(marked(open()->pixel_mask()), Indices{2});
+}
+
 TEST_F(Hdf5Pixels, AWholeMaskIsCutToAStatedRegion) {
   Pixels flags(std::size_t{20} * 30);
   flags[0] = flags[3 * 30 + 7] = 1;
@@ -268,6 +285,12 @@ TEST_F(Hdf5Pixels, AFlatFieldThatWasNotAppliedIsPending) {
   EXPECT_TRUE(pending("flatfield", flag, 0, NAN, NAN).empty());
   EXPECT_TRUE(throws<FileError>([&] { pending("flatfield", flag, 0, 1, 1.25F); },
                                 {path_, "multiplied or divided"}));
+  const auto lambda = master_with([&](const Builder& master) {
+    master.texts(in_detector_ + "description", {"Lambda"});
+    master.array(in_detector_ + "flatfield", {1, rows, columns}, images(0));
+    master.number(in_detector_ + flag, 0);
+  });
+  EXPECT_EQ(lambda->pending_flat().values<float>()[4], 0.25F);
 }
 
 TEST_F(Hdf5Pixels, TheWavelengthIsFoundWhereverItIsBeyondDoubt) {

@@ -207,10 +207,9 @@ Frames Corrections::pending_flat() const {
       const std::optional<Node> node = find_pending_flat(detector, scan_.channel_name);
       if (!node || node->number() == 1.0) return {};
       image = examine(*node, detector);
-      multiplies = has_dectris_flat(detector);
+      multiplies = multiplies_by_flat(detector);
     }
     if (!image) return {};
-    if (image->is_per_frame) throw FileError(master, "it has one for each frame");
     stored = read(*image, 0);
   } catch (const FileError& error) {
     throw FileError(master, lead + cause_in(master, error));
@@ -230,6 +229,7 @@ Frames Corrections::pending_flat() const {
   });
   // A detector that has no flat field writes ones, zeros or NaN in its place.
   if (most == 0 || (least == most && (most == 1 || !multiplies))) return {};
+  if (image->is_per_frame) throw FileError(master, lead + "it has one for each frame");
   if (!multiplies) {
     throw FileError(master, fmt::format("{}NeXus does not say whether frames are multiplied or "
                                         "divided by {}",

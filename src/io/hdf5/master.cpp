@@ -11,13 +11,15 @@ namespace ringlet::io::hdf5 {
 namespace {
 
 /// The paths of the subgroups of `path` that have a NeXus class, or else its customary name.
+/// If they are needed, one of that name that cannot be opened is an error.
 std::vector<std::string> groups_of_class(const Node& root, const std::string& path,
-                                         std::string_view nx_class, std::string_view usual_name) {
+                                         std::string_view nx_class, std::string_view usual_name,
+                                         bool is_needed = false) {
   std::vector<std::string> paths;
-  const Node group = root.at(path);
+  const Node group = root.peek(path);
   for (const std::string& name : group.names()) {
     if (name != usual_name && group.external_link(name)) continue;  // may be 1000 data files
-    const Node child = name == usual_name ? group.at(name) : group.peek(name);
+    const Node child = is_needed && name == usual_name ? group.at(name) : group.peek(name);
     const std::string stated = child.text("NX_class");
     if (child.is_group() && (stated == nx_class || (stated.empty() && name == usual_name))) {
       paths.push_back(child_path(path, name));
@@ -84,14 +86,14 @@ std::string find_detector(const Node& root, const FramePlace& place) {
 
   const std::string entry = entry_of(place);
   std::vector<std::string> detectors;
-  for (const std::string& path : groups_of_class(root, entry, "NXinstrument", "instrument")) {
-    for (std::string& detector : groups_of_class(root, path, "NXdetector", "detector")) {
+  for (const std::string& path : groups_of_class(root, entry, "NXinstrument", "instrument", true)) {
+    for (std::string& detector : groups_of_class(root, path, "NXdetector", "detector", true)) {
       detectors.push_back(std::move(detector));
     }
   }
   if (detectors.empty()) return "";
-  if (!group.external_link(link)) {
-    const std::string frames = group.at(link).identity();
+  if (detectors.size() > 1 || !group.external_link(link)) {
+    const std::string frames = group.peek(link).identity();
     for (const std::string& detector : detectors) {
       if (root.peek(detector + "/data").identity() == frames) return detector;
     }
@@ -153,7 +155,7 @@ std::optional<Node> find_pending_flat(const Node& detector, const std::string& c
   return {};
 }
 
-bool has_dectris_flat(const Node& detector) {
+bool multiplies_by_flat(const Node& detector) {
   const std::string description = lower_case(detector.peek("description").text());
   const auto is_named = [&](const char* word) {
     return description.find(word) != description.npos;
@@ -162,7 +164,7 @@ bool has_dectris_flat(const Node& detector) {
     return name == "detectorSpecific" || name == "flatfield_correction_applied" ||
            (name.starts_with("threshold_") && name.ends_with("_channel"));
   };
-  return is_named("dectris") || is_named("eiger") || is_named("pilatus") ||
+  return is_named("dectris") || is_named("eiger") || is_named("pilatus") || is_named("lambda") ||
          std::ranges::any_of(detector.names(), is_dectris);
 }
 

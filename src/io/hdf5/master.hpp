@@ -31,8 +31,8 @@ std::vector<Node> find_masks(const Node& detector, const std::string& channel);
 /// The flat field of a channel, if the file names one and says that it has not been applied.
 std::optional<Node> find_pending_flat(const Node& detector, const std::string& channel);
 
-/// Whether the flat field follows Dectris, whose frames are multiplied by it.
-bool has_dectris_flat(const Node& detector);
+/// Whether the detector is Dectris' or a Lambda, whose frames are multiplied by their flat field.
+bool multiplies_by_flat(const Node& detector);
 
 /// The group that describes `channel`, or the only such group if `channel` is empty, with a slash.
 std::string channel_group(const Node& detector, const std::string& channel);

@@ -11,6 +11,15 @@
 namespace ringlet::fuzz {
 namespace {
 
+void read_corrections(const io::FrameReader& reader) {
+  const io::FrameFileInfo& info = reader.info();
+  if (info.shape.size() > 1 << 18) return;
+  for (const Frames& image : {reader.gaps(), reader.frame_mask(0),
+                              reader.frame_mask(info.frames - 1), reader.pending_flat()}) {
+    require(image.empty() || image.shape() == info.shape, "a correction fits its frames");
+  }
+}
+
 // The first line is what follows "::" in the name of an input.
 void parse_scan(std::string_view script) {
   const std::string dataset(take(script, '\n'));
@@ -18,6 +27,8 @@ void parse_scan(std::string_view script) {
   io::holds_results(path);
   io::read_module_place(path);
   xray::inspect_file(path);
+  io::hdf5_linked_files(path);
+  read_corrections(*io::open_hdf5(path, dataset));
   read_frames(dataset.empty() ? path : path + "::" + dataset);
 }
 

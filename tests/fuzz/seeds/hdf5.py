@@ -68,6 +68,28 @@ virtual /w f4 2,2,4
 soft /v w
 """
 
+CORRECTED = f"""/entry/data/data
+numbers /a u2 3,2,2 1,2,3,4,0,0,0,0,0,0,0,0 2,2,1
+numbers /b i4 1,2,2 -1
+map 0 /a 3,2,2 0,0,0 3,2,2 1,1,1 3,2,2
+map 0 /b 1,2,2 0,0,3 1,2,2 1,1,1 1,2,2
+virtual /modules u4 3,2,5
+map 0 /modules 3,2,5 0,1,0 3,2,5 1,1,1 3,2,5
+virtual /entry/data/data i8 3,3,5
+numbers {D}/pixel_mask u1 3,3,5 0,0,0,1
+numbers {D}/pixel_mask_2 u1 5,6 0,1
+text {D}/part@NX_class NXregion
+numbers {D}/part/start i4 2 1
+numbers {D}/part/count i4 2 3,5
+numbers {D}/flatfield f4 3,5 1,2,0
+numbers {D}/flatfield_correction_applied i1 - 0
+numbers {D}/bit_depth_readout i4 - 12
+numbers {D}/saturation_value i4 - 4095
+numbers {D}/underload_value i4 - 0
+numbers /entry/instrument/monochromator/energy f8 - 12
+text /entry/instrument/monochromator/energy@units keV
+"""
+
 NUMBERED = """/v
 numbers /d u2 1,2,2 1
 map %b /d 1,2,2 0,0,0 1,2,2 1,1,1 1,2,2
@@ -131,7 +153,7 @@ text /entry/reduction/input/options {"a": {"b": 1}}
 
 
 def scripts():
-    for script in (MASTER, MODULE, INTERLEAVED, TILED, NUMBERED, SEARCHED):
+    for script in (MASTER, MODULE, INTERLEAVED, TILED, CORRECTED, NUMBERED, SEARCHED):
         yield "scan", script
     yield "monitor", "numbers /a f4 4,1 1,2 2,1 1\nmap 0 /a 4,1 0 4 1 4\nvirtual /monitor f8 4\n"
     yield "detector", DETECTOR
