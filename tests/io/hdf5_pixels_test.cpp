@@ -128,6 +128,29 @@ TEST_F(Hdf5Pixels, FramesThatAListOfIndicesPassesOverAreMissing) {
   EXPECT_THROW(read(*reader, 2), io::MissingFrameError);
 }
 
+TEST_F(Hdf5Pixels, ASourceThatIsSpreadOverAListOfRowsIsChecked) {
+  {
+    const Builder master(path_);
+    Pixels aborted(6 * columns);
+    std::fill_n(aborted.begin(), 3 * columns, 9);
+    master.array("d", {2, 3, columns}, aborted);
+    const Sizes sizes{2, 5, columns};
+    const Handle target = space_of(sizes);
+    H5Sselect_none(target);
+    for (const hsize_t row : {0, 1, 4}) {
+      H5Sselect_hyperslab(target, H5S_SELECT_OR, Sizes{0, row, 0}.data(), nullptr,
+                          Sizes{2, 1, columns}.data(), nullptr);
+    }
+    const Handle properties = creation();
+    H5Pset_virtual(properties, target, ".", "d", space_of({2, 3, columns}));
+    master.empty("entry/data/data", sizes, properties);
+  }
+  const auto reader = open();
+  EXPECT_EQ(marked(reader->gaps()), band(2, 2));
+  EXPECT_EQ(read(*reader, 0).back(), 9);
+  EXPECT_THROW(read(*reader, 1), io::MissingFrameError);
+}
+
 TEST_F(Hdf5Pixels, MarkersOutlastAChangeOfType) {
   const Sizes one{1, rows, columns};
   Pixels narrow = images(0);

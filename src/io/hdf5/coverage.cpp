@@ -163,7 +163,9 @@ Frames Coverage::unmapped(const Stack& stack, bool in_sources_too) const {
         const auto source = sources_.at(mapping.address_for(plane, stack.address().file), 0);
         if (source->is_virtual() && mapping.source_plane(plane, source->extent())) {
           if (const Frames inner = unmapped(*source, false); !inner.empty()) {
-            mapping.clear_measured(inner, mask);
+            Frames own = all_bad(stack.shape());
+            mapping.copy_mask(inner, own);
+            std::ranges::transform(mask.bytes(), own.bytes(), mask.bytes().begin(), std::bit_and());
             continue;
           }
         }
@@ -172,7 +174,7 @@ Frames Coverage::unmapped(const Stack& stack, bool in_sources_too) const {
       }
     }
     for (const Box& box : mapping.target.all_boxes()) {
-      if (painted.emplace(box[2], box[3]).second) clear_box(box, mask);
+      if (painted.emplace(box[2], box[3]).second) set_box(box, false, mask);
     }
   }
   // With no source at all, it is the frames that are missing.
@@ -204,24 +206,30 @@ Frames Coverage::holes(const Located& image, std::size_t frame, bool with_gaps) 
   const Stack& stack = *image.stack;
   if (!stack.is_virtual()) return altered_markers(image, frame);
   const std::vector<Piece> pieces = sources_.pieces(image, frame);
+  const std::vector<const Mapping*> covering = stack.covering(image.plane);
   std::vector<Frames> inner;
-  std::vector<const Mapping*> whole;  // those whose pixels all hold a measurement
+  bool is_intact = pieces.size() == covering.size();
   for (const Piece& piece : pieces) {
     inner.push_back(piece.source ? holes(*piece.source, frame, true) : Frames());
-    if (!inner.back().empty() || !piece.mapping->target.boxes_are_alike()) continue;
-    if (piece.mapping->target.takes_whole(stack.shape())) return {};
-    whole.push_back(piece.mapping);
+    is_intact = is_intact && inner.back().empty() && piece.mapping->target.is_product();
   }
-  if (!with_gaps && count_places(whole) == places_) return {};
+  if (is_intact && (covering[0]->target.takes_whole(stack.shape()) ||
+                    (!with_gaps && count_places(covering) == places_))) {
+    return {};
+  }
+  // Where mappings overlap, libhdf5 lets the last one count.
   Frames mask = all_bad(stack.shape());
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (!inner[i].empty()) {
-      pieces[i].mapping->clear_measured(inner[i], mask);
-      continue;
+  std::size_t next = 0;
+  for (const Mapping* mapping : covering) {
+    const bool is_lost = next == pieces.size() || pieces[next].mapping != mapping;
+    if (is_lost || inner[next].empty()) {
+      for (const Box& box : mapping->target.all_boxes()) {
+        if (takes(box, image.plane)) set_box(box, is_lost, mask);
+      }
+    } else {
+      mapping->copy_mask(inner[next], mask);
     }
-    for (const Box& box : pieces[i].mapping->target.all_boxes()) {
-      if (takes(box, image.plane)) clear_box(box, mask);
-    }
+    if (!is_lost) ++next;
   }
   return unless_clear(std::move(mask));
 }

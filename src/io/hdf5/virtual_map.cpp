@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -51,25 +52,47 @@ std::vector<Box> read_boxes(hid_t space, std::size_t rank) {
       boxes[k][extent_axis(i, rank)] = range(first[i], first[rank + i] - first[i] + 1);
     }
   }
-  std::ranges::sort(boxes);
   return boxes;
 }
 
-/// How many of its frames come before `frame`. Its boxes must be alike.
-std::optional<hsize_t> frame_rank(std::span<const Box> boxes, hsize_t frame) {
+std::array<std::vector<Runs>, 4> lists_of(const std::vector<Box>& boxes) {
+  std::array<std::vector<Runs>, 4> lists;
+  double combinations = 1;
+  for (std::size_t axis = 0; axis < 4; ++axis) {
+    std::set<Runs> distinct;
+    for (const Box& box : boxes) distinct.insert(box[axis]);
+    lists[axis].assign(distinct.begin(), distinct.end());
+    combinations *= static_cast<double>(distinct.size());
+  }
+  if (combinations != static_cast<double>(boxes.size())) return {};
+  return lists;
+}
+
+hsize_t total(std::span<const Runs> list) {
+  hsize_t sum = 0;
+  for (const Runs& runs : list) sum += total(runs);
+  return sum;
+}
+
+std::optional<hsize_t> rank_of(std::span<const Runs> list, hsize_t index) {
   hsize_t before = 0;
-  for (const Box& box : boxes) {
-    if (const std::optional<hsize_t> rank = rank_of(box[0], frame)) return before + *rank;
-    before += total(box[0]);
+  for (const Runs& runs : list) {
+    if (const std::optional<hsize_t> rank = rank_of(runs, index)) return before + *rank;
+    before += total(runs);
   }
   return {};
 }
 
-hsize_t frame_at(std::span<const Box> boxes, hsize_t rank) {
-  for (; boxes.size() > 1 && rank >= total(boxes[0][0]); boxes = boxes.subspan(1)) {
-    rank -= total(boxes[0][0]);
-  }
-  return index_at(boxes[0][0], rank);
+hsize_t index_at(std::span<const Runs> list, hsize_t rank) {
+  for (; list.size() > 1 && rank >= total(list[0]); list = list.subspan(1)) rank -= total(list[0]);
+  return index_at(list[0], rank);
+}
+
+/// `selection`, with the size of its dataset if it takes all.
+Selection sized(const Selection& selection, const Extent& extent) {
+  if (selection.kind != Selection::Kind::all)
+    return {selection.kind, selection.axes, {}, selection.lists};
+  return {selection.kind, everything(extent)};
 }
 
 /// Calls `visit(first, end)` for each run, as far as it lies before `size`.
@@ -106,6 +129,7 @@ Selection read_selection(hid_t space) {
       selection.axes[extent_axis(i, rank)] = range(start[i], last[i] - start[i] + 1);
     }
     selection.boxes = read_boxes(space, rank);
+    selection.lists = lists_of(selection.boxes);
   }
   return selection;
 }
@@ -148,13 +172,13 @@ bool takes(const Box& box, Plane plane) {
   return rank_of(box[0], plane.frame) && rank_of(box[1], plane.channel);
 }
 
-void clear_box(const Box& box, Frames& mask) {
+void set_box(const Box& box, bool is_bad, Frames& mask) {
   const Shape shape = mask.shape();
   std::byte* const pixels = mask.bytes().data();
   visit_runs(box[2], shape.rows, [&](hsize_t top, hsize_t bottom) {
     for (hsize_t row = top; row < bottom; ++row) {
       visit_runs(box[3], shape.columns, [&](hsize_t left, hsize_t right) {
-        std::fill_n(pixels + row * shape.columns + left, right - left, std::byte{0});
+        std::fill_n(pixels + row * shape.columns + left, right - left, std::byte{is_bad});
       });
     }
   });
@@ -164,11 +188,8 @@ std::span<const Box> Selection::all_boxes() const {
   return boxes.empty() ? std::span(&axes, 1) : std::span(boxes);
 }
 
-bool Selection::boxes_are_alike() const {
-  const auto is_alike = [&](const Box& box) {
-    return box[1] == axes[1] && box[2] == axes[2] && box[3] == axes[3];
-  };
-  return kind != Kind::irregular || (!boxes.empty() && std::ranges::all_of(boxes, is_alike));
+std::span<const Runs> Selection::along(std::size_t axis) const {
+  return lists[axis].empty() ? std::span(&axes[axis], 1) : std::span(lists[axis]);
 }
 
 bool Selection::takes_channel(hsize_t channel) const {
@@ -177,9 +198,10 @@ bool Selection::takes_channel(hsize_t channel) const {
 }
 
 bool Selection::takes_whole(Shape shape) const {
-  return kind == Kind::all ||
-         (axes[2].start == 0 && axes[2].is_range(shape.rows) && axes[3].start == 0 &&
-          axes[3].is_range(shape.columns) && boxes_are_alike());
+  const auto whole = [&](std::size_t axis, hsize_t size) {
+    return along(axis).size() == 1 && axes[axis].start == 0 && axes[axis].is_range(size);
+  };
+  return kind == Kind::all || (is_product() && whole(2, shape.rows) && whole(3, shape.columns));
 }
 
 bool Mapping::covers(Plane plane) const {
@@ -193,46 +215,46 @@ Address Mapping::address_for(Plane plane, const std::string& own_file) const {
 }
 
 std::optional<Plane> Mapping::source_plane(Plane plane, const Extent& source_extent) const {
-  const auto& to = target.axes;
-  const auto from = source.kind == Selection::Kind::all ? everything(source_extent) : source.axes;
-  const auto frame = frame_rank(target.all_boxes(), plane.frame);
-  const auto channel = rank_of(to[1], plane.channel);
-  if (!target.boxes_are_alike() || !source.boxes_are_alike() || !frame || !channel ||
-      total(from[1]) == 0 || total(to[2]) * total(to[3]) != total(from[2]) * total(from[3])) {
-    return {};
-  }
+  if (!target.is_product() || !source.is_product()) return {};
+  const Selection from = sized(source, source_extent);
+  const auto frame = rank_of(target.along(0), plane.frame);
+  const auto channel = rank_of(target.along(1), plane.channel);
+  const auto pixels = [](const Selection& side) {
+    return total(side.along(2)) * total(side.along(3));
+  };
+  const hsize_t channels = total(from.along(1));
+  if (!frame || !channel || channels == 0 || pixels(target) != pixels(from)) return {};
   // Both selections are traversed in row-major order.
-  const hsize_t before =
-      (has_source_per_run(*this) ? *frame % to[0].block : *frame) * total(to[1]) + *channel;
-  const auto boxes = source.boxes.empty() ? std::span(&from, 1) : std::span(source.boxes);
-  return Plane{frame_at(boxes, before / total(from[1])),
-               index_at(from[1], before % total(from[1]))};
+  const hsize_t frames = has_source_per_run(*this) ? *frame % target.axes[0].block : *frame;
+  const hsize_t before = frames * total(target.along(1)) + *channel;
+  return Plane{index_at(from.along(0), before / channels),
+               index_at(from.along(1), before % channels)};
 }
 
-void Mapping::clear_measured(const FrameView& source_mask, Frames& mask) const {
+void Mapping::copy_mask(const FrameView& source_mask, Frames& mask) const {
   const Shape inner = source_mask.shape();
   const Shape outer = mask.shape();
-  const Box from = source.kind == Selection::Kind::all
-                       ? everything({1, 1, inner.rows, inner.columns})
-                       : source.axes;
-  const auto indices = [](const Runs& runs, hsize_t size) {
+  const Selection from = sized(source, {1, 1, inner.rows, inner.columns});
+  const auto indices = [](std::span<const Runs> list, hsize_t size) {
     std::vector<hsize_t> all;
-    visit_runs(runs, size, [&](hsize_t first, hsize_t end) {
-      while (first < end) all.push_back(first++);
-    });
+    for (const Runs& runs : list) {
+      visit_runs(runs, size, [&](hsize_t first, hsize_t end) {
+        while (first < end) all.push_back(first++);
+      });
+    }
     return all;
   };
-  const std::vector<hsize_t> rows = indices(from[2], inner.rows);
-  const std::vector<hsize_t> columns = indices(from[3], inner.columns);
-  const std::vector<hsize_t> own_columns = indices(target.axes[3], outer.columns);
+  const std::vector<hsize_t> rows = indices(from.along(2), inner.rows);
+  const std::vector<hsize_t> columns = indices(from.along(3), inner.columns);
+  const std::vector<hsize_t> own_columns = indices(target.along(3), outer.columns);
   const auto bad = source_mask.values<std::uint8_t>();
   const auto result = mask.values<std::uint8_t>();
   std::size_t row = 0;
   std::size_t column = 0;
-  for (const hsize_t own_row : indices(target.axes[2], outer.rows)) {
+  for (const hsize_t own_row : indices(target.along(2), outer.rows)) {
     for (const hsize_t own_column : own_columns) {
       if (row == rows.size() || columns.empty()) return;
-      result[own_row * outer.columns + own_column] &=
+      result[own_row * outer.columns + own_column] =
           bad[rows[row] * inner.columns + columns[column]];
       if (++column == columns.size()) {
         column = 0;

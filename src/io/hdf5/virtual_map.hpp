@@ -43,8 +43,8 @@ using Box = std::array<Runs, 4>;
 
 bool takes(const Box& box, Plane plane);
 
-/// Sets the rows and columns of `box` to 0 in a uint8 image.
-void clear_box(const Box& box, Frames& mask);
+/// Sets the rows and columns of `box` in a uint8 image.
+void set_box(const Box& box, bool is_bad, Frames& mask);
 
 /// One side of a mapping.
 struct Selection {
@@ -52,11 +52,14 @@ struct Selection {
 
   Kind kind = Kind::all;
   Box axes;                ///< the bounding box, if irregular
-  std::vector<Box> boxes;  ///< what it is made of, if irregular, in row-major order
+  std::vector<Box> boxes;  ///< what it is made of, if irregular
+  /// What an irregular one takes along each axis, if it takes every combination of those.
+  std::array<std::vector<Runs>, 4> lists;
 
   std::span<const Box> all_boxes() const;
-  /// Whether it takes the same channels and pixels of each of its frames.
-  bool boxes_are_alike() const;
+  /// Whether along() describes it, as it does whatever NumPy's indexing selects.
+  bool is_product() const { return kind != Kind::irregular || !lists[0].empty(); }
+  std::span<const Runs> along(std::size_t axis) const;
   bool takes_channel(hsize_t channel) const;
   /// Whether it takes every pixel of images of `shape`, or else none.
   bool takes_whole(Shape shape) const;
@@ -78,9 +81,8 @@ struct Mapping {
   /// mapping does not go from plane to plane.
   std::optional<Plane> source_plane(Plane plane, const Extent& source_extent) const;
 
-  /// Sets to 0 the pixels of `mask` whose source is 0 in `source_mask`. It must have a
-  /// source_plane().
-  void clear_measured(const FrameView& source_mask, Frames& mask) const;
+  /// Puts the uint8 mask of a source in its place in `mask`. It must have a source_plane().
+  void copy_mask(const FrameView& source_mask, Frames& mask) const;
 
   /// Visits its sources, if the axis along which they are numbered has `length` places. `visit`
   /// says whether one exists, since numbered sources end at too wide a gap.
