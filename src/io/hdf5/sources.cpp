@@ -164,10 +164,9 @@ std::vector<Piece> Sources::pieces(const Located& image, std::size_t frame, Desc
       if (const std::optional<Plane> plane = mapping->source_plane(image.plane, source->extent())) {
         const Located& part = piece.source.emplace(
             resolve({std::move(source), *plane}, frame, {descent.depth + 1, descent.sources}));
-        watching(*part.stack, [&] {
-          part.stack->require_readable(part.plane, frame);
-          require_before_blank_end(part, frame);
-        });
+        part.stack->require_unchanged();
+        part.stack->require_readable(part.plane, frame);
+        require_before_blank_end(part, frame);
       } else {
         source->require_unchanged();
       }
