@@ -8,6 +8,7 @@
 #include "console.hpp"
 #include "io/expand_inputs.hpp"
 #include "particles/files/diagram.hpp"
+#include "particles/files/resume.hpp"
 #include "particles/run/session.hpp"
 
 #ifdef RINGLET_HAS_VIEW
@@ -83,8 +84,9 @@ void simulate(const compute::Queue& queue, const ParticlesCommand& command, cons
     options.steps = usual_steps;
   std::vector<particles::detail::DiagramFile> diagrams;
   diagrams.reserve(command.diagrams.size());
+  const bool replaces = options.overwrite || !particles::detail::file_to_resume(options).empty();
   for (const std::string& path : command.diagrams)
-    diagrams.emplace_back(simulation, path, options.overwrite);
+    diagrams.emplace_back(simulation, path, replaces);
 
   const Observables first = command.quiet ? Observables() : state_of(simulation);
   const Outcome outcome =
@@ -94,7 +96,7 @@ void simulate(const compute::Queue& queue, const ParticlesCommand& command, cons
         "stopped after step {}{}", simulation.step(),
         options.output.empty() ? "" : fmt::format(", with which {} ends", options.output)));
   }
-  for (particles::detail::DiagramFile& diagram : diagrams) diagram.write();
+  for (const particles::detail::DiagramFile& diagram : diagrams) diagram.write();
   if (!diagrams.empty() && particles::detail::Access::state(simulation).is_unfinished()) {
     say(fmt::format("the diagram is unfinished: the time is {:.4g} of {:.4g}", simulation.time(),
                     simulation.end_time().value_or(0)));

@@ -77,6 +77,7 @@ void declare_model(CLI::App* app, const particles::detail::ModelType& model,
       .list("--diagram", "FILE...", command.diagrams, "Of a gas or a sweep, as .csv, .png or .svg")
       ->take_all();
   flags.on("--overwrite", run.overwrite, "Replace existing output");
+  flags.on("--resume", run.resume, "Finish the H5MD file that the same command left unfinished");
   flags.on("-q,--quiet", command.quiet, "No progress bar, table or closing line");
   declare_drawing(flags, command);
   app->callback([app, &command] {

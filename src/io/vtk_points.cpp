@@ -57,19 +57,15 @@ void write_vtk(OutputFile& file, const VtkPoints& points) {
   end_vtk_data(file);
 }
 
+std::string vtk_series_line(const VtkSeriesEntry& entry) {
+  return fmt::format("    <DataSet timestep=\"{}\" part=\"0\" file=\"{}\"/>\n", entry.time,
+                     xml_escaped(entry.file));
+}
+
 void write_vtk_series(OutputFile& file, const std::vector<VtkSeriesEntry>& entries) {
-  std::string datasets;
-  for (const VtkSeriesEntry& entry : entries) {
-    datasets += fmt::format("    <DataSet timestep=\"{}\" part=\"0\" file=\"{}\"/>\n", entry.time,
-                            xml_escaped(entry.file));
-  }
-  file.write(fmt::format(R"(<?xml version="1.0"?>
-<VTKFile type="Collection" version="1.0">
-  <Collection>
-{}  </Collection>
-</VTKFile>
-)",
-                         datasets));
+  std::string text(vtk_series_start);
+  for (const VtkSeriesEntry& entry : entries) text += vtk_series_line(entry);
+  file.write(text.append(vtk_series_end));
 }
 
 }  // namespace ringlet::io

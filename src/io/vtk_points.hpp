@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/output_file.hpp"
@@ -27,6 +28,14 @@ struct VtkSeriesEntry {
   double time;
   std::string file;  ///< Relative to the folder of the series.
 };
+
+/// The text of ParaView's list of files is the start, a line for each entry, and the end.
+constexpr std::string_view vtk_series_start = R"(<?xml version="1.0"?>
+<VTKFile type="Collection" version="1.0">
+  <Collection>
+)";
+constexpr std::string_view vtk_series_end = "  </Collection>\n</VTKFile>\n";
+std::string vtk_series_line(const VtkSeriesEntry& entry);
 
 /// Writes ParaView's list of files in time (.pvd). The caller commits the file.
 void write_vtk_series(OutputFile& file, const std::vector<VtkSeriesEntry>& entries);

@@ -11,7 +11,13 @@ struct Access {
     return *handle.state_;
   }
   static const std::shared_ptr<Cells>& cells(const Neighbours& search) { return search.cells_; }
-  static FrameWriter& writer(const Trajectory& trajectory) { return trajectory.writer(); }
+  /// The frames of the H5MD file `earlier` come first.
+  static Trajectory trajectory(const Simulation& simulation, const RunOptions& run,
+                               const std::string& earlier) {
+    return {simulation, run.output, {run.attributes, run.overwrite}, earlier};
+  }
+  /// Closes it unfinished. Gives the name under which its frames are kept, if there are any.
+  static std::string abandon(Trajectory& trajectory) { return trajectory.abandon(); }
   static Simulation simulation(std::shared_ptr<SimulationState> state) {
     return Simulation(std::move(state));
   }

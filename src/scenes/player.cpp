@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
+#include "core/parallel.hpp"
 #include "core/text.hpp"
-#include "io/output_file.hpp"
+#include "particles/files/resume.hpp"
 #include "particles/set/box.hpp"
 
 namespace ringlet::scenes {
 namespace detail {
 namespace {
 
-/// Refuses now what would fail only at the end of a long run.
 PlayOptions checked(PlayOptions options) {
   if (options.png_every == 0) throw ArgumentError("png_every must be 1 or more");
   if (options.png.empty()) {
@@ -23,8 +23,6 @@ PlayOptions checked(PlayOptions options) {
     throw ArgumentError(
         fmt::format("{}: the name of a picture must end in .png", printable(options.png)));
   }
-  const io::OutputFile trial(options.png_every ? view::numbered_path(options.png, 0) : options.png,
-                             options.run.overwrite);
   return options;
 }
 
@@ -38,7 +36,15 @@ Player::Player(view::Viewer& viewer, const particles::Simulation& simulation, Pl
     : viewer_(viewer),
       simulation_(simulation),
       options_(checked(std::move(options))),
+      replaces_pictures_(options_.run.overwrite ||
+                         !particles::detail::file_to_resume(options_.run).empty()),
       stage_(viewer, simulation, style_of(simulation, options_.look)) {
+  // What would fail only at the end of a long run is refused now.
+  if (options_.png_every) {
+    series().check();
+  } else if (!options_.png.empty()) {
+    particles::detail::check_output(simulation, options_.png, replaces_pictures_);
+  }
   if (!options_.keep_camera) {
     viewer.camera() = stage_.style().camera;
     viewer.fit(box_of(simulation, stage_.style()));
@@ -55,8 +61,14 @@ void Player::begin() {
   session_.emplace(simulation_, options_.run, !viewer_.is_headless());
   follow();
   stage_.extend_trails();
-  pictures_ = 0;
-  if (options_.png_every) save_picture();
+  if (!options_.png_every) return;
+  pictures_ = divide_up(steps_done(), *options_.png_every);
+  series().clear(pictures_);
+  if (steps_done() % *options_.png_every == 0) save_picture();
+}
+
+particles::detail::NumberedFiles Player::series() const {
+  return {simulation_, options_.png, replaces_pictures_};
 }
 
 void Player::follow() {
@@ -76,9 +88,8 @@ void Player::follow() {
 
 void Player::save_picture() {
   stage_.show();
-  viewer_.save_png(options_.png_every ? view::numbered_path(options_.png, pictures_) : options_.png,
-                   options_.run.overwrite || pictures_ < own_pictures_);
-  own_pictures_ = std::max(own_pictures_, ++pictures_);
+  viewer_.save_png(options_.png_every ? series().name(pictures_++) : options_.png,
+                   replaces_pictures_);
   pictured_step_ = steps_done();
 }
 
@@ -115,6 +126,8 @@ void Player::advance() {
   if (keys.reset) {
     stage_.open();
     session_.reset();
+    options_.run.overwrite = replaces_pictures_ = true;  // What is there is this run's.
+    options_.run.resume = false;
     particles::detail::restore(simulation_.particles(), *start_);
     stage_.clear();
     begin();

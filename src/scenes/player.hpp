@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "particles/files/outputs.hpp"
 #include "particles/run/session.hpp"
 #include "particles/set/saved_state.hpp"
 #include "scenes/stage.hpp"
@@ -30,17 +31,18 @@ class Player {
   void take_steps(std::size_t most);
   void follow();
   void save_picture();
+  particles::detail::NumberedFiles series() const;
 
   view::Viewer& viewer_;
   particles::Simulation simulation_;
   PlayOptions options_;
+  bool replaces_pictures_;
   Stage stage_;
   std::optional<particles::detail::SavedState> start_;  // For the reset key.
   std::optional<particles::detail::Session> session_;
   std::optional<std::size_t> pictured_step_;
   particles::Values visited_;  // Two corners, for follow().
   std::size_t pictures_ = 0;
-  std::size_t own_pictures_ = 0;  // A reset may write these again.
   bool is_closed_ = false;
 };
 

@@ -103,6 +103,7 @@ algo::AnyArray Stage::array_in(const view::AnySharedBuffer& buffer) const {
 }
 
 void Stage::open() {
+  const particles::detail::OwnWork drawing(simulation_.particles());
   if (scope_) return;
   viewer_.make_current();
   std::vector buffers{positions_};
@@ -169,6 +170,7 @@ void Stage::close() {
 }
 
 void Stage::extend_trails() {
+  const particles::detail::OwnWork drawing(simulation_.particles());
   if (!history_) return;
   close();
   history_->push(positions_, {simulation_.particles().size(), ages_});
@@ -193,6 +195,7 @@ view::Colouring Stage::colouring() const {
 }
 
 void Stage::show() {
+  const particles::detail::OwnWork drawing(simulation_.particles());
   close();
   const std::size_t count = simulation_.particles().size();
   const particles::Box& box = simulation_.box();

@@ -57,6 +57,28 @@ TEST_P(Sample, Gravity) {
   expect_pull_of_all_pairs(queue, 131);
 }
 
+TEST_P(Sample, AdaptiveGravityWithAForce) {
+  const Simulation pair =
+      nbody(queue, {.data = {{"position", {2, {-1, 0, 1, 0}}}, {"mass", {1, {4, 4}}}}, .dt = 1},
+            {.accuracy = 0.01});
+  pair.add_force({"acceleration.y = 3 - velocity[i].y;"});
+  pair.run(1);
+  const double dt = 0.01 * std::sqrt(2.0);
+  EXPECT_NEAR(pair.time(), dt, 1e-7);
+  EXPECT_NEAR(pair.particles().gather("velocity")[0], dt, 1e-5);
+  EXPECT_NEAR(pair.particles().gather("velocity")[1], 3 * (1 - std::exp(-dt)), 1e-5);
+}
+
+TEST_P(Sample, FluidOnSolids) {
+  const Simulation fluid = sph(queue,
+                               {.data = {{"position", {2, {5, 5, 5, 4}}},
+                                         {"solid", {1, {0, 1}}},
+                                         {"pressure", {1, {90, 0}}}},
+                                .box = Box{{}, {10, 10}}},
+                               {.spacing = 1, .gravity = Vector{0, -1, 0}});
+  EXPECT_NEAR(fluid.particles().gather("pressure")[1], 1090, 1);
+}
+
 TEST_P(Sample, Fluid) {
   const Simulation fluid = sph(queue, {.scene = "column", .count = 72, .dimensions = 2});
   fluid.run(2);

@@ -73,3 +73,10 @@ def test_rules_that_contradict_each_other_are_refused():
         particles.boids(separation_radius=2)
     with pytest.raises(ringlet.ArgumentError, match="must not exceed the speed"):
         particles.boids(min_speed=2)
+
+
+def test_the_step_suits_the_speed_also_after_a_restart():
+    particles.boids(count=50).run(1, output="a.h5")
+    assert particles.boids("a.h5", speed=50).settings["dt"] == pytest.approx(0.002)
+    with pytest.raises(ringlet.ArgumentError, match="flies past all that it sees"):
+        particles.boids(count=50, dt=3)

@@ -4,6 +4,8 @@ import ringlet
 from ringlet import particles
 
 pytestmark = pytest.mark.usefixtures("opencl")
+C = 299792458
+ELECTRON = dict(charge=-1.602e-19, mass=9.109e-31)
 
 
 def track(simulation, frames, time):
@@ -23,7 +25,7 @@ def test_an_electron_and_a_proton_gyrate_in_si_units():
         "charge": charge,
         "mass": mass,
     }
-    rate = charge * field / mass
+    rate = charge * field / mass * (1 - (1e12 + 4e10) / C**2) ** 0.5
     period = 2 * np.pi / abs(rate[0])
     pair = particles.charged(data, magnetic=(0, 0, field))
     x = track(pair, 8, period)
@@ -95,9 +97,53 @@ def test_particles_may_wait_where_the_field_is_infinite():
     assert beam.observe()["kinetic_energy"] == pytest.approx(25 * 1.09 / 2, rel=1e-5)
 
 
-def test_a_step_that_skips_the_gyration_is_pointed_out(caplog):
-    particles.charged({"position": [[5, 0, 0]]}, magnetic_formula="0, 0, x", dt=3)
+def test_a_step_that_would_skip_the_gyration_is_taken_in_parts(caplog):
+    start = {"position": [[0, 0, 0]], "velocity": [[1, 0, 0]]}
+    ion = particles.charged(start, magnetic=(0, 0, 5), dt=3)
     assert "15 radians" in caplog.text
+    ion.run(1)
+    found = ion.particles.gather("position")[0] @ [1, 1j, 0]
+    assert found == pytest.approx(1j / 5 * (np.exp(-15j) - 1), abs=0.003)
+    # This one meets the strong field on its way, and comes back as from a mirror.
+    ion = particles.charged(start, magnetic_formula="0, 0, 50*(x > 1)*(t < 3)", dt=0.1)
+    ion.run(20)
+    assert ion.particles.gather("velocity")[0] == pytest.approx([-1, 0, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("field", [1e6, 1e9])
+def test_an_electron_in_si_units_stays_below_the_speed_of_light(field):
+    """The stronger field takes it to 3 GeV, where single precision cannot tell v from c."""
+    electron = particles.charged(
+        {"position": [[0, 0, 0]]}, electric=(field, 0, 0), dt=1e-11, **ELECTRON
+    )
+    electron.run(500, output="half.h5")
+    electron = particles.charged("half.h5")
+    electron.run(500)
+    momentum = 1.602e-19 * field * 1e-8
+    factor = np.hypot(1, momentum / (9.109e-31 * C))
+    energy = (factor - 1) * 9.109e-31 * C**2
+    found = [electron.particles.gather(name)[0, 0] for name in ("velocity", "position")]
+    found += [electron.observe()["momentum"][0], electron.observe()["kinetic_energy"]]
+    expected = [-momentum / (factor * 9.109e-31), -energy / (1.602e-19 * field), -momentum, energy]
+    assert found == pytest.approx(expected, rel=1e-3, abs=0)
+
+
+def test_a_fast_particle_gyrates_more_slowly_in_any_units():
+    start = {"position": [[0, 0, 0]], "velocity": [[0, 0, 0]]}
+    ion = particles.charged(start, magnetic=(0, 0, 1), light_speed=1)
+    ion.particles.assign("velocity", [[0.8, 0, 0]])
+    ion.run(time=np.pi / 0.6)
+    assert ion.particles.gather("position")[0] == pytest.approx([0, -1.6 / 0.6, 0], abs=1e-3)
+
+
+def test_without_a_speed_of_light_the_mechanics_is_newton_s():
+    start = {"position": [[0, 0, 0]], "velocity": [[4e8, 0, 0]]}
+    with pytest.raises(ringlet.ArgumentError, match=r"row 0 .* not below that of light"):
+        particles.charged(start, dt=1, **ELECTRON)
+    for options in (dict(ELECTRON, light_speed=0), dict(charge=-4.803e-10, mass=9.109e-28), {}):
+        free = particles.charged(start, dt=1, **options)
+        free.run(1)
+        assert free.particles.gather("position")[0, 0] == 4e8
 
 
 def test_the_solar_wind_feels_no_force_and_fast_particles_follow_parker_s_spiral():

@@ -114,3 +114,16 @@ def test_a_lifetime_renews_tracers_at_an_even_rate():
 def test_a_field_that_does_not_fit_is_refused(options, message):
     with pytest.raises(ringlet.ArgumentError, match=message):
         particles.tracers(**options)
+
+
+def test_a_bounce_is_exact_within_its_step():
+    """It lands at 1 with a speed of 2, and leaves with half of that."""
+    ball = particles.fountain({"position": [[0, 1]]}, gravity=(0, -2), bounce=0.5, dt=0.3)
+    ball.run(5)
+    assert ball.particles.gather("position")[0] == pytest.approx([0, 0.25], abs=1e-6)
+    assert ball.particles.gather("velocity")[0] == pytest.approx([0, 0], abs=1e-6)
+
+
+def test_a_step_that_cannot_follow_the_flow_is_an_error():
+    with pytest.raises(ringlet.Error, match=r"over a radian a step.* smaller dt"):
+        particles.tracers(count=300, source=((-0.1, -0.1), (0.1, 0.1)), dt=1.5).run(1)

@@ -200,3 +200,10 @@ def test_steps_taken_one_by_one_equal_those_taken_together():
 def test_wrong_options_are_named(options, message):
     with pytest.raises(ringlet.ArgumentError, match=message):
         particles.macrospin(**options)
+
+
+def test_an_assigned_current_that_outruns_the_step_is_an_error():
+    spins = particles.macrospin(count=2)
+    spins.particles.assign("current", [0, 1e14])
+    with pytest.raises(ringlet.Error, match=r"far too long for the current of 1e\+14"):
+        spins.run(1)

@@ -81,6 +81,91 @@ def test_the_earth_goes_round_the_sun_in_si_units():
     assert simulation.particles.gather("position")[1] / radius == pytest.approx([0, 1, 0], abs=1e-4)
 
 
+ECCENTRIC = {"position": [[0, 0], [1, 0]], "velocity": [[0, 0], [0, 0.1]], "mass": [1, 1]}
+BURRAU = {"position": [[1, 3], [-2, -1], [1, -1]], "mass": [3, 4, 5]}
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-3), (np.float64, 1e-5)])
+def test_the_default_steps_follow_an_eccentric_binary(dtype, tolerance):
+    """It has e = 0.995, and starts at its widest."""
+    period = 2 * np.pi * ((1 / 1.995) ** 3 / 2) ** 0.5
+    pair = particles.nbody(ECCENTRIC, dtype=dtype)
+    pair.run(time=period, output="pair.h5")
+    assert pair.observe()["total_energy"] == pytest.approx(-0.995, abs=tolerance)
+    assert np.diff(pair.particles.gather("position"), axis=0)[0] == pytest.approx(
+        [1, 0], abs=tolerance
+    )
+    resumed = particles.nbody("pair.h5")
+    for simulation in (pair, resumed):
+        simulation.run(20)
+    assert resumed.observe()["total_energy"] == pair.observe()["total_energy"]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "time", "tolerance"),
+    [
+        (np.float64, 17, 1e-5),
+        pytest.param(np.float32, 70, 1e-2, marks=pytest.mark.slow),
+        pytest.param(np.float64, 70, 1e-4, marks=pytest.mark.slow),
+    ],
+)
+def test_burrau_s_bodies_keep_their_energy(dtype, time, tolerance):
+    """Their closest passage is at 15.8."""
+    bodies = particles.nbody(BURRAU, dtype=dtype)
+    bodies.run(time=time)
+    assert bodies.observe()["total_energy"] == pytest.approx(-769 / 60, rel=tolerance)
+
+
+def test_adaptive_steps_are_of_fourth_order_and_see_every_pair():
+    errors = []
+    for dt in (6.32591398 / 100, 6.32591398 / 200):
+        eight = particles.nbody(scene="figure-eight", dt=dt, accuracy=9, dtype=np.float64)
+        start = eight.particles.gather("position")
+        eight.run(time=6.32591398)
+        errors.append(np.abs(eight.particles.gather("position") - start).max())
+    assert errors[0] / errors[1] == pytest.approx(16, abs=2)
+
+    x, v, mass = (bodies := cloud(700)).values()
+    squared = np.sum((x[None] - x[:, None]) ** 2, axis=2)
+    np.fill_diagonal(squared, np.inf)
+    fall = squared**-1.5 @ mass
+    passage = (np.sum((v[None] - v[:, None]) ** 2, axis=2) / squared).max(axis=1)
+    rate = np.maximum((fall * (fall + passage)) ** 0.25, passage**0.5 / 5).max()
+    for dtype in (np.float32, np.float64):
+        (simulation := particles.nbody(bodies, dtype=dtype)).run(1)
+        assert simulation.time == pytest.approx(0.1 / rate, rel=1e-4)
+
+
+def test_a_gross_drift_of_the_energy_is_an_error():
+    with pytest.raises(ringlet.Error, match=r"from -0\.995 to .* add an accuracy.* a\.h5\.partial"):
+        particles.nbody(ECCENTRIC, dt=0.001).run(time=5, output="a.h5")
+    pair = particles.nbody(ECCENTRIC, dt=0.01)
+    with pytest.raises(ringlet.Error, match="energy has drifted"):
+        [pair.run(1) for _ in range(200)]
+    with pytest.raises(ringlet.Error, match="bodies may collide, so try more softening"):
+        particles.nbody({"position": [[0, 0], [1, 0]], "mass": [1, 1]}).run(time=2)
+
+
+def test_energy_that_the_caller_adds_is_no_drift():
+    stars = particles.nbody(count=100)
+    push = particles.Kernel(stars.particles, "velocity[i] *= 2;")
+    for change in (push, lambda: stars.particles.assign("mass", np.full(100, 0.02))):
+        stars.run(70)
+        change()
+    stars.run(70)
+    stars.each_step(particles.Kernel(stars.particles, "velocity[i] *= (real)1.01;"))
+    stars.run(70)
+    assert stars.observe()["total_energy"] > 1
+
+
+def test_a_cluster_s_step_follows_its_softening():
+    for softening in (0, 0.01):
+        stars = particles.nbody(count=200, softening=softening)
+        energy = stars.observe()["total_energy"]
+        stars.run(time=1)
+        assert stars.observe()["total_energy"] == pytest.approx(energy, rel=1e-3)
+
+
 def test_bodies_in_one_place_blow_up():
     bodies = {"position": [[5, 0, 0], [1, 2, 3], [1, 2, 3]]}
     with pytest.raises(ringlet.NotFiniteError, match=r"step 1, at particle 1 .* more softening"):

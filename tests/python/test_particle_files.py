@@ -1,4 +1,7 @@
 import shutil
+import subprocess
+import sys
+import time
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
@@ -175,7 +178,7 @@ def test_what_is_assumed_is_said(caplog):
     Path("bodies.csv").write_text("name,x (m),y (m),radius\nSun,0,0,7\nEarth,1,0,0.06\n")
     bodies = particles.nbody("bodies.csv")
     assert bodies.particles.gather("radius").tolist() == [7, 0.06]
-    for note in ["name is not all numbers", "not converted", "has no mass", "dt is", "radius"]:
+    for note in ["name is not all numbers", "has no mass", "radius"]:
         assert note in caplog.text
 
 
@@ -192,6 +195,56 @@ def test_an_output_is_whole_or_absent():
     with h5py.File("old.h5.partial") as file:
         assert file["particles/all/position/step"][()].tolist() == [0, 2, 4]
     assert sorted(path.name for path in Path().iterdir()) == ["old.h5", "old.h5.partial"]
+    assert particles.custom("old.h5.partial").step in (0, 2, 4)
+
+
+def test_a_script_that_fails_keeps_its_frames_and_resumes_with_its_own_kernels():
+    def spray(fails_at):
+        def grow():
+            cloud.emit(2)
+            if simulation.step == 20:
+                time.sleep(0.2)  # A checkpoint is due after this.
+            if simulation.step == fails_at:
+                raise RuntimeError
+
+        simulation = particles.custom({"position": BODIES[:, :3]}, capacity=10**7)
+        cloud = simulation.particles
+        simulation.each_step(grow)
+        simulation.each_step(particles.Kernel(cloud, "position[i].x += p.step;"))
+        return simulation
+
+    (unbroken := spray(None)).run(40, output="whole.h5", every=3)
+    with pytest.raises(RuntimeError):
+        spray(31).run(40, output="a.h5", every=3)
+    with h5py.File("a.h5.partial") as file:
+        assert file["particles/all/position/step"][-1] == 30
+    with pytest.raises(FileExistsError, match="resume=True"):
+        spray(None).run(40, output="a.h5", every=3)
+    (resumed := spray(None)).run(40, output="a.h5", every=3, resume=True)
+    assert state(resumed) == state(unbroken)
+    with h5py.File("a.h5") as file, h5py.File("whole.h5") as whole:
+        for name in ("position/value", "id/value", "id/step"):
+            assert np.array_equal(file["particles/all"][name], whole["particles/all"][name])
+
+
+def test_a_killed_script_leaves_a_trajectory_that_goes_on():
+    script = """if True:
+        import os, time
+        from ringlet import particles
+        smoke = particles.tracers(count=300)
+        frames = particles.Trajectory(smoke, "a.h5")
+        for _ in range(12):
+            frames.append()
+            smoke.run(5)
+            time.sleep(0.03)
+        os.kill(os.getpid(), 9)"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    resumed, unbroken = particles.tracers("a.h5.partial"), particles.tracers(count=300)
+    with h5py.File("a.h5.partial") as file:
+        assert file["particles/all/position/step"][-1] == resumed.step
+    resumed.run(60 - resumed.step)
+    unbroken.run(60)
+    assert state(resumed) == state(unbroken)
 
 
 def test_ctrl_c_leaves_a_file_to_go_on_from():
@@ -214,6 +267,13 @@ def test_format_1_goes_on():
     orbit = particles.nbody(SAMPLE)
     orbit.run(500)
     assert orbit.time == pytest.approx(6.32591398)
+    assert orbit.particles.gather("position")[0] == pytest.approx([0.97, -0.2431, 0], abs=1e-3)
+
+
+def test_checkpoints_of_format_1_go_on():
+    """The same orbit, from a run that stopped."""
+    orbit = particles.nbody(ROOT / "tests/samples/particles-checkpoints-1.h5")
+    orbit.run(1000 - orbit.step)
     assert orbit.particles.gather("position")[0] == pytest.approx([0.97, -0.2431, 0], abs=1e-3)
 
 

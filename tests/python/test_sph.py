@@ -147,6 +147,30 @@ def test_the_step_adapts_and_the_walls_and_solids_hold():
     assert max(steps) > 1.05 * min(steps)
 
 
+def test_water_comes_to_rest_on_solid_particles_as_on_a_wall():
+    """The floor has three layers, one, or is the box's."""
+    water, floor = lattice((8, 6), 0.02) + np.array([0, 0.06]), lattice((12, 3), 0.02) * [1, -1]
+    heights = []
+    for solids, bottom in [(floor, -0.06), (floor[::3], -0.06), (floor[:0], 0)]:
+        pool = particles.sph(
+            {"position": np.vstack([water, solids]), "solid": np.arange(48 + len(solids)) >= 48},
+            spacing=0.02,
+            box=((0, bottom), (0.24, 0.4)),
+            drag=4,
+        )
+        pool.run(time=1.2)
+        heights.append(np.sort(pool.particles.gather("position")[:48, 1]) / 0.02)
+    *on_solids, on_wall = heights
+    for found in on_solids:
+        assert found[:10].mean() == pytest.approx(0.5, abs=0.2)
+        assert found.mean() == pytest.approx(on_wall.mean(), abs=0.2)
+
+
+def test_a_fluid_that_is_far_too_soft_is_an_error():
+    with pytest.raises(ringlet.Error, match=r"density is off by .* sound_speed well above 5"):
+        particles.sph(scene="column", dimensions=2, count=200, sound_speed=5).run(10)
+
+
 def test_too_long_a_step_blows_up():
     with pytest.raises(ringlet.NotFiniteError, match=r"sph blew up in step \d+, at particle \d+"):
         particles.sph(dimensions=2, count=450, dt=0.05).run(100)
@@ -160,3 +184,7 @@ def test_what_cannot_be_a_fluid_is_refused():
         particles.sph(block, spacing=0.1, box=((0, 0), (1, 0.7)))
     with pytest.raises(ringlet.ArgumentError, match="give a sound_speed"):
         particles.sph(block, spacing=0.1, gravity=(0, 0))
+    with pytest.raises(ringlet.ArgumentError, match="times as dense as their mass"):
+        particles.sph(block, spacing=0.2, box=((0, 0), (2, 2)))
+    with pytest.raises(ringlet.ArgumentError, match="single precision blurs a spacing"):
+        particles.sph({"position": block["position"] + 5e5}, spacing=0.1)

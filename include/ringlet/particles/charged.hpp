@@ -25,10 +25,14 @@ struct ChargedOptions {
   std::optional<double> mass;
   std::vector<Emitter> emitters;  ///< Given particles have none by default, and fly for ever.
   std::optional<double> lifetime;
+
+  /// 0 for Newton's mechanics. By default that of SI units if charge and mass are in those, else 0.
+  std::optional<double> light_speed;
 };
 
 /// Test particles under the Lorentz force, by Boris steps. The scenes are helix and solar-wind. The
 /// attributes are `velocity`, `charge` and `mass`, and with emitters those of a fountain too.
+/// Relativistic particles also have a `lorentz_factor`.
 Simulation charged(const compute::Queue& queue, const Setup& setup = {},
                    const ChargedOptions& options = {});
 

@@ -22,4 +22,10 @@ class NotFiniteError : public Error {
   std::int64_t particle_;
 };
 
+/// A simulation has left the range in which its numbers can be trusted.
+class AccuracyError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace ringlet::particles

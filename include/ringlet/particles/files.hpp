@@ -22,7 +22,9 @@ struct TrajectoryOptions {
   bool overwrite = false;
 };
 
-/// Frames on their way into a file, which appears on close(). The name decides the format:
+/// Frames on their way into a file, which gets its name on close(). Until then, and after a kill, a
+/// full disk or an exception, they are in NAME.partial or in the numbered files. No input of the
+/// simulation is ever replaced. The name decides the format:
 ///  - .h5 or .h5md: H5MD, with the observables. It can be the `input` that continues the run.
 ///  - .pvd: VTK's list of frames, beside x_0000.vtp, x_0001.vtp, ...
 ///  - .vtp: VTK, the last frame alone.
@@ -43,7 +45,10 @@ class Trajectory {
 
  private:
   friend struct detail::Access;
-  detail::FrameWriter& writer() const;
+  Trajectory(const Simulation& simulation, const std::string& path,
+             const TrajectoryOptions& options, const std::string& earlier);
+  void write(void (detail::FrameWriter::*part)());
+  std::string abandon() noexcept;
 
   Simulation simulation_;
   std::unique_ptr<detail::FrameWriter> writer_;
@@ -58,9 +63,10 @@ struct RunOptions {
   std::string output;                ///< For a Trajectory, which gets the first and last step too.
   std::vector<std::string> attributes;
   bool overwrite = false;
+  bool resume = false;  ///< Finishes the H5MD output that the same run has left unfinished.
 };
 
-/// Runs, and writes the frames. After a blow-up, those of an H5MD file are kept in OUTPUT.partial.
+/// Runs, and writes the frames. After an error, those so far are kept as by a Trajectory.
 void record(const Simulation& simulation, const RunOptions& options);
 
 /// Writes Simulation::diagram() as .csv, or draws it as .png or .svg.

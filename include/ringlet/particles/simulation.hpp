@@ -69,7 +69,8 @@ class Simulation {
   /// When the model has done its work, if it has an end: after a pulse, or at the last image.
   std::optional<double> end_time() const;
 
-  /// These wait for the device, and throw NotFiniteError. The second shortens its last step to fit.
+  /// These wait for the device, and throw NotFiniteError or AccuracyError. The second shortens its
+  /// last step to fit.
   void run(std::size_t steps) const;
   void run_for(double duration) const;
 
@@ -77,6 +78,11 @@ class Simulation {
 
   /// The columns of a gas's histogram or a sweep's probabilities. Other models have none.
   Observables diagram() const;
+
+  /// Adds a force, in steps of second order. The body sets the real4 `acceleration` of particle
+  /// `i`, which starts at 0, and changes nothing else. The result is for Kernel::set().
+  Kernel add_force(const KernelCode& code) const;
+  Kernel add_force(const Neighbours& neighbours, const KernelCode& code) const;
 
   /// Runs after the model's part of every step. A kernel's neighbour search is updated first.
   void each_step(const Kernel& kernel) const;

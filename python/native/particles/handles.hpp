@@ -17,7 +17,10 @@ namespace ringlet::python {
 
 using HeldSet = Held<particles::ParticleSet>;
 using HeldParticleKernel = Held<particles::Kernel>;
+using HeldNeighbours = Held<particles::Neighbours>;
 using HeldSimulation = Held<particles::Simulation>;
+
+particles::Parameters to_parameters(const nb::dict& values);
 
 /// Makes this the only thread that uses the particles.
 class Turn {
@@ -47,13 +50,14 @@ auto on_particles(const particles::ParticleSet& set, Work work) {
 /// The low and the high corner, and the periodic axes.
 using BoxCode = std::tuple<particles::Vector, particles::Vector, std::array<bool, 3>>;
 
-/// The steps, the time, `every`, the output, its attributes, and `overwrite`.
-using RunCode = std::tuple<std::optional<std::size_t>, std::optional<double>,
-                           std::optional<std::size_t>, nb::bytes, std::vector<std::string>, bool>;
+/// The steps, the time, `every`, the output, its attributes, `overwrite` and `resume`.
+using RunCode =
+    std::tuple<std::optional<std::size_t>, std::optional<double>, std::optional<std::size_t>,
+               nb::bytes, std::vector<std::string>, bool, bool>;
 
 inline particles::RunOptions to_run_options(const RunCode& code) {
-  const auto& [steps, time, every, output, attributes, overwrite] = code;
-  return {steps, time, every, from_bytes(output), attributes, overwrite};
+  const auto& [steps, time, every, output, attributes, overwrite, resume] = code;
+  return {steps, time, every, from_bytes(output), attributes, overwrite, resume};
 }
 
 /// A Session, a Player or a Trajectory, with the particles that it uses.

@@ -9,25 +9,7 @@ namespace {
 using namespace nb::literals;
 using particles::Kernel;
 using particles::ParticleSet;
-using HeldNeighbours = Held<particles::Neighbours>;
 using Text = const std::string&;
-
-particles::Parameters to_parameters(const nb::dict& values) {
-  particles::Parameters parameters;
-  for (const auto& [key, value] : values) {
-    particles::Parameter& parameter = parameters[nb::cast<std::string>(key)];
-    if (nb::isinstance<HeldArray>(value)) {
-      parameter = *nb::cast<const HeldArray&>(value);
-    } else if (nb::isinstance<nb::int_>(value)) {
-      parameter = nb::cast<std::int64_t>(value);
-    } else if (nb::isinstance<nb::float_>(value)) {
-      parameter = nb::cast<double>(value);
-    } else {
-      parameter = nb::cast<particles::Vector>(value);
-    }
-  }
-  return parameters;
-}
 
 /// A method of ParticleSet, under its lock.
 template <class Result, class... Arguments>
@@ -141,6 +123,23 @@ void bind_kernel(nb::module_& module) {
 }
 
 }  // namespace
+
+particles::Parameters to_parameters(const nb::dict& values) {
+  particles::Parameters parameters;
+  for (const auto& [key, value] : values) {
+    particles::Parameter& parameter = parameters[nb::cast<std::string>(key)];
+    if (nb::isinstance<HeldArray>(value)) {
+      parameter = *nb::cast<const HeldArray&>(value);
+    } else if (nb::isinstance<nb::int_>(value)) {
+      parameter = nb::cast<std::int64_t>(value);
+    } else if (nb::isinstance<nb::float_>(value)) {
+      parameter = nb::cast<double>(value);
+    } else {
+      parameter = nb::cast<particles::Vector>(value);
+    }
+  }
+  return parameters;
+}
 
 void bind_particle_sets(nb::module_& module) {
   bind_set(module);

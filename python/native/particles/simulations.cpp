@@ -76,6 +76,16 @@ void each_step_call(const HeldSimulation& simulation, nb::handle action) {
   });
 }
 
+HeldParticleKernel add_force(const HeldSimulation& simulation, const HeldNeighbours* neighbours,
+                             const std::string& body, const nb::dict& values,
+                             const std::string& preamble) {
+  const particles::KernelCode code{body, to_parameters(values), preamble, "force"};
+  return on_particles(simulation->particles(), [&] {
+    return neighbours != nullptr ? simulation->add_force(**neighbours, code)
+                                 : simulation->add_force(code);
+  });
+}
+
 nb::dict read_particles(const nb::bytes& path) {
   const std::string name = from_bytes(path);
   nb::dict all;
@@ -145,6 +155,7 @@ void bind_simulations(nb::module_& module) {
             on_particles(simulation->particles(), [&] { simulation->each_step(*kernel); });
           },
           "kernel"_a)
+      .def("add_force", add_force, "neighbours"_a.none(), "body"_a, "parameters"_a, "preamble"_a)
       .def("each_step_call", each_step_call, "action"_a);
   bind_outputs(module);
 }

@@ -20,8 +20,9 @@ def read_particles(path: PathName) -> dict[str, HostArray]:
 
 
 class Trajectory:
-    """Frames on their way into a file, which appears on close(), or when a `with` block succeeds.
+    """Frames on their way into a file, which gets its name on close() or at the end of a `with`.
 
+    After a kill or an error, they are in NAME.partial or in the numbered files.
     The name decides the format: .h5 or .h5md for H5MD, .pvd for a VTK series, .vtp for the last
     frame alone, or .ply. `attributes` go beside `position` and `id`, and are by default all.
     """
@@ -59,7 +60,7 @@ class Trajectory:
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        if kind is None:
+        if kind in (None, KeyboardInterrupt):
             self.close()
         native, self._native = self._native, None
         if native is not None:

@@ -1,9 +1,11 @@
 """Users' kernels, and the neighbour search that they can loop over."""
 
 from collections.abc import Mapping
+from typing import Self
 
 from ringlet._errors import ArgumentError
 from ringlet._values import instance, number
+from ringlet.algo._device import Device
 from ringlet.algo._types import count_of
 from ringlet.particles import _native
 from ringlet.particles._arguments import Box, Parameter, axes_of, corners, parameters_of
@@ -69,6 +71,12 @@ class Kernel:
             instance("preamble", preamble, str),
             instance("name", name, str),
         )
+
+    @classmethod
+    def _of(cls, native: _native.Kernel, device: Device) -> Self:
+        kernel = cls.__new__(cls)
+        kernel._native, kernel._device = native, device
+        return kernel
 
     def set(self, /, **changes: Parameter) -> None:
         """Changes parameters for all later calls."""

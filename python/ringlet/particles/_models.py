@@ -50,10 +50,14 @@ def nbody(
     *,
     G: float | None = None,
     softening: float | None = None,
+    accuracy: float | None = None,
     **setup: Unpack[Setup],
 ) -> Simulation:
-    """Gravity between all pairs, by leapfrog steps. Scenes: plummer, figure-eight, collision."""
-    return make("nbody", input, setup, G=G, softening=softening)
+    """Gravity between all pairs. Scenes: plummer, figure-eight, collision.
+
+    `dt` alone gives leapfrog steps. With `accuracy`, or given bodies and no `dt`, steps adapt.
+    """
+    return make("nbody", input, setup, G=G, softening=softening, accuracy=accuracy)
 
 
 def sph(
@@ -229,6 +233,7 @@ def charged(
     magnetic_grid: FieldLike | None = None,
     charge: float | None = None,
     mass: float | None = None,
+    light_speed: float | None = None,
     emitters: Iterable[Emitter] | None = None,
     lifetime: float | None = None,
     **setup: Unpack[Setup],
@@ -236,7 +241,8 @@ def charged(
     """Test particles under the Lorentz force, by Boris steps. Scenes: helix, solar-wind.
 
     A field is the sum of its vector, its formula in x, y, z, r and t, such as "0, 0, 1 + x/10", and
-    its grid, which is given as the field of tracers() is.
+    its grid, which is given as the field of tracers() is. The motion is relativistic if charge and
+    mass are in SI units, or with a `light_speed` above 0.
     """
     return make(
         "charged",
@@ -249,6 +255,7 @@ def charged(
         magnetic_formula=magnetic_formula,
         charge=charge,
         mass=mass,
+        light_speed=light_speed,
         emitters=rows_of(emitters),
         lifetime=lifetime,
     )

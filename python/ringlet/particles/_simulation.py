@@ -1,17 +1,17 @@
 """A running simulation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
 from ringlet._errors import say
-from ringlet._values import PathName, encode_path, number, switch
+from ringlet._values import PathName, encode_path, instance, number, switch
 from ringlet.algo._device import Device
 from ringlet.algo._types import HostArray, optional_count
 from ringlet.particles import _native
-from ringlet.particles._arguments import names_of
-from ringlet.particles._kernels import Kernel
+from ringlet.particles._arguments import Parameter, names_of, parameters_of
+from ringlet.particles._kernels import Kernel, Neighbours
 from ringlet.particles._set import ParticleSet
 
 
@@ -79,13 +79,17 @@ class Simulation:
         every: int | None = None,
         attributes: Iterable[str] | None = None,
         overwrite: bool = False,
+        resume: bool = False,
     ) -> None:
-        """Goes on for so many steps, for a time, or else to `end_time`. Raises NotFiniteError.
+        """Goes on for so many steps, for a time, or else to `end_time`.
+
+        Raises NotFiniteError after a blow-up, and Error once the numbers cannot be trusted.
 
         `output` is a Trajectory's file. It gets the first step, the last, and one in `every`
-        between them; by default there are 100 intervals. Ctrl-C leaves it whole.
+        between them; by default there are 100 intervals. Ctrl-C leaves it whole. `resume` finishes
+        the H5MD file that the same call, on a simulation made the same way, has left unfinished.
         """
-        options = run_options(steps, time, every, output, attributes, overwrite)
+        options = run_options(steps, time, every, output, attributes, overwrite, resume)
         drive(_native.Session.start(self._native, options))
 
     def observe(self) -> dict[str, Any]:
@@ -99,6 +103,29 @@ class Simulation:
     def save_diagram(self, path: PathName, *, overwrite: bool = False) -> None:
         """Writes them as .csv, or draws them as .png or .svg."""
         self._native.save_diagram(encode_path(path), switch("overwrite", overwrite))
+
+    def add_force(
+        self,
+        body: str,
+        parameters: Mapping[str, Parameter] | None = None,
+        *,
+        neighbours: Neighbours | None = None,
+        preamble: str = "",
+    ) -> Kernel:
+        """Adds a force, in steps of second order. The result's set() changes its parameters.
+
+        `body` is a Kernel's. It sets the real4 `acceleration` of particle `i`, which starts at 0:
+
+            simulation.add_force("acceleration = -p.k * position[i];", {"k": 2.0})
+        """
+        device = self._particles.device
+        native = self._native.add_force(
+            None if neighbours is None else instance("neighbours", neighbours, Neighbours)._native,
+            instance("body", body, str),
+            parameters_of(parameters, device),
+            instance("preamble", preamble, str),
+        )
+        return Kernel._of(native, device)
 
     def each_step(self, action: Kernel | Callable[[], object]) -> None:
         """Runs after the model's part of every step. A kernel's Neighbours are updated first."""
@@ -126,6 +153,7 @@ def run_options(
     output: PathName | None,
     attributes: Iterable[str] | None,
     overwrite: bool,
+    resume: bool,
 ) -> "_native._Run":
     return (
         optional_count("steps", steps),
@@ -134,6 +162,7 @@ def run_options(
         b"" if output is None else encode_path(output),
         names_of(attributes),
         switch("overwrite", overwrite),
+        switch("resume", resume),
     )
 
 

@@ -19,6 +19,7 @@ def play(
     every: int | None = None,
     attributes: Iterable[str] | None = None,
     overwrite: bool = False,
+    resume: bool = False,
     png: PathName | None = None,
     png_every: int | None = None,
     style: str | None = None,
@@ -39,7 +40,7 @@ def play(
     player = _native.Player.start(
         instance("viewer", viewer, Viewer)._native,
         instance("simulation", simulation, Simulation)._native,
-        run_options(steps, time, every, output, attributes, overwrite),
+        run_options(steps, time, every, output, attributes, overwrite, resume),
         b"" if png is None else encode_path(png),
         optional_count("png_every", png_every),
         (

@@ -1,6 +1,5 @@
 #include "io/hdf5/checkpoints.hpp"
 
-#include <algorithm>
 #include <chrono>
 
 namespace ringlet::io {
@@ -8,9 +7,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The pause doubles, so that a short run has checkpoints too and a long one few.
-constexpr Clock::duration first_pause = std::chrono::milliseconds(50);
-constexpr Clock::duration longest_pause = std::chrono::seconds(1);
 constexpr std::size_t write_back_bytes = 4 << 20;
 
 }  // namespace
@@ -68,16 +64,16 @@ void Checkpoints::record(std::unique_lock<std::mutex>& lock) {
 }
 
 void Checkpoints::run() {
-  Clock::duration pause = first_pause;
-  Clock::time_point due = Clock::now() + pause;
+  CheckpointPause pause;
+  Clock::time_point due = Clock::now() + pause.length;
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait_until(lock, due, [&] { return ending_ || waiting_bytes_ >= write_back_bytes; });
     if (ending_ || failure_) return;
     if (Clock::now() >= due) {
-      if (stored_rows_ != written_rows_) pause = std::min(2 * pause, longest_pause);
+      if (stored_rows_ != written_rows_) pause.lengthen();
       record(lock);
-      due = Clock::now() + pause;
+      due = Clock::now() + pause.length;
     } else {
       waiting_bytes_ = 0;
       lock.unlock();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +21,15 @@ struct ProgressRecord {
   /// The factor is odd, so no two counts have the same check.
   static ProgressRecord of(std::uint64_t count) { return {count, count * 0x9E3779B97F4A7C15}; }
   bool sound() const { return check == of(rows).check; }
+};
+
+/// The time between checkpoints. It doubles, so that a short run has some too and a long one few.
+struct CheckpointPause {
+  using Duration = std::chrono::steady_clock::duration;
+
+  void lengthen() { length = std::min<Duration>(2 * length, std::chrono::seconds(1)); }
+
+  Duration length = std::chrono::milliseconds(50);
 };
 
 /// Keeps a file's progress record behind what has reached the disk, on a thread of its own, so

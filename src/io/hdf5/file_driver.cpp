@@ -29,6 +29,7 @@ struct DriverFile : H5FD_t {
   /// The size, the time of change and the count of read_files_afresh() as it was opened.
   std::array<std::int64_t, 4> version{};
   bool is_read_only = false;
+  std::shared_ptr<HeldWrites> held;
 };
 
 std::int64_t fresh_starts = 0;  // guarded by the library's lock
@@ -82,6 +83,8 @@ herr_t read_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t 
     probe.seen = {address, static_cast<std::uint32_t>(size), 0, ChunkAddress::State::stored};
     return 0;
   }
+  const std::span whole(static_cast<std::byte*>(buffer), size);
+  const haddr_t start = address;
   auto* to = static_cast<char*>(buffer);
   while (size > 0) {
     const ssize_t got =
@@ -98,12 +101,33 @@ herr_t read_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t 
     size -= got;
   }
   std::memset(to, 0, size);
+  if (self(file).held) self(file).held->overlay(start, whole);
   return 0;
 }
 
-herr_t write_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t address,
+bool is_held(HeldWrites& held, H5FD_mem_t kind, haddr_t address, std::span<const std::byte> bytes) {
+  using Kind = HeldWrites::Kind;
+  switch (kind) {
+    case H5FD_MEM_SUPER:
+      return held.hold(Kind::superblock, address, bytes);
+    case H5FD_MEM_LHEAP:
+      return held.hold(Kind::heap, address, bytes);
+    case H5FD_MEM_BTREE:
+      return held.hold(Kind::index, address, bytes);
+    case H5FD_MEM_OHDR:
+      return held.hold(Kind::header, address, bytes);
+    default:
+      held.forget(address, bytes.size());
+      return false;
+  }
+}
+
+herr_t write_file(H5FD_t* file, H5FD_mem_t kind, hid_t /*transfer*/, haddr_t address,
                   std::size_t size, const void* buffer) noexcept {
   DriverFile& to = self(file);
+  if (to.held && is_held(*to.held, kind, address, {static_cast<const std::byte*>(buffer), size})) {
+    return 0;
+  }
   const auto* from = static_cast<const char*>(buffer);
   while (size > 0 && *to.write_error == 0) {
     const ssize_t put = ::pwrite(to.file->descriptor(), from, size, static_cast<off_t>(address));
@@ -123,6 +147,7 @@ herr_t write_file(H5FD_t* file, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t
 herr_t truncate_file(H5FD_t* file, hid_t /*transfer*/, hbool_t /*closing*/) noexcept {
   DriverFile& to = self(file);
   if (*to.write_error != 0 || to.size == to.allocated) return 0;
+  if (to.held && to.size > to.allocated) return 0;  // The superblock on the disk may say more.
   if (::ftruncate(to.file->descriptor(), static_cast<off_t>(to.allocated)) == 0) {
     to.size = to.allocated;
   } else {
@@ -215,7 +240,7 @@ Handle file_access(const std::string& path) {
   return access;
 }
 
-const DriverFile& driver_file(hid_t file, const std::string& path) {
+DriverFile& driver_file(hid_t file, const std::string& path) {
   void* handle = nullptr;
   check(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle), path, "open it");
   return self(static_cast<H5FD_t*>(handle));
@@ -240,6 +265,10 @@ CreatedFile create_for_writing(const std::string& path, const std::string& shown
       own(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), shown_path, "create it");
   std::shared_ptr<const int> write_error = driver_file(file, shown_path).write_error;
   return {std::move(file), std::move(write_error)};
+}
+
+std::shared_ptr<HeldWrites> watch_writes(hid_t file, const std::string& path) {
+  return driver_file(file, path).held = std::make_shared<HeldWrites>();
 }
 
 std::shared_ptr<const SharedFile> shared_file_of(hid_t object, const std::string& path) {

@@ -5,9 +5,10 @@
 #include <string>
 
 #include "io/frame_reader.hpp"
+#include "io/hdf5/held_writes.hpp"
 #include "io/hdf5/library.hpp"
 
-// libhdf5 reaches files through a small driver of Ringlet's, for two reasons.
+// libhdf5 reaches files through a small driver of Ringlet's, for three reasons.
 //
 // Chunk addresses: H5Dget_chunk_info and its twin by coordinates walk the index from its start on
 // every call, so listing n chunks takes time n^2. H5Dread_chunk searches the index, so it is called
@@ -15,6 +16,8 @@
 //
 // Full disks: when a write fails while libhdf5 closes something, it keeps a freed object and later
 // crashes. So the driver keeps a failure to itself, drops all further writes, and is asked later.
+//
+// Kills: a file that grows stays sound only if its metadata changes last, and in the right order.
 //
 // All functions here need the lock.
 
@@ -35,6 +38,9 @@ struct CreatedFile {
 /// Empties or creates the file at `path`. Errors call it `shown_path`.
 CreatedFile create_for_writing(const std::string& path, const std::string& shown_path,
                                hsize_t alignment);
+
+/// Passes all further writes to a file that was just created through the result.
+std::shared_ptr<HeldWrites> watch_writes(hid_t file, const std::string& path);
 
 /// The very file, from open_for_reading, that `object` lies in.
 std::shared_ptr<const SharedFile> shared_file_of(hid_t object, const std::string& path);

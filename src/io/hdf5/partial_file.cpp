@@ -161,6 +161,16 @@ void PartialFile::require_space(std::uint64_t file_bytes, std::uint64_t held_byt
   }
 }
 
+bool PartialFile::has_room_for(std::uint64_t bytes) const {
+  const auto size = static_cast<std::uint64_t>(status_of(descriptor_).st_size);
+  try {
+    require_space(size + bytes, size);
+    return true;
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
 void PartialFile::reserve() const {
   // Asking first spares other programs a disk that is filled to the brim for a moment.
   const struct stat status = status_of(descriptor_);

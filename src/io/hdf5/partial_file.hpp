@@ -41,6 +41,9 @@ class PartialFile {
   /// Claims disk space for the holes in the file, so that a full disk shows now.
   void reserve() const;
 
+  /// Whether the file can grow by so much, as far as the system tells.
+  bool has_room_for(std::uint64_t bytes) const;
+
   /// These three may be called from several threads at once.
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
   /// Sets what was written on its way to the disk, so that sync() has less to wait for.

@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "io/tables/cells.hpp"
 #include "io/tables/decimal_marks.hpp"
+#include "io/tables/summary_rows.hpp"
 #include "io/tables/text_header.hpp"
 #include "io/text_file.hpp"
 #include "ringlet/core/error.hpp"
@@ -32,6 +33,12 @@ class RowReader {
     }
     if (!quotes_close) fail(line, "a quote is not closed; a cell cannot span lines");
     if (std::ranges::all_of(cells_, &std::string_view::empty)) return;
+    if (is_summary()) return summary_lines_.push_back(line);
+    if (!summary_lines_.empty()) {
+      fail(summary_lines_.front(),
+           "sums up other rows, and more rows follow; remove it, or change "
+           "its label if it is a row like the others");
+    }
     if (!header_.fits(cells_)) refuse_length(text, line);
     refuse_shifted_cells(line);
     for (std::size_t column = index_columns_; column < columns_.size(); ++column) {
@@ -61,6 +68,7 @@ class RowReader {
     }
     table.rows = lines_.size();
     table.lines = std::move(lines_);
+    table.summary_lines = std::move(summary_lines_);
     return table;
   }
 
@@ -70,6 +78,30 @@ class RowReader {
     DecimalMarks marks;
     bool is_text = false;
   };
+
+  bool is_summary() {
+    if (lines_.empty()) {
+      // Such a word in the first row is one of its column's values, as "mean" under "method".
+      for (const std::string_view cell : cells_)
+        has_labels_.push_back(label_of(cell) == RowLabel::none);
+    }
+    for (std::size_t i = 0; i < std::min(cells_.size(), has_labels_.size()); ++i) {
+      const RowLabel label = has_labels_[i] ? label_of(cells_[i]) : RowLabel::none;
+      if (label == RowLabel::none) continue;
+      if (label == RowLabel::summary || !summary_lines_.empty() || is_extreme(label)) return true;
+    }
+    return false;
+  }
+
+  bool is_extreme(RowLabel label) const {
+    if (lines_.size() < 2 || !header_.fits(cells_)) return false;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (!header_.numeric[i]) continue;
+      const auto [least, greatest] = std::ranges::minmax(columns_[i].values);
+      if (parse_cell(cells_[i]) != (label == RowLabel::least ? least : greatest)) return false;
+    }
+    return true;
+  }
 
   void read_cell(std::size_t line, std::size_t index) {
     Column& column = columns_[index];
@@ -154,6 +186,8 @@ class RowReader {
   std::size_t index_columns_ = 0;  // the unnamed ones that pandas writes first
   std::size_t first_row_cells_ = 0;
   std::vector<std::size_t> lines_;
+  std::vector<std::size_t> summary_lines_;
+  std::vector<bool> has_labels_;  // for each column
   std::vector<std::string_view> cells_;
 };
 

@@ -11,7 +11,7 @@ namespace ringlet::particles::detail {
 namespace hdf5 = io::hdf5;
 
 std::vector<std::byte> read_dataset(const hdf5::Node& dataset, DType dtype,
-                                    std::optional<hsize_t> row) {
+                                    std::optional<hsize_t> row, hsize_t rows) {
   const std::string& file = dataset.address().file;
   const std::string name = printable(dataset.address().path);
   if (!dataset.is_dataset() || !dataset.dtype()) {
@@ -22,7 +22,7 @@ std::vector<std::byte> read_dataset(const hdf5::Node& dataset, DType dtype,
   const hdf5::Handle stored(H5Dget_space(dataset.id()));
   if (row) {
     corner.at(0) = *row;
-    sizes.at(0) = 1;
+    sizes.at(0) = rows;
     H5Sselect_hyperslab(stored, H5S_SELECT_SET, corner.data(), nullptr, sizes.data(), nullptr);
   }
   double count = 1;

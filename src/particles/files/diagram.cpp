@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "io/output_file.hpp"
 #include "io/plot.hpp"
+#include "particles/files/outputs.hpp"
 #include "particles/run/simulation_state.hpp"
 
 namespace ringlet::particles {
@@ -67,20 +69,23 @@ void draw_map(io::OutputFile& file, const Diagram& diagram) {
 }  // namespace
 
 DiagramFile::DiagramFile(const Simulation& simulation, const std::string& path, bool overwrite)
-    : simulation_(simulation), file_(checked(simulation, path), overwrite) {}
+    : simulation_(simulation), path_(checked(simulation, path)), overwrite_(overwrite) {
+  check_output(simulation, path, overwrite);
+}
 
-void DiagramFile::write() {
+void DiagramFile::write() const {
+  io::OutputFile file(path_, overwrite_);
   Diagram diagram = Access::state(simulation_).model.diagram();
-  if (lower_case(file_.path()).ends_with(".csv")) {
-    file_.write(as_csv(diagram));
+  if (lower_case(path_).ends_with(".csv")) {
+    file.write(as_csv(diagram));
   } else {
     if (Access::state(simulation_).is_unfinished()) diagram.title += " (unfinished)";
     for (Diagram::Column& column : diagram.columns) {
       for (double& value : column.values) value *= column.scale;
     }
-    (diagram.map_width > 0 ? draw_map : draw_lines)(file_, diagram);
+    (diagram.map_width > 0 ? draw_map : draw_lines)(file, diagram);
   }
-  file_.commit();
+  file.commit();
 }
 
 }  // namespace detail

@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "io/output_file.hpp"
 #include "ringlet/particles/simulation.hpp"
 
 namespace ringlet::particles::detail {
@@ -28,16 +27,17 @@ struct Diagram {
   std::size_t map_width = 0;
 };
 
-/// Opened before a run, so that a wrong name costs none.
+/// Made before a run, so that a wrong name costs none.
 class DiagramFile {
  public:
   DiagramFile(const Simulation& simulation, const std::string& path, bool overwrite);
 
-  void write();
+  void write() const;
 
  private:
   Simulation simulation_;
-  io::OutputFile file_;
+  std::string path_;
+  bool overwrite_;
 };
 
 }  // namespace ringlet::particles::detail

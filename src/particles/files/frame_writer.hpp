@@ -16,7 +16,7 @@ class FrameWriter {
   virtual void append() = 0;
   virtual void close() = 0;
 
-  /// Ends a run that has failed. Gives the name under which its frames were kept, if they were.
+  /// Ends a run that has failed. Gives the name under which its frames are kept, if there are any.
   virtual std::string salvage() { return {}; }
 };
 
@@ -25,7 +25,10 @@ struct WriterOptions {
   std::string path;
   std::vector<std::string> attributes;
   bool overwrite;
+  std::string earlier;  ///< An H5MD file that is resumed, whose frames come first.
 };
+
+bool is_h5md_name(const std::string& path);
 
 std::unique_ptr<FrameWriter> h5md_writer(const WriterOptions& options);
 std::unique_ptr<FrameWriter> ply_writer(const WriterOptions& options);

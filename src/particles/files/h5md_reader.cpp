@@ -137,6 +137,8 @@ void read_last_frame(const Node& group, Input& input) {
                       element.shape.size() <= 2 && element.shape[0] == slots;
     if (auto numbers = fits ? element.at(step) : std::nullopt) {
       frame[name] = {element.shape.size() == 2 ? element.shape[1] : 1, std::move(*numbers)};
+      input.stated_units[name].assign(std::min<std::size_t>(frame[name].components, 4),
+                                      element.value.text("unit"));
     } else if (name == "position" || name == "velocity" || name == "mass") {
       input.refuse(fmt::format("has no {} for each particle at its last step", name));
     } else {
@@ -177,6 +179,10 @@ Input read_h5md(const std::string& path, const std::string& group, const std::st
   if (group.empty()) input.restart = read_restart(root, model);
   if (input.restart) {
     input.snapshot = snapshot_of(input.restart->state);
+    if (input.restart->is_checkpoint) {
+      input.note(fmt::format("its run did not finish, and goes on from the checkpoint at step {}",
+                             input.restart->state.clock.step));
+    }
     return input;
   }
   read_last_frame(find_group(root, group, input), input);

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <numeric>
 
-#include "io/output_file.hpp"
+#include "io/hdf5/growing_file.hpp"
 #include "particles/files/frame_writer.hpp"
+#include "particles/files/h5md_series.hpp"
+#include "particles/files/outputs.hpp"
 #include "particles/files/restart.hpp"
+#include "particles/files/resume.hpp"
 #include "particles/run/simulation_state.hpp"
 #include "particles/set/box.hpp"
 #include "particles/set/transfer.hpp"
@@ -17,69 +19,81 @@ namespace {
 
 namespace hdf5 = io::hdf5;
 using hdf5::Writable;
-using Sizes = std::vector<hsize_t>;
+using Sizes = Series::Sizes;
 
-/// A dataset that grows by frames. A frame's first axis grows too, if later ones need it.
-class Series {
- public:
-  Series(const Writable& group, const char* name, std::string path, DType dtype, Sizes frame,
-         const void* fill = nullptr)
-      : path_(std::move(path)), dtype_(dtype), sizes_(std::move(frame)) {
-    Sizes chunk = sizes_;
-    Sizes most = sizes_;
-    if (!chunk.empty()) {
-      chunk[0] = std::clamp<hsize_t>(chunk[0], 1, 1 << 16);
-      most[0] = H5S_UNLIMITED;
-    }
-    const hsize_t each = std::reduce(chunk.begin(), chunk.end(), hsize_t{1}, std::multiplies());
-    chunk.insert(chunk.begin(), std::clamp<hsize_t>(4096 / each, 1, 128));
-    most.insert(most.begin(), H5S_UNLIMITED);
-    sizes_.insert(sizes_.begin(), 0);
-
-    const auto axes = static_cast<int>(sizes_.size());
-    const hdf5::Handle space(H5Screate_simple(axes, sizes_.data(), most.data()));
-    const hdf5::Handle properties(H5Pcreate(H5P_DATASET_CREATE));
-    H5Pset_chunk(properties, axes, chunk.data());
-    if (fill != nullptr) H5Pset_fill_value(properties, hdf5::native_type(dtype), fill);
-    dataset_ = hdf5::own(H5Dcreate2(group.id(), name, hdf5::native_type(dtype), space, H5P_DEFAULT,
-                                    properties, H5P_DEFAULT),
-                         path_, "write a dataset");
-  }
-
-  hid_t id() const { return dataset_; }
-
-  void append(const void* values, hsize_t rows = 1) {
-    Sizes corner(sizes_.size());
-    corner[0] = sizes_[0]++;
-    Sizes frame = sizes_;
-    frame[0] = 1;
-    if (sizes_.size() > 1) sizes_[1] = std::max(sizes_[1], frame[1] = rows);
-    hdf5::check(H5Dset_extent(dataset_, sizes_.data()), path_, "write a frame");
-    if (rows == 0) return;
-    const hdf5::Handle stored(H5Dget_space(dataset_));
-    H5Sselect_hyperslab(stored, H5S_SELECT_SET, corner.data(), nullptr, frame.data(), nullptr);
-    hdf5::check(H5Dwrite(dataset_, hdf5::native_type(dtype_), hdf5::space_of(frame), stored,
-                         H5P_DEFAULT, values),
-                path_, "write a frame");
-  }
-
-  void close() { dataset_.close(path_); }
-
- private:
-  std::string path_;
-  DType dtype_;
-  Sizes sizes_;
-  hdf5::Handle dataset_;
-};
+bool replaces_target(const std::string& earlier, const io::PartialPaths& paths) {
+  if (earlier != paths.partial) return !earlier.empty();
+  const hdf5::Lock lock;
+  return hdf5::Node::open({earlier, "/"}).at("ringlet/checkpoints").number("replaces") == 1;
+}
 
 class H5mdWriter final : public FrameWriter {
  public:
   explicit H5mdWriter(const WriterOptions& options)
       : options_(options),
-        file_(options.path, options.overwrite),
-        root_(Writable::create_file(file_.temporary_path(), options.path)) {
+        paths_(options.path),
+        may_replace_(options.overwrite || replaces_target(options.earlier, paths_)) {
+    check_output(options.simulation, options.path, may_replace_);
+    check_partial(options.simulation, paths_, options.overwrite || !options.earlier.empty());
+  }
+
+  void append() override {
+    const Observables observed = options_.simulation.observe();
+    const std::uint64_t bytes = restart_bytes(options_.simulation);
+    if (!file_) return create(observed, bytes);
+    is_whole_ = false;
+    write_frame(observed);
+    // Room for the next frame and two states, and for the megabyte that each dataset may cache.
+    const std::uint64_t cached = (attributes_.size() + observables_.size() + 3) << 20U;
+    if (file_->is_due(3 * bytes + cached)) {
+      file_->checkpoint([&] { return checkpoints_->write(); });
+    }
+    is_whole_ = true;
+  }
+
+  void close() override {
+    const Simulation& simulation = options_.simulation;
+    is_whole_ = false;
+    if (!Access::state(simulation).is_unfinished()) write_diagram(simulation.diagram());
+    checkpoints_->finish();
+    {
+      const hdf5::Lock lock;
+      for (Series& series : attributes_) series.close();
+      for (auto& [name, series] : observables_) series.close();
+      steps_->close();
+      times_->close();
+      checkpoints_.reset();
+    }
+    file_->publish(may_replace_);
+  }
+
+  std::string salvage() override {
+    if (std::exchange(is_whole_, false)) {
+      file_->checkpoint([] { return hdf5::Patch(); });
+      file_->wait();
+    }
+    return is_created_ ? paths_.partial : "";
+  }
+
+ private:
+  const Writable& root() const { return file_->root(); }
+
+  void create(const Observables& observed, std::uint64_t bytes) {
+    file_.emplace(paths_);
+    std::error_code error;
+    const std::uint64_t earlier = std::filesystem::file_size(options_.earlier, error);
+    file_->create(error ? bytes : earlier, [&] {
+      write_layout(observed);
+      if (!options_.earlier.empty()) copy_earlier_frames();
+      write_frame(observed);
+      checkpoints_.emplace(root(), options_.path, options_.simulation, may_replace_);
+    });
+    is_created_ = is_whole_ = true;
+  }
+
+  void write_layout(const Observables& observed) {
     const hdf5::Lock lock;
-    const Writable h5md = root_.group("h5md", "");
+    const Writable h5md = root().group("h5md", "");
     const std::array<int, 2> specification{1, 1};
     set_attribute(h5md, "version", H5T_NATIVE_INT, {2}, specification.data());
     set_words(h5md.group("author", ""), "name", {"N/A"});
@@ -87,22 +101,50 @@ class H5mdWriter final : public FrameWriter {
     set_words(creator, "name", {"Ringlet"});
     set_words(creator, "version", {std::string(version())});
 
-    const Writable all = root_.group("particles", "").group("all", "");
+    const Writable all = root().group("particles", "").group("all", "");
     write_box(all.group("box", ""));
-    const ParticleSet& particles = options.simulation.particles();
-    for (const std::string& name : options.attributes) {
-      Sizes frame{particles.size()};
-      if (particles.components(name) > 1) frame.push_back(particles.components(name));
+    SetState& set = state_of(options_.simulation.particles());
+    for (const std::string& name : options_.attributes) {
+      const Attribute& attribute = set.at(name);
+      Sizes frame{set.size};
+      if (attribute.components > 1) frame.push_back(attribute.components);
       const std::int64_t absent = -1;
-      attributes_.push_back(element(all, name, particles[name].type().dtype, frame,
+      attributes_.push_back(element(all, name, attribute.present.type().dtype, frame,
                                     name == "id" ? &absent : nullptr));
+    }
+    if (observed.empty()) return;
+    const Writable group = root().group("observables", "");
+    for (const auto& [name, values] : observed) {
+      const Sizes frame = values.size() == 1 ? Sizes() : Sizes{values.size()};
+      observables_.emplace(name, element(group, name, DType::float64, frame));
     }
   }
 
-  void append() override {
-    const Simulation& simulation = options_.simulation;
-    SetState& set = state_of(simulation.particles());
-    const Observables observed = simulation.observe();
+  void copy_earlier_frames() {
+    const hdf5::Lock lock;
+    const hdf5::Node earlier = hdf5::Node::open({options_.earlier, "/"});
+    const hdf5::Node all = earlier.at("particles/all");
+    if (all.names().size() != attributes_.size() + 1) {
+      throw other_run(options_.earlier, "the attributes of its frames");
+    }
+    std::vector<double> steps = frame_steps(earlier);
+    // The frame that closed a file comes again if it is due.
+    if (options_.earlier == paths_.target && !steps.empty()) steps.pop_back();
+    const auto frames = static_cast<hsize_t>(
+        std::ranges::lower_bound(steps, static_cast<double>(options_.simulation.step())) -
+        steps.begin());
+    for (std::size_t k = 0; k < attributes_.size(); ++k) {
+      attributes_[k].copy(all.at(options_.attributes[k] + "/value"), frames);
+    }
+    for (auto& [name, series] : observables_) {
+      series.copy(earlier.at("observables/" + name + "/value"), frames);
+    }
+    steps_->copy(all.at("position/step"), frames);
+    times_->copy(all.at("position/time"), frames);
+  }
+
+  void write_frame(const Observables& observed) {
+    SetState& set = state_of(options_.simulation.particles());
     for (std::size_t k = 0; k < attributes_.size(); ++k) {
       const Attribute& attribute = set.at(options_.attributes[k]);
       const std::vector<std::byte> values = download(set, attribute, attribute.components);
@@ -110,56 +152,21 @@ class H5mdWriter final : public FrameWriter {
       attributes_[k].append(values.data(), set.size);
     }
     const hdf5::Lock lock;
-    if (observables_.empty() && !observed.empty()) {
-      const Writable group = root_.group("observables", "");
-      for (const auto& [name, values] : observed) {
-        const Sizes frame = values.size() == 1 ? Sizes() : Sizes{values.size()};
-        observables_.emplace(name, element(group, name, DType::float64, frame));
-      }
-    }
     for (const auto& [name, values] : observed) {
       observables_.at(name).append(values.data(), values.size());
     }
     steps_->append(&set.clock.step);
     times_->append(&set.clock.time);
-    root_.require_sound();
+    root().require_sound();
   }
 
-  void close() override {
-    if (!Access::state(options_.simulation).is_unfinished())
-      write_diagram(options_.simulation.diagram());
-    write_restart(root_, options_.path, options_.simulation);
-    close_file();
-    file_.sync();
-    file_.commit();
-  }
-
-  std::string salvage() override {
-    const std::string kept = options_.path + ".partial";
-    std::error_code failure;
-    if (std::filesystem::exists(kept, failure) && !options_.overwrite) return {};
-    close_file();
-    std::filesystem::rename(file_.temporary_path(), kept, failure);
-    return failure ? "" : kept;
-  }
-
- private:
   void write_diagram(const Observables& columns) const {
     if (columns.empty()) return;
     const hdf5::Lock lock;
-    const Writable group = root_.group("diagram", "");
+    const Writable group = root().group("diagram", "");
     for (const auto& [name, values] : columns) {
       group.array(name, DType::float64, Sizes{values.size()}, values.data());
     }
-  }
-
-  void close_file() {
-    const hdf5::Lock lock;
-    for (Series& series : attributes_) series.close();
-    for (auto& [name, series] : observables_) series.close();
-    steps_->close();
-    times_->close();
-    root_.close();
   }
 
   void set_attribute(const Writable& node, const char* name, hid_t type, const Sizes& sizes,
@@ -211,8 +218,12 @@ class H5mdWriter final : public FrameWriter {
   }
 
   WriterOptions options_;
-  io::OutputFile file_;
-  Writable root_;
+  io::PartialPaths paths_;
+  bool may_replace_;
+  bool is_created_ = false;
+  bool is_whole_ = false;  // No frame is half written.
+  std::optional<hdf5::GrowingFile> file_;
+  std::optional<RestartWriter> checkpoints_;
   std::optional<Series> steps_;
   std::optional<Series> times_;
   std::vector<Series> attributes_;

@@ -85,7 +85,7 @@ bool is_hdf5_input(const std::string& path) {
   return io::detect(io::InputFile(path.substr(0, group_mark(path)))).kind == io::FileKind::hdf5;
 }
 
-Input read_input(const std::string& path, const std::string& model) {
+Input read_input(const std::string& path, const std::string& model, const UnitWishes& wishes) {
   const std::size_t mark = group_mark(path);
   const std::string file = path.substr(0, mark);
   const bool is_hdf5 = is_hdf5_input(path);
@@ -93,6 +93,7 @@ Input read_input(const std::string& path, const std::string& model) {
   if (!is_hdf5 && !group.empty()) throw FileError(file, "is not an HDF5 file, and has no groups");
   Input input = is_hdf5 ? read_h5md(file, group, model) : read_columns(file);
   check(input);
+  settle_units(input, wishes);
   return input;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "particles/files/units.hpp"
 #include "particles/set/saved_state.hpp"
 
 namespace ringlet::particles::detail {
@@ -20,6 +21,7 @@ struct Restart {
   Settings settings;
   SavedState state;
   std::map<std::string, StoredField> fields;
+  bool is_checkpoint = false;  ///< Of a run that did not finish.
 };
 
 /// Particles from a file or from the caller. Unless it is empty, it has positions, and as many
@@ -32,6 +34,11 @@ struct Input {
   std::vector<std::string> notes;
   std::optional<Box> box;
   std::optional<Restart> restart;
+  std::vector<std::string> left_out;  ///< The columns that are not all numbers.
+
+  /// What the file says for each component of an attribute, and what the numbers are in.
+  std::map<std::string, std::vector<std::string>> stated_units;
+  Units units;
 
   std::size_t count() const;
 
@@ -47,7 +54,7 @@ struct Input {
 bool is_hdf5_input(const std::string& path);
 
 /// The result is a restart if `model` has written the file.
-Input read_input(const std::string& path, const std::string& model);
+Input read_input(const std::string& path, const std::string& model, const UnitWishes& wishes = {});
 
 Input checked_input(const Snapshot& snapshot);
 

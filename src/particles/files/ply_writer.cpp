@@ -4,6 +4,7 @@
 
 #include "io/ply.hpp"
 #include "particles/files/frame_writer.hpp"
+#include "particles/files/outputs.hpp"
 #include "particles/set/transfer.hpp"
 
 namespace ringlet::particles::detail {
@@ -37,45 +38,61 @@ io::PlyArray array_of(SetState& set, const Attribute& attribute) {
   return array;
 }
 
-/// A frame waits for the next, since only that shows whether it needs a number.
+/// The first frame waits for the next, since only that shows whether it needs a number.
 class PlyWriter final : public FrameWriter {
  public:
   explicit PlyWriter(const WriterOptions& options)
-      : options_(options), alone_(options.path, options.overwrite) {
+      : options_(options), series_(options.simulation, options.path, options.overwrite) {
+    check_output(options.simulation, options.path, options.overwrite);
+    if (options.overwrite) series_.check();
     std::swap(options_.attributes[0], options_.attributes[1]);  // Readers expect x, y and z first.
   }
 
   void append() override {
     if (!waiting_.empty()) write_numbered();
     SetState& set = state_of(options_.simulation.particles());
-    count_ = set.size;
-    waiting_.clear();
+    std::vector<io::PlyArray> arrays;
+    arrays.reserve(options_.attributes.size());
     for (const std::string& name : options_.attributes)
-      waiting_.push_back(array_of(set, set.at(name)));
+      arrays.push_back(array_of(set, set.at(name)));
+    waiting_ = std::move(arrays);
+    count_ = set.size;
+    if (written_ > 0) write_numbered();
   }
 
   void close() override {
-    if (numbered_.empty()) {
-      io::write_ply(alone_, count_, waiting_);
-      return alone_.commit();
-    }
-    write_numbered();
-    for (io::OutputFile& file : numbered_) file.commit();
+    if (written_ > 0) return;
+    write(options_.path, std::exchange(waiting_, {}));
+    series_.clear();
+  }
+
+  std::string salvage() override {
+    return written_ > 0 ? io::numbered_path(options_.path, 0) + " and those after it" : "";
   }
 
  private:
+  void write(const std::string& path, const std::vector<io::PlyArray>& arrays) const {
+    io::OutputFile file(path, options_.overwrite);
+    io::write_ply(file, count_, arrays);
+    file.commit();
+  }
+
   void write_numbered() {
-    io::OutputFile& file = numbered_.emplace_back(
-        io::numbered_path(options_.path, numbered_.size()), options_.overwrite);
-    io::write_ply(file, count_, waiting_);
-    file.close();
+    const std::vector<io::PlyArray> arrays = std::exchange(waiting_, {});
+    if (written_ == 0) {
+      series_.check();
+      series_.clear();
+      if (options_.overwrite) remove_output(options_.path);
+    }
+    write(series_.name(written_), arrays);
+    ++written_;
   }
 
   WriterOptions options_;
-  io::OutputFile alone_;
-  std::vector<io::OutputFile> numbered_;
+  NumberedFiles series_;
   std::vector<io::PlyArray> waiting_;
   std::size_t count_ = 0;
+  std::size_t written_ = 0;
 };
 
 }  // namespace

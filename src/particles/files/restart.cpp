@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "core/text.hpp"
+#include "io/hdf5/checkpoints.hpp"
 #include "particles/files/datasets.hpp"
-#include "particles/files/fields.hpp"
-#include "particles/run/simulation_state.hpp"
+#include "particles/set/transfer.hpp"
 
 namespace ringlet::particles::detail {
 namespace {
@@ -16,41 +17,33 @@ namespace {
 namespace hdf5 = io::hdf5;
 using hdf5::Node;
 
-constexpr int format_version = 1;
-
-hdf5::Writable write_checked(const hdf5::Writable& group, const std::string& path,
-                             const std::string& name, DType dtype,
-                             const std::vector<hsize_t>& sizes, std::span<const std::byte> bytes) {
-  const hdf5::Handle properties(H5Pcreate(H5P_DATASET_CREATE));
-  if (bytes.empty()) return group.dataset(name, dtype, sizes);
-  std::vector<hsize_t> chunk = sizes;
-  chunk[0] = std::clamp<hsize_t>((4 << 20) / (bytes.size() / sizes[0]), 1, sizes[0]);
-  H5Pset_chunk(properties, static_cast<int>(chunk.size()), chunk.data());
-  H5Pset_fletcher32(properties);
-  hdf5::Writable array = group.dataset(name, dtype, sizes, properties);
-  hdf5::check(
-      H5Dwrite(array.id(), hdf5::native_type(dtype), H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()),
-      path, fmt::format("write {}", name));
-  return array;
-}
-
 [[noreturn]] void damaged(const Node& node, std::string_view cause) {
   throw FileError(node.address().file,
                   fmt::format("is damaged: {} {}", printable(node.address().path), cause));
 }
 
-double number(const Node& node, const char* name) {
-  const std::optional<double> value = node.number(name);
+double checked_number(const Node& node, const char* name, std::optional<double> value) {
   if (!value || !(*value >= 0) || !std::isfinite(*value))
     damaged(node, fmt::format("lacks {}", name));
   return *value;
 }
 
-std::int64_t whole(const Node& node, const char* name) {
-  const double value = number(node, name);
+std::int64_t checked_whole(const Node& node, const char* name, std::optional<double> given) {
+  const double value = checked_number(node, name, given);
   if (value > 0x1p53 || value != std::trunc(value))
     damaged(node, fmt::format("has a bad {}", name));
   return static_cast<std::int64_t>(value);
+}
+
+std::int64_t whole(const Node& node, const char* name) {
+  return checked_whole(node, name, node.number(name));
+}
+
+void require_version(const Node& group, int known) {
+  const std::int64_t version = whole(group, "format_version");
+  if (version == known) return;
+  throw FileError(group.address().file,
+                  fmt::format("has format version {}, and needs a newer Ringlet", version));
 }
 
 std::vector<std::string> names_in(const Node& group) {
@@ -63,21 +56,44 @@ DType dtype_in(const Node& dataset) {
   return *dataset.dtype();
 }
 
-SavedState read_state(const Node& group) {
-  SavedState state{.clock = {whole(group, "step"), number(group, "time"), number(group, "dt")},
-                   .size = static_cast<std::size_t>(whole(group, "count")),
-                   .next_id = whole(group, "next_id")};
-  if (whole(group, "attributes") != std::ssize(names_in(group)))
-    damaged(group, "lacks an attribute");
+Node last_checkpoint(const Node& all) {
+  require_version(all, checkpoints_version);
+  const std::vector<std::byte> bytes = read_dataset(all.at("record"), DType::uint64);
+  io::ProgressRecord record;
+  if (bytes.size() == sizeof(record)) std::memcpy(&record, bytes.data(), sizeof(record));
+  if (bytes.size() != sizeof(record) || !record.sound()) damaged(all, "has a bad record");
+  return all.at(std::to_string(record.rows % 2));
+}
+
+/// A checkpoint's arrays may have spare rows.
+SavedState read_state(const Node& place, bool is_checkpoint) {
+  const Node group = place.at("state");
+  const std::vector<double> clock = place.at("clock").numbers();
+  const auto value = [&](std::size_t k) -> std::optional<double> {
+    if (!is_checkpoint) return group.number(clock_names.at(k));
+    return k < clock.size() ? std::optional(clock[k]) : std::nullopt;
+  };
+  const auto real = [&](std::size_t k) {
+    return checked_number(group, clock_names.at(k), value(k));
+  };
+  const auto count = [&](std::size_t k) {
+    return checked_whole(group, clock_names.at(k), value(k));
+  };
+  SavedState state{.clock = {count(0), real(1), real(2)},
+                   .size = static_cast<std::size_t>(count(3)),
+                   .next_id = count(4)};
+  if (count(5) != std::ssize(names_in(group))) damaged(group, "lacks an attribute");
   for (const std::string& name : names_in(group)) {
     const Node array = group.at(name);
     const DType dtype = dtype_in(array);
     const auto components = static_cast<std::size_t>(whole(array, "components"));
     const std::vector<hsize_t> sizes{state.size, components == 1 ? 1U : 4U};
-    if (array.dimensions() != sizes || components < 1 || components > 4) {
+    std::vector<hsize_t> found = array.dimensions();
+    if (is_checkpoint && !found.empty()) found[0] = std::min(found[0], sizes[0]);
+    if (found != sizes || components < 1 || components > 4) {
       damaged(array, "has the wrong shape");
     }
-    state.attributes[name] = {dtype, components, read_dataset(array, dtype)};
+    state.attributes[name] = {dtype, components, read_dataset(array, dtype, 0, state.size)};
   }
   if (!state.attributes.contains("id") || !state.attributes.contains("position")) {
     damaged(group, "lacks the ids or the positions");
@@ -87,66 +103,22 @@ SavedState read_state(const Node& group) {
 
 }  // namespace
 
-void write_restart(const hdf5::Writable& root, const std::string& path,
-                   const Simulation& simulation) {
-  const SavedState saved = save(simulation.particles());
-  std::map<std::string, StoredField> stored_fields;
-  for (const auto& [name, field] : Access::state(simulation).fields) {
-    stored_fields[name] = download_field(simulation.particles().queue(), field);
-  }
-
-  const hdf5::Lock lock;
-  const hdf5::Writable parameters = root.group("parameters", "");
-  for (const auto& [name, setting] : simulation.settings()) {
-    if (const auto* numbers = std::get_if<std::vector<double>>(&setting)) {
-      const std::array<hsize_t, 1> size{numbers->size()};
-      parameters.array(name, DType::float64, std::span(size).first(size[0] == 1 ? 0 : 1),
-                       numbers->data());
-    } else {
-      parameters.text(name, std::get<std::string>(setting));
-    }
-  }
-  const hdf5::Writable own = root.group("ringlet", "");
-  own.set_number("format_version", format_version);
-  own.set_text("model", simulation.model());
-  const hdf5::Writable state = own.group("state", "");
-  state.set_number("step", saved.clock.step);
-  state.set_number("time", saved.clock.time);
-  state.set_number("dt", saved.clock.dt);
-  state.set_number("count", saved.size);
-  state.set_number("next_id", saved.next_id);
-  state.set_number("attributes", saved.attributes.size());
-  for (const auto& [name, array] : saved.attributes) {
-    hdf5::Writable stored = write_checked(
-        state, path, name, array.dtype, {saved.size, array.components == 1 ? 1U : 4U}, array.bytes);
-    stored.set_number("components", array.components);
-    stored.close();
-  }
-  const hdf5::Writable fields = own.group("fields", "");
-  for (const auto& [name, field] : stored_fields) {
-    write_checked(fields, path, name, field.dtype, {field.shape.begin(), field.shape.end()},
-                  field.bytes)
-        .close();
-  }
-}
-
 std::optional<Restart> read_restart(const Node& root, const std::string& model) {
   const Node own = root.at("ringlet");
   if (!own.exists()) return {};
-  if (const std::int64_t version = whole(own, "format_version"); version != format_version) {
-    throw FileError(root.address().file,
-                    fmt::format("has format version {}, and needs a newer Ringlet", version));
-  }
+  require_version(own, trajectory_version);
   if (model.empty() || own.text("model") != model) return {};
 
-  Restart restart{.state = read_state(own.at("state"))};
+  const bool is_checkpoint = !own.at("state").exists() && own.at("checkpoints").exists();
+  const Node place = is_checkpoint ? last_checkpoint(own.at("checkpoints")) : own.at(".");
+  Restart restart{.state = read_state(place, is_checkpoint), .is_checkpoint = is_checkpoint};
   for (const std::string& name : names_in(root.at("parameters"))) {
     const Node value = root.at("parameters").at(name);
     restart.settings[name] =
         value.dtype() ? Setting(value.numbers(nullptr, 1 << 20)) : value.text();
   }
-  for (const std::string& name : names_in(own.at("fields"))) {
-    const Node field = own.at("fields").at(name);
+  for (const std::string& name : names_in(place.at("fields"))) {
+    const Node field = place.at("fields").at(name);
     const DType dtype = dtype_in(field);
     const std::vector<hsize_t> sizes = field.dimensions();
     if (sizes.size() < 3) damaged(field, "has the wrong shape");

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "io/hdf5/held_writes.hpp"
 #include "io/hdf5/node.hpp"
 #include "io/hdf5/writing.hpp"
 #include "particles/files/input.hpp"
@@ -11,8 +15,49 @@
 
 namespace ringlet::particles::detail {
 
-void write_restart(const io::hdf5::Writable& root, const std::string& path,
-                   const Simulation& simulation);
+constexpr int trajectory_version = 1;
+constexpr int checkpoints_version = 1;
+
+/// A state's attributes. A checkpoint has their values in one dataset.
+constexpr std::array clock_names{"step", "time", "dt", "count", "next_id", "attributes"};
+
+/// About as many as a state takes in a file.
+std::uint64_t restart_bytes(const Simulation& simulation);
+
+/// While a file grows, its state is in one of two places, which take turns, so that a kill leaves
+/// the other whole. A record counts the checkpoints.
+class RestartWriter {
+ public:
+  /// Writes the options and the first checkpoint. Errors call the file `path`, which the run
+  /// `replaces` if it exists.
+  RestartWriter(const io::hdf5::Writable& root, std::string path, Simulation simulation,
+                bool replaces);
+
+  /// Stores the present state, which counts once the patch is applied.
+  io::hdf5::Patch write();
+
+  /// Puts the present state in place of the checkpoints.
+  void finish();
+
+ private:
+  using Arrays = std::map<std::string, io::hdf5::Writable>;
+  struct Place {
+    io::hdf5::Writable state;
+    io::hdf5::Writable fields;
+    std::optional<io::hdf5::Writable> clock;  // Attributes change too late for a checkpoint.
+    Arrays attributes;
+    Arrays field_values;
+  };
+
+  void store(Place& place) const;
+
+  std::string path_;
+  Simulation simulation_;
+  io::hdf5::Writable own_;
+  std::vector<Place> places_;
+  std::uint64_t record_offset_ = 0;
+  std::uint64_t count_ = 0;
+};
 
 /// Nothing, unless `model` has written the file. The caller holds the lock.
 std::optional<Restart> read_restart(const io::hdf5::Node& root, const std::string& model);

@@ -5,22 +5,42 @@
 
 #include "core/text.hpp"
 #include "particles/files/frame_writer.hpp"
-#include "particles/set/set_state.hpp"
+#include "particles/run/simulation_state.hpp"
 
 namespace ringlet::particles {
+namespace {
+
+std::string extension_of(const std::string& path) {
+  return lower_case(std::filesystem::path(path).extension().string());
+}
+
+}  // namespace
+
+bool detail::is_h5md_name(const std::string& path) {
+  const std::string extension = extension_of(path);
+  return extension == ".h5" || extension == ".h5md" || extension == ".hdf5";
+}
 
 Trajectory::Trajectory(const Simulation& simulation, const std::string& path,
                        const TrajectoryOptions& options)
+    : Trajectory(simulation, path, options, "") {}
+
+Trajectory::Trajectory(const Simulation& simulation, const std::string& path,
+                       const TrajectoryOptions& options, const std::string& earlier)
     : simulation_(simulation) {
-  detail::WriterOptions wanted{simulation, path, {"id", "position"}, options.overwrite};
+  detail::WriterOptions wanted{simulation, path, {"id", "position"}, options.overwrite, earlier};
   const ParticleSet& particles = simulation.particles();
-  for (const std::string& name :
-       options.attributes.empty() ? particles.names() : options.attributes) {
+  std::vector<std::string> names = options.attributes;
+  if (names.empty()) {
+    names = particles.names();
+    std::erase(names, detail::Access::state(simulation).model.working_attribute);
+  }
+  for (const std::string& name : names) {
     detail::state_of(particles).at(name);
     if (std::ranges::count(wanted.attributes, name) == 0) wanted.attributes.push_back(name);
   }
-  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
-  if (extension == ".h5" || extension == ".h5md" || extension == ".hdf5") {
+  const std::string extension = extension_of(path);
+  if (detail::is_h5md_name(path)) {
     writer_ = detail::h5md_writer(wanted);
   } else if (extension == ".pvd") {
     writer_ = detail::vtk_series_writer(wanted);
@@ -36,29 +56,56 @@ Trajectory::Trajectory(const Simulation& simulation, const std::string& path,
 }
 
 Trajectory::Trajectory(Trajectory&&) noexcept = default;
-Trajectory& Trajectory::operator=(Trajectory&&) noexcept = default;
-Trajectory::~Trajectory() = default;
 
-detail::FrameWriter& Trajectory::writer() const {
+Trajectory& Trajectory::operator=(Trajectory&& other) noexcept {
+  std::swap(simulation_, other.simulation_);
+  std::swap(writer_, other.writer_);
+  std::swap(last_step_, other.last_step_);
+  return *this;
+}
+
+Trajectory::~Trajectory() {
+  abandon();
+}
+
+std::string Trajectory::abandon() noexcept {
+  const std::unique_ptr<detail::FrameWriter> writer = std::move(writer_);
+  // A second try gives the name, if the first failed to add to what was kept.
+  for (int attempt = 0; writer && attempt < 2; ++attempt) {
+    try {
+      return writer->salvage();
+    } catch (const std::exception&) {
+      continue;
+    }
+  }
+  return {};
+}
+
+void Trajectory::write(void (detail::FrameWriter::*part)()) {
   if (!writer_) throw ArgumentError("the trajectory is closed");
-  return *writer_;
+  try {
+    (*writer_.*part)();
+  } catch (const FileError& error) {
+    const std::string kept = abandon();
+    if (kept.empty()) throw;
+    throw FileError(error.path(), fmt::format("{}; the frames so far are in {}",
+                                              error.what() + error.path().size() + 2, kept));
+  } catch (...) {
+    abandon();  // Half a frame must never be published.
+    throw;
+  }
 }
 
 void Trajectory::append() {
-  detail::FrameWriter& open = writer();
-  if (last_step_ == simulation_.step()) return;
-  try {
-    open.append();
-  } catch (...) {
-    writer_.reset();  // Half a frame must never be published.
-    throw;
-  }
+  if (writer_ && last_step_ == simulation_.step()) return;
+  write(&detail::FrameWriter::append);
   last_step_ = simulation_.step();
 }
 
 void Trajectory::close() {
   append();
-  std::exchange(writer_, nullptr)->close();
+  write(&detail::FrameWriter::close);
+  writer_.reset();
 }
 
 }  // namespace ringlet::particles

@@ -2,12 +2,13 @@
 
 #include "io/vtk_points.hpp"
 #include "particles/files/frame_writer.hpp"
+#include "particles/files/outputs.hpp"
 #include "particles/set/transfer.hpp"
 
 namespace ringlet::particles::detail {
 namespace {
 
-void write_frame(io::OutputFile& file, const WriterOptions& options) {
+void write_frame(const std::string& path, const WriterOptions& options) {
   SetState& set = state_of(options.simulation.particles());
   io::VtkPoints points{.count = set.size, .time = set.clock.time};
   for (const std::string& name : options.attributes) {
@@ -23,53 +24,81 @@ void write_frame(io::OutputFile& file, const WriterOptions& options) {
       points.arrays.push_back(array);
     }
   }
+  io::OutputFile file(path, options.overwrite);
   io::write_vtk(file, points);
+  file.commit();
 }
 
 class LastFrameWriter final : public FrameWriter {
  public:
-  explicit LastFrameWriter(const WriterOptions& options)
-      : options_(options), file_(options.path, options.overwrite) {}
+  explicit LastFrameWriter(const WriterOptions& options) : options_(options) {
+    check_output(options.simulation, options.path, options.overwrite);
+  }
 
   void append() override {}
-
-  void close() override {
-    write_frame(file_, options_);
-    file_.commit();
-  }
+  void close() override { write_frame(options_.path, options_); }
 
  private:
   WriterOptions options_;
-  io::OutputFile file_;
 };
 
+/// Each frame appears at once, and the list of those so far is "<name>.partial".
 class SeriesWriter final : public FrameWriter {
  public:
   explicit SeriesWriter(const WriterOptions& options)
-      : options_(options), list_(options.path, options.overwrite) {
+      : options_(options),
+        paths_(options.path),
+        series_(options.simulation, std::filesystem::path(options.path).replace_extension(".vtp"),
+                options.overwrite) {
     io::check_xml_name(std::filesystem::path(options.path).filename().string());
+    check_output(options.simulation, options.path, options.overwrite);
+    check_partial(options.simulation, paths_, options.overwrite);
+    series_.check();
   }
 
   void append() override {
-    const std::filesystem::path path = io::numbered_path(
-        std::filesystem::path(options_.path).replace_extension(".vtp"), frames_.size());
-    io::OutputFile& file = frames_.emplace_back(path, options_.overwrite);
-    write_frame(file, options_);
-    file.close();
-    entries_.push_back({options_.simulation.time(), path.filename()});
+    if (!list_) begin();
+    const std::filesystem::path path = series_.name(frames_);
+    const std::string line = io::vtk_series_line({options_.simulation.time(), path.filename()});
+    // Blanks claim the space first, so that a full disk leaves the list whole.
+    write(end_of_entries_ + io::vtk_series_end.size(), std::string(line.size(), ' '));
+    write_frame(path, options_);
+    write(end_of_entries_, line + std::string(io::vtk_series_end));
+    end_of_entries_ += line.size();
+    ++frames_;
   }
 
-  void close() override {
-    io::write_vtk_series(list_, entries_);
-    for (io::OutputFile& file : frames_) file.commit();
-    list_.commit();
+  void close() override { list_.value().publish(options_.overwrite); }
+
+  std::string salvage() override {
+    if (frames_ > 0) return "the files that " + paths_.partial + " lists";
+    if (has_begun_) list_.value().remove();
+    return {};
   }
 
  private:
+  void begin() {
+    list_.emplace(paths_).replace(0, [](const std::string& staged) {
+      io::OutputFile file(staged, true);
+      file.write(std::string(io::vtk_series_start).append(io::vtk_series_end));
+      file.commit();
+    });
+    has_begun_ = true;
+    if (options_.overwrite) remove_output(paths_.target);
+    series_.clear();
+  }
+
+  void write(std::uint64_t offset, const std::string& text) const {
+    list_.value().write(offset, std::as_bytes(std::span(text)));
+  }
+
   WriterOptions options_;
-  io::OutputFile list_;
-  std::vector<io::OutputFile> frames_;
-  std::vector<io::VtkSeriesEntry> entries_;
+  io::PartialPaths paths_;
+  NumberedFiles series_;
+  std::optional<io::PartialFile> list_;
+  bool has_begun_ = false;
+  std::uint64_t end_of_entries_ = io::vtk_series_start.size();
+  std::size_t frames_ = 0;
 };
 
 }  // namespace

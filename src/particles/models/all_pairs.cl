@@ -1,5 +1,7 @@
 // The field of all bodies at each of them. A work-item takes LANES bodies, GROUP apart, through one
 // slice of the others. `sums` is [slice][body], with the potential in x if POTENTIAL is set.
+// If HAS_SECONDS is, `seconds` has the bodies' velocities for the RATES, or else what their
+// positions lack.
 
 typedef struct {
   Lanes x, y, z;
@@ -22,16 +24,35 @@ static inline Lanes inverse_root(Lanes x) {
 #endif
 }
 
+static inline Lanes greater(Lanes a, Lanes b) {
+  return a < b ? b : a;
+}
+
 // `self` is the other body's place, counted from this work-item's first.
-static inline void attract(Vectors* sum, const Vectors* own, real4 other, real softening_squared,
-                           bool may_be_self, int self) {
-  const Lanes x = other.x - own->x;
-  const Lanes y = other.y - own->y;
-  const Lanes z = other.z - own->z;
+static inline void attract(Vectors* sum, const Vectors* own, const Vectors* own_second, real4 other,
+                           real4 second, real softening_squared, bool may_be_self, int self) {
+  Lanes x = other.x - own->x;
+  Lanes y = other.y - own->y;
+  Lanes z = other.z - own->z;
+#if HAS_SECONDS
+  const Vectors more = {second.x - own_second->x, second.y - own_second->y,
+                        second.z - own_second->z};
+#endif
+#if HAS_SECONDS && !RATES
+  x += more.x;
+  y += more.y;
+  z += more.z;
+#endif
   Lanes inverse = inverse_root(x * x + (y * y + (z * z + softening_squared)));
   if (may_be_self) inverse = LANE_PLACES == (real)self ? 0 : inverse;
 #if POTENTIAL
   sum->x += other.w * inverse;
+#elif RATES
+  if (other.w > 0) {
+    const Lanes speed_squared = more.x * more.x + more.y * more.y + more.z * more.z;
+    sum->x += other.w * inverse * (inverse * inverse);
+    sum->y = greater(sum->y, speed_squared * (inverse * inverse));
+  }
 #else
   const Lanes pull = other.w * inverse * (inverse * inverse);
   sum->x += pull * x;
@@ -41,20 +62,26 @@ static inline void attract(Vectors* sum, const Vectors* own, real4 other, real s
 }
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void all_pairs(
-    __global const real4* restrict bodies, __global real4* restrict sums, uint count,
-    uint slice_size, real softening_squared) {
+    __global const real4* restrict bodies, __global const real4* restrict seconds,
+    __global real4* restrict sums, uint count, uint slice_size, real softening_squared) {
   const uint block = get_group_id(0) * (GROUP * LANES);
   const uint first = block + get_local_id(0);
   union {
     Vectors vectors;
     real lanes[3][LANES];
-  } own, total = {{0, 0, 0}};
+  } own, own_second, total = {{0, 0, 0}};
 #pragma unroll
   for (int lane = 0; lane < LANES; ++lane) {
     const real4 body = bodies[min(first + lane * GROUP, count - 1)];
     own.lanes[0][lane] = body.x;
     own.lanes[1][lane] = body.y;
     own.lanes[2][lane] = body.z;
+#if HAS_SECONDS
+    const real4 second = seconds[min(first + lane * GROUP, count - 1)];
+    own_second.lanes[0][lane] = second.x;
+    own_second.lanes[1][lane] = second.y;
+    own_second.lanes[2][lane] = second.z;
+#endif
   }
 
 #if GROUP > 1
@@ -75,15 +102,18 @@ __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void all_pairs(
     if (size == TILE && (start + TILE <= block || start >= block + GROUP * LANES)) {
 #pragma unroll UNROLL
       for (uint k = 0; k < TILE; ++k) {
-        attract(&sum, &own.vectors, tile[k], softening_squared, false, 0);
+        attract(&sum, &own.vectors, &own_second.vectors, tile[k],
+                HAS_SECONDS ? seconds[start + k] : 0, softening_squared, false, 0);
       }
     } else {
       for (uint k = 0; k < size; ++k) {
-        attract(&sum, &own.vectors, tile[k], softening_squared, true, (int)(start + k - first));
+        attract(&sum, &own.vectors, &own_second.vectors, tile[k],
+                HAS_SECONDS ? seconds[start + k] : 0, softening_squared, true,
+                (int)(start + k - first));
       }
     }
     total.vectors.x += sum.x;
-    total.vectors.y += sum.y;
+    total.vectors.y = RATES ? greater(total.vectors.y, sum.y) : total.vectors.y + sum.y;
     total.vectors.z += sum.z;
 #if GROUP > 1
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -30,11 +30,15 @@ AllPairs::Tuning AllPairs::tuning_for(const ParticleSet& particles) {
           128 * device.compute_units};
 }
 
-AllPairs::AllPairs(const ParticleSet& particles, double softening)
+AllPairs::AllPairs(const ParticleSet& particles, double softening, bool has_seconds)
     : particles_(particles),
       softening_(softening),
+      has_rests_(has_seconds && particles.dtype() == DType::float32),
       tuning_(tuning_for(particles)),
       bodies_(particles.queue().context(), {particles.dtype(), 4}, particles.capacity()),
+      seconds_(has_seconds
+                   ? algo::AnyArray(particles.queue().context(), bodies_.type(), bodies_.size())
+                   : bodies_),
       sums_(particles.queue().context(), bodies_.type(),
             std::min(most_slices * particles.capacity(),
                      particles.capacity() + tuning_.groups * tuning_.group * tuning_.lanes)) {}
@@ -57,7 +61,9 @@ compute::Kernel AllPairs::compile(Quantity quantity) const {
                    {"UNROLL", std::to_string(tuning_.unroll)},
                    {"LANE_PLACES", fmt::format("(Lanes)({})", fmt::join(places, ", "))},
                    {"HAS_PTX", has_ptx ? "1" : "0"},
-                   {"POTENTIAL", quantity == potential ? "1" : "0"}},
+                   {"POTENTIAL", quantity == potential ? "1" : "0"},
+                   {"RATES", quantity == rates ? "1" : "0"},
+                   {"HAS_SECONDS", has_rests_ || quantity == rates ? "1" : "0"}},
        .flags = "-w"});
   return program.kernel("all_pairs");
 }
@@ -76,7 +82,7 @@ std::int64_t AllPairs::sum(Quantity quantity) {
     (*kernel)(
         particles_.queue(),
         {.global = {blocks * tuning_.group, slices}, .group = {tuning_.group, 1}, .event = false},
-        bodies_.buffer(), sums_.buffer(), static_cast<cl_uint>(count),
+        bodies_.buffer(), seconds_.buffer(), sums_.buffer(), static_cast<cl_uint>(count),
         static_cast<cl_uint>(slice_size), softening_squared);
   };
   const double squared = softening_ * softening_;

@@ -11,14 +11,22 @@ namespace ringlet::particles::detail {
 /// the count alone.
 class AllPairs {
  public:
-  enum Quantity { acceleration, potential };
+  enum Quantity { acceleration, potential, rates };
 
-  AllPairs(const ParticleSet& particles, double softening);
+  /// `has_seconds` is needed for the rates. In single precision, it also makes a position the sum
+  /// of two numbers, so that close pairs keep their digits.
+  AllPairs(const ParticleSet& particles, double softening, bool has_seconds);
+
+  bool has_rests() const { return has_rests_; }
 
   /// For the caller to fill with x, y, z and mass.
   const algo::AnyArray& bodies() const { return bodies_; }
 
-  /// [slice][body]. The potential is in x, without its minus sign.
+  /// Likewise with the positions' rests, or for the rates with the velocities.
+  const algo::AnyArray& seconds() const { return seconds_; }
+
+  /// [slice][body]. The potential is in x, without its minus sign. Of the squared rates, x has the
+  /// sum of m / r^3, and y the greatest (v / r)^2 towards any mass.
   const algo::AnyArray& sums() const { return sums_; }
 
   /// Enqueues the sums, and gives the number of slices that the caller has to add up.
@@ -38,10 +46,12 @@ class AllPairs {
 
   ParticleSet particles_;
   double softening_;
+  bool has_rests_;
   Tuning tuning_;
   algo::AnyArray bodies_;
+  algo::AnyArray seconds_;
   algo::AnyArray sums_;
-  std::array<std::optional<compute::Kernel>, 2> kernels_;
+  std::array<std::optional<compute::Kernel>, 3> kernels_;
 };
 
 }  // namespace ringlet::particles::detail

@@ -1,5 +1,7 @@
 #include "ringlet/particles/boids.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -66,6 +68,7 @@ Model make_boids(Start& start) {
   if (min_speed > speed) throw ArgumentError("min_speed must not exceed the speed");
   const Box box = start.is_given() ? box_of_given(start, radius) : scatter(start, radius);
   const std::size_t dimensions = start.dimensions(3);
+  start.require_resolution(box, radius, "a radius");
   if (!start.particles().contains("velocity")) {
     if (start.is_given()) start.note("has no velocity; the boids set off in random directions");
     Values& velocities = start.particles()["velocity"] = {dimensions};
@@ -103,7 +106,18 @@ Model make_boids(Start& start) {
     all["order"] = {norm(heading)};
     return all;
   };
-  return {particles, box, fixed_step(start.number("dt", radius / (10 * speed))), step, observe};
+  const double usual = radius / (10 * speed);
+  if ((start.is_changed("radius") || start.is_changed("speed")) && start.number("dt") > usual) {
+    start.forget("dt");
+  }
+  const double dt = start.number("dt", usual);
+  if (dt * speed > 2 * radius) {
+    throw ArgumentError(fmt::format(
+        "in a dt of {:g} a boid flies past all that it sees; {:.2g} would suit it", dt, usual));
+  }
+  Model model{particles, box, fixed_step(dt), step, observe};
+  model.force_share = "1";
+  return model;
 }
 
 }  // namespace

@@ -1,8 +1,24 @@
 // Boris steps as drift, kick, drift. It follows sampled_field.cl, emitters.cl, and the definitions
-// of EMITS, HAS_GRID, ELECTRIC and MAGNETIC, which are expressions in x, y, z, r, t and `place`.
+// of EMITS, HAS_GRID, SPLITS and IS_RELATIVISTIC, and of ELECTRIC and MAGNETIC, which are
+// expressions in x, y, z, r, t and `place`.
+
+#define MOST_PARTS 10000
 
 static inline bool is_outside(const rl_Parameters* p, real4 x) {
   return any((x < p->low || x > p->high) && p->periodic == 0);
+}
+
+// Near the speed of light a velocity has too few digits for its factor. So the stored one counts,
+// unless the velocity has been changed.
+static inline real factor_of(const rl_Parameters* p, real4 v, real stored) {
+  const real4 beta = v * p->inverse_light_speed;
+  const real rest = 1 - dot3(beta, beta);
+  return fabs(rest - 1 / (stored * stored)) < p->rounding ? stored : rsqrt(rest);
+}
+
+static inline real factor_at(const rl_Parameters* p, real4 proper_velocity) {
+  const real4 ratio = proper_velocity * p->inverse_light_speed;
+  return IS_RELATIVISTIC ? sqrt(1 + dot3(ratio, ratio)) : 1;
 }
 
 #define ON_GRID(name) \
@@ -29,17 +45,38 @@ PER_PARTICLE(charged) {
 #else
   const Flight own = {.x = position[i], .v = velocity[i], .flight = p.dt};
 #endif
-  const real half_step = own.flight / 2;
-  AT(own.x + half_step * own.v);
-  const real t = p.time + p.dt - half_step;
-  const real response = charge[i] / mass[i] * half_step;
-  const real4 kick =
-      half_step > 0 ? response * (ELECTRIC) : 0;  // A field may be infinite where they wait.
-  const real4 turn = half_step > 0 ? response * (MAGNETIC) : 0;
-  real4 v = own.v + kick;
-  v += 2 / (1 + dot3(turn, turn)) * cross(v + cross(v, turn), turn);
-  v += kick;
-  const real4 moved = place + half_step * v;
+#if IS_RELATIVISTIC
+  real factor = factor_of(&p, own.v, lorentz_factor[i]);
+#else
+  real factor = 1;
+#endif
+  real4 moved = own.x;
+  real4 v = own.v;
+  real half_step = own.flight / 2;
+  for (int part = 0, parts = 1; part < parts; ++part) {
+    AT(moved + half_step * v);
+    const real t = p.time + p.dt - (2 * (parts - part) - 1) * half_step;
+    const real response = charge[i] / mass[i] * half_step;
+    // A field may be infinite where they wait.
+    const real4 kick = half_step > 0 ? response * (ELECTRIC) : 0;
+    real4 u = factor * v + kick;
+    const real4 turn = half_step > 0 ? response / factor_at(&p, u) * (MAGNETIC) : 0;
+    // A step of over a radian starts again, in tenths of one.
+    if (SPLITS && parts == 1 && dot3(turn, turn) > (real)0.25) {
+      parts = (int)fmin(20 * sqrt(dot3(turn, turn)), (real)MOST_PARTS);
+      half_step /= parts;
+      part = -1;
+      continue;
+    }
+    u += 2 / (1 + dot3(turn, turn)) * cross(u + cross(u, turn), turn);
+    u += kick;
+    factor = factor_at(&p, u);
+    v = u / factor;
+    moved = place + half_step * v;
+  }
+#if IS_RELATIVISTIC
+  lorentz_factor[i] = factor;
+#endif
   watch(moved);
   position[i] = wrapped4(moved, p.low, p.high, p.periodic);
   velocity[i] = v;

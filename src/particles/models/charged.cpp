@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "particles/models/emitters.hpp"
 #include "particles/models/formula.hpp"
 #include "particles/models/models.hpp"
+#include "particles/models/relativity.hpp"
 #include "particles/models/sampled_field.hpp"
 #include "particles/set/binding.hpp"
 #include "particles/set/box.hpp"
@@ -113,16 +115,25 @@ double gyrofrequency(const ParticleSet& particles, const std::string& text,
   return std::ranges::max(read_doubles(particles.queue(), paces));
 }
 
-double time_step(Start& start, double pace, std::optional<double> usual) {
+double time_step(Start& start, double pace, std::optional<double> usual, bool is_uniform) {
   if (!usual && pace > 0) usual = 0.05 / pace;
   if (!usual && !start.has("dt"))
     throw ArgumentError(
         "nothing gyrates, as a field of your own replaces the scene's; give a magnetic field, or "
         "give a dt");
+  // A restart's step was made for its own fields.
+  if (is_uniform && usual && start.is_changed("magnetic") && start.number("dt") > usual) {
+    start.forget("dt");
+  }
   const double dt = start.number("dt", usual.value_or(0));
+  if (dt * pace > 1000) {
+    throw ArgumentError(
+        fmt::format("a dt of {:g} spans {:.2g} radians of gyration; {:.2g} would suit it", dt,
+                    dt * pace, 0.05 / pace));
+  }
   if (dt * pace > 1) {
     start.note(
-        fmt::format("a step spans {:.2g} radians of gyration, too many to follow it", dt * pace));
+        fmt::format("a step spans {:.2g} radians of gyration, and is taken in parts", dt * pace));
   }
   return dt;
 }
@@ -139,13 +150,17 @@ Options own_options(const ChargedOptions& options) {
                 {name + "_grid", Kind::word, "FILE",
                  "Added too: .npy, [x][y][z][component], in cells that fill the box"}});
   }
-  all.insert(all.end(), {{"charge", Kind::number, "Q", "For particles without one [1]",
-                          setting(options.charge)},
-                         {"mass", Kind::positive, "M", "Likewise [1]", setting(options.mass)},
-                         emitters_option(options.emitters),
-                         {"lifetime", Kind::positive, "T",
-                          "Until a particle is emitted again [20 radians, or 400 steps]",
-                          setting(options.lifetime)}});
+  all.insert(
+      all.end(),
+      {{"charge", Kind::number, "Q", "For particles without one [1]", setting(options.charge)},
+       {"mass", Kind::positive, "M", "Likewise [1]", setting(options.mass)},
+       {"light_speed", Kind::not_negative, "C",
+        "0 for Newton's mechanics [299792458 for charges and masses in SI, else 0]",
+        setting(options.light_speed)},
+       emitters_option(options.emitters),
+       {"lifetime", Kind::positive, "T",
+        "Until a particle is emitted again [20 radians, or 400 steps]",
+        setting(options.lifetime)}});
   return all;
 }
 
@@ -187,17 +202,34 @@ Model make_charged(Start& start) {
   for (const char* name : {"charge", "mass"}) {
     needed.push_back({name, {}, start.particles().contains(name) ? 0 : start.number(name, 1)});
   }
+  const double light_speed = light_speed_of(start, emitters);
+  const bool is_relativistic = light_speed > 0;
+  if (is_relativistic) {
+    if (!start.particles().contains("lorentz_factor") && start.is_given()) {
+      start.particles()["lorentz_factor"].numbers.assign(start.count(0), 1);
+    }
+    needed.push_back({"lorentz_factor", {}, 1});
+  }
   const ParticleSet particles = start.make_set(emitters.empty() ? needed : with_ages(needed));
 
-  const std::string text = fmt::format(
-      "{}{}#define EMITS {:d}\n#define HAS_GRID {:d}\n#define ELECTRIC {}\n#define MAGNETIC {}\n{}",
-      sampling_source(grid ? grid->values.type().dtype : particles.dtype()), emitter_source(),
-      !emitters.empty(), grid.has_value(), electric.code(), magnetic.code(), charged_cl);
-  Parameters parameters = with(with(parameters_of(box), {{"emitter_count", 0}, {"lifetime", 0.0}}),
-                               with(electric.parameters(), magnetic.parameters()));
-  const double pace = gyrofrequency(particles, text, parameters);
-  const double dt = time_step(start, pace, scene.dt);
-  std::vector<Measure> measures = motion_measures();
+  const auto text = [&](bool splits) {
+    return fmt::format(
+        "{}{}#define EMITS {:d}\n#define HAS_GRID {:d}\n#define SPLITS {:d}\n"
+        "#define IS_RELATIVISTIC {:d}\n#define ELECTRIC {}\n#define MAGNETIC {}\n{}",
+        sampling_source(grid ? grid->values.type().dtype : particles.dtype()), emitter_source(),
+        !emitters.empty(), grid.has_value(), splits, is_relativistic, electric.code(),
+        magnetic.code(), charged_cl);
+  };
+  const double rounding = 8 * (particles.dtype() == DType::float32 ? FLT_EPSILON : DBL_EPSILON);
+  Parameters parameters =
+      with(with(parameters_of(box), {{"emitter_count", 0},
+                                     {"lifetime", 0.0},
+                                     {"inverse_light_speed", is_relativistic ? 1 / light_speed : 0},
+                                     {"rounding", rounding}}),
+           with(electric.parameters(), magnetic.parameters()));
+  const double pace = gyrofrequency(particles, text(false), parameters);
+  const double dt = time_step(start, pace, scene.dt, !magnetic.varies());
+  std::vector<Measure> measures = is_relativistic ? relativistic_measures() : motion_measures();
   if (!emitters.empty()) {
     const bool gyrates = pace > 0 && !magnetic.varies();
     const double lifetime =
@@ -205,8 +237,14 @@ Model make_charged(Start& start) {
     parameters = with(start_emitting(start, particles, emitters, lifetime, dt), parameters);
     for (const Measure& measure : emission_measures()) measures.push_back(measure);
   }
-  return {particles, box, fixed_step(dt), Kernel(particles, kernel_in(text, "charged", parameters)),
-          Measures(particles, measures)};
+  const bool splits = magnetic.varies() || dt * pace > 1;
+  Model model{particles, box, fixed_step(dt),
+              Kernel(particles, kernel_in(text(splits), "charged", parameters)),
+              is_relativistic ? Measures(particles, measures, parameters, preamble_of(text(false)))
+                              : Measures(particles, measures)};
+  model.force_share = emitters.empty() ? "1" : emitted_force_share;
+  if (is_relativistic) model.remedy += ", and keep speeds below that of light";
+  return model;
 }
 
 }  // namespace
@@ -216,7 +254,9 @@ const ModelType& charged_type() {
                               "Charges in electric and magnetic fields",
                               {"helix", "solar-wind"},
                               own_options(ChargedOptions()),
-                              make_charged};
+                              make_charged,
+                              nullptr,
+                              true};
   return type;
 }
 

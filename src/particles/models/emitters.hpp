@@ -27,4 +27,8 @@ std::string emitter_source();
 
 std::vector<Measure> emission_measures();
 
+/// For Model::force_share. One that has just left gets all of its flight after the step.
+constexpr const char* emitted_force_share =
+    "age[i] < 0 ? 0 : p.is_after && age[i] < p.dt ? 2 * age[i] / p.dt : 1";
+
 }  // namespace ringlet::particles::detail

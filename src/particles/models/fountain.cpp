@@ -83,10 +83,12 @@ Model make_fountain(Start& start) {
   const Parameters parameters = with(
       start_emitting(start, particles, emitters, lifetime, dt),
       {{"gravity", gravity}, {"up", downward(-1, dimensions)}, {"bounce", bounce.value_or(-1)}});
-  return {
+  Model model{
       particles, start.extent(frame_of(shown)), fixed_step(dt),
       Kernel(particles, kernel_in(emitter_source().append(fountain_cl), "fountain", parameters)),
       Measures(particles, emission_measures())};
+  model.force_share = emitted_force_share;
+  return model;
 }
 
 }  // namespace
@@ -96,7 +98,9 @@ const ModelType& fountain_type() {
                               "Emitters, gravity and a lifetime",
                               {"fountain", "jets"},
                               own_options(FountainOptions()),
-                              make_fountain};
+                              make_fountain,
+                              nullptr,
+                              true};
   return type;
 }
 

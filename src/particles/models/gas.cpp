@@ -140,6 +140,7 @@ Options own_options(const GasOptions& options) {
 Model make_gas(Start& start) {
   const Vessel vessel = start.is_given() ? vessel_of_given(start) : make_gas_scene(start);
   const std::size_t dimensions = start.dimensions(3);
+  start.require_resolution(vessel.box, vessel.diameter, "a diameter");
   const double speed = thermal_speed(start, dimensions);
   const auto bins = static_cast<std::size_t>(start.number("bins", 50));
   if (bins < 4 || bins > 10'000) throw ArgumentError("bins must be from 4 to 10000");
@@ -179,12 +180,15 @@ Model make_gas(Start& start) {
     all.erase("mass");
     return all;
   };
-  return {particles,
-          vessel.box,
-          fixed_step(dt),
-          [=] { spheres.advance(state_of(particles).clock.dt, 0.2 * free_time); },
-          observe,
-          [=] { return diagram_of(particles, 5 * speed, bins, observe().at("temperature")[0]); }};
+  Model model{
+      particles,
+      vessel.box,
+      fixed_step(dt),
+      [=] { spheres.advance(state_of(particles).clock.dt, 0.2 * free_time); },
+      observe,
+      [=] { return diagram_of(particles, 5 * speed, bins, observe().at("temperature")[0]); }};
+  model.force_share = "1";
+  return model;
 }
 
 }  // namespace

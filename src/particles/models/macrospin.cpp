@@ -1,5 +1,7 @@
 #include "ringlet/particles/macrospin.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -153,6 +155,14 @@ Model make_macrospin(Start& start) {
     upload(spins.queue(), schedule.slice(0, steps.size() / 4), 4, steps);
     turn({{"steps", std::ssize(steps) / 4}, {"first_step", *first_step}});
   };
+  model.checks.begin = [=] {
+    const double current = largest(spins, "current");
+    if (dt * magnet.pace(current) <= widest_turn) return;
+    throw AccuracyError(fmt::format(
+        "a dt of {:.2g} is far too long for the current of {:g} that was assigned; give that in "
+        "the input, or a dt of {:.2g}",
+        dt, current, 0.05 / magnet.pace(current)));
+  };
   if (pulses.cells() > 1)
     model.diagram = [=] { return pulses.diagram(spins, switched, magnet.parameters()); };
   if (ends) {
@@ -169,7 +179,9 @@ const ModelType& macrospin_type() {
                               "Magnets under spin torque and thermal noise",
                               {"perpendicular", "in-plane"},
                               own_options(MacrospinOptions()),
-                              make_macrospin};
+                              make_macrospin,
+                              nullptr,
+                              true};
   return type;
 }
 

@@ -58,18 +58,21 @@ double Magnet::relaxation_time() const {
   return damping * stiffness > 0 ? 1 / (turning() * damping * stiffness) : 0;
 }
 
-double Magnet::time_step(Start& start, double current) const {
+double Magnet::pace(double current) const {
   const auto [least, most] = std::ranges::minmax(demagnetization);
   const double strongest = norm(field) + std::abs(anisotropy) + most - least +
                            current * (torque / (1 - std::abs(skew)) + std::abs(field_like));
-  const double pace = turning() * std::hypot(1, damping) * strongest;
+  return turning() * std::hypot(1, damping) * strongest;
+}
+
+double Magnet::time_step(Start& start, double current) const {
   const double diffusion = turning() * gyromagnetic_ratio * noise;
   // Heun's steps widen a cone by angle^4 / 8, which must stay far below what damping takes.
   const double angle = std::clamp(std::cbrt(0.01 * damping), 0.01, 0.05);
-  const double usual = 1 / std::max(pace / angle, diffusion / 0.002);
+  const double usual = 1 / std::max(pace(current) / angle, diffusion / 0.002);
   if (start.has_changes() && start.number("dt") > usual) start.forget("dt");
   const double dt = start.number("dt", std::isfinite(usual) ? usual : 1e-12);
-  if (dt * pace <= 0.5 && dt * diffusion <= 0.1) return dt;
+  if (dt * pace(current) <= widest_turn && dt * diffusion <= 0.1) return dt;
   throw ArgumentError(fmt::format(
       "dt is in seconds, and {:g} is far too long for this magnet; {:.2g} would suit it", dt,
       usual));

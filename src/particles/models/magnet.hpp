@@ -14,6 +14,9 @@ struct Magnet {
   /// In which a small tilt from the easy axis shrinks by e, or 0 if it never does.
   double relaxation_time() const;
 
+  /// The fastest that a spin can turn under currents up to this, in radians a second.
+  double pace(double current) const;
+
   /// The step for currents up to this. Throws ArgumentError if the option makes it far too long.
   double time_step(Start& start, double current) const;
 
@@ -33,6 +36,9 @@ struct Magnet {
   double field_like;
   double noise;  ///< The thermal field's variance, times dt.
 };
+
+/// In radians, of one step.
+constexpr double widest_turn = 0.5;
 
 /// An option's vector, brought to a length of 1.
 Vector direction_of(Start& start, const std::string& name, const Vector& fallback);

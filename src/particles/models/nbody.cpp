@@ -6,24 +6,15 @@
 #include <cmath>
 #include <numeric>
 
-#include "particles/models/all_pairs.hpp"
+#include "particles/models/gravity.hpp"
 #include "particles/models/models.hpp"
 #include "particles/models/nbody_scenes.hpp"
-#include "particles/run/measures.hpp"
 #include "particles/set/box.hpp"
+#include "particles/set/set_state.hpp"
 
 namespace ringlet::particles {
 namespace detail {
 namespace {
-
-constexpr std::string_view nbody_cl =
-#include "nbody.cl.inc"
-    ;
-
-/// The power of two that brings `size` near 1. It changes no digit of a result.
-double scale_of(double size) {
-  return size > 0 ? std::ldexp(1.0, -std::ilogb(size)) : 1;
-}
 
 double total_mass(const Snapshot& bodies) {
   const Values& positions = bodies.at("position");
@@ -34,67 +25,124 @@ double total_mass(const Snapshot& bodies) {
   return static_cast<double>(count);
 }
 
+double constant_of(Start& start) {
+  if (start.has("G") || !start.is_given()) return start.number("G", 1);
+  const auto masses = start.particles().find("mass");
+  if (masses == start.particles().end()) return start.number("G", 1);
+  if (start.units().are_stated) {
+    const std::optional<double> constant = start.units().gravitational_constant();
+    if (!constant)
+      start.refuse("does not state known units for all of its columns; give G in them");
+    start.note(fmt::format("G is {:.6g} in these units", *constant));
+    return start.number("G", *constant);
+  }
+  if (const double most = std::ranges::max(masses->second.numbers); most > 1e18) {
+    start.refuse(fmt::format(
+        "has masses up to {:g}, for which G is hardly 1; give G, which in SI units is 6.6743e-11",
+        most));
+  }
+  return start.number("G", 1);
+}
+
 GravityScene defaults_for_given(Start& start, double constant) {
   start.dimensions(3);
   start.require("mass", "be 0 or more", [](std::size_t, double mass) { return mass >= 0; });
   const Values& positions = start.particles().at("position");
   const double size = norm(lengths_of(bounds_of(positions)));
   const double fall = std::sqrt(size * size * size / (constant * total_mass(start.particles())));
-  const double dt = fall > 0 && std::isfinite(fall) ? fall / 1000 : 0.001;
-  if (!start.has("dt"))
-    start.note(fmt::format("dt is {:g}, which close pairs may find too long", dt));
-  return {frame_of(positions), 0, dt};
+  return {frame_of(positions), 0, fall > 0 && std::isfinite(fall) ? fall / 1000 : 0.001};
+}
+
+/// A scene's own step, as far as it follows two stars through their softening.
+std::optional<double> fixed_step_of(Start& start, const GravityScene& scene, double constant,
+                                    double softening) {
+  if (start.is_given() || softening < scene.softening / 10) return {};
+  if (scene.softening == 0) return scene.dt;
+  const double mass = std::ranges::max(start.particles().at("mass").numbers);
+  return std::min({scene.dt, scene.dt * softening / scene.softening,
+                   0.15 * std::sqrt(softening * softening * softening / (constant * mass))});
+}
+
+/// The drift is weighed against the kinetic and potential energy, as their sum may be near 0.
+Checks energy_checks(const ParticleSet& bodies, const std::function<Observables()>& observe,
+                     double tolerance, const std::string& remedy) {
+  struct Energy {
+    double total = 0;
+    double scale = 0;
+  };
+  const auto measure = [=] {
+    const Observables all = observe();
+    double bulk = 0;
+    for (const double momentum : all.at("momentum")) bulk += momentum * momentum;
+    if (bulk > 0) bulk /= 2 * all.at("mass")[0];
+    // The motion of the whole counts only by what its rounding may add.
+    return Energy{all.at("total_energy")[0],
+                  all.at("kinetic_energy")[0] - 0.99 * bulk - all.at("potential_energy")[0]};
+  };
+  const auto first = std::make_shared<Energy>();
+  const auto test = [=] {
+    const Energy now = measure();
+    if (!(std::abs(now.total - first->total) > tolerance * std::min(first->scale, now.scale)))
+      return;
+    throw AccuracyError(
+        fmt::format("nbody's energy has drifted from {:.4g} to {:.4g} by step {}; {}", first->total,
+                    now.total, state_of(bodies).clock.step, remedy));
+  };
+  return {[=] { *first = measure(); }, test, bodies.size() > 2048 ? 64 : 4, true};
 }
 
 Options own_options(const NBodyOptions& options) {
-  return {{"G", Kind::positive, "G", "The gravitational constant [1]", setting(options.G)},
+  return {{"G", Kind::positive, "G", "The gravitational constant [1, or by the input's units]",
+           setting(options.G)},
           {"softening", Kind::not_negative, "L", "Plummer's length [0; 0.05 for star clusters]",
-           setting(options.softening)}};
+           setting(options.softening)},
+          {"accuracy", Kind::positive, "F",
+           "Steps adapt, as this share of the shortest time scale [0.02 or 0.1 for an input "
+           "without --dt]",
+           setting(options.accuracy)}};
 }
 
 Model make_nbody(Start& start) {
-  const double constant = start.number("G", 1);
+  const double constant = constant_of(start);
   const GravityScene usual =
       start.is_given() ? defaults_for_given(start, constant) : make_gravity_scene(start, constant);
   const double softening = start.number("softening", usual.softening);
-  const double length_scale = scale_of(norm(lengths_of(usual.box)) + softening);
-  const double mass_scale = scale_of(total_mass(start.particles()));
-  const ParticleSet particles =
-      start.make_set({{"velocity", {start.dimensions(3)}}, {"mass", {}, 1}});
+  const std::optional<double> fixed = fixed_step_of(start, usual, constant, softening);
+  const bool has_dt = start.has("dt");
+  const bool adapts = start.has("accuracy") || (!has_dt && !fixed);
+  const double dt = start.number("dt", fixed.value_or(usual.dt));
+  const bool is_single = start.dtype() == DType::float32;
 
-  const auto pairs = std::make_shared<AllPairs>(particles, softening * length_scale);
-  const Kernel drift(particles, kernel_in(nbody_cl, "nbody_drift",
-                                          {{"bodies", pairs->bodies()},
-                                           {"share", 0.5},
-                                           {"length_scale", length_scale},
-                                           {"mass_scale", mass_scale}}));
-  const Kernel kick(
-      particles,
-      kernel_in(nbody_cl, "nbody_kick",
-                {{"sums", pairs->sums()},
-                 {"slices", 1},
-                 {"acceleration_scale", constant / mass_scale * length_scale * length_scale}}));
-  const auto step = [=] {
-    drift();
-    kick({{"slices", pairs->sum(AllPairs::acceleration)}});
-  };
+  std::vector<Needed> needed{{"velocity", {start.dimensions(3)}}, {"mass", {}, 1}};
+  if (adapts && is_single) needed.push_back({position_rest, {start.dimensions(3)}});
+  const double mass = total_mass(start.particles());
+  const ParticleSet bodies = start.make_set(needed);
+  const Gravity gravity(bodies, constant, softening, norm(lengths_of(usual.box)), mass, adapts);
+  const std::function<Observables()> observe = gravity.observer();
 
-  std::vector<Measure> measures = motion_measures();
-  measures.push_back({"angular_momentum", Measure::axial_sum,
-                      "(wide)mass[i] * cross(widen(position[i]), widen(velocity[i]))"});
-  measures.push_back(
-      {"potential_energy", Measure::sum, "(wide)mass[i] * total_of(&sums[i], p.slices, n).x"});
-  const Measures sums(particles, measures, {{"sums", pairs->sums()}, {"slices", 1}},
-                      preamble_of(nbody_cl));
-  const auto observe = [=] {
-    drift({{"share", 0.0}});
-    Observables all = sums({{"slices", pairs->sum(AllPairs::potential)}});
-    all["potential_energy"][0] *= -constant / mass_scale * length_scale / 2;
-    all["total_energy"] = {all["kinetic_energy"][0] + all["potential_energy"][0]};
-    return all;
-  };
-  return {particles, start.extent(usual.box), fixed_step(start.number("dt", usual.dt)), step,
-          observe};
+  Model model{bodies, start.extent(usual.box), fixed_step(dt),
+              adapts ? gravity.fourth_order_step() : gravity.leapfrog_step(), [observe] {
+                Observables all = observe();
+                all.erase("mass");
+                return all;
+              }};
+  model.remedy =
+      "add an accuracy of 0.02, so that steps adapt, or try a smaller dt or more softening";
+  if (adapts) {
+    // Among few bodies steps are cheap, and one close pair can hold most of the energy.
+    const double accuracy = start.number("accuracy", bodies.size() <= 100 ? 0.02 : 0.1);
+    model.begin_step = [=, rate = gravity.fastest_rate()] {
+      return std::min(dt, accuracy / rate());
+    };
+    model.remedy =
+        fmt::format("bodies may collide, so try more softening, or else {}an accuracy below {:g}",
+                    is_single ? "double precision or " : "", accuracy);
+    model.working_attribute = position_rest;
+  }
+  model.checks = energy_checks(bodies, observe, adapts ? 0.01 : 0.05, model.remedy);
+  model.why_no_force = "its steps follow gravity alone; give a dt that suits the force";
+  if (has_dt || !adapts) model.force_share = "1";
+  return model;
 }
 
 }  // namespace

@@ -12,6 +12,16 @@ static inline real nearness(const rl_Parameters* p, real distance_squared) {
   return fmax(1 - sqrt(distance_squared) * p->inverse_reach, (real)0);
 }
 
+static inline real shape_at(real t) {
+  return t * t * (t * t) * (5 - 4 * t);
+}
+
+// Like a wall, a solid never pulls. Nearer than fluid lies at rest, it also bars the way.
+static inline real against_solid(const rl_Parameters* p, real pressures, real distance_squared) {
+  const real depth = fmax(1 - sqrt(distance_squared) * p->inverse_spacing, (real)0);
+  return fmax(pressures, (real)0) + 14 * p->stiffness * depth * depth;
+}
+
 // A wall acts as a mirror. The images that a particle can reach are those of itself and of its own
 // neighbours, in each combination of the walls that it is near.
 typedef struct {
@@ -87,11 +97,33 @@ static inline real4 image_flows(const rl_Parameters* p, const Walls* walls, real
   return flow;
 }
 
+// A solid particle takes the pressure that the fluid round it would have in its place, as by Adami,
+// Hu and Adams (2012). It reads only what its neighbours leave alone. In a thin wall, its volume
+// grows to stand in for the layers that are missing.
 PER_PARTICLE(sph_gather) {
   real4 own = velocity[i];
-  own.w = (solid[i] ? -mass[i] : mass[i]) / density[i];
+  if (solid[i]) {
+    real weighed = 0;
+    real total = 0;
+    real solid_mass = mass[i];
+    for_neighbours(other) {
+      const real weight = shape_at(nearness(&p, other.distance_squared));
+      if (solid[other.index]) {
+        solid_mass += weight * mass[other.index];
+      } else {
+        weighed += weight * (pressure_at(&p, density[other.index]) + dot3(p.weight, other.offset));
+        total += weight;
+      }
+    }
+    const real borne = weighed > 0 ? weighed / total : 0;
+    pressure[i] = borne;
+    density[i] = p.density * pow(1 + borne / p.stiffness, 1 / (real)7);
+    own.w = -mass[i] / density[i] * sqrt(fmax(p.surface_mass / solid_mass, (real)1));
+  } else {
+    pressure[i] = pressure_at(&p, density[i]);
+    own.w = mass[i] / density[i];
+  }
   motion[i] = own;
-  pressure[i] = pressure_at(&p, density[i]);
 }
 
 // Leaves the acceleration, and in w the inverse of the longest step that this particle allows.
@@ -103,7 +135,9 @@ PER_PARTICLE(sph_forces) {
   for_neighbours(other) {
     const real4 theirs = motion[other.index];
     const real pressures = own_pressure + pressure[other.index];
-    force += pair_force(&p, other.offset, own - theirs, pressures, fabs(theirs.w));
+    const real felt =
+        theirs.w < 0 ? against_solid(&p, pressures, other.distance_squared) : pressures;
+    force += pair_force(&p, other.offset, own - theirs, felt, fabs(theirs.w));
     force += image_forces(&p, &walls, other.offset, own, theirs, pressures);
   }
   real4 a = own.w < 0 ? 0 : p.gravity + force / density[i];
@@ -126,17 +160,17 @@ PER_PARTICLE(sph_drift) {
   real4 flow = image_flows(&p, &walls, 0, own, own);
   for_neighbours(other) {
     const real4 theirs = motion[other.index];
-    // Only what gravity does not explain diffuses, and only within the fluid or the solid.
+    // Only what gravity does not explain diffuses, and only within the fluid.
     const real unevenness = own_pressure - pressure[other.index] - dot3(p.weight, other.offset);
-    flow += pair_flow(&p, other.offset, own - theirs, fabs(theirs.w),
-                      (own.w < 0) == (theirs.w < 0) ? unevenness : 0);
+    flow +=
+        pair_flow(&p, other.offset, own - theirs, fabs(theirs.w), theirs.w < 0 ? 0 : unevenness);
     flow += image_flows(&p, &walls, other.offset, own, theirs);
   }
   real packed = density[i] + density[i] * p.dt * flow.w;
   real4 v = (real4)(own.xyz, 0);
   flow.w = 0;
   if (own.w < 0) {
-    packed = fmax(packed, p.density);
+    packed = density[i];
     flow = 0;
   }
   const real4 moved = wrapped4(position[i] + p.dt * (v + p.xsph * flow), p.low, p.high, p.periodic);
@@ -155,4 +189,13 @@ PER_PARTICLE(sph_count) {
     count += 1;
   }
   acceleration[i].w = count;
+}
+
+// Leaves in x the share of space that fluid fills round a particle of it.
+PER_PARTICLE(sph_filling) {
+  real filled = motion[i].w;
+  for_neighbours(other) {
+    filled += fmax(motion[other.index].w, (real)0) * shape_at(nearness(&p, other.distance_squared));
+  }
+  acceleration[i].x = solid[i] ? 0 : p.peak * filled;
 }

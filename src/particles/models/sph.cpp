@@ -57,6 +57,7 @@ Fluid fluid_of(Start& start) {
   fluid.tank = start.is_given() ? tank_of_given(start, fluid.density) : make_fluid_scene(start);
   if (!start.is_given()) start.record("spacing", fluid.tank.spacing);
   fluid.dimensions = start.dimensions(3);
+  start.require_resolution(fluid.tank.box, fluid.tank.spacing, "a spacing");
   fluid.h = start.number("smoothing", 1.5) * fluid.tank.spacing;
   fluid.held = fluid.gravity = start.vector("gravity", downward(9.81, fluid.dimensions));
   for (std::size_t axis = 0; axis < fluid.dimensions; ++axis) {
@@ -87,6 +88,44 @@ void derive_density(Start& start, const Fluid& fluid) {
   for (double& value : densities.numbers) {
     value = fluid.density * std::pow(1 + value / fluid.stiffness(), 1.0 / 7);
   }
+}
+
+/// Particles that lie much closer than their mass allows make no fluid of that density.
+void require_spacing(const Start& start, const Kernel& measure, const ParticleSet& particles,
+                     const algo::AnyArray& results, double spacing) {
+  measure();
+  const std::vector<double> lanes =
+      read_doubles(particles.queue(), results.slice(0, particles.size()));
+  std::vector<double> filled;
+  for (std::size_t k = 0; k < lanes.size(); k += 4) {
+    if (lanes[k] > 0) filled.push_back(lanes[k]);
+  }
+  if (filled.empty()) return;
+  std::ranges::sort(filled);
+  const double median = filled[filled.size() / 2];
+  if (median < 2) return;
+  start.refuse(fmt::format(
+      "its particles are {:.2g} times as dense as their mass, or a spacing of {:g}, allows; check "
+      "the spacing, the mass and their units",
+      median, spacing));
+}
+
+Checks compression_checks(const ParticleSet& particles, const Fluid& fluid) {
+  const Measures sums(
+      particles,
+      {{"error", Measure::sum, "solid[i] ? 0 : (wide)fabs(density[i] / p.density - 1)"},
+       {"fluid", Measure::sum, "(wide)!solid[i]"}},
+      {{"density", fluid.density}});
+  const auto test = [=] {
+    const Observables all = sums();
+    const double error = all.at("error")[0] / all.at("fluid")[0];
+    if (!(error > 0.05)) return;
+    throw AccuracyError(fmt::format(
+        "sph's density is off by {:.0f}% on average at step {}, too much for a liquid; give a "
+        "sound_speed well above {:.3g}, ten times the greatest speed",
+        100 * error, state_of(particles).clock.step, fluid.sound_speed));
+  };
+  return {.test = test};
 }
 
 Options own_options(const SphOptions& options) {
@@ -131,6 +170,8 @@ Model make_sph(Start& start) {
   const std::optional<double> dt = start.number("dt");
   const double cfl = dt ? 1 : start.number("cfl", 0.5);
   const double peak = (axes == 2 ? 7.0 / 4 : 21.0 / 16) / (std::numbers::pi * std::pow(h, axes));
+  // Of the kernel's weight round a particle at the flat surface of a thick solid.
+  const double surface_share = (1 + 0.75 * fluid.tank.spacing / h) / 2;
   const double diffusivity = std::max(viscosity + alpha * c * h / (2 * axes + 4), delta * c * h);
   const double longest_step = h * h / (8 * diffusivity);
 
@@ -146,6 +187,8 @@ Model make_sph(Start& start) {
                                            {"inverse_reach", 1 / (2 * h)},
                                            {"core_squared", 0.01 * h * h},
                                            {"peak", peak},
+                                           {"inverse_spacing", 1 / fluid.tank.spacing},
+                                           {"surface_mass", fluid.density * surface_share / peak},
                                            {"slope", -5 * peak / (h * h)},
                                            {"damping", alpha * c * h * fluid.density},
                                            {"friction", 2 * viscosity * fluid.density},
@@ -161,7 +204,13 @@ Model make_sph(Start& start) {
     return Kernel(neighbours, kernel_in(sph_cl, name, parameters));
   };
   const Kernel gather = kernel("sph_gather");
-  if (!start.is_restart()) gather();
+  if (!start.is_restart()) {
+    neighbours.update();
+    gather();
+  }
+  if (start.is_given() && !start.is_restart()) {
+    require_spacing(start, kernel("sph_filling"), particles, accelerations, fluid.tank.spacing);
+  }
 
   const algo::AnyArray fastest(start.queue().context(), {particles.dtype()}, 1);
   const algo::AnyReducer find_fastest(
@@ -171,11 +220,14 @@ Model make_sph(Start& start) {
        .op = algo::Operator::max(),
        .name = "sph_step"});
   const auto last_dt = std::make_shared<double>();
-  const auto begin_step = [=, forces = kernel("sph_forces")] {
-    *last_dt = state_of(particles).clock.dt;
+  const auto find_forces = [=, forces = kernel("sph_forces")] {
     neighbours.update();
     gather();
     forces();
+  };
+  const auto begin_step = [=] {
+    *last_dt = state_of(particles).clock.dt;
+    find_forces();
     if (dt) return *dt;
     find_fastest.into(fastest, algo::Count{particles.size()}, accelerations);
     const double rate = read_doubles(particles.queue(), fastest).front();
@@ -197,7 +249,11 @@ Model make_sph(Start& start) {
     kernel("sph_count")();
     return sums();
   };
-  return {particles, fluid.tank.box, begin_step, finish_step, observe};
+  Model model{particles, fluid.tank.box, begin_step, finish_step, observe};
+  model.checks = compression_checks(particles, fluid);
+  model.force_share = "!solid[i]";
+  model.refresh = find_forces;
+  return model;
 }
 
 }  // namespace
@@ -207,7 +263,9 @@ const ModelType& sph_type() {
                               "A weakly compressible fluid",
                               {"dam-break", "pillar", "column"},
                               own_options(SphOptions()),
-                              make_sph};
+                              make_sph,
+                              nullptr,
+                              true};
   return type;
 }
 

@@ -12,6 +12,16 @@ static inline real4 seeded(const rl_Parameters* p, long id, uint generation) {
          (real4)(random.x, random.y, random.z, 0) * (p->source_high - p->source_low);
 }
 
+// The speed, and how far the two stages at the middle of a step differ: by a quarter of it where a
+// step turns a tracer by a radian.
+static inline wide4 step_error(const rl_Parameters* p, __global const FieldValue* field, real4 x) {
+  const real4 first = flow(p, field, x);
+  const real4 second = flow(p, field, x + p->dt / 2 * first);
+  const real4 gap = flow(p, field, x + p->dt / 2 * second) - second;
+  if (is_solid(first + gap)) return 0;
+  return (wide4)(sqrt(dot3(first, first)), sqrt(dot3(gap, gap)), 0, 0);
+}
+
 // Ages start spread out, so that not all are seeded again at once.
 PER_PARTICLE(tracers_start) {
   if (p.seeding) {

@@ -91,10 +91,23 @@ Model make_tracers(Start& start) {
             {"seeding", start.is_given() ? 0 : 1}});
   const std::string text = sampling_source(flow.field.values.type().dtype).append(tracers_cl);
   if (!start.is_restart()) Kernel(particles, kernel_in(text, "tracers_start", parameters))();
-  return {particles, flow.box, fixed_step(start.number("dt", flow.dt)),
-          Kernel(particles, kernel_in(text, "tracers", parameters)),
-          Measures(particles, {{"mean_speed", Measure::mean, "(wide)length(velocity[i])"},
-                               {"reseeded", Measure::sum, "(wide)generation[i]"}})};
+  Model model{particles, flow.box, fixed_step(start.number("dt", flow.dt)),
+              Kernel(particles, kernel_in(text, "tracers", parameters)),
+              Measures(particles, {{"mean_speed", Measure::mean, "(wide)length(velocity[i])"},
+                                   {"reseeded", Measure::sum, "(wide)generation[i]"}})};
+  const Measures errors(particles,
+                        {{"both", Measure::vector_sum, "step_error(&p, field, position[i])"}},
+                        with({{"dt", start.number("dt", flow.dt)}}, parameters), preamble_of(text));
+  const auto test = [=] {
+    const std::vector<double> both = errors().at("both");
+    if (!(both[1] > both[0] / 4)) return;
+    throw AccuracyError(fmt::format(
+        "by step {}, the field turns tracers by over a radian a step on average; give a smaller dt",
+        state_of(particles).clock.step));
+  };
+  // The field may change at any time.
+  model.checks = {.begin = test, .test = test, .least_steps = 64};
+  return model;
 }
 
 }  // namespace

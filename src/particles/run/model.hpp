@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "particles/run/checks.hpp"
 #include "particles/run/options.hpp"
 #include "ringlet/particles/field.hpp"
 #include "ringlet/particles/images.hpp"
@@ -31,6 +32,15 @@ struct Model {
   std::function<void()> catch_up;  ///< Takes the steps that it has put off, at most watched_steps.
   std::optional<double> end_time;
   bool is_footage = false;  ///< An output gets every step by default, and none after the end.
+  Checks checks;
+  std::string remedy = "try a smaller dt";  ///< For a run that has blown up.
+  std::string working_attribute;            ///< One that frames leave out by default.
+
+  /// An expression: for what share of half a step a caller's force acts on particle `i`, before the
+  /// step or if `p.is_after`. Without any, the model takes no force, for the reason given.
+  std::string force_share;
+  std::string why_no_force = "its particles have no inertia";
+  std::function<void()> refresh;  ///< Repeats begin_step's work, after a force has acted.
 };
 
 inline std::function<double()> fixed_step(double dt) {
@@ -44,6 +54,7 @@ struct ModelType {
   Options options;                  ///< Its own, beside those of Setup.
   Model (*make)(Start&);
   Input (*read)(const Request&) = nullptr;  ///< For an input that is no table of particles.
+  bool is_si = false;  ///< Whether its defaults are in SI units, to which an input is converted.
 };
 
 /// Those of Setup, with the model's scenes in their help.

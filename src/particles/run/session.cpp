@@ -8,7 +8,7 @@
 
 #include "core/parallel.hpp"
 #include "core/text.hpp"
-#include "particles/files/frame_writer.hpp"
+#include "particles/files/resume.hpp"
 
 namespace ringlet::particles {
 namespace detail {
@@ -33,6 +33,7 @@ Session::Session(const Simulation& simulation, const RunOptions& options, bool i
   if (state.model.is_footage && !is_watched)
     end_time_ = std::min(end_time_, state.model.end_time.value_or(never));
   if (options.output.empty()) {
+    if (options.resume) throw ArgumentError("resume needs an output");
     if (!options.attributes.empty()) throw ArgumentError("attributes need an output");
     if (options.every) throw ArgumentError("every needs an output");
     return;
@@ -43,9 +44,36 @@ Session::Session(const Simulation& simulation, const RunOptions& options, bool i
     const std::size_t steps = options.steps.value_or(usual_intervals * usual_intervals);
     options_.every = steps / usual_intervals + (steps % usual_intervals != 0);
   }
-  trajectory_.emplace(simulation, options.output,
-                      TrajectoryOptions{options.attributes, options.overwrite});
-  trajectory_->append();
+  open_output();
+}
+
+void Session::open_output() {
+  const std::string earlier = file_to_resume(options_);
+  if (earlier.empty()) {
+    trajectory_ = Access::trajectory(simulation_, options_, earlier);
+    return trajectory_->append();
+  }
+  const SavedState state = state_to_resume(simulation_, earlier);
+  done_ = static_cast<std::size_t>(state.clock.step - simulation_.step());
+  if (done_ > options_.steps.value_or(SIZE_MAX) || state.clock.time > end_time_) {
+    throw other_run(earlier, "its length");
+  }
+  const bool is_whole =
+      !earlier.ends_with(".partial") && (done_ == options_.steps || state.clock.time == end_time_);
+  if (!is_whole) trajectory_ = Access::trajectory(simulation_, options_, earlier);
+  const std::uint64_t seed = state_of(simulation_.particles()).clock.seed;
+  restore(simulation_.particles(), state);
+  state_of(simulation_.particles()).clock.seed = seed;
+  // Ctrl-C ends a file at any step, which need be no frame of the whole run.
+  const bool is_due = options_.every ? done_ % *options_.every == 0
+                                     : intervals_until(state.clock.time) >
+                                           intervals_until(state.clock.time - state.clock.dt);
+  if (trajectory_ && (is_due || done_ == 0 || earlier.ends_with(".partial"))) trajectory_->append();
+}
+
+double Session::intervals_until(double time) const {
+  // A step that ends on a mark, but for rounding, counts as there.
+  return std::floor((time - start_time_) / (end_time_ - start_time_) * usual_intervals + 1e-6);
 }
 
 bool Session::is_finished() const {
@@ -63,12 +91,26 @@ Limits Session::to_next_frame() const {
   if (options_.every > 0U) {
     limits.steps = *options_.every - done_ % *options_.every;
   } else if (trajectory_ && options_.time) {
-    // A step that ends on a mark, but for rounding, counts as there.
-    const double passed = std::floor(progress() * usual_intervals + 1e-6);
+    const double passed = intervals_until(simulation_.time());
     limits.pause_time = start_time_ + (passed + 1 - 1e-7) / usual_intervals * *options_.time;
   }
   if (options_.steps) limits.steps = std::min(limits.steps, *options_.steps - done_);
   return limits;
+}
+
+std::size_t Session::run(const Limits& limits) {
+  const auto with_frames = [&](const Error& error) {
+    const std::string kept = trajectory_ ? Access::abandon(*trajectory_) : "";
+    trajectory_.reset();
+    return error.what() + (kept.empty() ? "" : "; the frames before it are in " + kept);
+  };
+  try {
+    return Access::state(simulation_).run(limits);
+  } catch (const NotFiniteError& error) {
+    throw NotFiniteError(with_frames(error), error.step(), error.particle());
+  } catch (const AccuracyError& error) {
+    throw AccuracyError(with_frames(error));
+  }
 }
 
 void Session::advance(std::size_t most_steps) {
@@ -76,15 +118,7 @@ void Session::advance(std::size_t most_steps) {
   const Limits frame = to_next_frame();
   const Limits limits{std::min({frame.steps, stretch_, most_steps}), frame.pause_time, end_time_};
   const auto start = std::chrono::steady_clock::now();
-  std::size_t steps = 0;
-  try {
-    steps = Access::state(simulation_).run(limits);
-  } catch (const NotFiniteError& error) {
-    const std::string kept = trajectory_ ? Access::writer(*trajectory_).salvage() : "";
-    if (kept.empty()) throw;
-    throw NotFiniteError(fmt::format("{}; the frames before it are in {}", error.what(), kept),
-                         error.step(), error.particle());
-  }
+  const std::size_t steps = run(limits);
   done_ += steps;
   const auto taken = std::chrono::steady_clock::now() - start;
   if (taken < moment && steps == stretch_) stretch_ *= 2;
@@ -93,6 +127,7 @@ void Session::advance(std::size_t most_steps) {
   const bool is_frame =
       steps == frame.steps || simulation_.time() >= frame.pause_time || is_finished();
   if (is_frame && trajectory_) trajectory_->append();
+  if (is_finished()) run({.steps = 0, .is_last = true});
 }
 
 void Session::close() {

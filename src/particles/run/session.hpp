@@ -10,7 +10,8 @@ namespace ringlet::particles::detail {
 /// One run and its output, in short stretches, between which the caller can draw or stop.
 class Session {
  public:
-  /// Writes the first frame. Without steps or a time, a run that `is_watched` has no end.
+  /// Writes the first frame, or goes to where the run that it resumes has stopped. Without
+  /// steps or a time, a run that `is_watched` has no end.
   Session(const Simulation& simulation, const RunOptions& options, bool is_watched = false);
 
   bool is_finished() const;
@@ -26,7 +27,10 @@ class Session {
   void close();
 
  private:
+  void open_output();
+  double intervals_until(double time) const;
   Limits to_next_frame() const;
+  std::size_t run(const Limits& limits);
 
   Simulation simulation_;
   RunOptions options_;

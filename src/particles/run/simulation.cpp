@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "particles/files/diagram.hpp"
 #include "particles/run/simulation_state.hpp"
@@ -20,11 +21,20 @@ void SimulationState::check_alarm(std::int64_t last_step) const {
   if (alarm[0] == CL_UINT_MAX) return;
   algo::fill(set.queue, set.alarm, CL_UINT_MAX);
   const std::int64_t failed = last_step / watched_steps * watched_steps + alarm[0] + 1;
-  throw NotFiniteError(
-      fmt::format("{} blew up in step {}, at particle {} (counted from 0); try a smaller dt{}",
-                  name, failed, alarm[1],
-                  settings.contains("softening") ? " or more softening" : ""),
-      failed, alarm[1]);
+  throw NotFiniteError(fmt::format("{} blew up in step {}, at particle {} (counted from 0); {}",
+                                   name, failed, alarm[1], model.remedy),
+                       failed, alarm[1]);
+}
+
+void SimulationState::move() {
+  if (forces.empty()) return model.finish_step();
+  for (const Force& force : forces) force.kick(false);
+  if (model.refresh) model.refresh();
+  model.finish_step();
+  Clock& now = clock();
+  const double start = std::exchange(now.time, now.time + now.dt);
+  for (auto force = forces.rbegin(); force != forces.rend(); ++force) force->kick(true);
+  now.time = start;
 }
 
 void SimulationState::step(double end_time) {
@@ -32,14 +42,15 @@ void SimulationState::step(double end_time) {
   const double wanted = model.begin_step();
   if (!(now.time + wanted > now.time)) {
     check_alarm(now.step);
-    throw Error(fmt::format("{} cannot go on at time {}: its step {} has a length of {}", name,
-                            now.time, now.step + 1, wanted));
+    throw AccuracyError(
+        fmt::format("{} cannot go on at time {}: its step {} has a length of {}; {}", name,
+                    now.time, now.step + 1, wanted, model.remedy));
   }
   // The rounding of many added steps must neither add a sliver of a step nor change the last one.
   const double rest = end_time - now.time;
   const bool is_last = rest < wanted * (1 + 1e-6);
   now.dt = rest < wanted * (1 - 1e-6) ? rest : wanted;
-  model.finish_step();
+  move();
   if (model.catch_up && !actions.empty()) model.catch_up();
   const auto count_step = [&] {
     is_in_action = false;
@@ -61,17 +72,32 @@ void SimulationState::refuse_in_action(std::string_view what) const {
   if (is_in_action) throw ArgumentError(fmt::format("an action of each_step cannot {}", what));
 }
 
+Kernel SimulationState::add_force(const Neighbours* neighbours, const KernelCode& code) {
+  refuse_in_action("add a force");
+  if (model.force_share.empty()) {
+    throw ArgumentError(fmt::format("{} takes no force of yours: {}", name, model.why_no_force));
+  }
+  return forces.emplace_back(model.particles, neighbours, code, model.force_share).kernel();
+}
+
 std::size_t SimulationState::run(const Limits& limits) {
   refuse_in_action("run its own simulation");
   const Clock& now = clock();
   // An action that threw may have left the alarm unread.
   if (now.step > 0 && now.step % watched_steps == 0) check_alarm(now.step - 1);
+  if (std::exchange(state_of(model.particles).is_edited, false)) schedule.note_edit();
+  const OwnWork running(model.particles);
+  const bool is_checked = !model.checks.needs_isolation || (actions.empty() && forces.empty());
   std::size_t done = 0;
   for (; done < limits.steps && now.time < std::min(limits.pause_time, limits.end_time); ++done) {
+    if (is_checked) schedule.before_step(model.checks, now.step);
     step(limits.end_time);
-    if (now.step % watched_steps == 0) check_alarm(now.step - 1);
+    if (now.step % watched_steps != 0) continue;
+    check_alarm(now.step - 1);
+    if (is_checked) schedule.after_step(model.checks, now.step);
   }
   if (done > 0) check_alarm(now.step - 1);
+  if (is_checked && limits.is_last) schedule.after_step(model.checks, now.step);
   return done;
 }
 
@@ -85,8 +111,9 @@ Simulation make_simulation(const compute::Queue& queue, const ModelType& type,
   Start start(queue, type, request);
   Model model = type.make(start);
   start.finish();
-  return Access::simulation(std::make_shared<SimulationState>(SimulationState{
-      type.name, std::move(model), start.settings(), start.notes(), start.fields()}));
+  return Access::simulation(std::make_shared<SimulationState>(
+      SimulationState{type.name, std::move(model), start.settings(), start.notes(), start.fields(),
+                      InputFiles(start.files())}));
 }
 
 Simulation make_simulation(const compute::Queue& queue, const ModelType& type, const Setup& setup,
@@ -132,14 +159,15 @@ std::optional<double> Simulation::end_time() const {
 }
 
 void Simulation::run(std::size_t steps) const {
-  state_->run({.steps = steps});
+  state_->run({.steps = steps, .is_last = true});
 }
 
 void Simulation::run_for(double duration) const {
-  state_->run({.end_time = detail::end_after(state_->clock(), duration)});
+  state_->run({.end_time = detail::end_after(state_->clock(), duration), .is_last = true});
 }
 
 Observables Simulation::observe() const {
+  const detail::OwnWork observing(particles());
   return state_->model.observe();
 }
 
@@ -150,6 +178,18 @@ Observables Simulation::diagram() const {
     columns[column.name] = std::move(column.values);
   }
   return columns;
+}
+
+Kernel Simulation::add_force(const KernelCode& code) const {
+  return state_->add_force(nullptr, code);
+}
+
+Kernel Simulation::add_force(const Neighbours& neighbours, const KernelCode& code) const {
+  if (&detail::state_of(detail::Access::cells(neighbours)->particles()) !=
+      &detail::state_of(particles())) {
+    throw ArgumentError("add_force: the search was made for other particles");
+  }
+  return state_->add_force(&neighbours, code);
 }
 
 void Simulation::each_step(const Kernel& kernel) const {

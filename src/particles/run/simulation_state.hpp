@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "particles/files/input_files.hpp"
+#include "particles/run/force.hpp"
 #include "particles/run/model.hpp"
 #include "particles/set/set_state.hpp"
 
@@ -14,6 +16,7 @@ struct Limits {
   std::size_t steps = std::numeric_limits<std::size_t>::max();
   double pause_time = never;  ///< The step that reaches it is the last.
   double end_time = never;    ///< Likewise, and it is cut to end there.
+  bool is_last = false;       ///< Whether the caller's run ends with it.
 };
 
 struct SimulationState {
@@ -22,6 +25,9 @@ struct SimulationState {
   Settings settings;
   std::vector<std::string> notes;
   Fields fields;
+  InputFiles inputs;
+  std::vector<Force> forces;
+  CheckSchedule schedule;
   std::vector<std::function<void()>> actions;
   std::optional<Kernel> watch_actions;
   bool is_in_action = false;
@@ -31,12 +37,15 @@ struct SimulationState {
   /// Whether the model has an end that is still ahead, by more than rounding.
   bool is_unfinished() const { return clock().time < model.end_time.value_or(0) * (1 - 1e-9); }
 
-  /// Waits for the device, and gives the number of steps. Throws NotFiniteError.
+  /// Waits for the device, and gives the number of steps. Throws NotFiniteError and
+  /// AccuracyError.
   std::size_t run(const Limits& limits);
+  Kernel add_force(const Neighbours* neighbours, const KernelCode& code);
   void refuse_in_action(std::string_view what) const;
 
  private:
   void step(double end_time);
+  void move();
   void check_alarm(std::int64_t last_step) const;
 };
 

@@ -9,6 +9,8 @@
 #include <numbers>
 
 #include "core/text.hpp"
+#include "io/expand_inputs.hpp"
+#include "particles/files/column_names.hpp"
 #include "particles/files/fields.hpp"
 #include "particles/set/box.hpp"
 #include "particles/set/transfer.hpp"
@@ -43,7 +45,12 @@ Input input_of(const ModelType& type, const Request& request) {
   if (has_data && !request.input.empty()) throw ArgumentError("give an input or data, not both");
   if (has_data) return checked_input(*request.data);
   if (type.read != nullptr) return type.read(request);
-  return request.input.empty() ? Input() : read_input(request.input, type.name);
+  if (request.input.empty()) return {};
+  UnitWishes wishes{.si = type.is_si};
+  if (const auto constant = request.settings.find("G"); constant != request.settings.end()) {
+    wishes.gravitational_constant = std::get<Numbers>(constant->second).front();
+  }
+  return read_input(request.input, type.name, wishes);
 }
 
 }  // namespace
@@ -62,6 +69,8 @@ Start::Start(const compute::Queue& queue, const ModelType& type, const Request& 
   forbid_change("precision");
   forbid_change("scene");
   is_given_ = !particles().empty();
+  given_names_ = input_.left_out;
+  for (const auto& [name, values] : particles()) given_names_.push_back(name);
   if (is_given_) {
     dimensions_ = particles().at("position").components;
     count_ = input_.count();
@@ -271,6 +280,30 @@ void Start::require_inside(const Box& box, std::string_view demand) const {
   });
 }
 
+void Start::require_resolution(const Box& box, double length, std::string_view what) const {
+  const Box around = is_given_ ? bounds_of(input_.snapshot.at("position")) : box;
+  const double reached = std::max(norm(around.low), norm(around.high));
+  if (dtype_ != DType::float32 || is_restart() || reached * FLT_EPSILON < length / 100) return;
+  throw ArgumentError(
+      fmt::format("at {:.3g} from the origin, single precision blurs {} of {:g}; use double "
+                  "precision, or move the particles to the origin",
+                  reached, what, length));
+}
+
+void Start::refuse_lookalikes(const std::vector<Needed>& needed) const {
+  std::vector<std::string> unused = given_names_;
+  for (const Needed& attribute : needed) std::erase(unused, attribute.name);
+  for (const Needed& attribute : needed) {
+    const std::string& name = attribute.name;
+    if (is_requested(name) || std::ranges::count(given_names_, name) > 0) continue;
+    if (const std::optional<std::string> other = lookalike(name, unused)) {
+      refuse(fmt::format("has '{}' and no {}; call it {} if it is that, or else leave it out",
+                         printable(*other), name,
+                         name == "velocity" ? "velocity, or vx, vy and vz in a table," : name));
+    }
+  }
+}
+
 void Start::place(const ParticleSet& set, const std::string& name) {
   const Values& values = particles().at(name);
   if (values.components != set.components(name)) {
@@ -301,6 +334,7 @@ ParticleSet Start::make_set(const std::vector<Needed>& needed, std::size_t least
     return set;
   }
 
+  refuse_lookalikes(needed);
   state_of(set).clock.seed = seed_;
   set.emit(count_);
   for (const auto& [name, options, fallback] : needed) {
@@ -326,6 +360,23 @@ ParticleSet Start::make_set(const std::vector<Needed>& needed, std::size_t least
                      fmt::join(unused, ", ")));
   }
   return set;
+}
+
+std::vector<std::string> Start::files() const {
+  std::vector<std::string> all{request_.input, input_.path};
+  for (const auto& [name, field] : request_.fields) all.push_back(field.file);
+  for (const auto& [name, field] : fields_) {
+    const auto file = request_.settings.find(name);
+    if (file != request_.settings.end()) all.push_back(std::get<std::string>(file->second));
+  }
+  for (const Option& option : type_.options) {
+    if (option.kind != Kind::images) continue;
+    for (const std::string& file : io::expand_images(images(option.name).files)) {
+      all.push_back(file);
+      all.push_back(file.substr(0, file.rfind("::")));
+    }
+  }
+  return all;
 }
 
 void Start::finish() const {

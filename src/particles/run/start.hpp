@@ -78,6 +78,8 @@ class Start {
   /// Stores what a model has worked out, and gives it. After a restart it gives what was stored.
   double record(const std::string& name, double value);
 
+  const Units& units() const { return input_.units; }
+
   /// The given particles, or those that a scene puts here.
   Snapshot& particles() { return input_.snapshot; }
 
@@ -90,6 +92,9 @@ class Start {
   void require(const std::string& attribute, std::string_view demand,
                const std::function<bool(std::size_t, double)>& holds) const;
   void require_inside(const Box& box, std::string_view demand = "lie in the box") const;
+
+  /// Refuses a box so far from the origin that positions in it blur `length`, which is `what`.
+  void require_resolution(const Box& box, double length, std::string_view what) const;
   [[noreturn]] void refuse(const std::string& cause) const { input_.refuse(cause); }
   [[noreturn]] void refuse_row(std::size_t row, const std::string& cause) const {
     input_.refuse_row(row, cause);
@@ -106,15 +111,20 @@ class Start {
   const std::vector<std::string>& notes() const { return input_.notes; }
   const Fields& fields() const { return fields_; }
 
+  /// All that were read or will be.
+  std::vector<std::string> files() const;
+
  private:
   const Setting& resolve(const std::string& name, const Setting& fallback);
   void adopt_restart(const Options& options);
+  void refuse_lookalikes(const std::vector<Needed>& needed) const;
   void place(const ParticleSet& set, const std::string& name);
 
   compute::Queue queue_;
   const ModelType& type_;
   const Request& request_;
   Input input_;
+  std::vector<std::string> given_names_;  // Before a model adds any.
   Settings in_use_;
   std::set<std::string> asked_;
   Fields fields_;

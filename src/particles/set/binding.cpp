@@ -26,12 +26,15 @@ constexpr std::array<std::string_view, 4> kinds{"a real number", "an integer", "
                                                 "an array"};
 
 /// Whether the code has `name[`, and no array of its own with that name.
-bool uses(const Tokens& tokens, std::string_view name) {
+bool indexes(const Tokens& tokens, std::string_view name) {
   bool is_used = false;
   for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
     const std::string_view before = at == 0 ? ";" : tokens[at - 1];
     if (tokens[at] != name || tokens[at + 1] != "[" || before == ".") continue;
-    if (algo::detail::is_word(before) && before != "return" && before != "else") return false;
+    const bool ends_directive =
+        at > 1 && (tokens[at - 2] == "#" || (at > 2 && tokens[at - 3] == "#"));
+    const bool is_type = algo::detail::is_word(before) && before != "return" && before != "else";
+    if (is_type && !ends_directive) return false;
     is_used = true;
   }
   return is_used;
@@ -89,11 +92,11 @@ Binding::Binding(ParticleSet particles, std::shared_ptr<Cells> cells, const Kern
     const bool is_hidden =
         parameter != parameters_.end() && std::holds_alternative<AnyArray>(parameter->second);
     const std::string type = attribute.present.type().name();
-    if ((is_implied || uses(tokens, name)) && !is_hidden) {
+    if ((is_implied || indexes(tokens, name)) && !is_hidden) {
       used_.push_back({&attribute, false});
       code_.arguments += fmt::format(", {}{}* restrict {}", is_fixed ? "const " : "", type, name);
     }
-    if (name != "id" && uses(tokens, "next_" + name)) {
+    if (name != "id" && indexes(tokens, "next_" + name)) {
       used_.push_back({&attribute, true});
       code_.arguments += fmt::format(", {}* restrict next_{}", type, name);
     }
@@ -110,6 +113,11 @@ Binding::Binding(ParticleSet particles, std::shared_ptr<Cells> cells, const Kern
       compute::opencl_name(set.options.dtype), compute::opencl_name(wide_dtype(set.queue)),
       set.options.dimensions, watched_steps, declare_record(), prologue,
       searches ? cells_->source() : "", code.preamble);
+}
+
+bool Binding::uses(std::string_view attribute) const {
+  return std::ranges::any_of(used_,
+                             [&](const Used& it) { return it.attribute->name == attribute; });
 }
 
 void Binding::refuse(std::string_view cause) const {

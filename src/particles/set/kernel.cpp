@@ -32,6 +32,7 @@ void Kernel::run_from(std::size_t first, const Parameters& changes) const {
   state_->kernel.enqueue(binding.particles().queue(),
                          algo::Count{binding.particles().size() - first}, call.arguments);
   binding.swap_written();
+  detail::state_of(binding.particles()).is_edited = true;
 }
 
 const std::string& Kernel::source() const {

@@ -127,6 +127,7 @@ void SetState::keep(const AnyArray& places) {
 
 void SetState::rearranged() {
   ++arrangement;
+  is_edited = true;
   id_order = {};
 }
 
@@ -205,6 +206,7 @@ std::size_t ParticleSet::components(const std::string& name) const {
 }
 
 AnyArray ParticleSet::operator[](const std::string& name) const {
+  state_->is_edited = true;
   return state_->at(name).present.slice(0, size());
 }
 
@@ -220,6 +222,7 @@ void ParticleSet::swap(const std::string& name) const {
     throw ArgumentError(fmt::format("cannot swap '{}': its next array was never written", name));
   }
   std::swap(attribute.present, attribute.other);
+  state_->is_edited = true;
 }
 
 std::size_t ParticleSet::emit(std::size_t count) const {
@@ -250,6 +253,7 @@ std::size_t ParticleSet::remove(const std::string& condition, const Parameters& 
 
 void ParticleSet::assign(const std::string& name, std::span<const double> values) const {
   if (name == "id") throw ArgumentError("the ids cannot be changed");
+  state_->is_edited = true;
   detail::assign(*state_, state_->at(name), values);
 }
 

@@ -42,6 +42,7 @@ struct SetState {
   algo::Array<cl_uint> alarm;
 
   std::uint64_t arrangement = 0;  ///< Changes whenever particles change places, come or go.
+  bool is_edited = true;          ///< The caller may have changed values since the last run.
   bool in_id_order = true;
   algo::AnyArray id_order;  ///< The places in the order of the ids, once they have been asked for.
 
@@ -61,6 +62,20 @@ struct SetState {
 inline SetState& state_of(const ParticleSet& particles) {
   return Access::state(particles);
 }
+
+/// What is done to a set while this lasts is no edit of the caller's.
+class OwnWork {
+ public:
+  explicit OwnWork(const ParticleSet& particles)
+      : set_(state_of(particles)), was_edited_(set_.is_edited) {}
+  OwnWork(const OwnWork&) = delete;
+  OwnWork& operator=(const OwnWork&) = delete;
+  ~OwnWork() { set_.is_edited = was_edited_; }
+
+ private:
+  SetState& set_;
+  bool was_edited_;
+};
 
 /// That of `wide` in kernels.
 inline DType wide_dtype(const compute::Queue& queue) {

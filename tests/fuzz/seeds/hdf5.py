@@ -141,6 +141,19 @@ text /parameters/scene disc
     for name in ("step", "time", "dt", "count", "next_id", "attributes")
 )
 
+CHECKPOINT = """numbers /ringlet@format_version i4 - 1
+text /ringlet@model nbody
+numbers /ringlet/checkpoints@format_version i4 - 1
+numbers /ringlet/checkpoints/record i8 2 0
+numbers /ringlet/checkpoints/0/clock f8 6 2
+numbers /ringlet/checkpoints/0/state/id i8 3,1 0,1
+numbers /ringlet/checkpoints/0/state/id@components i4 - 1
+numbers /ringlet/checkpoints/0/state/position f4 3,4 1
+numbers /ringlet/checkpoints/0/state/position@components i4 - 3
+numbers /ringlet/checkpoints/0/fields/flow f4 2,2,2 1
+text /parameters/scene disc
+"""
+
 # The progress record of one row is 1 and its check, here in 32-bit halves.
 OUTPUT = """numbers /@ringlet_format_version i4 - 1
 numbers /entry/data/I f4 1,2,3 1
@@ -159,4 +172,5 @@ def scripts():
     yield "detector", DETECTOR
     yield "trajectory", H5MD
     yield "trajectory", RESTART
+    yield "trajectory", CHECKPOINT
     yield "output", OUTPUT

@@ -1,0 +1,95 @@
+#include "particles/files/outputs.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include "io/numbered_files.hpp"
+#include "io/output_file.hpp"
+#include "particles/run/simulation_state.hpp"
+
+namespace ringlet::particles::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_input(const Simulation& simulation, const std::string& path) {
+  return Access::state(simulation).inputs.contains(path);
+}
+
+void require_no_input(const Simulation& simulation, const std::string& path) {
+  if (!is_input(simulation, path)) return;
+  throw FileError(path, "is an input of this simulation; give the output another name");
+}
+
+}  // namespace
+
+void check_output(const Simulation& simulation, const std::string& path, bool overwrite) {
+  require_no_input(simulation, path);
+  const io::OutputFile trial(path, overwrite);
+}
+
+void check_partial(const Simulation& simulation, const io::PartialPaths& paths, bool overwrite) {
+  paths.require_unused();
+  if (is_input(simulation, paths.partial)) {
+    throw FileError(paths.partial,
+                    "is the input, and this output would replace it; give the output another name, "
+                    "or start its run again with --resume");
+  }
+  if (paths.partial_exists() && !overwrite) {
+    throw FileError(paths.partial,
+                    "already exists, from a run that did not finish; pass --overwrite to start "
+                    "again, or --resume to finish an H5MD file");
+  }
+}
+
+void remove_output(const std::string& path) {
+  std::error_code error;
+  if (fs::is_regular_file(path, error)) io::remove_file(path);
+}
+
+NumberedFiles::NumberedFiles(Simulation simulation, std::string path, bool overwrite)
+    : simulation_(std::move(simulation)), path_(std::move(path)), overwrite_(overwrite) {}
+
+std::vector<std::size_t> NumberedFiles::existing() const {
+  const std::string name = fs::path(path_).filename();
+  std::set<std::size_t> found;
+  for (const std::string& other : io::names_in(io::folder_of(path_))) {
+    const std::optional<io::NumberedName> numbered = io::split_numbered(other);
+    if (numbered && other == io::numbered_path(name, numbered->number)) {
+      found.insert(numbered->number);
+    }
+  }
+  // Without a leading zero or a file before it, a number may be a year or a count.
+  std::vector<std::size_t> series;
+  for (const std::size_t number : found) {
+    if (number < 1000 || (!series.empty() && series.back() + 1 == number)) series.push_back(number);
+  }
+  return series;
+}
+
+void NumberedFiles::check() const {
+  for (const std::size_t number : existing()) name(number);
+  name(0);
+}
+
+void NumberedFiles::clear(std::size_t first) const {
+  const std::string own = fs::path(path_).filename();
+  io::remove_abandoned_parts(io::folder_of(path_), io::Writers::dead, [&](const std::string& name) {
+    return io::split_numbered(name).value_or(io::NumberedName{name}).plain == own;
+  });
+  if (!overwrite_) return;
+  check();
+  const std::vector<std::size_t> series = existing();
+  // From the end, so that what a kill leaves is still a series.
+  for (auto number = series.rbegin(); number != series.rend() && *number >= first; ++number) {
+    remove_output(io::numbered_path(path_, *number));
+  }
+}
+
+std::string NumberedFiles::name(std::size_t number) const {
+  std::string path = io::numbered_path(path_, number);
+  check_output(simulation_, path, overwrite_);
+  return path;
+}
+
+}  // namespace ringlet::particles::detail
