@@ -22,7 +22,8 @@ using hdf5::Lock;
 using hdf5::text_type;
 using hdf5::Writable;
 
-constexpr hsize_t alignment = 64;
+// More would leave gaps that libhdf5 searches for each new object, which is quadratic.
+constexpr hsize_t alignment = 16;
 constexpr std::size_t mask_chunk_bytes = 1 << 18;
 
 Handle space_of(const Sizes& sizes) {

@@ -37,8 +37,8 @@ class Hdf5Builder {
   /// Deflated, as 1 for every non-zero value.
   void mask(const std::string& path, const FrameView& mask);
 
-  /// Space for an array that reads as zeros until it is written. It starts on a multiple of 64
-  /// bytes, so a short one never straddles two sectors of a disk.
+  /// Space for an array that reads as zeros until it is written. It starts on a multiple of 16
+  /// bytes, so one of that size never straddles two sectors of a disk.
   void reserve(const std::string& path, DType dtype, const Sizes& sizes);
   /// The same for a text of at most `bytes`.
   void reserve_text(const std::string& path, std::size_t bytes);
