@@ -182,7 +182,6 @@ void bind_geometry(nb::module_& module) {
                      return Pose(self.distance, self.poni1, self.poni2, self.rot1, self.rot2,
                                  self.rot3);
                    })
-      .def("to_poni", xray::to_poni)
       .def("to_fit2d", [](const Geometry& self) {
         const auto [distance, x, y, tilt, plane] = to_fit2d(self);
         return Fit2dPose(distance, x, y, tilt, plane);

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 #include <deque>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -18,6 +19,17 @@ namespace ringlet::compute {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr std::string_view log_heading = "# start_s\tduration_s\tkind\tbytes\tname\n";
+
+void require_log_or_nothing(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::file_size(path, error) == 0 || error) return;
+  std::string start(log_heading.size(), '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  if (start == log_heading) return;
+  throw FileError(path, "already exists and is not a profile; choose another name");
+}
 using Seconds = std::chrono::duration<double>;
 using Kind = ProfileRow::Kind;
 
@@ -48,7 +60,7 @@ class detail::ProfilerState {
     if (!log_) {
       throw FileError(path, fmt::format("cannot write the profile: {}", std::strerror(errno)));
     }
-    log_ << "# start_s\tduration_s\tkind\tbytes\tname\n";
+    log_ << log_heading;
   }
 
   void add(Kind kind, std::string_view name, Clock::time_point start, Seconds duration,
@@ -137,7 +149,8 @@ void Profiler::Scope::record() const noexcept {
 
 Profiler::Profiler() : state_(std::make_unique<detail::ProfilerState>()) {}
 
-Profiler::Profiler(const std::string& log_path) : Profiler() {
+Profiler::Profiler(const std::string& log_path, bool overwrite) : Profiler() {
+  if (!overwrite) require_log_or_nothing(log_path);
   state_->open_log(log_path);
 }
 

@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from support import (
@@ -41,6 +42,26 @@ def frames_and_geometry(scratch_folder):
 
 def names(pattern):
     return sorted(map(str, Path().glob(pattern)))
+
+
+@pytest.mark.parametrize("role", ["", "--mask", "--dark", "--flat", "--absorption"])
+def test_what_an_input_links_to_is_an_input(role):
+    with h5py.File("meta.h5", "w") as file:
+        file["mask"] = flat_frames(0, np.uint32)
+    link = {"pixel_mask": h5py.ExternalLink("meta.h5", "/mask")}
+    write_master("s", flat_frames([1]), detector=link)
+    job = f"integrate {'three.npy' if role else ''} {role} s_master.h5 {SETUP} --overwrite"
+    for victim in ("meta.h5", "s_data_000001.h5"):
+        for flag in ("-o", "--profile-log"):
+            assert f"{victim}: is also an input" in refused(1, job, flag, victim)
+
+
+def test_what_a_monitor_links_to_is_an_input():
+    with h5py.File("counters.h5", "w") as counters, h5py.File("beam.h5", "w") as beam:
+        counters["i0"] = [1, 2, 3]
+        beam["i0"] = h5py.ExternalLink("counters.h5", "/i0")
+    job = f"integrate three.npy {SETUP} --monitor beam.h5::/i0 --overwrite -o counters.h5"
+    assert "also an input" in refused(1, job)
 
 
 @pytest.mark.parametrize("flag", ["-o", "--profile-log"])

@@ -225,6 +225,14 @@ def test_monitors_from_a_dataset(source: str, device: str) -> None:
     assert "i0x" in refused(1, "integrate", MASTER, f"--monitor {source}x")
 
 
+def test_the_monitors_of_an_aborted_run_may_end_with_its_frames() -> None:
+    with h5py.File("cut.h5", "w") as file, h5py.File("beam.h5", "w") as beam:
+        file.create_dataset("data", (4, 4, 4), np.uint16, chunks=(1, 4, 4))[:2] = 8
+        beam["i0"] = [2, 4]
+    found = levels("cut.h5", SETUP, "--skip-missing --monitor beam.h5::/i0")
+    assert_array_equal(found, [4, 2, np.nan, np.nan])
+
+
 def test_monitors_from_headers() -> None:
     for number, text in enumerate(["2", "4 s", "0", "1 2"]):
         header = {"Mon": text, "counter_mne": "sec i0", "counter_pos": f"1 {number + 1}"}

@@ -75,6 +75,10 @@ TEST(Profiler, LogHasOneLinePerEventWhateverItsName) {
 TEST(Profiler, ReportsALogThatCannotBeWritten) {
   const testing::ScratchFolder folder;
   EXPECT_TRUE(throws<FileError>([&] { Profiler(folder / "absent/log"); }, {"absent/log"}));
+  const std::string notes = folder.write("notes", "precious");
+  EXPECT_TRUE(throws<FileError>([&] { Profiler{notes}; }, {"notes", "not a profile"}));
+  Profiler(notes, true).flush();
+  EXPECT_NO_THROW(Profiler{notes});
   EXPECT_TRUE(throws<FileError>([] { Profiler("/dev/full").flush(); }, {"full"}));
 }
 

@@ -56,8 +56,9 @@ class Profiler {
 
   Profiler();
 
-  /// Also writes one line per event to the file `log_path`, which it replaces.
-  explicit Profiler(const std::string& log_path);
+  /// Also writes one line per event to the file `log_path`. Without `overwrite`, that replaces only
+  /// an earlier log; any other file is a FileError.
+  explicit Profiler(const std::string& log_path, bool overwrite = false);
 
   ~Profiler();
   Profiler(const Profiler&) = delete;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "io/frame_reader.hpp"
+#include "io/hdf5/hdf5_reader.hpp"
 #include "xray/geometry/layout.hpp"
 #include "xray/job/image_file.hpp"
 #include "xray/job/monitors.hpp"
@@ -26,12 +27,19 @@ void add_frame_file(const io::FrameFile& file, std::vector<std::string>& files) 
   for (std::string& linked : file.reader().linked_files()) files.push_back(std::move(linked));
 }
 
+std::vector<std::string> with_links(const std::string& path) {
+  if (path.empty()) return {};
+  std::vector<std::string> files = io::hdf5_linked_files(path);
+  files.push_back(path);
+  return files;
+}
+
 }  // namespace
 
 std::vector<std::string> files_read(const Part& part) {
   const JobOptions& options = part.options;
-  std::vector<std::string> files{options.poni, options.edges,
-                                 Monitors::file_named_by(options.monitor)};
+  std::vector<std::string> files = with_links(Monitors::file_named_by(options.monitor));
+  files.insert(files.end(), {options.poni, options.edges});
   files.insert(files.end(), options.pose_files.begin(), options.pose_files.end());
   files.insert(files.end(), options.configurations.begin(), options.configurations.end());
   const std::vector<Inputs::Entry>& entries = part.inputs.entries();
@@ -55,8 +63,7 @@ std::vector<std::string> files_read(const Part& part) {
 
 std::vector<std::string> files_read(const Geometry& geometry) {
   const LayoutData* layout = LayoutData::of(geometry.detector.layout);
-  if (layout == nullptr || layout->file.empty()) return {};
-  return {layout->file};
+  return with_links(layout != nullptr ? layout->file : "");
 }
 
 void protect_inputs(const std::vector<std::string>& outputs,

@@ -59,7 +59,9 @@ class SelectedFrames final : public FrameSource {
 };
 
 std::unique_ptr<compute::Profiler> make_profiler(const JobOptions& options) {
-  if (!options.profile_log.empty()) return std::make_unique<compute::Profiler>(options.profile_log);
+  if (!options.profile_log.empty()) {  // The outputs have checked what it replaces.
+    return std::make_unique<compute::Profiler>(options.profile_log, true);
+  }
   return options.profile ? std::make_unique<compute::Profiler>() : nullptr;
 }
 

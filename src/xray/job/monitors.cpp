@@ -68,6 +68,15 @@ bool is_missing(const io::FrameFile& file, std::size_t index) {
   }
 }
 
+// A run that was aborted has no monitors for the frames that it never took.
+void pad_for_missing_frames(std::vector<double>& series, const Inputs& inputs) {
+  for (std::size_t frame = series.size(); frame < inputs.total_frames(); ++frame) {
+    const std::size_t entry = inputs.entry_of(frame);
+    if (!is_missing(inputs.open(entry), frame - inputs.entries()[entry].first_frame)) return;
+  }
+  series.resize(std::max(series.size(), inputs.total_frames()), NAN);
+}
+
 void require_length(const std::string& file, const std::string& dataset, std::size_t values,
                     std::size_t frames) {
   if (values == frames) return;
@@ -109,6 +118,7 @@ void Monitors::read_datasets(const Inputs& inputs, bool skip_missing) {
   if (!other.empty()) {
     const std::string dataset = source_.substr(std::min(other.size() + 2, source_.size()));
     series = io::read_hdf5_series(other, dataset);
+    pad_for_missing_frames(series, inputs);
     require_length(other, dataset, series.size(), inputs.total_frames());
   }
   const FrameSelection& selection = inputs.selection();

@@ -128,7 +128,9 @@ void OutputClaim::try_outputs() const {
 }
 
 void OutputClaim::identify(const std::string& run) {
-  for (const Part& part : parts_) protect_inputs(taken_, files_read(part.setup.geometry));
+  for (const Part& part : parts_) {
+    if (!taken_.empty()) protect_inputs(taken_, files_read(part.setup.geometry));
+  }
   if (!options_.resume) return;
   for (const std::string& path : taken_rows_) {
     if (inspect_file(path).value("run") == run) {
