@@ -130,7 +130,7 @@ def test_channels_and_odd_shapes(dtype: type, device: str) -> None:
         file.create_dataset("d", data=frames, chunks=(1, 1, 207, 217), **plugin.Bitshuffle())
     options = f"--poni g.poni --bins 1 --split none --save-sums --device {device}"
     sums = frames.sum((2, 3))
-    for name, expected in (("c.h5", sums.ravel()), ("c.h5::/d#1", sums[:, 1])):
+    for name, expected in (("c.h5::/d#frames", sums.ravel()), ("c.h5::/d#1", sums[:, 1])):
         assert_array_equal(scan(name, options)["sums/signal"][:, 0], expected)
 
 
@@ -196,7 +196,7 @@ def test_a_flat_is_not_applied_twice() -> None:
     for applied in (0, 1):
         detector = {"flatfield_correction_applied": applied, "flatfield": flat_frames(5, float)}
         write_master("s", flat_frames(VALUES), detector=detector)
-        assert_array_equal(levels(MASTER), VALUES)
+        assert_allclose(levels(MASTER), np.multiply(VALUES, 1 if applied else 5), 1e-6)
         forced = "--force-flat" if applied else ""
         assert_array_equal(levels(MASTER, "--flat flat.npy", forced), np.divide(VALUES, 2))
     assert "--force-flat" in refused(1, "integrate", MASTER, "--flat flat.npy")
@@ -296,6 +296,14 @@ def test_sums_that_lack_frames_are_scaled_with_their_errors(monitor: str, device
     run("integrate", options, "-o x.xye")
     assert "# present frames: 3\n" in Path("x_0004.xye").read_text()
     assert_allclose(np.loadtxt("x_0008.xye")[:, 1], 400)
+
+
+def test_a_sum_of_sparse_frames_has_the_poisson_errors_of_the_summed_frame() -> None:
+    frames = flat_frames([0] * 8)
+    frames[3, 0, 0] = 9
+    np.save("sparse", frames)
+    errors = scan("sparse.npy", SETUP, "--sum 8 --errors poisson")["data/I_errors"]
+    assert_allclose(errors, [[1 / 4, 1 / 8, 3 / 4]], 1e-6)
 
 
 def test_a_run_that_lacks_frames_says_so_when_resumed_too() -> None:

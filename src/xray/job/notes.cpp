@@ -32,9 +32,11 @@ void note_circumstances(const JobOptions& options, const std::optional<NexusStat
   if (report.device != engines.name) {
     report.notes.emplace_back("the ranks' devices differ, and agree to rounding, not bit for bit");
   }
-  if (earlier && earlier->format == 1 && options.cansas && earlier->rows > 1) {
+  const bool is_first_format = earlier && earlier->format == 1;
+  if (is_first_format) {
     report.notes.emplace_back(
-        "the file is of format 1, which SasView misreads; --overwrite writes it anew");
+        "the file is of format 1, whose short sums, Poisson errors and NXcanSAS rows differ from "
+        "this version's; --overwrite writes it anew");
   }
   if (earlier && earlier->missing_frames > 0 && report.earlier_frames > 0) {
     report.notes.push_back(fmt::format("the rows that were stored before lack {}",
@@ -43,7 +45,7 @@ void note_circumstances(const JobOptions& options, const std::optional<NexusStat
   if (options.sum > total) {
     report.notes.push_back(
         fmt::format("the pattern is the sum of {} frames, not {}", total, options.sum));
-  } else if (total % options.sum != 0) {
+  } else if (total % options.sum != 0 && !is_first_format) {
     report.notes.push_back(fmt::format(
         "the last pattern is the sum of {} frames, not {}, and is {}", total % options.sum,
         options.sum,
