@@ -199,6 +199,7 @@ def test_flags_win_even_over_keys_that_are_wrong() -> None:
         ({"poni": GEOMETRY | {"rot_1": 0.3}}, 'write "rot1"'),
         ({"poni": GEOMETRY | {"mask_file": "mask.npy"}}, "move it out of"),
         ({"poni": GEOMETRY | {"distance": 0.2}}, "keep one"),
+        ({"orientation": 2}, 'into "detector_config"'),
         ({"dist": 0.2}, '"poni.dist" is 0.1'),
         ({"val_dummy": -7, "dummy": -8}, "keep one"),
         ({"radial_range": [2, 9], "radial_range_min": 2, "radial_range_max": 8}, "keep one"),

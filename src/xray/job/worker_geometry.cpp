@@ -90,6 +90,16 @@ bool add_named_file(WorkerFile& file, Lines& lines) {
   }
 }
 
+// pyFAI passes over such a key, so it may or may not have counted in the calibration.
+void refuse_stray_orientation(WorkerFile& file, const Detector& detector) {
+  for (const char* key : {"orientation", "poni.orientation"}) {
+    const std::optional<double> stated = parse_number(file.json(key));
+    if (stated >= 1 && stated <= 4 && stated != static_cast<int>(detector.orientation)) {
+      file.refuse(key, "but has no effect there; move it into \"detector_config\"");
+    }
+  }
+}
+
 // For a reader of the geometry alone, to which the other settings are nothing.
 void refuse_stray_geometry_keys(WorkerFile& file) {
   for (const std::string& key : file.unused_keys()) {
@@ -120,6 +130,7 @@ std::optional<Geometry> take_geometry(WorkerFile& file) {
   try {
     Geometry geometry = parse_poni_lines(text, file.path());
     if (orientation_assumed) geometry.detector.orientation_assumed = true;
+    refuse_stray_orientation(file, geometry.detector);
     return geometry;
   } catch (const ArgumentError& error) {
     std::string_view cause = error.what();

@@ -32,7 +32,7 @@ constexpr auto other_words = std::to_array<std::pair<std::string_view, std::stri
     {"npt_azimuthal", "nbpt_azim"}, {"radial_unit", "unit"},
     {"polarization", "polarization_factor"}, {"normalization", "normalization_factor"},
     {"monitor", "monitor_name"}, {"solid_angle", "correct_solid_angle"}, {"poni_file", "poni"},
-    {"dummy_value", "val_dummy"}, {"orientation", "detector_config"}, {"energy", "wavelength"}});
+    {"dummy_value", "val_dummy"}});
 // clang-format on
 
 // As "#mask_file" or "_mask_file", since JSON has no comments.
