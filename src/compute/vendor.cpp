@@ -26,6 +26,10 @@ std::string marked_line(std::string_view source, std::size_t wanted) {
   return fmt::format("{}:{}", label, wanted - marked);
 }
 
+bool is_rusticl(const Device& device) {
+  return device.platform == "rusticl";
+}
+
 }  // namespace
 
 bool is_pocl(const Device& device) {
@@ -36,8 +40,12 @@ bool cuts_loops_short(const Device& device) {
   return device.name.starts_with("llvmpipe");
 }
 
+bool mistakes_padding(const Device& device) {
+  return is_rusticl(device);
+}
+
 std::size_t usable_local_memory(const Device& device) {
-  return device.local_memory / (device.platform == "rusticl" ? 2 : 1);
+  return device.local_memory / (is_rusticl(device) ? 2 : 1);
 }
 
 bool takes_ptx(const Device& device) {

@@ -14,6 +14,9 @@ bool is_pocl(const Device& device);
 /// Mesa's driver for processors ends a work-item's loops after 65535 rounds in all, with no error.
 bool cuts_loops_short(const Device& device);
 
+/// Mesa's rusticl miscompiles structs that it has to pad itself.
+bool mistakes_padding(const Device& device);
+
 /// What a kernel's own arrays may take. Mesa's rusticl counts them twice.
 std::size_t usable_local_memory(const Device& device);
 

@@ -151,6 +151,7 @@ void UserKernel::check_overlap(std::span<const Argument> arguments, std::size_t 
   for (const std::size_t written : indexing_.assigned) {
     const Region target = region(written);
     for (const std::size_t place : indexing_.used) {
+      if (place == written) continue;
       const Region other = region(place);
       const bool in_step = other.begin == target.begin &&
                            parameters_[place].type.bytes == parameters_[written].type.bytes;

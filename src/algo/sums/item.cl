@@ -5,16 +5,18 @@
 
 #if RL_SEGMENTED
 
-// Only the first of each counts. Mesa's rusticl miscompiles a struct that it has to pad itself.
 typedef struct {
-  Sum sum[sizeof(Sum) < 4 ? 4 / sizeof(Sum) : 1];
-  uint restarted[sizeof(Sum) > 4 ? sizeof(Sum) / 4 : 1];
+  Sum sum;
+#if RL_OWN_PADDING && RL_SUM_BYTES != 4
+  char padding[RL_SUM_BYTES < 4 ? 4 - RL_SUM_BYTES : RL_SUM_BYTES - 4];
+#endif
+  uint restarted;
 } rl_Item;
 
 static inline rl_Item rl_item(Sum sum, uint restarted) {
   rl_Item item;
-  item.sum[0] = sum;
-  item.restarted[0] = restarted;
+  item.sum = sum;
+  item.restarted = restarted;
   return item;
 }
 
@@ -23,16 +25,16 @@ static inline rl_Item rl_neutral(void) {
 }
 
 static inline rl_Item rl_combine(rl_Item a, rl_Item b) {
-  const Sum joined = rl_operator(a.sum[0], b.sum[0]);
-  return rl_item(b.restarted[0] ? b.sum[0] : joined, a.restarted[0] | b.restarted[0]);
+  const Sum joined = rl_operator(a.sum, b.sum);
+  return rl_item(b.restarted ? b.sum : joined, a.restarted | b.restarted);
 }
 
 static inline rl_Item rl_load(RL_PARAMETERS, long i) {
   return rl_item(rl_input(RL_ARGUMENTS, i), i > 0 && rl_starts(RL_ARGUMENTS, i));
 }
 
-#define RL_SUM(item) ((item).sum[0])
-#define RL_EXCLUSIVE(before, item) ((item).restarted[0] ? rl_identity() : (before).sum[0])
+#define RL_SUM(item) ((item).sum)
+#define RL_EXCLUSIVE(before, item) ((item).restarted ? rl_identity() : (before).sum)
 
 #else
 

@@ -27,8 +27,9 @@ std::size_t place_of_extreme(const compute::Queue& queue, const char* name, char
       .arguments = fmt::format("const {}* values", values.type().name()),
       .input = "candidate(i, values[i])",
       .op = {"winner(a, b)", "candidate(LONG_MAX, 0)", true},
-      .preamble = fmt::format("#define Value {}\n#define BEATS {}\n#define IS_NAN(x) {}\n{}",
-                              values.type().name(), beats,
+      .preamble = fmt::format("#define Value {}\n#define VALUE_BYTES {}\n#define BEATS {}\n"
+                              "#define IS_NAN(x) {}\n{}",
+                              values.type().name(), values.type().size(), beats,
                               detail::is_float(values.type()) ? "(x != x)" : "0", extreme_source),
       .name = name};
   std::array<cl_long, 2> candidate{};

@@ -74,16 +74,17 @@ struct Form {
   bool segmented = false;
 };
 
-std::string definitions(const Form& form) {
+std::string definitions(const compute::Device& device, const Form& form) {
   const auto& [type, op, tuning, scans, segmented] = form;
   const bool adds = is_plain_sum(type, op) && !segmented;
   return fmt::format(
       "#define Sum {}\n#define RL_GROUP {}\n#define RL_ITEMS {}\n#define RL_LANES {}\n"
       "#define RL_SCANS {:d}\n#define RL_SEGMENTED {:d}\n#define RL_COMMUTATIVE {:d}\n"
-      "#define RL_EXACT {:d}\n#define RL_ADDS {:d}\n{}",
+      "#define RL_EXACT {:d}\n#define RL_ADDS {:d}\n#define RL_SUM_BYTES {}\n"
+      "#define RL_OWN_PADDING {:d}\n{}",
       type.name, tuning.group_size, tuning.items, std::max<std::size_t>(128 / type.size, 1), scans,
-      segmented, op.commutative && !segmented, is_exact(type), adds,
-      type.type ? order_macros(*type.type) : "");
+      segmented, op.commutative && !segmented, is_exact(type), adds, type.size,
+      compute::detail::mistakes_padding(device), type.type ? order_macros(*type.type) : "");
 }
 
 /// On a line of its own, the end of a statement is safe from a caller's comment.
@@ -143,7 +144,7 @@ SumProgram build_reduction(const compute::Context& context, const SumType& type,
                            const ReduceCode& code) {
   const Tuning tuning = reduce_tuning(context.device(), type.size, code.op.commutative);
   UserSource source(code, {code.input});
-  source.define(definitions({type, code.op, tuning}));
+  source.define(definitions(context.device(), {type, code.op, tuning}));
   add_operator_and_input(source, type, code.op, code.input);
   const compute::Program program = build_with_kernels(context, source, tuning);
   return {source, program, tuning, false, type.size, type.size};
@@ -155,7 +156,7 @@ SumProgram build_scan(const compute::Context& context, const SumType& type, cons
   UserSource source(code, {code.input, code.output, code.starts});
   const Tuning tuning =
       scan_tuning(context.device(), item_size, is_exact(type) && !source.mentions("total"));
-  source.define(definitions({type, code.op, tuning, true, segmented}));
+  source.define(definitions(context.device(), {type, code.op, tuning, true, segmented}));
   add_operator_and_input(source, type, code.op, code.input);
   if (segmented) {
     source.add_function("static inline bool rl_starts(RL_PARAMETERS, const long i)", "starts",
