@@ -65,6 +65,10 @@ TEST_F(Blocks, GiveTheSameBitsAtBoundaries) {
   expect_equal_over_ranks(queue, {{13, 9}}, programs::fluid, {3});
 }
 
+TEST_F(Blocks, GiveTheSameBitsAtObstacles) {
+  expect_equal_over_ranks(queue, {{13, 9}, {true, false}}, programs::obstacles, {2, 3});
+}
+
 TEST_F(Blocks, SendOnlyTheStalePlanesThatAreRead) {
   const compute::Queue staged(as_gpu());
   constexpr std::size_t row = 4000;
@@ -135,6 +139,8 @@ TEST_F(Blocks, TellAllRanksOfOneThatFails) {
     EXPECT_TRUE(throws<NotFiniteError>([&] { data.gather<double>("u", {{0}}); }, {"step 1"}));
 
     save(data, folder / "run.h5");
+    EXPECT_TRUE(throws<NotFiniteError>([&] { save(data, folder / "run.h5", {.overwrite = true}); },
+                                       {"not replaced"}));
     data.fill("u", 3);
     const std::string path = folder / (ranks.rank() == 1 ? "absent.h5" : "run.h5");
     EXPECT_TRUE(throws<FileError>([&] { load(data, path); }, {"absent.h5", "no such file"}));
@@ -183,7 +189,8 @@ AS_BOTH_KINDS(SlowBlocks);
 
 TEST_P(SlowBlocks, GiveTheSameBitsAlongOneAxis) {
   for (const bool periodic : {false, true}) {
-    for (const auto program : {programs::kernels, programs::staggered, programs::boundaries}) {
+    for (const auto program :
+         {programs::kernels, programs::staggered, programs::boundaries, programs::obstacles}) {
       expect_equal_over_ranks(queue, {{70}, {periodic}}, program);
     }
   }
@@ -192,7 +199,7 @@ TEST_P(SlowBlocks, GiveTheSameBitsAlongOneAxis) {
 TEST_P(SlowBlocks, GiveTheSameBitsAlongTwo) {
   for (const bool periodic : {false, true}) {
     for (const auto program : {programs::kernels, programs::staggered, programs::boundaries,
-                               programs::conditions, programs::fluid}) {
+                               programs::conditions, programs::obstacles, programs::fluid}) {
       expect_equal_over_ranks(queue, {{14, 37}, {periodic, !periodic}}, program, {2, 3, 4, 7});
     }
   }
@@ -201,7 +208,7 @@ TEST_P(SlowBlocks, GiveTheSameBitsAlongTwo) {
 TEST_P(SlowBlocks, GiveTheSameBitsAlongThree) {
   for (const bool periodic : {false, true}) {
     for (const auto program : {programs::kernels, programs::staggered, programs::boundaries,
-                               programs::conditions, programs::fluid}) {
+                               programs::conditions, programs::obstacles, programs::fluid}) {
       expect_equal_over_ranks(queue, {{14, 9, 19}, {periodic, false, true}}, program);
     }
   }

@@ -168,6 +168,25 @@ inline void conditions(const DataHandling& data, Seen& seen) {
   seen.note("j", data.gather<double>("j", {.ghosts = 2}));
 }
 
+/// A wide stencil and a diagonal one, among obstacles that lie at every cut.
+inline void obstacles(const DataHandling& data, Seen& seen) {
+  const Field u = noise(data, "u");
+  const Field v = noise(data, "v");
+  const BoundaryHandling handling(data, u);
+  const Expr x = data.position(0);
+  const Expr last = data.cell(axes_of(data) - 1);
+  handling.set_where(neumann({x}), (3 * data.cell(0) + last) % 7 < 2 && last < 7);
+  handling.set_where(dirichlet({x}, Placement::midway), (data.cell(0) + 2 * last) % 11 == 0);
+  const Kernel mix =
+      data.compile({{v, u[step(data, -2)] + u[step(data, 2)] / 3 - u[step(data, 1, -1)]}});
+  for (int round = 0; round < 3; ++round) {
+    handling();
+    mix();
+    data.swap("u", "v");
+  }
+  seen.note("u", data.gather<double>("u"));
+}
+
 inline void fluid(const DataHandling& data, Seen& seen) {
   const std::size_t axes = axes_of(data);
   std::vector<Expr> push(axes);

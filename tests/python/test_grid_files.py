@@ -41,20 +41,6 @@ def test_a_restart_equals_an_unbroken_run():
         assert list(file["arrays"]) == ["pdf", "pdf_flags"]
 
 
-def test_conditions_in_another_order_are_noticed():
-    def plate(*sides):
-        dh = grid.DataHandling((4, 4))
-        boundaries = grid.BoundaryHandling(dh, dh.add_array("u"))
-        for side in sides:
-            boundaries.set(grid.dirichlet(side == "+y"), side)
-        return dh
-
-    grid.save(plate("-x", "+y"), "plate.h5")
-    grid.load(plate("-x", "+y"), "plate.h5")
-    with pytest.raises(ringlet.FileError, match="plate.h5: .*'u_flags'.* in the order"):
-        grid.load(plate("+y", "-x"), "plate.h5")
-
-
 def sample():
     """The domain of samples/grid-1.h5."""
     return grid.DataHandling((2, 3), (True, False), origin=(1, 2), spacing=(0.5, 0.25))
@@ -83,14 +69,14 @@ def test_a_checkpoint_that_does_not_fit_changes_nothing():
     h5py.File("other.h5", "w").close()
     Path("newer.h5").write_bytes(whole)
     with h5py.File("newer.h5", "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     dh.fill("a", 5)
     for name, cause in [
         ("flipped", "array 'b'"),
         ("cut", ""),
         ("text", ""),
         ("other", "not a checkpoint"),
-        ("newer", "version 2"),
+        ("newer", "version 3"),
         ("absent", "no such file"),
     ]:
         with pytest.raises(ringlet.FileError, match=f"{name}.h5: .*{cause}"):

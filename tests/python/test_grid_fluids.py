@@ -1,5 +1,7 @@
 """Lattice Boltzmann against exact flows and published ones."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import ringlet
@@ -122,6 +124,82 @@ def test_a_flow_that_blows_up_is_caught():
     plain.check_finite()
     again.run(1)
     assert not np.isfinite(plain.gather("pdf")).all()
+
+
+def test_a_flow_that_has_blown_up_gives_no_result():
+    dh = grid.DataHandling((16, 16), dtype=np.float32)
+    fluid = grid.LatticeBoltzmann(dh, 1e-6, collision="BGK")
+    fluid.boundaries.set(lid := fluid.wall((0.4, 0)), "+y")
+    with pytest.raises(ringlet.NotFiniteError, match="flow of array 'pdf' has blown up"):
+        for _ in range(250):
+            fluid.run(1)
+            assert dh.max(abs(fluid.velocity[0])) < 0.58
+    speed = dh.add_array("speed")
+    for result in [
+        lambda: dh.gather(fluid.velocity),
+        lambda: dh.find(fluid.density > 1),
+        lambda: dh.assign(speed, fluid.velocity[0]),
+        lambda: grid.write_vtk(dh, "a.vti"),
+        lambda: grid.write_vtk(dh, "a.vti", {"p": fluid.pressure}),
+        lambda: grid.plot(dh, fluid.pressure, "a.png"),
+        lambda: grid.save(dh, "a.h5"),
+        lambda: fluid.run(256),
+        lambda: fluid.force_on(lid),
+    ]:
+        with pytest.raises(ringlet.NotFiniteError, match="has blown up"):
+            result()
+    assert not list(Path().iterdir())
+    fluid.initialize()
+    assert dh.max(fluid.density) == 1
+
+
+def test_the_viscosity_must_stay_positive():
+    dh = grid.DataHandling((4, 4), periodic=True)
+    fluid = grid.LatticeBoltzmann(dh, 0.1 - grid.parameter("less"))
+    with pytest.raises(ringlet.ArgumentError, match="viscosity must be positive.* not -0.1"):
+        fluid.run(1, less=0.2)
+    other = grid.LatticeBoltzmann(dh, viscosity := dh.add_array("viscosity"), name="other")
+    with pytest.raises(ringlet.ArgumentError, match="positive in every cell, and falls to 0"):
+        other.run(1)
+    dh.fill(viscosity, 0.1), other.run(1)
+    dh.fill(viscosity, -0.01, (1, 1)), other.run(1)
+    with pytest.raises(ringlet.NotFiniteError, match="viscosity"):
+        dh.sum(other.density)
+
+
+def test_a_wall_must_be_where_its_distance_says():
+    dh = grid.DataHandling((20, 14))
+    fluid, (x, y) = grid.LatticeBoltzmann(dh, 0.1), dh.position
+    radius = grid.sqrt((x - 10) ** 2 + (y - 7) ** 2)
+    distance = grid.parameter("sign") * (radius - grid.parameter("size"))
+    fluid.boundaries.set(fluid.wall(distance=distance), radius < 4)
+    for sign, size in [(-1, 4), (1, 1), (1, 7), (1, np.nan)]:
+        with pytest.raises(ringlet.ArgumentError, match="must be positive in the fluid"):
+            fluid.run(1, sign=sign, size=size)
+    fluid.run(1, sign=50, size=4.4)
+    assert dh.step == 1
+
+
+def test_a_fluid_refuses_places_without_cells_and_conditions_for_one_number():
+    dh = grid.DataHandling((6, 6))
+    fluid, x = grid.LatticeBoltzmann(dh, 0.1), dh.position[0]
+    for place in (x > 100, abs(x - 3) < 0.3, np.s_[9:], np.zeros((6, 6), bool)):
+        with pytest.raises(ringlet.ArgumentError, match="covers no cell"):
+            fluid.boundaries.set(fluid.wall(), place)
+    for condition in (grid.dirichlet(0.05), grid.neumann()):
+        with pytest.raises(ringlet.ArgumentError, match="use the fluid's wall"):
+            fluid.boundaries.set(condition, "+y")
+    fluid.boundaries.set(grid.dirichlet([0] * 9), "+y")
+    fluid.run(2)
+    assert dh.max(fluid.density) == 1
+
+
+def test_the_shear_is_right_beside_a_wall():
+    dh = grid.DataHandling((3, 8), periodic=(True, False))
+    fluid = grid.LatticeBoltzmann(dh, 0.3)
+    fluid.boundaries.set(fluid.wall((0.04, 0)), "+y")
+    fluid.run(1000)
+    np.testing.assert_allclose(dh.gather(grid.derivative(fluid.velocity[0], 1)), 0.04 / 8)
 
 
 @pytest.mark.parametrize(

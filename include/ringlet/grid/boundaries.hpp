@@ -62,13 +62,14 @@ enum class Placement {
   midway,  ///< Halfway along the link, which for a side is the edge of the domain.
 };
 
-// These two fill all ghost layers of a side, and the first layer of an obstacle.
+// These two mirror the array into all ghost layers of a side. Kernels see the same behind each face
+// of an obstacle, however thin it is.
 
 /// The array has this value at the boundary: one for all components, or one for each. A
 /// staggered array has it on the link, as seen from the cell without a flag.
 Condition dirichlet(const std::vector<Expr>& value, Placement placement = Placement::cell);
 
-/// The array has this derivative along the link, halfway.
+/// The array has this derivative at the surface, along the normal that leads into it.
 Condition neumann(const std::vector<Expr>& derivative = {0});
 
 /// The boundary conditions of one array. Copies share them.
@@ -96,7 +97,7 @@ class BoundaryHandling {
   void clear(const Condition& condition) const;
 
   /// Enqueues all conditions. They read before any writes. Where several links set one value, it
-  /// gets the mean of the shortest ones.
+  /// stores the mean of the shortest ones, and a kernel reads that of the link it looks along.
   void operator()(const Bindings& bindings = {}) const;
 
   /// Asks the conditions for their data again before the next use. A change of flags does so too.

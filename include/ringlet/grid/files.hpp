@@ -48,13 +48,16 @@ using Notes = std::map<std::string, double>;
 struct CheckpointOptions {
   Notes notes;
   bool overwrite = false;
+  bool allow_nan = false;
 };
 
-/// Writes the step and the arrays, with their ghost layers, as HDF5.
+/// Writes the step and the arrays, with their ghost layers, as HDF5. Without `allow_nan`, it throws
+/// NotFiniteError for a flow that has blown up, and before NaN or an infinity replaces a file.
 void save(const DataHandling& data, const std::string& path, const CheckpointOptions& options = {});
 
-/// Restores what save() has written for the same domain, and adds the arrays that are missing. If
-/// the file is refused, nothing has changed.
+/// Restores what save() has written for the same domain, and adds the arrays that are missing. The
+/// cells of each condition go to the one that has its rule, or was set in its place. If the file is
+/// refused, nothing has changed.
 Notes load(const DataHandling& data, const std::string& path);
 
 /// A PNG stretched over a domain of two axes: 1 for the cells that are dark, and 0 for those that

@@ -50,7 +50,7 @@ class Kernel {
   /// Enqueues the kernel: `step({{"dt", 0.1}})`.
   void operator()(const Bindings& bindings = {}) const;
 
-  /// The OpenCL C that was generated.
+  /// The OpenCL C that was generated for the last call.
   const std::string& source() const;
 
  private:

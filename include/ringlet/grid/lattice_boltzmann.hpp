@@ -54,7 +54,8 @@ class LatticeBoltzmann {
   void initialize(const std::vector<Expr>& velocity, const Expr& density = 1,
                   const Bindings& bindings = {}) const;
 
-  /// Enqueues time steps, and counts them in the DataHandling.
+  /// Enqueues time steps, and counts them in the DataHandling. A flow that has blown up is a
+  /// NotFiniteError: within 256 steps, or as soon as a result would show it.
   void run(std::size_t steps, const Bindings& bindings = {}) const;
 
   /// In flagged cells these are 1, 0 and 0. The pressure is (density - 1) / 3.

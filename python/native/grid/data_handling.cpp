@@ -50,6 +50,15 @@ HeldKernel compile(const HeldData& data, const nb::list& pairs,
   return on_grid(*data, [&] { return data->compile(rule, options); });
 }
 
+void assign_expressions(const HeldData& data, const nb::list& pairs,
+                        const std::optional<SliceCode>& slice, const nb::dict& values) {
+  KernelOptions options{.name = "assign"};
+  if (slice) options.slice = to_slice(*slice);
+  const Rule rule = to_rule(pairs);
+  const Bindings bindings = to_bindings(values);
+  on_grid(*data, [&] { grid::detail::run_once(*data, rule, options, bindings); });
+}
+
 HeldSpread evaluate(const HeldData& data, const nb::list& exprs, const SliceCode& slice,
                     const nb::dict& values) {
   const std::vector<Expr> list = to_exprs(exprs);
@@ -129,10 +138,13 @@ void bind_files(nb::module_& module) {
       "overwrite"_a);
   module.def(
       "save",
-      [](const HeldData& data, const nb::bytes& path, const Notes& notes, bool overwrite) {
-        on_grid(*data, [&, name = from_bytes(path)] { save(*data, name, {notes, overwrite}); });
+      [](const HeldData& data, const nb::bytes& path, const Notes& notes, bool overwrite,
+         bool allow_nan) {
+        on_grid(*data, [&, name = from_bytes(path)] {
+          save(*data, name, {notes, overwrite, allow_nan});
+        });
       },
-      "data"_a, "path"_a, "notes"_a, "overwrite"_a);
+      "data"_a, "path"_a, "notes"_a, "overwrite"_a, "allow_nan"_a);
   module.def(
       "load",
       [](const HeldData& data, const nb::bytes& path) {
@@ -152,7 +164,11 @@ void bind_files(nb::module_& module) {
 
 void bind_data_handling(nb::module_& module) {
   nb::class_<HeldKernel>(module, "Kernel")
-      .def_prop_ro("source", [](const HeldKernel& kernel) { return kernel->source(); })
+      .def_prop_ro("source",
+                   [](const HeldKernel& kernel) {
+                     return on_grid(Access::update(*kernel).data(),
+                                    [&] { return kernel->source(); });
+                   })
       .def(
           "run",
           [](const HeldKernel& kernel, const nb::dict& values) {
@@ -231,6 +247,7 @@ void bind_data_handling(nb::module_& module) {
             on_grid(*data, [&] { data->assign(name, *values, to_slice(slice)); });
           },
           "name"_a, "values"_a, "slice"_a)
+      .def("assign_expressions", assign_expressions, "rule"_a, "slice"_a.none(), "values"_a)
       .def("assign_from_host", assign_from_host, "name"_a, "values"_a, "slice"_a)
       .def(
           "gather",

@@ -123,7 +123,7 @@ def dirichlet(value: Vector, placement: str = "cell") -> Condition:
 
 
 def neumann(derivative: Vector = 0) -> Condition:
-    """The array has this derivative along the link, halfway."""
+    """The array has this derivative at the surface, along the normal that leads into it."""
     return condition_of(_native.Condition.neumann(natives_of(derivative)))
 
 
@@ -131,7 +131,8 @@ class BoundaryHandling:
     """The boundary conditions of one array. A call applies them, with keywords for parameters.
 
     It adds the array of flags "<name>_flags". Links go in `directions`, by default to all
-    neighbours. Where several set one value, it gets the mean of the shortest ones.
+    neighbours. Where several set one value, it stores the mean of the shortest ones, and a kernel
+    reads that of the link it looks along.
     """
 
     __module__ = "ringlet.grid"

@@ -59,7 +59,7 @@ class Kernel:
 
     @property
     def source(self) -> str:
-        """The OpenCL C that was generated."""
+        """The OpenCL C that was generated for the last call."""
         return self._native.source
 
     def __repr__(self) -> str:
@@ -430,7 +430,7 @@ class DataHandling:
             raise ArgumentError(f"'{field.name}' takes {len(targets)} values, not {len(sources)}")
         rule = [(target, sources[k % len(sources)]) for k, target in enumerate(targets)]
         region = (ranges, ghosts, None) if ranges or ghosts else None
-        self._native.compile(rule, region, None, "assign").run(values_of(parameters))
+        self._native.assign_expressions(rule, region, values_of(parameters))
 
     def _gather(
         self,

@@ -84,10 +84,14 @@ def save(
     *,
     notes: Mapping[str, float] | None = None,
     overwrite: bool = False,
+    allow_nan: bool = False,
 ) -> None:
-    """Writes a checkpoint as HDF5: the step, the arrays, and numbers of your own in `notes`."""
+    """Writes a checkpoint as HDF5: the step, the arrays, and numbers of your own in `notes`.
+
+    Without `allow_nan`, NaN and infinities replace no file, and a blown-up flow is not written.
+    """
     numbers = {text_of("a note's name", name): float(each) for name, each in (notes or {}).items()}
-    _native.save(data._native, encode_path(path), numbers, bool(overwrite))
+    _native.save(data._native, encode_path(path), numbers, bool(overwrite), bool(allow_nan))
 
 
 def load(data: DataHandling, path: PathName) -> dict[str, float]:

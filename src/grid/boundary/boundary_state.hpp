@@ -1,6 +1,6 @@
 #pragma once
 
-#include "grid/boundary/link_list.hpp"
+#include "grid/boundary/faces.hpp"
 #include "grid/boundary/scatter.hpp"
 
 namespace ringlet::grid::detail {
@@ -11,14 +11,18 @@ class BoundaryState {
  public:
   BoundaryState(const DataHandling& handling, const Field& of, std::vector<Offset> given);
 
-  /// Registers a new condition, and checks its rules.
-  int add(const Condition& condition);
+  /// Registers a new condition, and checks its rules. `place` is a fingerprint of where it is set.
+  int add(const Condition& condition, const std::string& place);
+  const std::vector<Registered>& conditions() const { return conditions_; }
 
   /// Throws ArgumentError if the condition has never been set.
   int flag_of(const Condition& condition) const;
 
   /// Bindings of other names are ignored.
   void apply(const Bindings& bindings);
+
+  /// Brings the array's obstacles in line with a checkpoint, and leaves the array as it is.
+  void restore_obstacles();
 
   const std::set<std::string>& parameters() const { return parameters_; }
   void refresh_data() { has_data_ = false; }
@@ -33,27 +37,30 @@ class BoundaryState {
   const std::string name;
 
  private:
-  struct Registered {
-    Condition condition;
-    std::vector<Rule> rules;  ///< For each direction.
-    std::size_t columns;      ///< Of link data that they read.
-  };
+  /// What sets the values of one array at the links.
   struct Compiled {
     ListEvaluation evaluation;
     Scatter scatter;
+    algo::AnyArray link_data;
   };
 
   Links described(const std::vector<cl_int4>& entries) const;
-  std::optional<Compiled> compile();
-  algo::AnyArray gather_data(const Interface& interface);
+  Cases<Rule> checked_rules() const;
+  std::optional<Compiled> compile(const FieldPointer& target, const Cases<Rule>& rules) const;
+  std::vector<double> ask_for_data(const Registered& registered,
+                                   const std::vector<cl_int4>& entries);
+  void gather_data();
+  void prepare();
+  void evaluate(const Compiled& compiled, const Bindings& bindings) const;
 
   std::vector<Registered> conditions_;
   std::set<std::string> parameters_;
   LinkList links_;
   std::optional<std::size_t> links_version_;
-  std::optional<Compiled> compiled_;
+  Faces faces_;
+  std::optional<Compiled> of_field_;
+  std::optional<Compiled> of_obstacles_;
   bool is_compiled_ = false;
-  algo::AnyArray link_data_;
   bool has_data_ = false;
 };
 

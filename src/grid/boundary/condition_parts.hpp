@@ -1,6 +1,6 @@
 #pragma once
 
-#include "grid/access.hpp"
+#include "grid/data/obstacles.hpp"
 
 namespace ringlet::grid::detail {
 
@@ -9,11 +9,19 @@ struct ConditionParts {
   Condition::RuleOf rule;
   Condition::DataOf data;
 
-  /// Targets beyond the neighbour are stored only if that is a ghost cell.
-  bool spares_the_domain = false;
+  /// Of dirichlet and neumann: `held`, `odd` or `even`. Their targets beyond the neighbour are
+  /// stored only if that is a ghost cell.
+  std::optional<Face> face;
+  std::vector<Expr> given;  ///< Their values or derivatives, for all components or for each.
+
+  /// The link data that is the cosine between the link and the surface's normal. It follows the
+  /// caller's own.
+  std::optional<std::size_t> cosine_column;
 
   /// If there is one, a link whose rule is empty is an error, with this advice.
   std::string misplaced;
+
+  std::optional<Expr> distance;  ///< From a fluid's wall.
 };
 
 inline Condition condition_of(ConditionParts parts) {

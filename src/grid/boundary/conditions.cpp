@@ -93,17 +93,36 @@ Condition dirichlet(const std::vector<Expr>& value, Placement placement) {
                                           : 2 * midway(at.given, direction) - at.mirrored;
     });
   };
-  return detail::condition_of({.name = "dirichlet", .rule = rule, .spares_the_domain = true});
+  return detail::condition_of(
+      {.name = "dirichlet",
+       .rule = rule,
+       .face = placement == Placement::cell ? detail::Face::held : detail::Face::odd,
+       .given = value});
 }
 
 Condition neumann(const std::vector<Expr>& derivative) {
+  std::size_t columns = 0;
+  detail::for_each_node(derivative, [&](const detail::Node& node) {
+    if (node.op != detail::Op::link_data) return;
+    columns = std::max(columns, static_cast<std::size_t>(node.whole) + 1);
+  });
+  std::vector<Expr> along_link;
+  std::optional<std::size_t> cosine_column;
+  for (const Expr& each : derivative) {
+    if (detail::constant_of(each) != 0) cosine_column = columns;
+    along_link.push_back(each * link_data(columns));
+  }
   const auto rule = [=](const Field& field, const Offset& direction) {
-    return mirror("neumann", derivative, field, direction, [&](const Place& at) {
+    return mirror("neumann", along_link, field, direction, [&](const Place& at) {
       const Expr rise = at.distance * midway(at.given, direction);
       return detail::constant_of(rise) == 0 ? at.mirrored : at.mirrored + rise;
     });
   };
-  return detail::condition_of({.name = "neumann", .rule = rule, .spares_the_domain = true});
+  return detail::condition_of({.name = "neumann",
+                               .rule = rule,
+                               .face = detail::Face::even,
+                               .given = along_link,
+                               .cosine_column = cosine_column});
 }
 
 }  // namespace ringlet::grid

@@ -96,6 +96,24 @@ bool LinkList::has_flag(int flag) const {
          labels_.lower_bound((flag + 1) * labels_per_flag);
 }
 
+LinkList::Ends LinkList::ends() const {
+  std::set<int> own;  // Negative on a side.
+  for (const cl_int4& entry : algo::download(grid_->queue, entries_)) {
+    const auto [label, end] = order_of(entry);
+    bool is_inside = true;
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      is_inside &= end[axis] >= 0 && end[axis] < grid_->size[axis];
+    }
+    own.insert((is_inside ? label : -label) / labels_per_flag);
+  }
+  Ends all;
+  for (const int flag : share_joined(grid_->blocks.ranks, "the ends of links",
+                                     std::vector(own.begin(), own.end()))) {
+    (flag > 0 ? all.in_domain : all.on_sides).insert(std::abs(flag));
+  }
+  return all;
+}
+
 LinkList::Order LinkList::order_in_domain(const cl_int4& entry) const {
   const Index step = grid_->index_of(directions_[entry.s[3] % labels_per_flag]);
   return {entry.s[3], grid_->wrapped(Index{entry.s[0], entry.s[1], entry.s[2]} + step)};

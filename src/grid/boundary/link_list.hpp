@@ -22,6 +22,13 @@ class LinkList {
   const std::set<int>& labels() const { return labels_; }
   bool has_flag(int flag) const;
 
+  /// The flags that the links of all ranks lead to.
+  struct Ends {
+    std::set<int> in_domain;
+    std::set<int> on_sides;
+  };
+  Ends ends() const;
+
   /// Where the entries of a flag begin and end.
   std::pair<std::size_t, std::size_t> range_of(int flag) const;
 

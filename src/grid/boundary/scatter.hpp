@@ -13,7 +13,7 @@ class Scatter {
   struct Targets {
     std::vector<Expr> values;  ///< Of one array, at offsets from the link's cell.
     int squared_length;        ///< 1 to 3.
-    bool spares_the_domain;    ///< See ConditionParts.
+    bool spares_the_domain;    ///< Those beyond the neighbour count only if that is a ghost cell.
   };
 
   /// Each entry has `width` results.

@@ -39,6 +39,7 @@ const compute::Buffer<std::byte>& FieldState::to_write() {
   to_read();
   contents.has_images = false;
   contents.halo.clear();
+  contents.obstacles.reset();
   ++changes;
   return contents.buffer;
 }

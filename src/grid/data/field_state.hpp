@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -11,6 +12,16 @@ namespace ringlet::grid::detail {
 /// For each component, a number of planes of the halo. Interleaved ones all go as component 0.
 using Depths = std::map<std::size_t, BySide<std::int64_t>>;
 
+struct Obstacles;
+
+/// What a checkpoint tells a condition by.
+struct ConditionRecord {
+  std::string name;
+  std::string rule;   ///< A fingerprint of what it does.
+  std::string place;  ///< One of where it was first set.
+  bool has_data = false;
+};
+
 /// An array's values, and which copy of them is current. A swap exchanges these.
 struct Contents {
   compute::Buffer<std::byte> buffer;
@@ -19,6 +30,10 @@ struct Contents {
   bool host_has_all = true;       ///< Or else only this rank's piece.
   bool has_images = true;         ///< The ghost layers of the axes that wrap are current.
   Depths halo;                    ///< How much of it is current.
+
+  /// Those of the boundaries that wrote last, if nothing else has since, and which call that was.
+  std::shared_ptr<const Obstacles> obstacles;
+  std::size_t obstacle_call = 0;
 };
 
 struct FieldState {
@@ -51,8 +66,21 @@ struct FieldState {
   ArrayOptions options;
   Format format;
   Contents contents;
-  std::size_t changes = 0;   ///< Grows whenever the values may have changed.
-  bool holds_flags = false;  ///< Of a BoundaryHandling.
+  std::size_t changes = 0;  ///< Grows whenever the values may have changed.
+
+  // Of the flags of a BoundaryHandling.
+  bool holds_flags = false;
+  std::vector<ConditionRecord> conditions;  ///< By flag, from 1.
+
+  // Of the array that it is for.
+  std::weak_ptr<FieldState> flags;
+  std::shared_ptr<const Obstacles> obstacles;
+  std::function<void()> restore_obstacles;
+  bool is_loaded = false;  ///< From a checkpoint, and `obstacles` are yet to follow.
+
+  // Of a fluid's populations.
+  bool holds_populations = false;
+  std::optional<std::size_t> found_finite;  ///< After so many changes.
 };
 
 using FieldPointer = std::shared_ptr<FieldState>;

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "grid/expression/node.hpp"
 
@@ -83,7 +84,7 @@ void add_derivative(Stencil& sum, const Grid& grid, std::size_t coordinate,
 }
 
 /// Terms of equal weight share one multiplication.
-Expr applied(const Stencil& stencil, const Expr& expr) {
+Expr applied(const Stencil& stencil, const std::function<Expr(const Offset&)>& value_at) {
   double largest = 0;
   for (const auto& [offset, value] : stencil) largest = std::max(largest, std::abs(value));
   std::map<double, Expr> groups;
@@ -91,11 +92,37 @@ Expr applied(const Stencil& stencil, const Expr& expr) {
     // What a rotation should have cancelled.
     if (std::abs(value) < 1e-15 * largest) continue;
     Expr& group = groups[std::abs(value)];
-    group = value > 0 ? group + shift(expr, offset) : group - shift(expr, offset);
+    group = value > 0 ? group + value_at(offset) : group - value_at(offset);
   }
   Expr sum = 0.0;
   for (const auto& [value, group] : groups) sum = sum + value * group;
   return sum;
+}
+
+Expr applied(const Stencil& stencil, const Expr& expr) {
+  return applied(stencil, [&](const Offset& offset) { return shift(expr, offset); });
+}
+
+/// The flags of the fluid whose density or velocity is in the expression.
+std::optional<Field> walls_in(const Expr& expr) {
+  detail::FieldPointer flags;
+  std::set<detail::FieldPointer> fields;
+  detail::for_each_node({expr}, [&](const detail::Node& node) {
+    if (node.field && node.field->holds_populations) flags = node.field->flags.lock();
+    fields.insert(node.field);
+  });
+  if (!flags || !fields.contains(flags)) return {};
+  return detail::Access::field(flags);
+}
+
+/// A flagged cell holds no flow, so the slope on the other side goes on there.
+Expr one_sided_at_walls(const Stencil& stencil, const Expr& expr, const Field& flags) {
+  const Expr slope = applied(stencil, [&](const Offset& offset) {
+    const Offset back = detail::opposite(offset);
+    const Expr beyond = where(flags[back] != 0, expr, 2 * expr - shift(expr, back));
+    return where(flags[offset] != 0, beyond, shift(expr, offset));
+  });
+  return where(flags != 0, 0, slope);
 }
 
 }  // namespace
@@ -104,7 +131,10 @@ Expr derivative(const Expr& expr, std::size_t axis, const DerivativeOptions& opt
   const auto& grid = detail::node_of(expr).grid;
   Stencil stencil;
   if (grid) add_derivative(stencil, *grid, axis, options);
-  return applied(stencil, expr);
+  const bool is_plain =
+      options.order == 1 && options.accuracy == 2 && options.difference == Difference::central;
+  const std::optional<Field> flags = is_plain ? walls_in(expr) : std::nullopt;
+  return flags ? one_sided_at_walls(stencil, expr, *flags) : applied(stencil, expr);
 }
 
 std::vector<Expr> gradient(const Expr& expr, std::size_t accuracy) {

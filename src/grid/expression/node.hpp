@@ -42,6 +42,7 @@ struct Node {
   std::vector<Expr> operands;
   double real = 0;
   /// A constant that is not real, an axis, a column, or a component: -1 while none is chosen.
+  /// A real parameter is passed divided by 2 to this power.
   std::int64_t whole = 0;
   Index offset{};
   std::string name;  ///< Of a parameter, a subexpression or a function.

@@ -1,6 +1,6 @@
 #include <unordered_map>
 
-#include "grid/expression/node.hpp"
+#include "grid/expression/rewriting.hpp"
 
 namespace ringlet::grid {
 namespace {
@@ -24,22 +24,12 @@ class Rewriter {
     std::vector<Expr> operands;
     operands.reserve(node.operands.size());
     for (const Expr& operand : node.operands) operands.push_back((*this)(operand));
-    Expr result = operands.empty() ? leaf_(expr, offset_) : with_operands(node, operands);
+    Expr result = operands.empty() ? leaf_(expr, offset_) : detail::with_operands(node, operands);
     done_.emplace(&node, result);
     return result;
   }
 
  private:
-  static Expr with_operands(const Node& node, const std::vector<Expr>& operands) {
-    if (node.op == Op::named) return named(node.name, operands[0]);
-    if (node.op == Op::convert) return detail::converted(operands[0], node.kind);
-    if (node.op == Op::call) return detail::call(node.name, operands);
-    if (node.op != Op::lookup) return detail::apply(node.op, operands);
-    Node copy = node;
-    copy.operands = operands;
-    return detail::make(std::move(copy));
-  }
-
   Index offset_;
   Leaf leaf_;
   std::unordered_map<const Node*, Expr> done_;

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "core/host_array.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
-#include "grid/data/data.hpp"
+#include "grid/data/finite.hpp"
 #include "grid/data/strided.hpp"
+#include "grid/files/flags.hpp"
 #include "io/hdf5/node.hpp"
 #include "io/hdf5/writing.hpp"
 #include "io/output_file.hpp"
@@ -24,7 +26,7 @@ using detail::FieldState;
 using detail::Piece;
 
 constexpr std::string_view format_name = "ringlet grid checkpoint";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 constexpr hsize_t chunk_bytes = 4 << 20;
 
 using Numbers = std::vector<double>;
@@ -98,6 +100,48 @@ void write_arrays(const detail::Data& data, const hdf5::Writable* group, const s
   }
 }
 
+void write_conditions(const detail::Data& data, const hdf5::Writable& group) {
+  for (const FieldPointer& field : data.fields) {
+    if (field->conditions.empty()) continue;
+    const hdf5::Writable of_flags = group.group(field->name, "");
+    for (std::size_t k = 0; k < field->conditions.size(); ++k) {
+      const hdf5::Writable one = of_flags.group(std::to_string(k + 1), "");
+      one.set_text("name", field->conditions[k].name);
+      one.set_text("rule", field->conditions[k].rule);
+      one.set_text("place", field->conditions[k].place);
+    }
+  }
+}
+
+/// Throws for what could not be loaded again.
+void check_storable(const detail::Data& data, const Notes& notes) {
+  constexpr std::string_view parent = "'..' cannot name {} in a checkpoint; choose another name";
+  for (const auto& [name, value] : notes) detail::check_name("a note", name);
+  if (notes.contains("..")) detail::refuse(parent, "a note");
+  if (data.has("..") && data.field("..")->options.checkpoint) detail::refuse(parent, "an array");
+  if (std::abs(static_cast<double>(data.step)) >= 0x1p53) {
+    detail::refuse("a checkpoint holds steps below 2^53, not {}", data.step);
+  }
+}
+
+/// A run that has gone wrong must not replace its last good checkpoint.
+void check_worth_keeping(detail::Data& data, const std::string& path,
+                         const CheckpointOptions& options) {
+  if (options.allow_nan) return;
+  std::error_code ignored;
+  const int exists = options.overwrite && std::filesystem::is_regular_file(path, ignored) ? 1 : 0;
+  const bool replaces = detail::share_one(data.options.ranks, "save", exists).front() == 1;
+  for (const FieldPointer& field : data.fields) {
+    detail::check_flow(data, *field);
+    // It looks in any case, so that no later save has to compile on a disk that has filled up.
+    if (!field->options.checkpoint || detail::is_finite(*field) || !replaces) continue;
+    throw NotFiniteError(fmt::format("{}: not replaced, since array '{}' holds NaN or infinity at "
+                                     "step {}; if that is meant, save with allow_nan",
+                                     printable(path), field->name, data.step),
+                         field->name, data.step);
+  }
+}
+
 void write_checkpoint(const detail::Data& data, const std::string& path,
                       const CheckpointOptions& options) {
   io::OutputFile file(path, options.overwrite);
@@ -112,6 +156,7 @@ void write_checkpoint(const detail::Data& data, const std::string& path,
     }
     const hdf5::Writable notes = root.group("notes", "");
     for (const auto& [name, value] : options.notes) notes.number(name, value);
+    write_conditions(data, root.group("conditions", ""));
     const hdf5::Writable arrays = root.group("arrays", "");
     write_arrays(data, &arrays, path);
   }
@@ -125,47 +170,13 @@ Piece piece_of(const FieldState& field) {
   return field.grid->blocks.own_piece(field.box_of(field.with_ghosts())).value_or(Piece());
 }
 
-/// Flags are numbered as their conditions are first set, so another order gives them new meanings.
-/// `stored` is this rank's piece.
-void check_flags(FieldState& field, const std::uint8_t* stored, const std::string& path) {
+/// This rank's piece of the flags as they are now.
+std::vector<std::uint8_t> own_flags(FieldState& field) {
   const compute::Queue& queue = field.grid->queue;
   const detail::Strided part = strided(field.format, piece_of(field).box);
   const algo::Array<std::uint8_t> dense(queue.context(), part.size());
   pack(queue, field.synchronized(), part, dense);
-  const std::vector<std::uint8_t> own = algo::download(queue, dense);
-  std::map<int, std::array<std::size_t, 256>> in_block;
-  for (std::size_t k = 0; k < own.size(); ++k) {
-    if (own[k] != 0) ++in_block[own[k]].at(stored[k]);
-  }
-  struct Row {
-    std::int64_t flag;
-    std::array<std::size_t, 256> counts;
-  };
-  std::vector<Row> rows;
-  rows.reserve(in_block.size());
-  for (const auto& [flag, counts] : in_block) rows.push_back({flag, counts});
-  std::map<int, std::array<std::size_t, 256>> becomes;
-  for (const Row& row : detail::share_joined(field.grid->blocks.ranks, "load of flags", rows)) {
-    auto& counts = becomes[static_cast<int>(row.flag)];
-    std::ranges::transform(counts, row.counts, counts.begin(), std::plus());
-  }
-  const auto mostly = [&](int flag) {
-    const auto found = becomes.find(flag);
-    if (found == becomes.end()) return 0;
-    return static_cast<int>(std::ranges::max_element(found->second) - found->second.begin());
-  };
-  // Flags may have changed during the run. The sign is that some have traded their places.
-  const bool is_renumbered = std::ranges::any_of(becomes, [&](const auto& entry) {
-    int flag = mostly(entry.first);
-    if (flag == entry.first) return false;
-    for (std::size_t k = 0; k < becomes.size() && flag != entry.first; ++k) flag = mostly(flag);
-    return flag == entry.first;
-  });
-  if (is_renumbered) {
-    throw FileError(path, fmt::format("has the places of '{}' under other numbers; set the "
-                                      "conditions in the order of the run that saved it",
-                                      field.name));
-  }
+  return algo::download(queue, dense);
 }
 
 /// A checkpoint that has been checked against a DataHandling, with this rank's piece of each array.
@@ -177,7 +188,8 @@ class Restored {
     const hdf5::Node root = hdf5::Node::open({path_, "/"});
     if (!root.exists()) refuse("no such file");
     if (root.text("format") != format_name) refuse("is not a checkpoint of a grid");
-    if (const std::int64_t version = whole(root, "format_version"); version != format_version) {
+    const std::int64_t version = whole(root, "format_version");
+    if (version < 1 || version > format_version) {
       refuse(fmt::format("has format version {}, and needs a newer Ringlet", version));
     }
     for (const auto& [name, own] : numbers_of(data.grid->domain)) {
@@ -201,10 +213,12 @@ class Restored {
       }
     }
     for (const std::string& name : stored.names()) read_array(data, name, stored.at(name));
+    if (version > 1) read_conditions(root.at("conditions"));
   }
 
   std::int64_t step = 0;
   Notes notes;
+  std::map<std::string, std::vector<detail::ConditionRecord>> conditions;  ///< By array of flags.
   std::vector<std::pair<FieldPointer, std::shared_ptr<void>>> arrays;
 
  private:
@@ -217,6 +231,22 @@ class Restored {
                          attribute));
     }
     return static_cast<std::int64_t>(value);
+  }
+
+  void read_conditions(const hdf5::Node& group) {
+    if (!group.is_group()) refuse("is damaged: it lacks a group");
+    for (const std::string& name : group.names()) {
+      const hdf5::Node of_flags = group.at(name);
+      const std::size_t count = of_flags.names().size();
+      for (std::size_t flag = 1; flag <= count; ++flag) {
+        const hdf5::Node one = of_flags.at(std::to_string(flag));
+        if (flag > 255 || one.text("rule").empty() || one.text("place").empty()) {
+          refuse(
+              fmt::format("is damaged: condition {} of '{}' has no record", flag, printable(name)));
+        }
+        conditions[name].push_back({one.text("name"), one.text("rule"), one.text("place")});
+      }
+    }
   }
 
   FieldPointer field_for(const detail::Data& data, const std::string& name,
@@ -271,9 +301,10 @@ class Restored {
 }  // namespace
 
 void save(const DataHandling& data, const std::string& path, const CheckpointOptions& options) {
-  for (const auto& [name, value] : options.notes) detail::check_name("a note", name);
   detail::Data& state = *Access::data(data);
+  check_storable(state, options.notes);
   state.report_watch();
+  check_worth_keeping(state, path, options);
   detail::in_step(state.options.ranks, "save", [&] {
     state.options.ranks.rank() == 0 ? write_checkpoint(state, path, options)
                                     : write_arrays(state, nullptr, path);
@@ -287,13 +318,22 @@ Notes load(const DataHandling& data, const std::string& path) {
   // A path may lead to another file on each machine.
   detail::agree(state.options.ranks, fmt::format("load of step {}", restored.step));
   for (const auto& [field, values] : restored.arrays) {
-    if (field->holds_flags) check_flags(*field, static_cast<std::uint8_t*>(values.get()), path);
+    if (!field->holds_flags) continue;
+    const std::span stored(static_cast<std::uint8_t*>(values.get()), piece_of(*field).box.size());
+    if (restored.conditions.contains(field->name)) {
+      renumber_flags(*field, restored.conditions.at(field->name), stored, path);
+    } else {
+      check_flag_order(*field, own_flags(*field), stored, path);
+    }
   }
   if (state.watch) state.watch.emplace(*state.grid);
   for (const auto& [field, values] : restored.arrays) {
     if (!state.has(field->name)) state.fields.push_back(field);
     field->contents.on_host = values;
     field->contents.host_has_all = !state.grid->blocks.is_split();
+    field->contents.obstacles.reset();
+    field->is_loaded = true;
+    if (!field->holds_flags) field->conditions = restored.conditions[field->name];
     ++field->changes;
   }
   state.step = restored.step;

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "grid/data/finite.hpp"
 #include "grid/kernel/pointwise.hpp"
 #include "io/vtk_image.hpp"
 #include "ringlet/grid/files.hpp"
@@ -60,6 +61,7 @@ std::vector<io::VtkImage::Array> arrays_of(const DataHandling& handling,
   detail::check_bindings("write_vtk", parameters, options.parameters);
   for (const detail::FieldPointer& field : data.fields) {
     if (!options.quantities.empty() || !field->options.checkpoint) continue;
+    detail::check_flow(data, *field);
     const std::size_t count = field->format.values_each;
     arrays.push_back(array_of(data, field->name, field->format.dtype, count,
                               field->format.links > 0 ? count : padded(count, *data.grid),

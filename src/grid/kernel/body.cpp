@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "algo/checks.hpp"
+#include "grid/data/obstacles.hpp"
 #include "ringlet/compute/argument.hpp"
 
 namespace ringlet::grid::detail {
@@ -30,7 +31,7 @@ std::string negated(const Formula& formula) {
 Body::Body(const Grid& grid, const Interface& interface, const SweepTuning& tuning)
     : grid_(grid), interface_(interface), tuning_(tuning), last_axis_(grid.axes - 1) {}
 
-std::string Body::of_rule(const Rule& rule, bool watched) {
+std::vector<std::string> Body::results_of(const Rule& rule) {
   std::vector<Expr> roots;
   for (const auto& [target, value] : rule) roots.push_back(converted(value, node_of(target).kind));
   if (tuning_.lanes > 1 && tuning_.prefetch_bytes > 0) prefetch(roots);
@@ -41,6 +42,39 @@ std::string Body::of_rule(const Rule& rule, bool watched) {
     const Term term = in_lanes(terms[k]);
     results.push_back(variable(type_of(dtype, term.is_vector), as_type(term, dtype)));
   }
+  return results;
+}
+
+std::vector<std::string> Body::results_of(const Rule& rule, const Shortcut& shortcut) {
+  std::vector<std::string> results;
+  for (const Assignment& assignment : rule) {
+    results.push_back(symbol_for('r', results.size(), ""));
+    const DType dtype = node_of(assignment.target).field->format.dtype;
+    text_ += fmt::format("  {} {};\n", type_of(dtype, tuning_.lanes > 1), results.back());
+  }
+  // A compiler would merge stores in the branches, and forget that they go past the cache.
+  const auto branch = [&](const Rule& of) {
+    Body body(grid_, interface_, tuning_);
+    const std::vector<std::string> own = body.results_of(of);
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      body.text_ += fmt::format("  {} = {};\n", results[k], own[k]);
+    }
+    return body.text_;
+  };
+  std::string marks;
+  for (const FieldPointer& nearby : shortcut.nearby) {
+    marks += fmt::format("{}{}({} >> {}, 0)", marks.empty() ? "" : " | ",
+                         interface_.array(nearby).symbol, grid_.axes == 2 ? "x, y" : "x, y, z",
+                         Obstacles::run_bits);
+  }
+  text_ += fmt::format("  if ({}) {{\n{}  }} else {{\n{}  }}\n", marks, branch(rule),
+                       branch(shortcut.rule));
+  return results;
+}
+
+std::string Body::of_rule(const Rule& rule, const Shortcut& shortcut, bool watched) {
+  const std::vector<std::string> results =
+      shortcut.nearby.empty() ? results_of(rule) : results_of(rule, shortcut);
   std::map<std::ptrdiff_t, std::string> tests;
   for (std::size_t k = 0; k < rule.size(); ++k) {
     const Node& target = node_of(rule[k].target);

@@ -9,6 +9,12 @@
 
 namespace ringlet::grid::detail {
 
+/// A simpler rule for the cells that none of these arrays marks, as Obstacles::nearby does.
+struct Shortcut {
+  std::vector<FieldPointer> nearby;
+  Rule rule;
+};
+
 /// Writes the statements for one cell, or with several lanes for neighbours along the last axis.
 /// They see the cell's coordinates x, y and z in the block, and what the Interface declares.
 /// Several lanes start on a multiple of their number, and lie within the domain.
@@ -18,7 +24,7 @@ class Body {
 
   /// Computes all values, and then stores them. With `watched`, one that is not finite lowers
   /// `*alarm` to `code` plus its array's place in the Interface.
-  std::string of_rule(const Rule& rule, bool watched);
+  std::string of_rule(const Rule& rule, const Shortcut& shortcut, bool watched);
 
   /// Stores value k in `results[k]`. Link data are `link[column]`.
   std::string of_results(const std::vector<Expr>& values, DType result);
@@ -29,6 +35,10 @@ class Body {
     Kind kind;
     bool is_vector = false;  ///< Otherwise it is the same in all lanes.
   };
+
+  /// The variables that hold a rule's values, in their targets' types.
+  std::vector<std::string> results_of(const Rule& rule);
+  std::vector<std::string> results_of(const Rule& rule, const Shortcut& shortcut);
 
   std::vector<Term> compute(const std::vector<Expr>& roots);
   Term term_of(const Node& node, std::vector<Term> operands);

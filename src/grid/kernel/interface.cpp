@@ -23,8 +23,13 @@ Interface::Interface(const Grid& grid, std::string name, const std::vector<Expr>
   for (const Expr& target : targets) add_array(grid, node_of(target).field).is_written = true;
   for (const Expr& value : values) require_value(value);
   for_each_node(values, [&](const Node& node) {
-    if (node.field) add_array(grid, node.field).is_read = true;
-    if (node.field && block_start_) add_halo(add_array(grid, node.field), node);
+    if (node.field) {
+      Array& array = add_array(grid, node.field);
+      array.is_read = true;
+      for (const std::int64_t cells : node.offset)
+        array.reach = std::max(array.reach, std::abs(cells));
+      if (block_start_) add_halo(array, node);
+    }
     if (node.op == Op::cell) require_same_grid(grid, *node.grid, name_ + ": a coordinate");
     if (node.op == Op::parameter) add_parameter(node);
     if (node.op == Op::link_data) {
@@ -70,7 +75,8 @@ void Interface::add_halo(Array& array, const Node& node) const {
 void Interface::add_parameter(const Node& node) {
   const auto found = std::ranges::find(parameters_, node.name, &Parameter::name);
   if (found == parameters_.end()) {
-    parameters_.push_back({node.name, symbol_for('p', parameters_.size(), node.name), node.kind});
+    parameters_.push_back(
+        {node.name, symbol_for('p', parameters_.size(), node.name), node.kind, make(node)});
   } else if (found->kind != node.kind) {
     refuse(fmt::format("parameter '{}' is both an integer and a real number", node.name));
   }
@@ -97,7 +103,7 @@ std::string Interface::declarations() const {
     text += fmt::format("__global {}{}* RL_RESTRICT {}_data, ", array.is_written ? "" : "const ",
                         array.field->format.type_name(), array.symbol);
   }
-  for (const auto& [name, symbol, kind] : parameters_) {
+  for (const auto& [name, symbol, kind, expr] : parameters_) {
     text +=
         fmt::format("{} {}, ", kind == Kind::real ? compute::opencl_name(real_) : "long", symbol);
   }
@@ -146,21 +152,42 @@ FieldPointer Interface::stand_in(const Array& array, const Bindings& bindings) c
   return field;
 }
 
+double Interface::value_of(const Parameter& parameter, const Bindings& bindings) const {
+  const std::string& name = parameter.name;
+  const Binding* binding = find(bindings, name);
+  if (binding == nullptr) refuse(fmt::format("parameter '{}' needs a value", name));
+  const double* value = std::get_if<double>(&binding->value);
+  if (value == nullptr) refuse(fmt::format("parameter '{}' takes a number, not an array", name));
+  if (parameter.kind != Kind::real &&
+      (*value != std::floor(*value) || std::abs(*value) >= 0x1p53)) {
+    refuse(fmt::format("parameter '{}' takes an integer below 2^53, not {}", name, *value));
+  }
+  return *value;
+}
+
+Exponents Interface::exponents(const Bindings& bindings) const {
+  Exponents all;
+  for (const Parameter& parameter : parameters_) {
+    if (real_ != DType::float32 || parameter.kind != Kind::real) continue;
+    const int exponent = exponent_of_parameter(value_of(parameter, bindings));
+    if (exponent != 0) all[parameter.name] = exponent;
+  }
+  return all;
+}
+
 Interface::Bound Interface::bind(const Bindings& bindings) const {
   Bound bound;
-  for (const auto& [name, symbol, kind] : parameters_) {
-    const Binding* binding = find(bindings, name);
-    if (binding == nullptr) refuse(fmt::format("parameter '{}' needs a value", name));
-    const double* value = std::get_if<double>(&binding->value);
-    if (value == nullptr) refuse(fmt::format("parameter '{}' takes a number, not an array", name));
-    if (kind == Kind::real && real_ == DType::float32) {
-      bound.numbers.emplace_back(static_cast<float>(*value));
-    } else if (kind == Kind::real) {
-      bound.numbers.emplace_back(*value);
-    } else if (*value == std::floor(*value) && std::abs(*value) < 0x1p53) {
-      bound.numbers.emplace_back(static_cast<cl_long>(*value));
+  for (const Parameter& parameter : parameters_) {
+    const Node& node = node_of(parameter.expr);
+    const bool is_carried = carries_its_value(node);
+    const double value = is_carried ? node.real : value_of(parameter, bindings);
+    if (node.kind != Kind::real) {
+      bound.numbers.emplace_back(is_carried ? cl_long{node.whole} : static_cast<cl_long>(value));
+    } else if (real_ == DType::float32) {
+      bound.numbers.emplace_back(
+          static_cast<float>(std::ldexp(value, -static_cast<int>(node.whole))));
     } else {
-      refuse(fmt::format("parameter '{}' takes an integer below 2^53, not {}", name, *value));
+      bound.numbers.emplace_back(value);
     }
   }
   if (block_start_) bound.numbers.emplace_back(*block_start_);

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "grid/blocks/exchange.hpp"
-#include "grid/expression/node.hpp"
+#include "grid/expression/rewriting.hpp"
 
 namespace ringlet::grid::detail {
 
@@ -16,12 +16,14 @@ class Interface {
     std::string symbol;
     bool is_read = false;
     bool is_written = false;
-    Depths halo;  ///< What is read of it.
+    std::int64_t reach = 0;  ///< The furthest that it is read along any axis.
+    Depths halo;             ///< What is read of it.
   };
   struct Parameter {
     std::string name;
     std::string symbol;
     Kind kind;
+    Expr expr;
   };
 
   /// The arguments of one call, in the order of declarations().
@@ -49,6 +51,7 @@ class Interface {
   const std::vector<Array>& arrays() const { return arrays_; }
   const Array& array(const FieldPointer& field) const;
   const Parameter& parameter(const std::string& name) const;
+  bool has_parameters() const { return !parameters_.empty(); }
   DType real() const { return real_; }
   std::size_t link_columns() const { return link_columns_; }
 
@@ -62,6 +65,12 @@ class Interface {
   /// For each array, a macro that gives a value from its cell and component.
   std::string macros(bool narrow_indices) const;
 
+  /// The array that a call uses in its place.
+  FieldPointer stand_in(const Array& array, const Bindings& bindings) const;
+
+  /// Those that are not 0, and none in double precision.
+  Exponents exponents(const Bindings& bindings) const;
+
   /// Brings the arrays to the device. Bindings of other names are ignored.
   Bound bind(const Bindings& bindings) const;
 
@@ -74,7 +83,7 @@ class Interface {
   Array& add_array(const Grid& grid, const FieldPointer& field);
   void add_halo(Array& array, const Node& node) const;
   void add_parameter(const Node& node);
-  FieldPointer stand_in(const Array& array, const Bindings& bindings) const;
+  double value_of(const Parameter& parameter, const Bindings& bindings) const;
 
   std::string name_;
   std::vector<Array> arrays_;

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "algo/toolbox.hpp"
-#include "grid/kernel/body.hpp"
+#include "grid/data/finite.hpp"
 #include "grid/kernel/hazards.hpp"
+#include "grid/kernel/situation.hpp"
 
 namespace ringlet::grid::detail {
 namespace {
@@ -40,10 +41,10 @@ cl_long4 vector_of(const Index& index) {
 }  // namespace
 
 ListUpdate::ListUpdate(const Grid& grid, const Interface& interface, const Cases<Rule>& rules,
-                       bool watched, const std::string& name)
+                       const Shortcut& shortcut, bool watched, const std::string& name)
     : kernel_(build(grid, interface, name, "const int4* entries, uint* alarm, uint code",
                     by_label(rules, [&](const Rule& rule) {
-                      return Body(grid, interface).of_rule(rule, watched);
+                      return Body(grid, interface).of_rule(rule, shortcut, watched);
                     }))) {}
 
 void ListUpdate::operator()(const compute::Queue& queue, const Interface::Bound& bound,
@@ -55,28 +56,39 @@ void ListUpdate::operator()(const compute::Queue& queue, const Interface::Bound&
 
 ListEvaluation::ListEvaluation(const Grid& grid, const std::string& name,
                                const Cases<std::vector<Expr>>& values, DType result)
-    : interface_(grid, name, joined(values), {}, result) {
+    : interface_(grid, name, joined(values), {}, result), values_(values), result_(result) {
   for (const auto& [label, some] : values) width_ = std::max(width_, some.size());
-  kernel_ =
-      build(grid, interface_, name,
+}
+
+const ListEvaluation::Program& ListEvaluation::program_for(const Grid& grid,
+                                                           const Exponents& exponents) const {
+  if (const auto found = programs_.find(exponents); found != programs_.end()) return found->second;
+  Cases<std::vector<Expr>> values = values_;
+  if (interface_.real() == DType::float32) {
+    for (auto& [label, some] : values) some = rescaled(some, exponents);
+  }
+  const Interface interface(grid, interface_.name(), joined(values), {}, result_);
+  const algo::Elementwise kernel =
+      build(grid, interface, interface.name(),
             fmt::format("const int4* entries, const {}* link, {}* results",
-                        compute::opencl_name(interface_.real()), compute::opencl_name(result)),
+                        compute::opencl_name(interface.real()), compute::opencl_name(result_)),
             fmt::format("link += i * {};\nresults += i * {};\n{}", interface_.link_columns(),
                         width_, by_label(values, [&](const std::vector<Expr>& some) {
-                          return Body(grid, interface_).of_results(some, result);
+                          return Body(grid, interface).of_results(some, result_);
                         })));
+  return programs_.emplace(exponents, Program{interface, kernel}).first->second;
 }
 
 void ListEvaluation::operator()(const Grid& grid, const Bindings& bindings, const Entries& entries,
                                 const algo::AnyArray& link_data,
                                 const algo::AnyArray& results) const {
-  const Interface::Bound bound = interface_.bind(bindings);
-  Exchange(grid, interface_.needs(bound)).finish();
-  const algo::AnyArray link = link_data.reinterpret({interface_.real()});
+  const auto& [interface, kernel] = program_for(grid, interface_.exponents(bindings));
+  const Interface::Bound bound = interface.bind(bindings);
+  Exchange(grid, interface.needs(bound)).finish();
+  const algo::AnyArray link = link_data.reinterpret({interface.real()});
   auto arguments = bound.list<algo::Argument>();
   arguments.insert(arguments.end(), {entries, link, results});
-  kernel_->enqueue(grid.queue, algo::Count{entries.size()},
-                   arguments);  // NOLINT(*-optional-access)
+  kernel.enqueue(grid.queue, algo::Count{entries.size()}, arguments);
 }
 
 DType natural_type(const Interface& interface, const std::vector<Expr>& values) {
@@ -90,10 +102,10 @@ DType natural_type(const Interface& interface, const std::vector<Expr>& values) 
 Spread evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>& values,
                 const Slice& slice, const Bindings& bindings) {
   const Grid& grid = *data.grid;
-  const Interface interface(grid, "evaluate", values, {}, result);
-  if (values.empty()) interface.refuse("there is no expression");
-  if (slice.component) interface.refuse("an expression has no components");
-  if (interface.link_columns() > 0) interface.refuse("link_data is for boundary conditions");
+  const Interface given(grid, "evaluate", values, {}, result);
+  if (values.empty()) given.refuse("there is no expression");
+  if (slice.component) given.refuse("an expression has no components");
+  if (given.link_columns() > 0) given.refuse("link_data is for boundary conditions");
   const Box box = grid.box_of(slice);
   Box reached = box;
   std::string cell;
@@ -110,16 +122,25 @@ Spread evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>
     reached.count[axis] = grid.size[axis];
     reached.step[axis] = 1;
   }
-  check_reach(grid, interface.name(), values, reached);
-  check_bindings(interface.name(), interface.names(), bindings);
+  check_reach(grid, given.name(), values, reached);
+  check_bindings(given.name(), given.names(), bindings);
+  bool looks_up = false;
+  for_each_node(values, [&](const Node& node) { looks_up |= node.op == Op::lookup; });
+  for (const Interface::Array& array : given.arrays()) {
+    check_flow(data, *given.stand_in(array, bindings),
+               looks_up || array.reach > 0 ? Slice() : slice);
+  }
+  const std::vector<Expr> adapted = Situation(given, bindings).anywhere(values, {}, Use::once);
+  check_reach(grid, given.name(), adapted, reached);
 
-  const DType dtype = result.value_or(natural_type(interface, values));
+  const Interface interface(grid, given.name(), adapted, {}, result);
+  const DType dtype = result.value_or(natural_type(given, values));
   const algo::Elementwise kernel =
       build(grid, interface, interface.name(),
             fmt::format("long4 begin, long4 counts, long4 steps, {}* results",
                         compute::opencl_name(dtype)),
             fmt::format("long rest = i;\n{}results += i * {};\n{}", cell, values.size(),
-                        Body(grid, interface).of_results(values, dtype)));
+                        Body(grid, interface).of_results(adapted, dtype)));
   const Interface::Bound bound = interface.bind(bindings);
   Exchange(grid, interface.needs(bound)).finish();
   const auto fill = [&](const Box& piece, const algo::AnyArray& results) {

@@ -19,8 +19,8 @@ using Cases = std::map<int, T>;
 /// Applies checked rules to entries.
 class ListUpdate {
  public:
-  ListUpdate(const Grid& grid, const Interface& interface, const Cases<Rule>& rules, bool watched,
-             const std::string& name);
+  ListUpdate(const Grid& grid, const Interface& interface, const Cases<Rule>& rules,
+             const Shortcut& shortcut, bool watched, const std::string& name);
 
   void operator()(const compute::Queue& queue, const Interface::Bound& bound,
                   const Entries& entries, const Alarm& alarm) const;
@@ -47,15 +47,25 @@ class ListEvaluation {
                   const algo::AnyArray& link_data, const algo::AnyArray& results) const;
 
  private:
+  struct Program {
+    Interface interface;
+    algo::Elementwise kernel;
+  };
+
+  const Program& program_for(const Grid& grid, const Exponents& exponents) const;
+
   Interface interface_;
+  Cases<std::vector<Expr>> values_;
+  DType result_;
   std::size_t width_ = 0;
-  std::optional<algo::Elementwise> kernel_;
+  mutable std::map<Exponents, Program> programs_;
 };
 
 /// The type that the values are computed in, or uint8 for conditions.
 DType natural_type(const Interface& interface, const std::vector<Expr>& values);
 
-/// The values at each cell of a slice; by default of their natural type.
+/// The values at each cell of a slice; by default of their natural type. Throws NotFiniteError if
+/// they are those of a flow that has blown up.
 Spread evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>& values,
                 const Slice& slice, const Bindings& bindings);
 

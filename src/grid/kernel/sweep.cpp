@@ -5,7 +5,6 @@
 
 #include "algo/toolbox.hpp"
 #include "compute/signature.hpp"
-#include "grid/kernel/body.hpp"
 #include "grid/kernel/hazards.hpp"
 
 namespace ringlet::grid::detail {
@@ -65,8 +64,8 @@ Workload workload_of(const Grid& grid, const Interface& interface, const Rule& r
 
 }  // namespace
 
-Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, const Box& given,
-             bool watched, const std::string& name) {
+Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule,
+             const Shortcut& shortcut, const Box& given, bool watched, const std::string& name) {
   const bool is_split = grid.blocks.is_split();
   Box largest = given;
   largest.count[0] = std::ranges::max(grid.blocks.pieces(given), {}, [](const Piece& piece) {
@@ -74,7 +73,8 @@ Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, con
                      }).box.count[0];
   const Box box = turned(grid, largest);
   const SweepTuning tuning =
-      sweep_tuning(grid.queue.device(), workload_of(grid, interface, rule, box));
+      sweep_tuning(grid.queue.device(),
+                   workload_of(grid, interface, shortcut.rule.empty() ? rule : shortcut.rule, box));
   const auto lanes = static_cast<std::int64_t>(tuning.lanes);
   const std::int64_t start = round_up(std::max<std::int64_t>(box.begin[2], 0), lanes);
   const std::int64_t end = std::min(box.last(2) + 1, grid.size[grid.axes - 1]);
@@ -116,7 +116,7 @@ Sweep::Sweep(const Grid& grid, const Interface& interface, const Rule& rule, con
         "{{\n{}}}\n\n",
         of,
         std::array{"Index x", "Index x, Index y", "Index x, Index y, Index z"}.at(grid.axes - 1),
-        Body(grid, interface, form).of_rule(rule, watched));
+        Body(grid, interface, form).of_rule(rule, shortcut, watched));
   };
   source_ = fmt::format(
       "{}\n#define RL_PARAMETERS {}\n#define RL_ARGUMENTS {}\n#define RL_CELL(a, b, c) {}\n{}\n"

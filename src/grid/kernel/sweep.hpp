@@ -1,6 +1,6 @@
 #pragma once
 
-#include "grid/kernel/interface.hpp"
+#include "grid/kernel/body.hpp"
 #include "ringlet/compute/program.hpp"
 
 namespace ringlet::grid::detail {
@@ -15,8 +15,8 @@ struct Alarm {
 /// Over ranks the planes are left to each call, so one program serves all blocks and their edges.
 class Sweep {
  public:
-  Sweep(const Grid& grid, const Interface& interface, const Rule& rule, const Box& given,
-        bool watched, const std::string& name);
+  Sweep(const Grid& grid, const Interface& interface, const Rule& rule, const Shortcut& shortcut,
+        const Box& given, bool watched, const std::string& name);
 
   void operator()(const compute::Queue& queue, const Interface::Bound& bound,
                   const Alarm& alarm) const;

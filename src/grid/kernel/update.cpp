@@ -1,180 +1,71 @@
 #include "grid/kernel/update.hpp"
 
-#include <algorithm>
-
 #include "core/text.hpp"
+#include "grid/data/finite.hpp"
 #include "grid/kernel/hazards.hpp"
 
 namespace ringlet::grid {
 namespace detail {
 namespace {
 
+constexpr std::size_t most_plans = 32;
+
 Interface interface_of(const Grid& grid, const std::string& name, const Rule& rule) {
-  const std::string owner = fmt::format("kernel '{}'", name);
+  const std::string owner = fmt::format("kernel '{}'", printable(name));
   if (rule.empty()) refuse("{}: the rule assigns nothing", owner);
   check_targets(owner, rule);
   return {grid, owner, values_of(rule), targets_of(rule)};
 }
 
-std::vector<Expr> all_of(const Rule& rule) {
-  std::vector<Expr> all = targets_of(rule);
-  for (const Assignment& assignment : rule) all.push_back(assignment.value);
-  return all;
-}
-
-bool writes_links(const Assignment& assignment) {
-  return node_of(assignment.target).field->format.links > 0;
-}
-
-cl_int4 entry_of(const Index& cell, int label) {
-  return {{static_cast<int>(cell[0]), static_cast<int>(cell[1]), static_cast<int>(cell[2]), label}};
-}
-
-/// Adds the ghost cells whose link in `direction` leads into the domain, and gives their bounds.
-Box add_outer_cells(const Grid& grid, const Index& direction, int label,
-                    std::vector<cl_int4>& entries) {
-  Box moved{.count = grid.size};
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    moved.begin[axis] = grid.periodic[axis] ? 0 : -direction[axis];
-  }
-  Box rest = moved;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (moved.begin[axis] == 0) continue;
-    Box face = rest;
-    face.begin[axis] = moved.begin[axis] < 0 ? -1 : grid.size[axis];
-    face.count[axis] = 1;
-    for (std::size_t k = 0; k < face.size(); ++k) {
-      entries.push_back(entry_of(face.cell(k), label));
-    }
-    rest.begin[axis] = std::max<std::int64_t>(moved.begin[axis], 0);
-    --rest.count[axis];
-  }
-  return moved;
+Rule with_values(Rule rule, const std::vector<Expr>& values) {
+  for (std::size_t k = 0; k < rule.size(); ++k) rule[k].value = values[k];
+  return rule;
 }
 
 }  // namespace
 
-Update::Update(std::shared_ptr<Data> data, const Rule& rule, const KernelOptions& options)
+Update::Update(std::shared_ptr<Data> data, Rule rule, KernelOptions options, Use use)
     : data_(std::move(data)),
-      name_(printable(options.name)),
-      interface_(interface_of(*data_->grid, name_, rule)) {
-  const Grid& grid = *data_->grid;
-  if (interface_.link_columns() > 0) interface_.refuse("link_data is for boundary conditions");
-  if (options.slice && options.cells) interface_.refuse("give it a slice or cells, and not both");
-  const Slice slice = options.slice.value_or(Slice());
-  if (slice.component) interface_.refuse("its slice cannot choose a component");
-  if (grid.blocks.is_split()) block_.emplace(grid, rule);
-  if (options.cells) {
-    over_cells(rule, *options.cells);
-  } else {
-    if (!options.slice && std::ranges::any_of(rule, writes_links)) over_outer_links(rule);
-    over_box(rule, grid.without_images(grid.box_of(slice)));
-  }
-  if (block_) block_->connect(interface_);
+      rule_(std::move(rule)),
+      options_(std::move(options)),
+      use_(use),
+      interface_(interface_of(*data_->grid, options_.name, rule_)) {
+  if (use == Use::repeated) plan_for(Situation(interface_));
 }
 
-void Update::over_box(const Rule& rule, const Box& box) {
-  const Grid& grid = *data_->grid;
-  if (box.size() == 0) return;
-  check_reach(grid, interface_.name(), all_of(rule), box);
-  check_races(grid, interface_.name(), rule, box);
-  source_.insert(0,
-                 sweep_.emplace(grid, interface_, rule, box, data_->options.watch, name_).source());
-  if (block_) block_->take(box);
-}
-
-void Update::over_cells(const Rule& rule, const std::vector<int>& coordinates) {
-  const Grid& grid = *data_->grid;
-  if (coordinates.size() % grid.axes != 0) {
-    interface_.refuse(
-        fmt::format("{} coordinates are no whole cells of {} axes", coordinates.size(), grid.axes));
-  }
-  if (coordinates.empty()) return;
-  std::vector<Index> cells(coordinates.size() / grid.axes);
-  for (std::size_t k = 0; k < coordinates.size(); ++k) {
-    cells[k / grid.axes][k % grid.axes] = coordinates[k];
-  }
-  Box bounds;
-  for (std::size_t axis = 0; axis < grid.axes; ++axis) {
-    const auto [low, high] =
-        std::ranges::minmax(cells, {}, [&](const Index& cell) { return cell[axis]; });
-    if (grid.periodic[axis] && (low[axis] < 0 || high[axis] >= grid.size[axis])) {
-      interface_.refuse(
-          fmt::format("cell {} is outside the domain", grid.describe(low[axis] < 0 ? low : high)));
+Plan& Update::plan_for(const Situation& situation) {
+  const Situation::Key key = situation.key();
+  auto found = plans_.find(key);
+  if (found == plans_.end()) {
+    if (plans_.size() == most_plans) plans_.clear();
+    last_ = nullptr;
+    const std::vector<Expr> values = values_of(rule_);
+    const Rule rule = with_values(rule_, situation.anywhere(values, targets_of(rule_), use_));
+    Shortcut shortcut{situation.nearby()};
+    if (!shortcut.nearby.empty()) {
+      shortcut.rule = with_values(rule_, situation.in_the_open(values, use_));
     }
-    bounds.begin[axis] = low[axis];
-    bounds.count[axis] = high[axis] - low[axis] + 1;
+    found = plans_.try_emplace(key, data_, interface_.name(), rule, shortcut, options_).first;
   }
-  check_reach(grid, interface_.name(), all_of(rule), bounds);
-  check_races(grid, interface_.name(), rule, cells);
-  std::vector<cl_int4> entries;
-  entries.reserve(cells.size());
-  for (const Index& cell : cells) entries.push_back(entry_of(cell, 0));
-  over_entries({{0, rule}}, entries);
-}
-
-void Update::over_outer_links(const Rule& rule) {
-  const Grid& grid = *data_->grid;
-  std::map<Offset, Rule> by_link;
-  for (const Assignment& assignment : rule) {
-    const Node& target = node_of(assignment.target);
-    if (!writes_links(assignment) || target.offset != Index{}) {
-      interface_.refuse(
-          fmt::format("a staggered kernel writes only the links that its cell stores, and not {}",
-                      describe_access(target)));
-    }
-    const Format& format = target.field->format;
-    const std::size_t link = target.whole / (format.values_each / format.value_shape[0]);
-    by_link[stored_links(grid.axes, format.links)[link]].push_back(assignment);
-  }
-  Cases<Rule> rules;
-  std::vector<cl_int4> entries;
-  for (const auto& [direction, part] : by_link) {
-    // A ghost cell's links are updated one by one.
-    for_each_node(values_of(part), [&, &part = part](const Node& node) {
-      const auto is_target = [&](const Assignment& assignment) {
-        const Node& target = node_of(assignment.target);
-        return target.field == node.field && target.whole == node.whole;
-      };
-      const bool is_own = node.offset == Index{} && std::ranges::any_of(part, is_target);
-      if (node.op == Op::access && !is_own && std::ranges::any_of(rule, is_target)) {
-        interface_.refuse(
-            fmt::format("one link reads {} while another writes it", describe_access(node)));
-      }
-    });
-    const auto label = static_cast<int>(rules.size());
-    check_reach(grid, interface_.name(), all_of(part),
-                add_outer_cells(grid, grid.index_of(direction), label, entries));
-    rules[label] = part;
-  }
-  if (!entries.empty()) over_entries(rules, entries);
-}
-
-void Update::over_entries(const Cases<Rule>& rules, const std::vector<cl_int4>& entries) {
-  if (block_) {
-    block_->take(entries);
-  } else {
-    entries_ = algo::upload(data_->grid->queue, entries);
-  }
-  source_ += list_.emplace(*data_->grid, interface_, rules, data_->options.watch, name_).source();
+  if (std::exchange(last_, &found->second) != &found->second) source_ = found->second.source();
+  return found->second;
 }
 
 void Update::run(const Bindings& bindings, const std::string& alias) {
-  const Interface::Bound bound = interface_.bind(bindings);
+  plan_for(Situation(interface_, bindings)).run(bindings, alias, calls_ + 1);
   ++calls_;
-  Alarm alarm;
-  if (auto& watch = data_->watch) {
-    std::vector<Watch::Entry> entries;
-    // Those that are written come first.
-    for (std::size_t k = 0; k < bound.fields.size() && interface_.arrays()[k].is_written; ++k) {
-      entries.push_back(
-          {alias.empty() ? bound.fields[k]->name : alias, name_, calls_, data_->step});
-    }
-    alarm = {watch->alarm(), watch->note(entries)};
+}
+
+void run_once(const DataHandling& data, const Rule& rule, const KernelOptions& options,
+              const Bindings& bindings) {
+  Update update(Access::data(data), with_stored_targets(rule), options, Use::once);
+  const Interface& interface = update.interface();
+  check_bindings(interface.name(), interface.names(), bindings);
+  for (const Interface::Array& array : interface.arrays()) {
+    if (array.is_read) check_flow(update.data(), *interface.stand_in(array, bindings));
   }
-  if (block_) return block_->run(interface_, bound, alarm, sweep_, list_);
-  if (sweep_) (*sweep_)(data_->grid->queue, bound, alarm);
-  if (list_) (*list_)(data_->grid->queue, bound, entries_, alarm);
+  update.data().pace();
+  update.run(bindings);
 }
 
 }  // namespace detail

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "grid/kernel/block_work.hpp"
+#include "grid/kernel/plan.hpp"
+#include "grid/kernel/situation.hpp"
 
 namespace ringlet::grid::detail {
 
-/// What a Kernel is: a rule that has been checked, and compiled for a box, a list or both.
+/// What a Kernel is: a rule, and its plan for each situation that it has been called in.
 class Update {
  public:
-  Update(std::shared_ptr<Data> data, const Rule& rule, const KernelOptions& options);
+  /// One for repeated use is checked and compiled at once.
+  Update(std::shared_ptr<Data> data, Rule rule, KernelOptions options, Use use = Use::repeated);
 
   /// Bindings of other names are ignored. A watch calls what is written by `alias`, if there is
   /// one.
@@ -15,23 +17,26 @@ class Update {
 
   const Interface& interface() const { return interface_; }
   Data& data() const { return *data_; }
+
+  /// Of the last call.
   const std::string& source() const { return source_; }
 
  private:
-  void over_box(const Rule& rule, const Box& box);
-  void over_cells(const Rule& rule, const std::vector<int>& coordinates);
-  void over_outer_links(const Rule& rule);
-  void over_entries(const Cases<Rule>& rules, const std::vector<cl_int4>& entries);
+  Plan& plan_for(const Situation& situation);
 
   std::shared_ptr<Data> data_;
-  std::string name_;
+  Rule rule_;
+  KernelOptions options_;
+  Use use_;
   Interface interface_;
-  std::optional<Sweep> sweep_;
-  std::optional<ListUpdate> list_;
-  Entries entries_;
-  std::optional<BlockWork> block_;  // Over ranks, it has the entries.
+  std::map<Situation::Key, Plan> plans_;
+  const Plan* last_ = nullptr;
   std::string source_;
   std::size_t calls_ = 0;
 };
+
+/// Applies a rule with a program that serves whatever numbers it holds.
+void run_once(const DataHandling& data, const Rule& rule, const KernelOptions& options,
+              const Bindings& bindings = {});
 
 }  // namespace ringlet::grid::detail

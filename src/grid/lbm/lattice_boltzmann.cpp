@@ -1,14 +1,20 @@
 #include "ringlet/grid/lattice_boltzmann.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "grid/boundary/boundary_state.hpp"
+#include "grid/data/finite.hpp"
 #include "grid/data/strided.hpp"
 #include "grid/kernel/update.hpp"
+#include "grid/lbm/distances.hpp"
 #include "grid/lbm/walls.hpp"
 
 namespace ringlet::grid {
 namespace detail {
+
+/// A look for NaN costs less than a step, and waits for the device.
+constexpr std::size_t steps_between_looks = 256;
 
 struct Fluid {
   Fluid(const DataHandling& handling, const LatticeBoltzmannOptions& options)
@@ -21,7 +27,9 @@ struct Fluid {
             {model.velocities().directions.begin() + 1, model.velocities().directions.end()}),
         side_walls(wall_condition("wall", model, boundaries.is_flagged(), {})),
         rule(model.next(populations)),
-        parameters(parameters_in(rule)) {}
+        parameters(parameters_in(rule)) {
+    Access::state(populations)->holds_populations = true;
+  }
 
   Field add_populations(const LatticeBoltzmannOptions& options, const std::string& suffix) const {
     const DType dtype = options.dtype.value_or(Access::data(data)->options.dtype);
@@ -59,10 +67,34 @@ struct Fluid {
   /// Makes ready for steps, or for the boundaries alone.
   void prepare(const Bindings& bindings) {
     check(bindings);
-    check_sides();
+    model.check_viscosity(bindings);
+    const std::size_t flag_changes = Access::state(Access::state(boundaries).flags)->changes;
+    if (checked_flags != flag_changes) {
+      check_sides();
+      check_distances(Access::state(boundaries), bindings);
+      checked_flags = flag_changes;
+    }
     if (awaits_force && Access::state(populations)->changes == 0) {
       Update(Access::data(data), equilibrium({}, 1), {.name = "initialize"}).run(bindings);
     }
+    if (!has_checked_viscosity) check_varying_viscosity(bindings);
+    has_checked_viscosity = true;
+  }
+
+  /// Later, the steps see to it.
+  void check_varying_viscosity(const Bindings& bindings) const {
+    if (!node_of(model.viscosity()).grid) return;
+    const std::set<std::string> names = parameters_in({model.viscosity()});
+    Bindings own = bindings;
+    std::erase_if(own, [&](const Binding& binding) { return !names.contains(binding.name); });
+    const double least = data.min(where(boundaries.is_flagged(), 1, model.viscosity()), {}, own);
+    if (!(least > 0))
+      refuse("the viscosity must be positive in every cell, and falls to {}", least);
+  }
+
+  void look_for_nan() {
+    check_flow(*Access::data(data), *Access::state(populations));
+    unseen_steps = 0;
   }
 
   std::vector<Side> sides() const {
@@ -77,7 +109,6 @@ struct Fluid {
   /// A ghost cell without a flag would stream in whatever it last held.
   void check_sides() {
     FieldState& flags = *Access::state(Access::state(boundaries).flags);
-    if (checked_flags == flags.changes) return;
     for (const Side side : sides()) {
       const Spread of_side = flags.gather(flags.grid->slice_of(side));
       std::vector<std::byte> found(of_side.bytes());
@@ -86,7 +117,6 @@ struct Fluid {
       refuse("lattice Boltzmann: side {}{} has cells without a condition; set one there",
              side.end == Side::low ? '-' : '+', "xyz"[side.axis]);
     }
-    checked_flags = flags.changes;
   }
 
   void check(const Bindings& bindings) const {
@@ -104,6 +134,8 @@ struct Fluid {
   Exprs rule;
   std::set<std::string> parameters;
   std::size_t checked_flags = 0;
+  bool has_checked_viscosity = false;
+  std::size_t unseen_steps = 0;
   bool awaits_force = false;
   std::array<std::unique_ptr<Update>, 2> kernels;
   std::map<int, ListEvaluation>
@@ -137,7 +169,8 @@ LatticeBoltzmann::LatticeBoltzmann(const DataHandling& data,
 
 void LatticeBoltzmann::initialize(const std::vector<Expr>& velocity, const Expr& density,
                                   const Bindings& bindings) const {
-  fluid_->data.compile(fluid_->equilibrium(velocity, density), {.name = "initialize"})(bindings);
+  detail::run_once(fluid_->data, fluid_->equilibrium(velocity, density), {.name = "initialize"},
+                   bindings);
 }
 
 void LatticeBoltzmann::run(std::size_t steps, const Bindings& bindings) const {
@@ -149,6 +182,7 @@ void LatticeBoltzmann::run(std::size_t steps, const Bindings& bindings) const {
     fluid_->step().run(bindings, fluid_->populations.name());
     Access::state(fluid_->populations)->exchange_with(*Access::state(fluid_->next));
     ++data.step;
+    if (++fluid_->unseen_steps >= detail::steps_between_looks) fluid_->look_for_nan();
   }
 }
 
@@ -194,6 +228,8 @@ std::vector<double> LatticeBoltzmann::force_on(const Condition& condition,
   const detail::Grid& grid = *Access::data(fluid_->data)->grid;
   const int flag = state.flag_of(condition);
   Access::data(fluid_->data)->report_watch();
+  // A loop that asks after every step should not pay for a look each time.
+  if (fluid_->unseen_steps >= detail::steps_between_looks / 4) fluid_->look_for_nan();
   state.apply(bindings);
 
   const DType dtype = Access::state(populations())->format.dtype;
@@ -220,7 +256,12 @@ std::vector<double> LatticeBoltzmann::force_on(const Condition& condition,
                               detail::column_of(parts, axis, grid.axes));
     force.push_back(combine(grid, "a force", detail::Statistic::sum, {own}));
   }
-  return force;
+  if (std::ranges::all_of(force, [](double part) { return std::isfinite(part); })) return force;
+  fluid_->look_for_nan();
+  throw NotFiniteError(
+      fmt::format("condition '{}' gives NaN or infinity at step {}; check its velocity or density",
+                  condition.name(), fluid_->data.step()),
+      populations().name(), fluid_->data.step());
 }
 
 Field LatticeBoltzmann::populations() const {

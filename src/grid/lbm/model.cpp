@@ -1,9 +1,10 @@
 #include "grid/lbm/model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "grid/expression/node.hpp"
+#include "grid/expression/rewriting.hpp"
 
 namespace ringlet::grid::detail {
 namespace {
@@ -17,7 +18,8 @@ Lattice lattice_of(const LatticeBoltzmannOptions& options, std::size_t axes) {
 
 void require_positive(const char* what, const Expr& value) {
   const double number = constant_of(value).value_or(1);
-  if (!(number > 0)) refuse("the {} must be positive, not {}", what, number);
+  if (number > 0 && std::isfinite(number)) return;
+  refuse("the {} must be positive and finite, not {}", what, number);
 }
 
 }  // namespace
@@ -54,6 +56,17 @@ Model::Model(const LatticeBoltzmannOptions& options, std::size_t axes)
       force_(vector("force", options.force)) {
   require_positive("viscosity", options.viscosity);
   require_positive("magic number", options.magic);
+}
+
+void Model::check_viscosity(const Bindings& bindings) const {
+  if (node_of(options_.viscosity).grid || constant_of(options_.viscosity)) return;
+  const auto value_given = [&](const Expr& leaf) {
+    const Node& node = node_of(leaf);
+    const auto found = std::ranges::find(bindings, node.name, &Binding::name);
+    const double* value = found == bindings.end() ? nullptr : std::get_if<double>(&found->value);
+    return node.op == Op::parameter && value != nullptr ? converted(*value, node.kind) : leaf;
+  };
+  require_positive("viscosity", with_leaves({options_.viscosity}, value_given).front());
 }
 
 Exprs Model::vector(const char* what, const Exprs& given) const {
@@ -139,6 +152,11 @@ Exprs Model::next(const Field& populations) const {
     after.push_back(f[k] + (k == 0 ? even : even + odd));
     if (k > 0) after.push_back(back + (even - odd));
   }
+  // Beyond these limits the numbers mean nothing, long before they overflow.
+  const Expr is_viscous = node_of(options_.viscosity).grid ? options_.viscosity > 0 : Expr(true);
+  const Expr is_sound =
+      dot(now.velocity, now.velocity) < 1.0 / 3 && inertia(now.excess) > 0 && is_viscous;
+  after[0] = where(is_sound, after[0], NAN);
   return after;
 }
 

@@ -32,6 +32,11 @@ class Model {
   const Velocities& velocities() const { return velocities_; }
   bool is_compressible() const { return options_.compressible; }
 
+  const Expr& viscosity() const { return options_.viscosity; }
+
+  /// Throws ArgumentError if it depends on parameters alone, and is not positive with these.
+  void check_viscosity(const Bindings& bindings) const;
+
   /// Of the stored populations.
   Moments moments(const Field& populations) const;
 
@@ -41,7 +46,8 @@ class Model {
   /// The stored populations of a fluid in equilibrium.
   Exprs equilibrium(const Moments& moments) const;
 
-  /// Streams the populations from the neighbours, and lets them collide.
+  /// Streams the populations from the neighbours, and lets them collide. The resting one turns to
+  /// NaN at the speed of sound, or a density or viscosity that is not positive.
   Exprs next(const Field& populations) const;
 
   /// Throws ArgumentError unless there is a component for each axis. None stands for zeros.

@@ -17,25 +17,26 @@ Expr wet_share(const Expr& distance, const Offset& direction) {
 Condition wall_condition(const std::string& name, const Model& model, const Expr& is_flagged,
                          const WallOptions& options) {
   const Exprs velocity = model.vector("velocity", options.velocity);
-  return {name, [=, distance = options.distance](const Field& f, const Offset& direction) -> Rule {
-            const std::size_t k = model.velocities().place_of(direction);
-            const Offset away = opposite(direction);
-            const std::size_t back = model.velocities().place_of(away);
-            const Expr target = f[direction](back);
-            const Expr speed = dot(direction, velocity);
-            const Expr mass = model.inertia(model.moments(f).excess);
-            const double scale = 6 * model.velocities().weights[k];
-            const Expr plain = f(k) - scale * (midway(speed, direction) * mass);
-            if (!distance) return {{target, plain}};
+  const auto rule = [=, distance = options.distance](const Field& f,
+                                                     const Offset& direction) -> Rule {
+    const std::size_t k = model.velocities().place_of(direction);
+    const Offset away = opposite(direction);
+    const std::size_t back = model.velocities().place_of(away);
+    const Expr target = f[direction](back);
+    const Expr speed = dot(direction, velocity);
+    const Expr mass = model.inertia(model.moments(f).excess);
+    const double scale = 6 * model.velocities().weights[k];
+    const Expr plain = f(k) - scale * (midway(speed, direction) * mass);
+    if (!distance) return {{target, plain}};
 
-            const Expr q = wet_share(*distance, direction);
-            const Expr at_wall =
-                constant_of(speed) ? speed : speed + q * (shift(speed, direction) - speed);
-            const Expr bounced = f(k) - scale * (at_wall * mass);
-            const Expr near = bounced + (1 - 2 * q) * (f[away](k) - f(k));
-            const Expr far = f(back) + (bounced - f(back)) / (2 * maximum(q, 0.5));
-            return {{target, where(q >= 0.5, far, where(shift(is_flagged, away), plain, near))}};
-          }};
+    const Expr q = wet_share(*distance, direction);
+    const Expr at_wall = constant_of(speed) ? speed : speed + q * (shift(speed, direction) - speed);
+    const Expr bounced = f(k) - scale * (at_wall * mass);
+    const Expr near = bounced + (1 - 2 * q) * (f[away](k) - f(k));
+    const Expr far = f(back) + (bounced - f(back)) / (2 * maximum(q, 0.5));
+    return {{target, where(q >= 0.5, far, where(shift(is_flagged, away), plain, near))}};
+  };
+  return condition_of({.name = name, .rule = rule, .distance = options.distance});
 }
 
 Condition outflow_condition(const Model& model, const Expr& is_flagged, Side side,

@@ -1,0 +1,66 @@
+#include "grid/kernel/situation.hpp"
+
+#include "grid/kernel/reflection.hpp"
+
+namespace ringlet::grid::detail {
+namespace {
+
+std::shared_ptr<const Obstacles> obstacles_of(FieldState& field) {
+  if (std::exchange(field.is_loaded, false) && field.restore_obstacles) field.restore_obstacles();
+  const std::shared_ptr<const Obstacles>& swapped_in = field.contents.obstacles;
+  const bool is_current =
+      swapped_in && (!swapped_in->values || swapped_in->calls == field.contents.obstacle_call);
+  return is_current ? swapped_in : field.obstacles;
+}
+
+}  // namespace
+
+Situation::Situation(const Interface& interface, const Bindings& bindings)
+    : interface_(interface), exponents_(interface.exponents(bindings)) {
+  for (std::size_t k = 0; k < interface.arrays().size(); ++k) {
+    const Interface::Array& array = interface.arrays()[k];
+    if (array.reach == 0) continue;
+    const FieldPointer field = interface.stand_in(array, bindings);
+    const std::shared_ptr<const Obstacles> obstacles = obstacles_of(*field);
+    if (!obstacles || !obstacles->matter_to(array.reach)) continue;
+    if (obstacles->lacks_values) {
+      interface.refuse(fmt::format(
+          "the conditions at the obstacles of '{}' take parameters; call them after a load",
+          field->name));
+    }
+    obstacles_.emplace_back(k, obstacles);
+  }
+}
+
+Situation::Key Situation::key() const {
+  Key key{{}, exponents_};
+  for (const auto& [array, obstacles] : obstacles_) {
+    key.first.insert(key.first.end(), {array, obstacles->form});
+  }
+  return key;
+}
+
+std::vector<Expr> Situation::in_the_open(const std::vector<Expr>& values, Use use) const {
+  const std::vector<Expr> scaled =
+      interface_.real() == DType::float32 ? rescaled(values, exponents_) : values;
+  return use == Use::once ? with_numbers_as_parameters(scaled) : scaled;
+}
+
+std::vector<Expr> Situation::anywhere(const std::vector<Expr>& values,
+                                      const std::vector<Expr>& targets, Use use) const {
+  std::vector<Expr> results = in_the_open(values, use);
+  for (const auto& [array, obstacles] : obstacles_) {
+    results = reflected(results, targets, interface_.arrays()[array].field, *obstacles);
+  }
+  return results;
+}
+
+std::vector<FieldPointer> Situation::nearby() const {
+  std::vector<FieldPointer> all;
+  for (const auto& [array, obstacles] : obstacles_) {
+    if (obstacles->nearby) all.push_back(obstacles->nearby);
+  }
+  return all;
+}
+
+}  // namespace ringlet::grid::detail
