@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -164,3 +165,16 @@ def test_a_string_of_huge_letters_is_refused() -> None:
     content[content.index(b"default\0") + 8 + 8 + 7] = 0x5A
     Path("f.h5").write_bytes(content)
     assert "not made of bytes" in refused(1, "info f.h5")
+
+
+def test_an_overload_in_a_real_int64_view_is_left_out() -> None:
+    shutil.copy(real_data() / "layouts/Therm_6_2.nxs", ".")
+    assert "Therm_6_2_000001.h5" in run("info Therm_6_2.nxs").stdout
+    frame = np.full((4362, 4148), 2, "u2")
+    frame[2300, 2230] = 65535
+    with h5py.File("Therm_6_2_000001.h5", "w") as file:
+        shape = (488, *frame.shape)
+        data = file.create_dataset("data", shape, "u2", chunks=(1, *frame.shape), compression="lzf")
+        data[0] = frame
+    result = scan("Therm_6_2.nxs --frames 0 --bins 20 --split none --no-solid-angle --device cpu")
+    np.testing.assert_allclose(result["data/I"], 2, rtol=1e-6)
