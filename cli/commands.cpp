@@ -8,6 +8,7 @@
 #include "console.hpp"
 #include "core/text.hpp"
 #include "core/together.hpp"
+#include "io/expand_inputs.hpp"
 #include "ranks.hpp"
 #include "ringlet/core/error.hpp"
 #include "ringlet/io/frame_file.hpp"
@@ -62,7 +63,7 @@ void run(const PrintCommand& command) {
 
 void run(const InfoCommand& command) {
   std::string_view separator;
-  for (const std::string& input : io::expand_inputs(command.inputs)) {
+  for (const std::string& input : io::expand_inputs(io::in_natural_order(command.inputs))) {
     const xray::FileSummary summary = xray::summarize_file(input);
     std::string text = fmt::format("{}{}\n", separator, printable(input));
     for (const auto& [label, value] : summary.facts) {
@@ -96,6 +97,9 @@ void run(IntegrateCommand command) {
   together(ranks, [&] {
     config_notes = apply_worker_call(command.worker, command.job);
     for (const auto& refine : command.refinements) refine(command.job);
+    if (xray::JobOptions& job = command.job; job.further_ponis.empty()) {
+      for (auto* names : {&job.inputs, &job.darks, &job.flats}) *names = io::from_shell(*names);
+    }
     return "";
   });
   command.job.ranks = ranks;

@@ -175,7 +175,7 @@ def integrate_files(
     Arguments that are not listed here mean what they do in `AzimuthalIntegrator.integrate1d`.
 
     Args:
-        inputs: Files, folders or "file.h5::/dataset"; one or several.
+        inputs: Files, folders, patterns or "file.h5::/dataset"; one, or several in order.
         poni: A PONI file or a geometry; by default the geometry in the master file. A list of
             PONI files, one for each input, merges their frames as several `--poni` do.
         output: A NeXus file (.nxs, .h5), text (.xy, .xye, .dat, .txt, .chi, .fxye) or for cakes

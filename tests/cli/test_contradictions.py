@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import call, pattern, real_data, refused, run, write_poni
+from support import call, edf_bytes, flat_frames, pattern, real_data, refused, run, write_poni
 
 PLAIN = "--split none --no-solid-angle"
 
@@ -27,16 +27,11 @@ def test_a_wavelength_that_the_frames_contradict():
 
 
 def test_every_file_of_a_series_must_record_the_geometrys_wavelength():
-    frame = (real_data() / "cases/lab6-pilatus100k-ssrl/frame.cbf").read_bytes()
     write_poni()
-    line = b"# Exposure_time"
-    assert line in frame
-    for name, wavelength in (("a", b"1.01"), ("b", b"0.5")):
-        header = b"# Wavelength " + wavelength + b" A\r\n" + line
-        Path(f"{name}.cbf").write_bytes(frame.replace(line, header, 1))
-    assert "b.cbf: records a wavelength of 0.5" in refused(
-        1, "integrate a.cbf b.cbf --poni g.poni -o x.nxs"
-    )
+    for name, wavelength in (("a", 1.01e-10), ("b", 0.5e-10)):
+        Path(f"{name}.edf").write_bytes(edf_bytes(flat_frames(1), WaveLength=wavelength))
+    message = refused(1, "integrate a.edf b.edf --poni g.poni -o x.nxs")
+    assert "b.edf: records a wavelength of 0.5" in message
 
 
 def test_an_orientation_that_is_not_stated_is_tested():

@@ -236,15 +236,24 @@ void check_first_frame(const JobOptions& options, const Inputs& inputs, const Se
   }
   for (const FrameView& mask : options.images.masks) masks.push_back({mask});
   if ((masks.empty() || options.force_masks) && !needs_orientation_check(setup.geometry)) return;
-  const std::size_t entry = inputs.selected_entries().front();
+  // The scan reports frames that cannot be read, or skips them.
+  constexpr std::size_t most_tries = 16;
   Frames frame;
-  try {
-    frame = inputs.open(entry).read(inputs.selection().first - inputs.entries()[entry].first_frame);
-  } catch (const FileError&) {
-    return;  // The scan reports it or skips it.
+  for (std::size_t k = 0; frame.empty() && k < std::min(most_tries, inputs.selection().count);
+       ++k) {
+    const std::size_t number = inputs.selection()[k];
+    const std::size_t entry = inputs.entry_of(number);
+    try {
+      frame = inputs.open(entry).read(number - inputs.entries()[entry].first_frame);
+    } catch (const FileError&) {
+      continue;
+    }
+    if (frame.shape() != setup.geometry.detector.shape) return;
+    const Geometry geometry =
+        setup.poses.empty() ? setup.geometry : with_pose(setup.geometry, setup.poses[number]);
+    require_fitting_frame(frame, geometry, options.markers, setup.file_mask, masks,
+                          options.force_masks);
   }
-  require_fitting_frame(frame, setup.geometry, options.markers, setup.file_mask, masks,
-                        options.force_masks);
 }
 
 void check_wavelength(const JobOptions& options, const Setup& setup, const io::FrameFile& file) {

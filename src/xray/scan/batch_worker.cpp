@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/pixel_info.hpp"
+#include "io/read_in_parallel.hpp"
 #include "xray/engine/integrator_access.hpp"
 
 namespace ringlet::xray {
@@ -95,7 +96,9 @@ std::vector<Patterns> BatchWorker::integrate(const Items& alike) {
   }
   const std::size_t bytes = info.shape.size() * size_of(info.dtype);
   pixels_.reserve_discarding(alike.size() * bytes);
-  parallel_for(alike.size(), [&](std::size_t i) {
+  std::vector<const io::FrameFile*> files;
+  for (const Item* item : alike) files.push_back(&item->frame.file);
+  io::read_in_parallel(files, [&](std::size_t i) {
     const StageTimes::Scope timer(&times_, Stage::reading, bytes);
     const std::span pixels = std::span(pixels_).subspan(i * bytes, bytes);
     Item& item = *alike[i];
