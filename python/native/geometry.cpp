@@ -109,13 +109,16 @@ void bind_detector(nb::module_& module) {
            })
       .def(
           "save",
-          [](const Detector& self, const nb::bytes& path, const std::optional<Array>& mask) {
+          [](const Detector& self, const nb::bytes& path, const std::optional<Array>& mask,
+             const Interval& dummy) {
             without_gil([&, name = from_bytes(path)] {
               xray::require_kind(name, xray::StoredKind::detector);
-              write_detector(name, self, mask ? view_of(*mask) : FrameView());
+              write_detector(
+                  name, self, mask ? view_of(*mask) : FrameView(),
+                  dummy ? std::optional(Dummy{dummy->first, dummy->second}) : std::nullopt);
             });
           },
-          "path"_a, "mask"_a.none())
+          "path"_a, "mask"_a.none(), "dummy"_a.none())
       .def("fitted", [](const Detector& self,
                         const Pair& shape) { return with_frame_shape(self, to_shape(shape)); })
       .def("gaps", [](const Detector& self) {

@@ -258,12 +258,17 @@ class Detector:
         self._configure(json.loads(made.config), made.layout)
 
     def save(self, filename: PathName) -> None:
-        """Writes a NeXus detector file with the corners, mask and sensor, but no dark or flat."""
+        """Writes a NeXus detector file with the corners, mask, negative dummy and sensor."""
+        for name in ("darkcurrent", "flatfield"):
+            if getattr(self, name) is not None:
+                raise ArgumentError(
+                    f"a detector file holds no {name}; save that apart, and set it to None"
+                )
         mask = self._own_mask(None)
         if mask is not None and mask.ndim != 2:
             raise ArgumentError(f"the mask must be one image, but its shape is {mask.shape}")
         masked = None if mask is None else np.ascontiguousarray(mask != 0, np.uint8)
-        self._to_native().save(encode_path(filename), masked)
+        self._to_native().save(encode_path(filename), masked, self._dummy)
 
     def calc_mask(self) -> Array | None:
         """The model's gaps as a new int8 image, or None if its shape is not known."""

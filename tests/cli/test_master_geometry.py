@@ -37,7 +37,12 @@ def test_distance_and_beam_centre() -> None:
 
 
 def test_what_is_unsure_asks_for_a_poni() -> None:
-    for change in ({"detector_distance": 0.0}, {"goniometer/two_theta": 20.0}):
+    for change in (
+        {"detector_distance": 0.0},
+        {"detector_distance": 150.0},
+        {"goniometer/two_theta": 20.0},
+        {"beam_center_x": 0.0, "beam_center_y": 0.0},
+    ):
         write_master("s", flat_frames([1]), detector=LEGACY | change)
         assert "--poni" in refused(1, "integrate s_master.h5 --unit r_mm")
     write_master("a", flat_frames([1]), detector=LEGACY)

@@ -431,3 +431,20 @@ def test_a_detector_file_is_never_replaced():
     with pytest.raises(ringlet.FileError, match="a.h5: is also an input"):
         ai.integrate_files("frame.npy", 20, output="a.h5", overwrite=True)
     assert NexusDetector("a.h5") == ai.detector
+
+
+def test_a_detector_file_loses_nothing_unnoticed(tmp_path):
+    detector = Detector(1e-4, 1e-4, max_shape=(4, 6))
+    detector.dummy = -7
+    detector.save(tmp_path / "d.h5")
+    ai = ringlet.AzimuthalIntegrator(0.1, detector=tmp_path / "d.h5", wavelength=1e-10)
+    frame = np.full((4, 6), 5, np.int32)
+    frame[1, 1] = -7
+    assert_allclose(ai.integrate1d(frame, 1, correctSolidAngle=False).intensity, 5, rtol=1e-6)
+
+    for name, value in [("dummy", 7), ("flatfield", frame), ("darkcurrent", frame)]:
+        changed = copy.copy(detector)
+        setattr(changed, name, value)
+        with pytest.raises(ringlet.ArgumentError, match=name):
+            changed.save(tmp_path / "other.h5")
+    assert not (tmp_path / "other.h5").exists()

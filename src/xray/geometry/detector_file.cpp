@@ -174,18 +174,25 @@ Detector read_detector(const std::string& path) {
   }
 }
 
-void write_detector(const std::string& path, const Detector& detector, const FrameView& mask) {
+void write_detector(const std::string& path, const Detector& detector, const FrameView& mask,
+                    std::optional<Dummy> dummy) {
   const auto [rows, columns] = detector.shape;
   if (rows * columns == 0) throw ArgumentError("the detector's shape is not known");
   if (!mask.empty() && mask.shape() != detector.shape) {
     throw ArgumentError(fmt::format("the mask has {} pixels, but the detector has {}",
                                     to_string(mask.shape()), to_string(detector.shape)));
   }
+  if (dummy && dummy->value + dummy->tolerance >= 0) {
+    throw ArgumentError(
+        fmt::format("a detector file holds only a negative dummy, not {}; unset it, and give it "
+                    "with each integration",
+                    dummy->value));
+  }
   DetectorGroup group;
   group.numbers["pixel_size"] = {detector.pixel1, detector.pixel2};
   group.numbers["shape"] = {static_cast<double>(rows), static_cast<double>(columns)};
   group.numbers["orientation"] = {static_cast<double>(static_cast<int>(detector.orientation))};
-  if (const auto markers = negative_markers(detector)) {
+  if (const auto markers = dummy ? dummy : negative_markers(detector)) {
     group.numbers["dummy"] = {markers->value};
     group.numbers["delta_dummy"] = {markers->tolerance};
   }

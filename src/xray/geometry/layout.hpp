@@ -53,8 +53,10 @@ void add_layout_mask(const Detector& detector, Frames& mask);
 std::string absolute_path(const std::string& path);
 
 /// Writes a NeXus detector file. A spline goes into it as corners, and `mask`, which is uint8 or
-/// empty, joins the gaps. Throws FileError.
-void write_detector(const std::string& path, const Detector& detector, const FrameView& mask = {});
+/// empty, joins the gaps. `dummy` replaces the detector's markers. Throws FileError, or
+/// ArgumentError for a dummy that is not negative.
+void write_detector(const std::string& path, const Detector& detector, const FrameView& mask = {},
+                    std::optional<Dummy> dummy = {});
 
 /// [row][column][4][3] as with_corners takes them, for the stored frames' pixels: after mirroring.
 std::vector<float> corners_of(const Detector& detector);
