@@ -103,7 +103,8 @@ TEST(OrientationCheck, PassesEverySampleThatLiesRight) {
       [](double r, double chi) {
         return 0.1 + powder_rings(r, 0) * (std::sin(chi * r) > 0.97 ? 50 : 0);
       },
-      [](double r, double chi) { return 0.1 + std::pow(std::cos(r * std::cos(chi) / 7), 20); }};
+      [](double r, double chi) { return 0.1 + std::pow(std::cos(r * std::cos(chi) / 7), 20); },
+      [](double r, double chi) { return 0.1 + std::pow(std::cos(r * std::cos(chi - 1) / 9), 20); }};
   std::mt19937 random(3);
   std::uniform_real_distribution<double> any(-1, 1);
   for (std::size_t kind = 0; kind < samples.size(); ++kind) {

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <vector>
 
@@ -202,16 +203,24 @@ Sharpness sharpness_along(std::size_t curves, const CurveOf& curve_of,
   return {products / pairs / (power / measured), products / std::sqrt(variance)};
 }
 
-// The larger correlation, along the rows or along the columns.
+// The largest correlation along parallel straight lines, in steps of a degree.
 double correlation_along_lines(const RingSample& sample, const std::vector<float>& ranks,
                                Shape shape) {
-  const auto pixel = [&](std::size_t i, std::size_t j) {
-    return sample.pixels[i * sample.grid.columns + j];
-  };
-  const auto row = [&](std::size_t i, std::size_t j) { return pixel(i, j) / shape.columns; };
-  const auto column = [&](std::size_t i, std::size_t j) { return pixel(i, j) % shape.columns; };
-  return std::max(sharpness_along(shape.rows, row, ranks, sample.grid).correlation,
-                  sharpness_along(shape.columns, column, ranks, sample.grid).correlation);
+  const std::size_t lines = shape.rows + 2 * shape.columns;
+  double largest = 0;
+  for (int degrees = 0; degrees < 180; ++degrees) {
+    const double down = std::sin(degrees * std::numbers::pi / 180);
+    const double across = std::cos(degrees * std::numbers::pi / 180);
+    const auto line = [&](std::size_t i, std::size_t j) {
+      const std::size_t pixel = sample.pixels[i * sample.grid.columns + j];
+      const std::size_t row = pixel / shape.columns;
+      const auto column = static_cast<double>(pixel % shape.columns);
+      return static_cast<std::size_t>(static_cast<double>(row) * down + column * across +
+                                      static_cast<double>(shape.columns) + 0.5);
+    };
+    largest = std::max(largest, sharpness_along(lines, line, ranks, sample.grid).correlation);
+  }
+  return largest;
 }
 
 }  // namespace
@@ -257,7 +266,8 @@ std::optional<OrientationMisfit> check_orientation(const Geometry& geometry,
   }
   const bool is_sharp = best.sigmas > 8 && best.correlation > 0.02;
   if (!is_sharp || best.correlation < 2.5 * assumed.correlation) return {};
-  // Streaks and a detector's stripes follow whichever rings are the straightest.
+  // Streaks, rows of spots and a detector's stripes follow whichever rings are the straightest.
+  // This costs far more than the rest, so it comes last.
   if (best.correlation < correlation_along_lines(sample, ranks, shape)) return {};
   return OrientationMisfit{
       fits,
