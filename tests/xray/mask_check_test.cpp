@@ -30,7 +30,8 @@ std::string mask_verdict(Shape shape, const Region& dead, const Region& masked,
   const auto frame = painted(shape, dead, -2, 10);
   const auto mask = painted(shape, masked, 1, 0);
   const auto misfit =
-      check_mask({mask, shape}, {frame, shape}, Markers(DType::int32, Dummy{-2, 1.5}), gaps);
+      check_mask({mask, shape}, {frame, shape},
+                 Markers(DType::int32, MarkerRules({.dummy = Dummy{-2, 1.5}})), gaps);
   if (!misfit) return "";
   return std::string(misfit->flip_rows ? "r" : "") + (misfit->flip_columns ? "c" : "") +
          (misfit->invert ? "i" : "");

@@ -56,7 +56,8 @@ int found_orientation(const Geometry& geometry, const FrameView& frame, int stor
     }
   }
   const auto misfit =
-      check_orientation(geometry, {turned, frame.shape()}, Markers(DType::float32, Dummy{-2, 1.5}));
+      check_orientation(geometry, {turned, frame.shape()},
+                        Markers(DType::float32, MarkerRules({.dummy = Dummy{-2, 1.5}})));
   return misfit ? static_cast<int>(misfit->fits) : 3;
 }
 
