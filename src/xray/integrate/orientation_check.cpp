@@ -216,7 +216,7 @@ double correlation_along_lines(const RingSample& sample, const std::vector<float
       const std::size_t row = pixel / shape.columns;
       const auto column = static_cast<double>(pixel % shape.columns);
       return static_cast<std::size_t>(static_cast<double>(row) * down + column * across +
-                                      static_cast<double>(shape.columns) + 0.5);
+                                      static_cast<double>(shape.columns));
     };
     largest = std::max(largest, sharpness_along(lines, line, ranks, sample.grid).correlation);
   }
