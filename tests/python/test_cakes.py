@@ -285,7 +285,6 @@ def test_what_would_be_dropped_or_misread_is_refused():
         (lambda: ai.integrate2d(x, 4, 3, unit=tilted), "not inside a unit"),
         (lambda: MultiGeometry([ai, ai]).integrate1d([x, x], filename="x.dat"), "no filename"),
         (lambda: band.integrate1d([x]), "needs integrate2d"),
-        (lambda: ai.medfilt1d_ng(x, 4, error_model="azimuthal"), "errors would be 0"),
         (lambda: ai.medfilt1d_ng(x, 4).rebin(2), "do not add up"),
     ]:
         with pytest.raises(ringlet.ArgumentError, match=message):

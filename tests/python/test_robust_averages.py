@@ -81,7 +81,8 @@ def test_percentiles_are_pyfai_s(device, percentile):
     expected = peer.medfilt1d_ng(spotty(), 30, **options)
     full = ours.integrate1d(spotty(), 30, method="no").count > 20
     assert np.allclose(found.intensity[full], expected.intensity[full], rtol=1e-5)
-    assert np.allclose(found.sigma[full], expected.sigma[full], rtol=1e-4)
+    # pyFAI's sigma is that of the kept pixels, whose spread is still given.
+    assert np.allclose(found.std[full], expected.std[full], rtol=1e-4)
 
 
 def test_the_median_of_split_pixels_is_pyfai_s():
@@ -102,6 +103,54 @@ def test_percentiles_of_equal_and_negative_values(precision):
         found = square().medfilt1d_ng(frame, percentile=percentile, precision=precision, **ONE_BIN)
         assert (found.count[0], found.intensity[0]) == pytest.approx((count, mean)), percentile
     assert not square().medfilt1d_ng(np.full((4, 4), np.nan), **ONE_BIN).count.any()
+
+
+def test_two_pixels_that_each_pass_a_quantile_are_averaged():
+    found = square(2).medfilt1d_ng(
+        np.array([[2.0, 6], [np.nan] * 2]), percentile=(20, 80), **ONE_BIN
+    )
+    assert found.intensity[0] == 4
+
+
+@pytest.mark.parametrize("model", [None, "poisson", "counts", "azimuthal", "hybrid"])
+@pytest.mark.parametrize(("dtype", "unit"), [("u2", 1), ("f4", 1), ("f4", 0.01)])
+def test_clipping_keeps_rare_photons_and_drops_a_spot(model, dtype, unit):
+    frame = np.random.default_rng(0).poisson(0.01, (64, 64))
+    frame[0, :3] = 0
+    total, frame[0, :3] = frame.sum(), 500 / unit
+    found = square(64).sigma_clip((frame * unit).astype(dtype), error_model=model, **ONE_BIN)
+    assert found.count[0] == 4093
+    assert found.intensity[0] == pytest.approx(unit * total / 4093)
+
+
+def test_clipping_floats_does_not_depend_on_their_unit():
+    ours, _ = both()
+    counts, small = (ours.sigma_clip(spotty() * unit, 12, thres=3) for unit in (1.0, 2.0**-10))
+    assert np.array_equal(counts.count, small.count)
+
+
+@pytest.mark.parametrize("model", ["poisson", "azimuthal"])
+@pytest.mark.parametrize("percentile", [50, (20, 80)], ids=str)
+def test_sigmas_do_not_depend_on_the_batch(device, model, percentile):
+    ours, _ = both()
+    frames = np.random.default_rng(0).poisson(np.geomspace(0.1, 1e4, 18), (*SHAPE, 18))
+    frames = np.moveaxis(frames, 2, 0).astype("u2")
+    options = dict(npt=9, percentile=percentile, error_model=model, device=device)
+    together = ours.medfilt1d_ng(frames, **options)
+    for k in (0, 7, 17):
+        assert np.array_equal(ours.medfilt1d_ng(frames[k], **options).sigma, together.sigma[k])
+
+
+def test_quantiles_of_smooth_and_empty_frames_have_the_sigma_of_their_model():
+    def sigma(value, percentile, model="poisson"):
+        frame, options = np.full((32, 32), value), dict(percentile=percentile, error_model=model)
+        return square(32).medfilt1d_ng(frame, **options, **ONE_BIN).sigma[0]
+
+    assert sigma(100, 50) == pytest.approx((np.pi / 2) ** 0.5 * 10 / 32, rel=1e-3)
+    assert sigma(100, (0, 100)) == pytest.approx(10 / 32, rel=1e-2)
+    assert sigma(0, 50) == sigma(0, (20, 80)) == pytest.approx(1 / 1024)
+    assert sigma(0, 50, "counts") == 0
+    assert sigma(100, 50, "azimuthal") < 1e-6
 
 
 def test_senseless_limits_are_refused():

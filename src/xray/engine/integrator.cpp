@@ -219,7 +219,6 @@ Patterns IntegratorAccess::integrate(const Integrator& integrator, const BatchPi
   const ErrorModel errors = integrator.self_->options.errors;
   const Average& average = integrator.self_->options.average;
   validate(options, errors, shape, count);
-  require_spread(errors, average);
   if (integrator.self_->recipe.options.covariance) require_covariable(errors, average);
   const std::shared_ptr<const Prepared> prepared = integrator.self_->prepare(shape, info, options);
   if (const Geometry* moving = prepared->moving_geometry()) {

@@ -1,3 +1,6 @@
+// Robust averages, by narrowing a window of values for each bin. The engines only sum through it,
+// so nothing is sorted and both share all of this.
+
 #pragma once
 
 #include <cstddef>
@@ -21,7 +24,8 @@ struct Sieve {
   std::size_t first;  ///< of the frames, in the result
   std::size_t frames;
   std::size_t width;  ///< at least `frames`
-  DType real;         ///< in which x is compared
+  DType pixel;
+  DType real;  ///< in which x is compared
 
   /// From [bin][Window][width] to [bin][sieved_count][width].
   std::function<void(std::span<const double> windows, std::span<double> sums)> sum;
@@ -30,13 +34,11 @@ struct Sieve {
 /// Throws ArgumentError for a threshold or quantiles that make no sense.
 void validate(const Average& average);
 
-/// Throws ArgumentError for azimuthal errors of one quantile, whose pixels all have the same value.
-void require_spread(ErrorModel errors, const Average& average);
-
 /// Throws ArgumentError unless these give covariances.
 void require_covariable(ErrorModel errors, const Average& average);
 
-/// Replaces the plain sums of the sieve's frames by those of the pixels that `average` keeps.
+/// Replaces the plain sums of the sieve's frames by those of the pixels that `average` keeps. The
+/// variance becomes that which gives the average's own sigma.
 void sift(const Average& average, const Sieve& sieve, PatternData& result);
 
 }  // namespace ringlet::xray

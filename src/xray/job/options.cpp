@@ -186,7 +186,6 @@ void validate(const JobOptions& options) {
   validate(options.plan);
   validate(options.average);
   validate_effects(options);
-  require_spread(options.errors, options.average);
   if (options.plan.covariance) require_covariable(options.errors, options.average);
   if (!options.edges.empty() && (options.plan.range || options.plan.logarithmic)) {
     throw ArgumentError("bin edges already fix the range and spacing; give one or the other");

@@ -60,6 +60,7 @@ PatternBlock without_first(std::size_t rows, const PatternBlock& block) {
                        values.end());
   };
   rest.overloads = tail(all.overloads);
+  rest.robust = all.robust;
   return {block.first_row + rows, std::move(rest).finish(), tail(block.missing),
           tail(block.monitors)};
 }

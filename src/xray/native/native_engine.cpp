@@ -70,10 +70,10 @@ class NativeEngine final : public Engine {
       const auto sum = [&](auto windows, auto sums) {
         sum_within(frames, windows, workspace, sums);
       };
-      sift(
-          frames.batch.average,
-          {frames.first, frames.count, pass_width(frames.count), terms_.normalization.dtype(), sum},
-          frames.result);
+      sift(frames.batch.average,
+           {frames.first, frames.count, pass_width(frames.count), frames.batch.dtype,
+            terms_.normalization.dtype(), sum},
+           frames.result);
     } else if (frames.batch.errors == ErrorModel::azimuthal) {
       sum_deviations(frames, workspace);
     }

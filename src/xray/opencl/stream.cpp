@@ -145,7 +145,8 @@ void Stream::collect(PatternData& result) {
   if (slice->batch.is_sifted()) {
     const auto sum = [&](auto windows, auto sums) { sum_within(*slice, windows, sums); };
     sift(slice->batch.average,
-         {slice->first, slice->batch.count, round_up(slice->batch.count, 4), slice->real, sum},
+         {slice->first, slice->batch.count, round_up(slice->batch.count, 4), slice->batch.dtype,
+          slice->real, sum},
          result);
   }
   charge(kernels_, Stage::device_integration, times);
