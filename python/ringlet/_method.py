@@ -4,7 +4,7 @@ import re
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from ringlet._errors import ArgumentError
+from ringlet._errors import ArgumentError, UnsupportedError
 
 _SPLITS = {"no": "no", "bbox": "bbox", "full": "full", "pseudo": "full", "exact": "exact"}
 _ALGORITHMS = ("histogram", "csr", "csc", "lut")
@@ -46,11 +46,20 @@ def parse_method(method: Any) -> Method:
         return Method("full", "histogram", "cython")
     if isinstance(method, str):
         return _parse_string(method)
+    is_weighted = getattr(method, "weighted_average", True)
     method = getattr(method, "method", method)  # one of pyFAI's own objects
     if hasattr(method, "impl"):
         method = (method.split, method.algo, method.impl, method.target)
-    if isinstance(method, tuple | list) and len(method) == 5 and method[0] in (1, 2):
-        method = method[1:]  # after the number of dimensions
+    if isinstance(method, tuple | list) and len(method) == 5:
+        if method[0] in (1, 2):
+            method = method[1:]  # after the number of dimensions
+        else:
+            *method, is_weighted = method
+    if not is_weighted:
+        raise UnsupportedError(
+            "an unweighted method is not supported; take the weighted one, or divide the frames by "
+            "their corrections first"
+        )
     if not isinstance(method, tuple | list) or len(method) not in (3, 4):
         raise ArgumentError(
             f"method must be a string or (split, algorithm, implementation), not {method!r:.80}"

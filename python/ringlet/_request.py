@@ -33,7 +33,7 @@ class Recipe:
     """What sets a cake, a cut or a robust average apart from a plain pattern."""
 
     rows: Rows | None = None
-    grazing: tuple[float, float, int] = (0.0, 0.0, 1)
+    grazing: tuple[Any, Any, Any] = (None, None, None)  # None takes the integrator's
     covariance: bool = False
     clipping: tuple[float, int] | None = None
     quantiles: tuple[float, float] | None = None
@@ -111,7 +111,7 @@ class Request:
             precision=str(self.precision),
             rows=self._rows(),
             cut_at_zero=self.geometry is not None and not self.geometry.chiDiscAtPi,
-            grazing=self.recipe.grazing,
+            grazing=self._grazing(),
             covariance=switch("covariance", self.recipe.covariance),
             clipping=self.recipe.clipping,
             quantiles=self.recipe.quantiles,
@@ -130,6 +130,8 @@ class Request:
         else:
             result = Integrate1dResult._of(patterns, self.empty, single)
             result.unit = self.unit
+        if self.recipe.clipping or self.recipe.quantiles:
+            result.method_called = "sigma_clip" if self.recipe.clipping else "medfilt1d_ng"
         result.method = self.method
         result.error_model = self.error_model
         result.compute_engine = device
@@ -181,6 +183,21 @@ class Request:
         ends = _interval(f"the range in {rows.unit}", rows.ends)
         count = whole_number("the number of rows", rows.bins, 0)
         return count, units.to_unit(rows.unit), ends and (min(ends), max(ends))
+
+    def _grazing(self) -> tuple[float, float, int]:
+        level = 0.0, 0.0, 1
+        axes = [self.unit, *([self.recipe.rows.unit] if self.recipe.rows else [])]
+        is_of_film = any(units.to_unit(unit).space in ("qip", "qoop") for unit in axes)
+        held = getattr(self.geometry, "_film", level) if is_of_film else level
+        incidence, tilt, orientation = (
+            own if given is None else given
+            for given, own in zip(self.recipe.grazing, held, strict=True)
+        )
+        return (
+            number("incident_angle", incidence),
+            number("tilt_angle", tilt),
+            min(whole_number("sample_orientation", orientation), 9),
+        )
 
     def _polarization(self) -> tuple[float, float] | None:
         factor = self.polarization_factor

@@ -128,9 +128,9 @@ def integrate_files(
     azimuth_range: ArrayLike | None = None,
     within: tuple[Any, float, float] | None = None,
     chi_disc: int | None = None,
-    incident_angle: float = 0.0,
-    tilt_angle: float = 0.0,
-    sample_orientation: int = 1,
+    incident_angle: float | None = None,
+    tilt_angle: float | None = None,
+    sample_orientation: int | None = None,
     average: str = "mean",
     thres: float | None = None,
     max_iter: int | None = None,
@@ -223,11 +223,7 @@ def integrate_files(
     unit, azimuth_range, rows = _axes(unit, azimuth_range, npt_azim, within)
     if chi_disc not in (None, 0, 180):
         raise ArgumentError(f"chi_disc must be 0 or 180, not {chi_disc!r:.80}")
-    film = (
-        number("incident_angle", incident_angle),
-        number("tilt_angle", tilt_angle),
-        min(whole_number("sample_orientation", sample_orientation), 9),
-    )
+    film = incident_angle, tilt_angle, sample_orientation
     request = Request(
         recipe=Recipe(rows, film, covariance, *_sieves(average, thres, max_iter, percentile)),
         geometry=geometry,

@@ -2,7 +2,7 @@
 
 import dataclasses
 import enum
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ringlet import _native, _pickles
 from ringlet._arrays import Array, Doubles
 from ringlet._errors import ArgumentError
 from ringlet._method import Method
+from ringlet._result_sums import Sums
 from ringlet._values import whole_number
 from ringlet.geometry import Geometry
 from ringlet.units import Unit
@@ -92,6 +93,9 @@ class IntegrateResult(tuple[Doubles, ...]):
     All arrays are float64. For a stack, all but the axes start with [frame]. With c a pixel's
     weight in a bin, s its value less the dark and n the product of its corrections:
 
+    `a + b` and `a - b` add or subtract the intensities of independent results on the same bins,
+    with their errors. One pattern may stand against a stack.
+
     Attributes:
         sum_signal: Σ c·s, also called `sum`.
         sum_normalization, sum_normalization2: Σ c·n and Σ (c·n)².
@@ -135,6 +139,7 @@ class IntegrateResult(tuple[Doubles, ...]):
     percentile: Any = None
     _poni: dict[str, Any]
     _axes: int
+    _has_factor_per_geometry = False
     _made_from: tuple[_native.Patterns, bool] | None = None
 
     @classmethod
@@ -163,12 +168,124 @@ class IntegrateResult(tuple[Doubles, ...]):
     def rebin(self, factor: int) -> Self:
         """Joins each `factor` radial bins. With errors, split pixels need `covariance=True`."""
         if self._made_from is None:
-            raise ArgumentError("a result that was pickled or copied cannot be rebinned")
+            raise ArgumentError(
+                "a result that was pickled, copied or computed cannot be rebinned; rebin first"
+            )
         patterns, single = self._made_from
         wider = self._of(patterns.rebin(whole_number("factor", factor)), self.dummy, single)
         vars(wider).update(vars(self) | {"covariance": None} | vars(wider))
         wider._blank_missing()
         return wider
+
+    def union(self, other: Self, recalculate_means: bool = True) -> Self:
+        """The mean over the pixels of both results. The means are always recalculated."""
+        self._require_alike(other)
+        if self._is_robust or other._is_robust:
+            raise ArgumentError("robust averages do not add up, so they have no union")
+        is_azimuthal = self.error_model is ErrorModel.AZIMUTHAL
+        return self._with(self._sums().union(other._sums(), is_azimuthal), other)
+
+    def renormalize(self, value: Any, copy: bool = True) -> Self:
+        """The result for another `normalization_factor`; without `copy`, in place."""
+        sums, factors = self._sums(), np.asarray(value, float)
+        frames = sums.signal.shape[: -self._axes]
+        if factors.shape not in ((), frames) or not np.all(np.isfinite(factors) & (factors != 0)):
+            raise ArgumentError(
+                f"cannot divide by {value!r:.80}; give one factor, or one for each frame"
+            )
+        if self._has_factor_per_geometry:
+            raise ArgumentError("each geometry had its own normalization_factor; integrate again")
+        ratio = factors / (1 if self.normalization_factor is None else self.normalization_factor)
+        result = self._with(sums.divided(np.reshape(ratio, np.shape(ratio) + (1,) * self._axes)))
+        result.normalization_factor = value
+        return result if copy else self._become(result)
+
+    def __add__(self, other: object) -> Self:
+        return self._plus(other, 1)
+
+    def __sub__(self, other: object) -> Self:
+        return self._plus(other, -1)
+
+    def __iadd__(self, other: object) -> Self:
+        return self._become(self + other)
+
+    def __isub__(self, other: object) -> Self:
+        return self._become(self - other)
+
+    def __radd__(self, other: object) -> Self:
+        """For `sum`, which starts from 0."""
+        return self._with(self._sums()) if type(other) is int and other == 0 else self + other
+
+    def __mul__(self, other: object) -> NoReturn:
+        raise TypeError("a result cannot be multiplied; `renormalize` scales it with its errors")
+
+    __rmul__ = __mul__
+
+    @property
+    def _is_robust(self) -> bool:
+        return self.method_called in ("sigma_clip", "medfilt1d_ng")
+
+    def _axis_arrays(self) -> tuple[Doubles, ...]:
+        return self[:1] if self._axes == 1 else self[1:3]
+
+    def _sums(self) -> Sums:
+        if not hasattr(self, "sum_signal"):
+            raise TypeError("a result that was made from bare arrays has no sums to compute with")
+        variance = np.zeros_like(self.count) if self.sum_variance is None else self.sum_variance
+        normalizations = self.sum_normalization, self.sum_normalization2
+        return Sums(self.sum_signal, variance, *normalizations, self.count, self.covariance)
+
+    def _require_alike(self, other: object) -> Self:
+        if not isinstance(other, type(self)):
+            raise TypeError(f"cannot combine an {type(self).__name__} with {type(other).__name__}")
+        shapes = self._sums().signal.shape, other._sums().signal.shape
+        for name in ("unit", "error_model"):
+            if getattr(self, name) != getattr(other, name):
+                raise TypeError(f"cannot combine results that differ in their {name}")
+        for ours, theirs in zip(self._axis_arrays(), other._axis_arrays(), strict=True):
+            step = np.abs(np.diff(ours)).min(initial=np.abs(ours).max())
+            if ours.shape != theirs.shape or np.abs(ours - theirs).max() > 1e-3 * step:
+                raise TypeError("cannot combine results on different bins; give both one range")
+        if len({shape[: -self._axes] for shape in shapes} - {(), (1,)}) > 1:
+            raise TypeError(f"cannot combine stacks of {shapes[0][0]} and {shapes[1][0]} frames")
+        return other
+
+    def _plus(self, operand: object, sign: int) -> Self:
+        other = self._require_alike(operand)
+        return self._with(self._sums().plus(other._sums(), sign), other)
+
+    def _with(self, sums: Sums, other: "IntegrateResult | None" = None) -> Self:
+        """A result like this one, of sums that `other` may have a part in."""
+        intensity, axes = sums.intensity(self.dummy), [axis.copy() for axis in self._axis_arrays()]
+        arrays = [*axes, intensity] if self._axes == 1 else [intensity, *axes]
+        # The sums of a robust average hold the floor already.
+        has_floor = self.error_model in (ErrorModel.POISSON, ErrorModel.HYBRID)
+        sigma, std = sums.errors(self.dummy, has_floor and not self._is_robust)
+        has_errors = self.error_model is not ErrorModel.NO
+        result = super().__new__(type(self), [*arrays, sigma] if has_errors else arrays)
+        vars(result).update(vars(self), _made_from=None)
+        result.sum_signal, result.count = sums.signal.copy(), sums.count.copy()
+        result.sum_normalization = sums.normalization.copy()
+        result.sum_normalization2 = sums.normalization2.copy()
+        result.sum_variance, result.std = (
+            (sums.variance.copy(), std) if has_errors else (None, None)
+        )
+        result.covariance = sums.covariance
+        if other is not None:
+            result.overloads = self.overloads + other.overloads
+            gaps = [each.missing for each in (self, other) if each.missing is not None]
+            result.missing = sum(gaps, np.zeros(len(intensity), np.int64)) if gaps else None
+        result._blank_missing()
+        return result
+
+    def _become(self, result: Self) -> Self:
+        """Takes its numbers, unless it has more frames."""
+        if result.count.shape != self.count.shape:
+            return result
+        for own, new in zip(self, result, strict=True):
+            own[...] = new
+        vars(self).update(vars(result))
+        return self
 
     def _blank_missing(self) -> None:
         """A frame that is not there must not pass for a dark one."""
@@ -230,6 +347,14 @@ class Integrate1dResult(IntegrateResult):
         """sum_signal / sum_normalization."""
         return self[1]
 
+    def calc_spottiness(self, weighted: bool = False) -> Any:
+        """The r.m.s. of sigma over intensity, for each frame. `weighted` goes by the intensity."""
+        if self.error_model is not ErrorModel.AZIMUTHAL:
+            raise ArgumentError('spottiness needs error_model="azimuthal"')
+        sums = self._sums()
+        weights = sums.intensity().clip(0) if weighted else np.ones_like(sums.signal)
+        return np.sqrt(np.average(sums.variance / sums.signal.clip(1) ** 2, -1, weights))
+
     def __repr__(self) -> str:
         radial = np.asarray(self.radial)
         span = f" from {radial[0]:.6g} to {radial[-1]:.6g}" if radial.size else ""
@@ -277,6 +402,21 @@ class Integrate2dResult(IntegrateResult):
         return self.radial_unit, self.azimuthal_unit
 
     inplane, outofplane = radial, azimuthal
+
+    def rebin1d(self) -> Integrate1dResult:
+        """The pattern of all rows together. With errors, pixels must not be split."""
+        if self._is_robust:
+            raise ArgumentError("robust averages do not add up, so they cannot be rebinned")
+        if self.sigma is not None and self.method.split != "no":
+            raise ArgumentError(
+                "rows that share split pixels have correlated errors; use integrate1d, or "
+                'method="no"'
+            )
+        pattern = Integrate1dResult(self.radial, self.intensity)
+        of_rows = ("radial_unit", "azimuthal_unit", "npt_azim")
+        vars(pattern).update({k: value for k, value in vars(self).items() if k not in of_rows})
+        pattern.unit = self.radial_unit
+        return pattern._with(self._sums().of_columns(self.error_model is ErrorModel.AZIMUTHAL))
 
     def __repr__(self) -> str:
         fields = ", ".join(("intensity", "radial", "azimuthal", "sigma")[: len(self)])

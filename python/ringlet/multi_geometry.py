@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from ringlet import _native, units
 from ringlet._arrays import Stack
 from ringlet._errors import ArgumentError
+from ringlet._misplaced import refuse_misplaced
 from ringlet.containers import Integrate1dResult, Integrate2dResult, IntegrateResult
 from ringlet.integrator.azimuthal import AzimuthalIntegrator
+from ringlet.integrator.fiber import FiberIntegrator
 
 _Result = TypeVar("_Result", bound=IntegrateResult)
 
@@ -45,12 +47,26 @@ class MultiGeometry:
             ai if isinstance(ai, AzimuthalIntegrator) else AzimuthalIntegrator.sload(ai)
             for ai in ais
         ]
-        if not self.ais or chi_disc not in (0, 180):
-            raise ArgumentError("MultiGeometry needs a geometry, and a chi_disc of 0 or 180")
-        along, across = unit if isinstance(unit, tuple | list) else (unit, units.CHI_DEG)
-        self.radial_unit, self.azimuth_unit = units.to_unit(along), units.to_unit(across)
+        self.unit = unit
         self.radial_range, self.azimuth_range = radial_range, azimuth_range
         self.wavelength, self.empty, self.chi_disc = wavelength, empty, chi_disc
+        self._require_sense()
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            refuse_misplaced(self, name, has_several=True)
+            super().__setattr__(name, value)
+
+    @property
+    def unit(self) -> Any:
+        """(radial_unit, azimuth_unit). It can be set as the argument can."""
+        return self.radial_unit, self.azimuth_unit
+
+    @unit.setter
+    def unit(self, unit: Any) -> None:
+        along, across = unit if isinstance(unit, tuple | list) else (unit, units.CHI_DEG)
+        self.radial_unit, self.azimuth_unit = units.to_unit(along), units.to_unit(across)
 
     @property
     def nb_geometry(self) -> int:
@@ -76,7 +92,7 @@ class MultiGeometry:
         Other keywords, such as `device` and `covariance`, go to each `integrate1d`.
         """
         lists = lst_variance, normalization_factor, lst_mask, lst_flat
-        keywords = _shared(keywords, error_model, polarization_factor, method)
+        keywords = _shared(keywords, lists, error_model, polarization_factor, method)
         if self.azimuth_range is not None and self.azimuth_unit != units.CHI_DEG:
             raise ArgumentError(f"an azimuth_range in {self.azimuth_unit} needs integrate2d")
         keywords |= {"unit": self.radial_unit, "npt": npt}
@@ -101,11 +117,15 @@ class MultiGeometry:
     ) -> Integrate2dResult:
         """The same as a cake."""
         lists = lst_variance, normalization_factor, lst_mask, lst_flat
-        keywords = _shared(keywords, error_model, polarization_factor, method)
+        keywords = _shared(keywords, lists, error_model, polarization_factor, method)
         keywords |= {"unit": (self.radial_unit, self.azimuth_unit), "npt_azim": npt_azim}
         calls = self._calls(self.azimuth_unit, lst_data, correctSolidAngle, *lists)
         parts = [ai.integrate2d(npt_rad=npt_rad, **own | keywords) for ai, own in calls]
         return self._merged(parts, normalization_factor)
+
+    def _require_sense(self) -> None:
+        if not self.ais or self.chi_disc not in (0, 180):
+            raise ArgumentError("MultiGeometry needs a geometry, and a chi_disc of 0 or 180")
 
     def _each(self, name: str, given: Any, dimensions: int) -> Sequence[Any]:
         is_list = isinstance(given, list | tuple) or np.ndim(given) > dimensions
@@ -123,6 +143,7 @@ class MultiGeometry:
         masks: Any,
         flats: Any,
     ) -> list[tuple[AzimuthalIntegrator, dict[str, Any]]]:
+        self._require_sense()
         ais = [copy.copy(ai) for ai in self.ais]
         for ai in ais:
             ai.chiDiscAtPi = self.chi_disc == 180
@@ -135,6 +156,10 @@ class MultiGeometry:
         ]
         ranges: list[Any] = [self.radial_range, self.azimuth_range]
         if self.radial_range is None or (row_unit and self.azimuth_range is None):
+            for ai in ais:
+                if isinstance(ai, FiberIntegrator):
+                    for unit in self.unit:
+                        ai._require_level(unit, "a default range")
             spans = _native.shared_ranges(fitted, self.radial_unit, row_unit, self.chi_disc == 0)
             ranges = [
                 span if ends is None else ends for ends, span in zip(ranges, spans, strict=True)
@@ -170,14 +195,20 @@ class MultiGeometry:
         whole = parts[0]._of(patterns, self.empty, all(single for _, single in sources))
         vars(whole).update(vars(parts[0]) | vars(whole))
         whole.normalization_factor = normalization_factor
+        whole._has_factor_per_geometry = isinstance(normalization_factor, list | tuple | np.ndarray)
         return whole
 
 
 def _shared(
-    keywords: dict[str, Any], errors: Any, polarization: Any, method: Any
+    keywords: dict[str, Any], lists: Sequence[Any], errors: Any, polarization: Any, method: Any
 ) -> dict[str, Any]:
     if keywords.get("filename") is not None:
         raise ArgumentError("MultiGeometry takes no filename; save the result's arrays instead")
+    if "unit" in keywords:
+        raise ArgumentError("the unit belongs to the MultiGeometry, and not to a call")
+    for name, each in zip(("variance", "normalization_factor", "mask", "flat"), lists, strict=True):
+        if name in keywords and each is not None:
+            raise ArgumentError(f"give {name} or lst_{name}, but not both")
     if keywords.get("poses") is not None:
         raise ArgumentError("MultiGeometry takes no poses; `integrate_files` merges with them")
     return keywords | {"error_model": errors, "polarization_factor": polarization, "method": method}

@@ -1,13 +1,14 @@
 """The azimuthal integrator."""
 
 from collections.abc import Callable
-from typing import Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ringlet import _native, _scans, units
 from ringlet._errors import ArgumentError, UnsupportedError, say
+from ringlet._misplaced import refuse_misplaced
 from ringlet._poses import Poses
 from ringlet._properties import Number, OfDetector
 from ringlet._request import Recipe, Rows
@@ -32,6 +33,12 @@ class AzimuthalIntegrator(Geometry):
     empty = Number()
     darkcurrent = OfDetector()
     flatfield = OfDetector()
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            refuse_misplaced(self, name)
+            super().__setattr__(name, value)
 
     def integrate1d(
         self,
@@ -242,7 +249,8 @@ class AzimuthalIntegrator(Geometry):
 
         In up to `max_iter` rounds, each bin drops the pixels that lie more than `thres` standard
         deviations from its mean, or Chauvenet's criterion if that is larger. The deviation is the
-        error model's; with "hybrid" or None it is the azimuthal one.
+        error model's; with "hybrid" or None it is the azimuthal one. At low rates, counts that
+        Poisson's statistics make likely are kept.
         """
         recipe = Recipe(clipping=(number("thres", thres), whole_number("max_iter", max_iter, 0)))
         result: Integrate1dResult = integrate(
@@ -256,7 +264,6 @@ class AzimuthalIntegrator(Geometry):
             azimuth_range=azimuth_range,
             **corrections,
         )
-        result.method_called = "sigma_clip"
         return result
 
     sigma_clip_ng = sigma_clip
@@ -273,7 +280,11 @@ class AzimuthalIntegrator(Geometry):
         unit: Any = units.Q_NM,
         **corrections: Unpack[Corrections],
     ) -> Integrate1dResult:
-        """Each bin's median or another percentile, or for a pair the mean between the two."""
+        """Each bin's median or another percentile, or for a pair the mean between the two.
+
+        Sigma is the scatter of that average. Below about a count a pixel, it is 0 as the median is;
+        `sigma_clip` gives the mean rate there.
+        """
         ends = pair("percentile", percentile if np.ndim(percentile) else (percentile, percentile))
         result: Integrate1dResult = integrate(
             self,
@@ -286,7 +297,7 @@ class AzimuthalIntegrator(Geometry):
             azimuth_range=azimuth_range,
             **corrections,
         )
-        result.method_called, result.percentile = "medfilt1d_ng", percentile
+        result.percentile = percentile
         return result
 
     @overload

@@ -1,14 +1,16 @@
 """Maps and cuts of films at grazing incidence."""
 
 import math
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 from numpy.typing import ArrayLike
 
 from ringlet import units
-from ringlet._errors import ArgumentError
+from ringlet._arrays import Doubles
+from ringlet._errors import ArgumentError, UnsupportedError
+from ringlet._properties import Number
 from ringlet._request import Recipe, Rows
-from ringlet._values import number, whole_number
+from ringlet._values import Shape, number, whole_number
 from ringlet.containers import Integrate1dResult, Integrate2dResult
 from ringlet.integrator._frames import Corrections, integrate
 from ringlet.integrator.azimuthal import AzimuthalIntegrator
@@ -17,8 +19,47 @@ from ringlet.integrator.azimuthal import AzimuthalIntegrator
 class FiberIntegrator(AzimuthalIntegrator):
     """Bins frames by q in the plane of a film and out of it.
 
-    The angles and `sample_orientation`, from 1 to 8, are pyFAI's. Each call states its own.
+    Attributes:
+        incident_angle, tilt_angle, sample_orientation: As pyFAI defines them, in radians and from
+            1 to 8. They serve each call that does not state its own, and no call changes them.
     """
+
+    incident_angle = Number()
+    tilt_angle = Number()
+    sample_orientation: int = 1
+
+    @property
+    def _film(self) -> tuple[float, float, int]:
+        return self.incident_angle, self.tilt_angle, self.sample_orientation
+
+    def reset_integrator(
+        self, incident_angle: float, tilt_angle: float, sample_orientation: int
+    ) -> None:
+        """Sets those three attributes."""
+        self.incident_angle, self.tilt_angle = incident_angle, tilt_angle
+        self.sample_orientation = sample_orientation
+
+    @classmethod
+    def sload(cls, filename: Any) -> Self:
+        """As for any geometry; another FiberIntegrator also gives its angles."""
+        made = super().sload(filename)
+        if isinstance(filename, FiberIntegrator):
+            made.reset_integrator(*filename._film)
+        return made
+
+    def center_array(
+        self, shape: Shape | None = None, unit: Any = "2th_deg", scale: bool = True
+    ) -> Doubles:
+        """As for any geometry, which knows qip and qoop only of a level film."""
+        self._require_level(unit, "a pixel's position")
+        return super().center_array(shape, unit, scale)
+
+    def _require_level(self, unit: Any, what: str) -> None:
+        if self._film != (0, 0, 1) and units.to_unit(unit).space in ("qip", "qoop"):
+            raise UnsupportedError(
+                f"{what} in {unit} is not supported while the integrator holds an incident_angle, "
+                "tilt_angle or sample_orientation"
+            )
 
     def integrate2d_fiber(
         self,
@@ -31,14 +72,14 @@ class FiberIntegrator(AzimuthalIntegrator):
         oop_range: ArrayLike | None = None,
         sample_orientation: int | None = None,
         *,
-        incident_angle: float = 0.0,
-        tilt_angle: float = 0.0,
+        incident_angle: float | None = None,
+        tilt_angle: float | None = None,
         angle_unit: str = "rad",
         method: Any = ("no", "histogram", "cython"),
         **corrections: Unpack[Corrections],
     ) -> Integrate2dResult:
         """A map of [out of plane, in plane]."""
-        film = _film(incident_angle, tilt_angle, angle_unit, sample_orientation)
+        film = _in_radians(incident_angle, tilt_angle, angle_unit, sample_orientation)
         rows = Rows(
             whole_number("npt_oop", npt_oop), units.to_unit(unit_oop or units.Q_OOP), oop_range
         )
@@ -67,8 +108,8 @@ class FiberIntegrator(AzimuthalIntegrator):
         vertical_integration: bool = True,
         sample_orientation: int | None = None,
         *,
-        incident_angle: float = 0.0,
-        tilt_angle: float = 0.0,
+        incident_angle: float | None = None,
+        tilt_angle: float | None = None,
         angle_unit: str = "rad",
         method: Any = ("no", "histogram", "cython"),
         **corrections: Unpack[Corrections],
@@ -82,7 +123,7 @@ class FiberIntegrator(AzimuthalIntegrator):
             (npt_ip, units.to_unit(unit_ip or units.Q_IP), ip_range),
         ]
         (npt, unit, ends), (_, *across) = axes if vertical_integration else axes[::-1]
-        film = _film(incident_angle, tilt_angle, angle_unit, sample_orientation)
+        film = _in_radians(incident_angle, tilt_angle, angle_unit, sample_orientation)
         result: Integrate1dResult = integrate(
             self,
             data,
@@ -100,11 +141,14 @@ class FiberIntegrator(AzimuthalIntegrator):
     integrate1d_fiber = integrate_fiber
 
 
-def _film(
-    incidence: float, tilt: float, unit: str, orientation: int | None
-) -> tuple[float, float, int]:
+def _in_radians(
+    incidence: float | None, tilt: float | None, unit: str, orientation: int | None
+) -> tuple[float | None, float | None, int | None]:
     if unit not in ("rad", "deg"):
         raise ArgumentError(f"angle_unit must be 'rad' or 'deg', not {unit!r:.80}")
     scale = math.pi / 180 if unit == "deg" else 1
-    turned = 1 if orientation is None else min(whole_number("sample_orientation", orientation), 9)
-    return scale * number("incident_angle", incidence), scale * number("tilt_angle", tilt), turned
+    return (
+        None if incidence is None else scale * number("incident_angle", incidence),
+        None if tilt is None else scale * number("tilt_angle", tilt),
+        orientation,
+    )
