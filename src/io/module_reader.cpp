@@ -143,7 +143,7 @@ class ModuleReader final : public FrameReader {
   }
 
   std::optional<std::vector<double>> read_series(const std::string& dataset) const override {
-    const auto own = first().read_series(dataset);
+    auto own = first().read_series(dataset);
     if (!own || own->size() != first().info().frames) return own;
     std::vector<double> series(info_.frames, NAN);
     for (std::size_t frame = 0; frame < series.size(); ++frame) {

@@ -183,10 +183,12 @@ TEST_F(Formats, CbfWithEveryEscapeAtEveryPlace) {
   std::mt19937 random(3);
   constexpr std::array<std::int64_t, 8> jumps{127,    128,   -128,      32767,
                                               -32768, 40000, INT32_MAX, INT32_MIN};
-  for (const Shape shape : {Shape{1, 1}, odd, Shape{400, 401}}) {
+  for (const auto& [shape, rarity] :
+       {std::pair{Shape{1, 1}, 9}, {odd, 9}, {{400, 401}, 9}, {{400, 401}, 150}}) {
     std::vector<std::int64_t> values(shape.size());
     for (auto& value : values)
-      value = random() % 9 == 0 ? jumps.at(random() % 8) : random() % 2 == 0;
+      value =
+          random() % rarity == 0 ? jumps.at(random() % 8) : static_cast<int>(random() % 128) - 64;
     const std::vector<std::int32_t> narrow(values.begin(), values.end());
     const std::string codes = byte_offset_codes(values);
     EXPECT_TRUE(reads_as(cbf(codes, shape), FrameView(narrow, shape)));

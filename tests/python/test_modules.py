@@ -121,7 +121,7 @@ def test_names_alone_make_no_modules():
 
 
 def test_a_real_lambda():
-    """Its frames show no rings, so one is drawn into a copy, where the PONI file puts 18 degrees."""
+    """Its frames show no rings, so one is drawn into a copy, at 18 degrees by the PONI file."""
     folder = real_data() / "layouts"
     names = sorted(folder.glob("lambda_*.nxs"))
     peer = pyFAI.load(str(folder / "lambda.poni"))

@@ -35,6 +35,8 @@ HWY_INLINE void add_block(Word* state, const Word* words, const uint32_t* sines)
   for (int step = 0; step < 64; ++step) {
     const int round = step / 16;
     Word sum = a + words[(first_word[round] + word_step[round] * step) % 16] + sines[step];
+    // Keeps the compiler from adding these after the term that waits for the last step.
+    asm("" : "+m"(sum));
     if (round == 0) sum += d ^ (b & (c ^ d));
     if (round == 1) sum += c ^ (d & (b ^ c));
     if (round == 2) sum += b ^ (c ^ d);

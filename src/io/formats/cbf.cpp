@@ -2,77 +2,20 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstring>
 #include <utility>
 
 #include "core/host_array.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "io/codec/byte_offset.hpp"
 #include "io/formats/checksum.hpp"
 #include "io/formats/image_reader.hpp"
 
 namespace ringlet::io {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
 constexpr std::string_view boundary = "--CIF-BINARY-FORMAT-SECTION--";
 constexpr std::string_view start_of_data = "\x0c\x1a\x04\xd5";
-constexpr std::size_t longest_code = 1 + 2 + 4 + 8;
-
-template <class T>
-T take(const std::byte*& in) {
-  T value = 0;
-  std::memcpy(&value, in, sizeof value);
-  in += sizeof value;
-  return value;
-}
-
-// Each pixel is a difference from the one before, in 1, 2, 4 or 8 bytes. The lowest value of each
-// width announces the next.
-std::int64_t take_difference(const std::byte*& in) {
-  if (const auto step = take<std::int8_t>(in); step != INT8_MIN) return step;
-  if (const auto step = take<std::int16_t>(in); step != INT16_MIN) return step;
-  if (const auto step = take<std::int32_t>(in); step != INT32_MIN) return step;
-  return take<std::int64_t>(in);
-}
-
-// Decodes the codes that start before `stop` until `out` is full, and returns where it got to.
-// It may look longest_code bytes past `stop`. Word is unsigned: sums wrap as the writer's did.
-template <class Word>
-const std::byte* decode(const std::byte* in, const std::byte* stop, std::span<std::byte>& out,
-                        Word& last) {
-  constexpr std::uint64_t ones = 0x0101010101010101;
-  constexpr std::uint64_t escapes = 0x80 * ones;
-  std::byte* next = out.data();
-  const std::byte* const end = next + out.size();
-  Word value = last;
-  const auto put = [&](std::int64_t difference) {
-    value = static_cast<Word>(value + static_cast<std::uint64_t>(difference));
-    std::memcpy(next, &value, sizeof value);
-    next += sizeof value;
-  };
-  // Nearly all codes are one byte: decode eight as if they were, and step back if one is not.
-  while (stop - in >= 8 && static_cast<std::size_t>(end - next) >= 8 * sizeof(Word)) {
-    const auto codes = take<std::uint64_t>(in);
-    const std::uint64_t found = ((codes ^ escapes) - ones) & codes & escapes;
-    const Word before = value;
-#pragma GCC unroll 8
-    for (unsigned i = 0; i < 8; ++i) put(static_cast<std::int8_t>(codes >> (8 * i)));
-    if (found == 0) continue;
-    const std::size_t wrong = 8 - static_cast<std::size_t>(std::countr_zero(found)) / 8;
-    in -= wrong;
-    next -= wrong * sizeof(Word);
-    value = before;
-    if (wrong < 8) std::memcpy(&value, next - sizeof(Word), sizeof value);
-    put(take_difference(in));
-  }
-  while (in < stop && next < end) put(take_difference(in));
-  out = out.last(static_cast<std::size_t>(end - next));
-  last = value;
-  return in;
-}
 
 std::string_view unquoted(std::string_view text) {
   const bool quoted =
@@ -98,11 +41,7 @@ class CbfReader final : public ImageReader {
   void read(std::size_t /*frame*/, std::span<std::byte> pixels) const override {
     const auto content = file_->open();
     if (file_->packing() != Packing::none) require_whole(*content);
-    const std::size_t size = size_of(info_.dtype);
-    if (size == 1) read_as<std::uint8_t>(*content, pixels);
-    if (size == 2) read_as<std::uint16_t>(*content, pixels);
-    if (size == 4) read_as<std::uint32_t>(*content, pixels);
-    if (size == 8) read_as<std::uint64_t>(*content, pixels);
+    decode(*content, pixels);
     if (checksum_.use_count() == 1 && !verify(std::array{checksum_.get()}).front()) {
       fail(
           "is damaged: its pixels do not match its Content-MD5 checksum; copy it again or leave "
@@ -197,18 +136,16 @@ class CbfReader final : public ImageReader {
   }
 
   // Piece by piece, so that the codes are decoded from the cache.
-  template <class Word>
-  void read_as(const Content& content, std::span<std::byte> pixels) const {
+  void decode(const Content& content, std::span<std::byte> pixels) const {
     constexpr std::size_t piece = std::size_t{1} << 17U;
-    HostArray<std::byte> codes(piece + longest_code);
+    HostArray<std::byte> codes(piece + longest_byte_offset_code);
     std::size_t used = 0;
-    Word last = 0;
+    std::uint64_t last = 0;
     while (!pixels.empty() && used < stored_) {
       // The closing boundary is longer than a code, so looking ahead stays inside the file.
       const std::size_t count = std::min(piece, stored_ - used);
-      content.read(data_offset_ + used, {codes.data(), count + longest_code});
-      const std::byte* end = decode(codes.data(), codes.data() + count, pixels, last);
-      used += static_cast<std::size_t>(end - codes.data());
+      content.read(data_offset_ + used, {codes.data(), count + longest_byte_offset_code});
+      used += decode_byte_offsets({codes.data(), count}, size_of(info_.dtype), pixels, last);
     }
     if (!pixels.empty() || used != stored_) {
       fail(fmt::format("is damaged: its CBF data does not decode to {} pixels",

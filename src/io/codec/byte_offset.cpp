@@ -1,0 +1,141 @@
+#include "io/codec/byte_offset.hpp"
+
+#include <bit>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "io/codec/byte_offset.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ringlet::io::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+static_assert(std::endian::native == std::endian::little);
+
+template <class T>
+HWY_INLINE T take(const std::byte*& in) {
+  T value = 0;
+  std::memcpy(&value, in, sizeof value);
+  in += sizeof value;
+  return value;
+}
+
+HWY_INLINE std::int64_t take_difference(const std::byte*& in) {
+  if (const auto step = take<std::int8_t>(in); step != INT8_MIN) return step;
+  if (const auto step = take<std::int16_t>(in); step != INT16_MIN) return step;
+  if (const auto step = take<std::int32_t>(in); step != INT32_MIN) return step;
+  return take<std::int64_t>(in);
+}
+
+// Word is unsigned: sums wrap as the writer's did.
+template <class Word>
+struct Decoder {
+  const std::byte* in;
+  const std::byte* stop;
+  std::byte* next;
+  const std::byte* end;
+  Word value;
+
+  HWY_INLINE bool has_room(std::size_t count) const {
+    return stop - in >= static_cast<std::ptrdiff_t>(count) &&
+           static_cast<std::size_t>(end - next) >= count * sizeof(Word);
+  }
+
+  HWY_INLINE void put(std::int64_t difference) {
+    value = static_cast<Word>(value + static_cast<std::uint64_t>(difference));
+    std::memcpy(next, &value, sizeof value);
+    next += sizeof value;
+  }
+
+  // Nearly all codes are one byte: decode eight as if they were, and step back if one is not.
+  HWY_INLINE bool put_eight() {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    constexpr std::uint64_t escapes = 0x80 * ones;
+    const auto codes = take<std::uint64_t>(in);
+    const std::uint64_t found = ((codes ^ escapes) - ones) & codes & escapes;
+    const Word before = value;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < 8; ++i) put(static_cast<std::int8_t>(codes >> (8 * i)));
+    if (found == 0) return true;
+    const std::size_t wrong = 8 - static_cast<std::size_t>(std::countr_zero(found)) / 8;
+    in -= wrong;
+    next -= wrong * sizeof(Word);
+    value = before;
+    if (wrong < 8) std::memcpy(&value, next - sizeof(Word), sizeof value);
+    put(take_difference(in));
+    return false;
+  }
+
+  // Running sums of whole vectors, up to the first that holds a longer code.
+  HWY_INLINE void put_vectors() {
+    const hn::ScalableTag<std::int32_t> d;
+    const hn::Rebind<std::int8_t, decltype(d)> narrow;
+    constexpr int lanes = hn::MaxLanes(decltype(d)());
+    const auto lane = hn::Iota(d, 0);
+    const auto last_lane = hn::IndicesFromVec(d, hn::Set(d, lanes - 1));
+    auto before = hn::Set(d, static_cast<std::int32_t>(value));
+    for (; has_room(lanes); in += lanes, next += lanes * sizeof(Word)) {
+      auto sums = hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const std::int8_t*>(in)));
+      if (!hn::AllFalse(d, hn::Eq(sums, hn::Set(d, INT8_MIN)))) break;
+#pragma GCC unroll 4
+      for (int step = 1; step < lanes; step *= 2) {
+        const auto from = hn::Max(hn::Sub(lane, hn::Set(d, step)), hn::Zero(d));
+        const auto earlier = hn::TableLookupLanes(sums, hn::IndicesFromVec(d, from));
+        sums = hn::Add(sums, hn::IfThenZeroElse(hn::Lt(lane, hn::Set(d, step)), earlier));
+      }
+      const auto values = hn::Add(before, sums);
+      std::memcpy(next, &values, lanes * sizeof(Word));
+      before = hn::Add(before, hn::TableLookupLanes(sums, last_lane));
+    }
+    value = static_cast<Word>(hn::GetLane(before));
+  }
+};
+
+template <class Word>
+std::size_t decode_as(std::span<const std::byte> codes, std::span<std::byte>& pixels,
+                      std::uint64_t& last) {
+  Decoder<Word> decoder{codes.data(), codes.data() + codes.size(), pixels.data(),
+                        pixels.data() + pixels.size(), static_cast<Word>(last)};
+  // Where long codes are frequent, vectors would be begun in vain.
+  constexpr bool has_vectors = sizeof(Word) == 4 && HWY_MAX_BYTES >= 32;
+  for (int short_runs = 0; decoder.has_room(8);) {
+    short_runs = decoder.put_eight() ? short_runs + 1 : 0;
+    if constexpr (has_vectors) {
+      if (short_runs == 8) decoder.put_vectors();
+    }
+  }
+  while (decoder.has_room(1)) decoder.put(take_difference(decoder.in));
+  pixels = pixels.last(static_cast<std::size_t>(decoder.end - decoder.next));
+  last = decoder.value;
+  return static_cast<std::size_t>(decoder.in - codes.data());
+}
+
+std::size_t decode(std::span<const std::byte> codes, std::size_t size, std::span<std::byte>& pixels,
+                   std::uint64_t& last) {
+  if (size == 1) return decode_as<std::uint8_t>(codes, pixels, last);
+  if (size == 2) return decode_as<std::uint16_t>(codes, pixels, last);
+  if (size == 4) return decode_as<std::uint32_t>(codes, pixels, last);
+  return decode_as<std::uint64_t>(codes, pixels, last);
+}
+
+}  // namespace
+}  // namespace ringlet::io::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ringlet::io {
+
+HWY_EXPORT(decode);
+
+std::size_t decode_byte_offsets(std::span<const std::byte> codes, std::size_t size,
+                                std::span<std::byte>& pixels, std::uint64_t& last) {
+  const auto kernel = HWY_DYNAMIC_DISPATCH(decode);
+  return kernel(codes, size, pixels, last);
+}
+
+}  // namespace ringlet::io
+#endif
