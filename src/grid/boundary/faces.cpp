@@ -98,7 +98,7 @@ Faces::Numbers Faces::of_built_in(const ConditionParts& parts) const {
     const Offset& direction = directions_[k];
     const double length = state.grid->length(state.grid->index_of(direction));
     for (std::size_t layer = 1; layer <= numbers.layers; ++layer) {
-      const auto cells = static_cast<int>(std::min<std::int64_t>(layer, reach));
+      const auto cells = static_cast<int>(std::min(layer, static_cast<std::size_t>(reach)));
       std::vector<Expr>& row = numbers.each[k].emplace_back();
       for (std::size_t place = 0; place < state.format.values_each; ++place) {
         const Expr& given = parts.given[place % parts.given.size()];
