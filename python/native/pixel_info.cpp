@@ -34,6 +34,7 @@ nb::dict to_dict(const PixelInfo& info) {
   put_number("saturation", info.saturation);
   put_number("underload", info.underload);
   put_number("wavelength", info.wavelength);
+  put_number("wavelength_spread", info.wavelength_spread);
   if (info.dummy) values["dummy"] = std::pair(info.dummy->value, info.dummy->tolerance);
   if (info.stored_dtype) values["stored_dtype"] = to_string(*info.stored_dtype);
   return values;
@@ -55,6 +56,7 @@ std::shared_ptr<const PixelInfo> to_pixel_info(const nb::dict& values,
   info->saturation = number("saturation");
   info->underload = number("underload");
   info->wavelength = number("wavelength");
+  info->wavelength_spread = number("wavelength_spread");
   if (values.contains("dummy")) {
     const auto [value, tolerance] = nb::cast<std::pair<double, double>>(values["dummy"]);
     info->dummy = {value, tolerance};

@@ -55,7 +55,7 @@ class FrameArray(np.ndarray):
         result = getattr(ufunc, method)(*map(_plain, inputs), **keywords)
         if len(targets) == 1:
             if isinstance(targets[0], FrameArray):
-                targets[0]._described = info and (info, _place(targets[0]))
+                targets[0]._described = None if info is None else (info, _place(targets[0]))
             return targets[0]
         if type(result) is not np.ndarray or result.ndim < 2 or not _is_image_type(result.dtype):
             return result

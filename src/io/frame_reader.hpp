@@ -66,6 +66,7 @@ struct Instrument {
   std::optional<double> saturation;  ///< the highest count that can be trusted
   std::optional<bool> flatfield_applied;
   std::optional<double> wavelength;
+  std::optional<double> wavelength_spread;  ///< the share by which it changes between frames
   std::optional<double> distance;
   std::optional<double> beam_center_x;  ///< from the outer corner of pixel (0, 0)
   std::optional<double> beam_center_y;

@@ -34,13 +34,15 @@ PixelInfo value_info(const FrameFile& file) {
   values.saturation = info.saturation;
   values.underload = info.underload;
   values.stored_dtype = info.stored_dtype;
+  const Instrument instrument = file.reader().instrument();
+  values.wavelength = instrument.wavelength;
+  values.wavelength_spread = instrument.wavelength_spread;
   return values;
 }
 
 PixelInfo read_pixel_info(const FrameFile& file) {
   const FrameReader& reader = file.reader();
   PixelInfo info = value_info(file);
-  info.wavelength = reader.instrument().wavelength;
   Frames mask = read_or_explain(file, info.mask_problem, [&] { return reader.pixel_mask(); });
   if (Frames gaps = reader.gaps(); mask.empty()) {
     mask = std::move(gaps);

@@ -8,7 +8,7 @@
 
 namespace ringlet::io {
 
-/// What a file says about its pixels' values, without any image or wavelength. It reads nothing.
+/// What a file says about its pixels' values, without any image. It reads nothing.
 PixelInfo value_info(const FrameFile& file);
 
 /// All that holds for every frame of a file. What is wrong with an image is recorded, not thrown.

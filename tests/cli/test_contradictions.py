@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -32,6 +33,23 @@ def test_every_file_of_a_series_must_record_the_geometrys_wavelength():
         Path(f"{name}.edf").write_bytes(edf_bytes(flat_frames(1), WaveLength=wavelength))
     message = refused(1, "integrate a.edf b.edf --poni g.poni -o x.nxs")
     assert "b.edf: records a wavelength of 0.5" in message
+
+
+@pytest.mark.parametrize(("name", "units"), [("wavelength", "angstrom"), ("energy", "keV")])
+def test_an_energy_scan_needs_poses(name, units):
+    write_poni()
+    wavelengths = np.array([1, 1.01, 1.02])
+    with h5py.File("x.h5", "w") as file:
+        file["entry/data/data"] = flat_frames([1, 1, 1])
+        beam = file.create_group("entry/instrument/beam")
+        beam[f"incident_{name}"] = wavelengths if name == "wavelength" else 12.398 / wavelengths
+        beam[f"incident_{name}"].attrs["units"] = units
+    words = "integrate x.h5 --poni g.poni"
+    message = refused(1, words)
+    assert "x.h5" in message and "2%" in message and "--poses" in message
+    np.savetxt("p.csv", wavelengths, header="wavelength_A", comments="")
+    for way_out in ("--poses p.csv", "--wavelength 1", "--unit 2th_deg"):
+        run(words, way_out)
 
 
 def test_an_orientation_that_is_not_stated_is_tested():

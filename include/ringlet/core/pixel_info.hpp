@@ -18,6 +18,7 @@ struct PixelInfo : std::enable_shared_from_this<PixelInfo> {
   std::optional<double> underload;    ///< the lowest
   std::optional<DType> stored_dtype;  ///< the type they were recorded in, if they have another now
   std::optional<double> wavelength;   ///< of the beam, in metres
+  std::optional<double> wavelength_spread;  ///< the share by which it changes between frames
 
   std::shared_ptr<const Frames> mask;         ///< uint8, non-zero where all frames are bad
   std::shared_ptr<const Frames> frame_masks;  ///< further bad pixels, an image for each frame

@@ -130,7 +130,7 @@ def integrate(
     for piece in pieces(frames) if variances is None else pieces(frames, variances):
         pixels, values, frame_masks = frames.read(piece)
         if not integrator._wavelength_was_loaded:  # The caller has stated it.
-            values.pop("wavelength", None)
+            values = {key: each for key, each in values.items() if not key.startswith("wavelength")}
         patterns, engine = _native.integrate(
             settings,
             choice,

@@ -59,12 +59,7 @@ std::optional<Region> stated_region(const Node& detector, Shape shape, Shape who
     }
     if (region) regions.push_back(*region);
   }
-  if (regions.size() == 1) return regions[0];
-  // The 4M mode of an Eiger 16M reads its eight central modules.
-  const bool is_4m = (whole == Shape{4371, 4150} && shape == Shape{2167, 2070}) ||
-                     (whole == Shape{4362, 4148} && shape == Shape{2162, 2068});
-  if (!is_4m || detector.at("detectorSpecific/roi_mode").text() != "4M") return {};
-  return Region{whole, (whole.rows - shape.rows) / 2, (whole.columns - shape.columns) / 2};
+  return regions.size() == 1 ? std::optional(regions[0]) : std::nullopt;
 }
 
 Frames cut(Frames whole, const Region& region, Shape shape) {

@@ -220,6 +220,21 @@ std::optional<double> wavelength_of_energy(const Node& node, bool dectris) {
   }
 }
 
+/// By what share the wavelength or energy in `node` changes from frame to frame.
+std::optional<double> spread_of(const Node& node, const Node& entry) {
+  try {
+    // With weights, the values are a spectrum.
+    if (entry.peek(node.address().path + "_weights").exists()) return {};
+    const std::vector<double> values = node.numbers(nullptr, 1 << 24);
+    if (values.size() < 2 || !std::ranges::all_of(values, [](double v) { return v > 0; }))
+      return {};
+    const auto [least, most] = std::ranges::minmax(values);
+    return most / least - 1;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 /// A counter stops when it is full, so that value only says "at least so many".
 std::optional<double> below_full_counter(const Node& detector, std::optional<double> saturation) {
   const std::string description = lower_case(detector.peek("description").text());
@@ -295,9 +310,12 @@ Instrument read_instrument(const Node& entry, const Node& detector, const std::s
       return steady_positive(node) *
              metres_per(node, units.empty() && dectris ? "angstrom" : units);
     });
+    result.wavelength_spread = spread_of(stated[0], entry);
   } else {
     for (const Node& energy : find_energies(entry, detector)) {
-      if (!result.wavelength) result.wavelength = wavelength_of_energy(energy, dectris);
+      if (result.wavelength || result.wavelength_spread) break;
+      result.wavelength = wavelength_of_energy(energy, dectris);
+      result.wavelength_spread = spread_of(energy, entry);
     }
   }
   take(result.distance, first_of(detector, {"distance", "detector_distance"}), positive(metres));

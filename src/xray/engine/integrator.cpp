@@ -105,7 +105,7 @@ class Integrator::Implementation {
   void check(const FrameView& frames) {
     if (!options.check_frames || geometry() == nullptr || frames.empty()) return;
     const PixelInfo* info = frames.info();
-    if (info != nullptr) require_recorded_wavelength(*geometry(), info->file, info->wavelength);
+    if (info != nullptr) require_recorded_wavelength(*geometry(), recipe.options, *info);
     if (checked_) return;
     Geometry fitted_geometry = *geometry();
     fitted_geometry.detector = with_frame_shape(fitted_geometry.detector, frames.shape());

@@ -117,7 +117,7 @@ Patterns IntegratorCache::integrate(const IntegrationSettings& settings,
   try {
     const Pose* pose = options.poses.empty() ? nullptr : options.poses.data();
     if (const PixelInfo* info = frames.info(); info != nullptr && !(pose && pose->wavelength)) {
-      require_recorded_wavelength(entry->key.plan->geometry, info->file, info->wavelength);
+      require_recorded_wavelength(entry->key.plan->geometry, settings.plan, *info);
     }
     entry->key.plan->check(settings, frames, pose);
     const Integrator& integrator = integrator_of(*entry, queue);

@@ -9,6 +9,7 @@
 #include "xray/integrate/mask_check.hpp"
 #include "xray/integrate/orientation_check.hpp"
 #include "xray/plan/mask.hpp"
+#include "xray/plan/unit_traits.hpp"
 
 namespace ringlet::xray {
 namespace {
@@ -43,9 +44,20 @@ Frames changed_mask(const FrameView& mask, MaskChange change) {
   return turned;
 }
 
-void require_recorded_wavelength(const Geometry& geometry, const std::string& file,
-                                 std::optional<double> recorded) {
+void require_recorded_wavelength(const Geometry& geometry, const PlanOptions& plan,
+                                 const PixelInfo& info) {
   constexpr double tolerance = 0.05;
+  constexpr double steady = 1e-3;
+  const std::string& file = info.file;
+  const std::optional<double>& recorded = info.wavelength;
+  const bool matters = traits(plan.unit).needs_wavelength() ||
+                       (plan.rows && traits(plan.rows->unit).needs_wavelength());
+  if (const double spread = info.wavelength_spread.value_or(0); matters && spread > steady) {
+    throw FileError(file,
+                    fmt::format("records a wavelength that changes by {:.2g}% between frames; give "
+                                "each its own with --poses, or state one for all with --wavelength",
+                                100 * spread));
+  }
   if (!recorded || !geometry.wavelength) return;
   if (std::abs(*geometry.wavelength - *recorded) <= tolerance * *recorded) return;
   throw FileError(file, fmt::format("records a wavelength of {:.5g} Å, but the geometry has {:.5g} "

@@ -29,8 +29,9 @@ struct GivenMask {
 };
 
 /// The geometry's wavelength must be within 5% of the one that a file records, if both have one.
-void require_recorded_wavelength(const Geometry& geometry, const std::string& file,
-                                 std::optional<double> recorded);
+/// Where the bins depend on it, that must also be the same for all frames.
+void require_recorded_wavelength(const Geometry& geometry, const PlanOptions& plan,
+                                 const PixelInfo& info);
 
 /// Tests `masks` against the dead pixels of the first of `frames`, and an orientation that was only
 /// assumed against its rings. The geometry fits their shape. `file_mask` may be empty.

@@ -119,7 +119,8 @@ void add_pixels(const io::FrameFile& file, Facts& facts) {
   } catch (const FileError& error) {
     facts.emplace_back("mask", error.what());
   }
-  if (file.pixel_info()->flat) facts.emplace_back("own flat field", "Ringlet applies it");
+  if (file.pixel_info()->flat)
+    facts.emplace_back("own flat", "still to be applied, which Ringlet does");
   try {
     facts.emplace_back("first frame", statistics(file.read()));
   } catch (const io::MissingFrameError&) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/frame_reader.hpp"
+#include "io/pixel_info.hpp"
 #include "io/text_table.hpp"
 #include "ringlet/xray/combine.hpp"
 #include "xray/geometry/sensor.hpp"
@@ -231,6 +232,7 @@ Setup read_setup(const JobOptions& options, const Inputs& inputs) {
 
 void check_first_frame(const JobOptions& options, const Inputs& inputs, const Setup& setup) {
   std::vector<GivenMask> masks;
+  masks.reserve(options.masks.size() + options.images.masks.size());
   for (std::size_t k = 0; k < options.masks.size(); ++k) {
     masks.push_back({setup.given_masks[k], options.masks[k], options.mask_change});
   }
@@ -258,7 +260,7 @@ void check_first_frame(const JobOptions& options, const Inputs& inputs, const Se
 
 void check_wavelength(const JobOptions& options, const Setup& setup, const io::FrameFile& file) {
   if (options.wavelength || setup.has_posed_wavelength) return;
-  require_recorded_wavelength(setup.geometry, file.name(), file.reader().instrument().wavelength);
+  require_recorded_wavelength(setup.geometry, options.plan, io::value_info(file));
 }
 
 std::vector<Pose> selected_poses(const Inputs& inputs, const Setup& setup) {
