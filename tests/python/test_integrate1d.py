@@ -130,13 +130,12 @@ def test_the_detector_s_images_apply_unless_a_call_has_its_own():
 
 
 def test_binned_frames_are_taken_with_one_note(caplog):
-    ai = ringlet.AzimuthalIntegrator(detector="Pilatus300k")
-    assert ai.mask.sum() > 0
-    fine = ai.integrate1d(np.ones((619, 487)), 5, unit="r_mm")
+    ai = ringlet.AzimuthalIntegrator(detector="Apex2")
+    fine = ai.integrate1d(np.ones((1024, 1024)), 5, unit="r_mm")
     with caplog.at_level(logging.WARNING):
-        coarse = [ai.integrate1d(np.ones((309, 243)), 5, unit="r_mm") for _ in range(2)][0]
+        coarse = [ai.integrate1d(np.ones((512, 512)), 5, unit="r_mm") for _ in range(2)][0]
     assert_allclose(coarse.radial, fine.radial, 0.01)
-    assert len(caplog.messages) == 1 and "344 x 344 µm" in caplog.text
+    assert len(caplog.messages) == 1 and "240 x 240 µm" in caplog.text
 
 
 def test_filename_writes_text():

@@ -123,6 +123,17 @@ def test_clipping_keeps_rare_photons_and_drops_a_spot(model, dtype, unit):
     assert found.intensity[0] == pytest.approx(unit * total / 4093)
 
 
+@pytest.mark.parametrize("model", ["poisson", "azimuthal", "hybrid"])
+@pytest.mark.parametrize("outlier", [4e9, 1e30])
+def test_a_huge_outlier_clips_as_if_it_were_masked(model, outlier):
+    frames = noise(8, 32, 32, dtype=np.float32)
+    frames[:, 3, 4] = outlier
+    found = square(32).sigma_clip(frames, error_model=model, **ONE_BIN)
+    expected = square(32).sigma_clip(frames, error_model=model, mask=frames[0] > 1e9, **ONE_BIN)
+    assert np.array_equal(found.count, expected.count)
+    assert np.allclose(found.sigma, expected.sigma, rtol=1e-4)
+
+
 def test_clipping_floats_does_not_depend_on_their_unit():
     ours, _ = both()
     counts, small = (ours.sigma_clip(spotty() * unit, 12, thres=3) for unit in (1.0, 2.0**-10))

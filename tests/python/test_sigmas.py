@@ -153,3 +153,10 @@ def test_a_scan_of_medians_has_the_same_sigmas():
     )
     assert np.array_equal(scan.sigma, detector().medfilt1d_ng(np.load("a.npy"), **options).sigma)
     assert (scan + scan).sigma == pytest.approx(2**0.5 * scan.sigma)
+
+
+@pytest.mark.parametrize("model", ["hybrid", "azimuthal", "variance"])
+@pytest.mark.parametrize("average", AVERAGES)
+def test_each_average_with_poses(average, model):
+    poses = {"rot3": np.repeat([0, np.pi / 2], 80)}
+    assert study(average, model, repeated(1000), poses=poses) == pytest.approx(1, abs=0.2)

@@ -71,12 +71,14 @@ double width_of(const Range& range) {
 }
 
 /// The middle of the widest bracket, unless it is narrow beside the span of all.
-std::optional<double> middle_of_widest(std::span<const Bracket> brackets, double tolerance) {
+std::optional<double> middle_of_widest(std::span<const Bracket> brackets, double tolerance,
+                                       double resolution) {
   const Range widest = std::ranges::max(brackets, {}, [](const Bracket& each) {
                          return width_of(each.values);
                        }).values;
   const double span = brackets.back().values.high - brackets.front().values.low;
-  const double rounding = 2e-7 * std::abs(widest.high) + 2 * std::numeric_limits<float>::min();
+  const double rounding =
+      resolution * std::abs(widest.high) + 2 * std::numeric_limits<float>::min();
   if (width_of(widest) <= std::max(tolerance * span, rounding)) return std::nullopt;
   return std::midpoint(widest.low, widest.high);
 }
@@ -144,8 +146,8 @@ struct QuantileErrors::Theory {
   bool holds;
 };
 
-QuantileErrors::QuantileErrors(const Quantiles& quantiles, ErrorModel errors)
-    : quantiles_(quantiles), errors_(errors) {
+QuantileErrors::QuantileErrors(const Quantiles& quantiles, ErrorModel errors, bool is_single)
+    : quantiles_(quantiles), errors_(errors), resolution_(is_single ? 2e-7 : 4e-16) {
   const double middle = std::clamp(std::midpoint(quantiles.low, quantiles.high), 1e-3, 1 - 1e-3);
   const double reach = 0.3 * std::min(middle, 1 - middle);
   far_ranks_ = {middle - reach, middle + reach};
@@ -193,7 +195,7 @@ RankBrackets QuantileErrors::ranks_to_find(const SievedSums& whole) const {
   if (whole.normalization == 0) return ranks;
   // No pixel of the usual weight can lie further out than all their spread together.
   const double reach = std::fmin(std::sqrt(whole.spread() * whole.pixels() / whole.squared), 1e38) +
-                       1e-6 * std::abs(whole.mean());
+                       5 * resolution_ * std::abs(whole.mean());
   const double outermost = std::min(0.25 / whole.pixels(), 0.25);
   const auto bracket = [&](double rank) {
     return Bracket{{whole.mean() - reach, whole.mean() + reach},
@@ -256,10 +258,11 @@ std::optional<double> QuantileErrors::next_trial(const KeptPixels& pixels,
   const double tolerance = trials < 11 ? 0.2 : 0.45;
   const bool is_one = is_narrow(pixels.whole);
   if (errors_ == ErrorModel::azimuthal && !is_one) return std::nullopt;
-  if (const std::optional<double> value = middle_of_widest(ranks.far, 1.3 * tolerance))
+  if (const std::optional<double> value = middle_of_widest(ranks.far, 1.3 * tolerance, resolution_))
     return value;
-  return !is_one || theory(pixels, ranks).holds ? std::nullopt
-                                                : middle_of_widest(ranks.near, tolerance);
+  return !is_one || theory(pixels, ranks).holds
+             ? std::nullopt
+             : middle_of_widest(ranks.near, tolerance, resolution_);
 }
 
 SievedSums QuantileErrors::with_variance(const KeptPixels& pixels,
@@ -273,7 +276,7 @@ SievedSums QuantileErrors::with_variance(const KeptPixels& pixels,
                                                                     rank_error(whole))
                                                : winsorized_variance(pixels, quantiles_));
   }
-  if (has_bin_floor(errors_)) {
+  if (has_bin_floor(errors_) || errors_ == ErrorModel::floored) {
     const double one = weight_of_one_count(whole.normalization, whole.squared, whole.count);
     variance = std::max(variance, squared(one / whole.normalization));
     pixel_variance = std::max(pixel_variance, one * one / whole.squared);

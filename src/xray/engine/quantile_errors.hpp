@@ -39,7 +39,7 @@ struct RankBrackets {
 
 class QuantileErrors {
  public:
-  QuantileErrors(const Quantiles& quantiles, ErrorModel errors);
+  QuantileErrors(const Quantiles& quantiles, ErrorModel errors, bool is_single);
 
   RankBrackets ranks_to_find(const SievedSums& whole) const;
 
@@ -63,6 +63,7 @@ class QuantileErrors {
 
   Quantiles quantiles_;
   ErrorModel errors_;
+  double resolution_;  ///< of x, relative
   Range far_ranks_;
   double far_width_;   ///< between them, in a normal distribution
   double kept_width_;  ///< between the quantiles, likewise

@@ -76,7 +76,7 @@ class QuantileSearch {
         [&](const Cell& cell) { passes_.aim(cell, all_values, passes_.stored_mean(cell)); });
     passes_.run();
     if (passes_.errors() != ErrorModel::none) {
-      errors_.emplace(options_, passes_.errors());
+      errors_.emplace(options_, passes_.errors(), passes_.is_single());
       ranks_.resize(passes_.cells());
     }
     passes_.for_each_cell([&](const Cell& cell) {

@@ -1,4 +1,5 @@
 #include <numbers>
+#include <utility>
 
 #include "xray/engine/error_models.hpp"
 #include "xray/engine/sieve_passes.hpp"
@@ -12,6 +13,7 @@ struct Clipping {
   Range trial = window;
   std::size_t rounds = 0;
   bool by_spread = true;  ///< in the round on trial
+  bool is_recentred = false;
 };
 
 /// How far above their mean few counts reach with the probability that `threshold` deviations have
@@ -76,6 +78,12 @@ void clip(const SigmaClip& options, SievePasses& passes) {
     const double step = one_count[cell.index] * kept.count_step();
     const double reach = step > 0 ? step * reach_of_counts(deviation / step, threshold) : 0;
     state.by_spread = by_spread;
+    state.is_recentred = false;
+    if (!std::isfinite(deviation) && passes.is_single()) {
+      // The square of an outlier has overflowed.
+      state.trial = {std::max(state.window.low, -1e15), std::min(state.window.high, 1e15)};
+      return passes.aim(cell, state.trial, 0);
+    }
     state.trial = {std::max(state.window.low, mean - width),
                    std::min(state.window.high, mean + std::max(width, reach))};
     passes.aim(cell, state.trial, mean);
@@ -88,6 +96,14 @@ void clip(const SigmaClip& options, SievePasses& passes) {
     }
     Clipping& state = cells[cell.index];
     const SievedSums found = passes.found(cell);
+    // Far from the mean, where a dropped outlier has left the centre, the spread cancels to noise.
+    const double shift = found.mean() - found.centre;
+    if (!(100 * found.spread() >= shift * shift * found.squared) &&
+        std::abs(shift) > least_width * std::abs(found.centre) &&
+        !std::exchange(state.is_recentred, true)) {
+      passes.aim(cell, state.trial, found.mean());
+      return true;
+    }
     // A hot pixel can drag the mean away from all others, by more than their counting errors.
     const bool is_dragged = found.count < state.kept.count / 2;
     // In a textured ring such a window cuts through the bulk, and the mean wanders with it.
