@@ -31,9 +31,7 @@ def _scan(
     source = call["values"]
     if dtype is None:
         dtype = call.out_type()
-    if dtype is None and total is not None:
-        dtype = total.dtype
-    if dtype is None and op == "sum":
+    if dtype is None and op == "sum" and source.dtype.itemsize < 4:
         dtype = np.int64 if call.is_boolean("values") else widened(source.dtype)
     refuse_booleans(dtype)
     element = element_of("dtype", source.dtype if dtype is None else dtype, source.shape[1:])
@@ -69,8 +67,8 @@ def inclusive_scan(
     op: "sum", "min", "max", or an associative OpenCL C expression of `a`, the earlier part, and
         `b`. An expression needs its `neutral` value, and may use functions from `preamble`.
     starts: one flag for each element. Where it is not 0, the sum restarts.
-    dtype: of the sums, in which integers wrap around. By default it is that of `out`, `total` or
-        `values`, but as in NumPy a "sum" of booleans or integers has 64 bits.
+    dtype: of the sums, in which integers wrap around. By default it is that of `out` or `values`,
+        but a "sum" of booleans or of integers under 32 bits has 64.
     out: for the result. It may be `values`.
     total: a device array of one element, which gets the last inclusive sum.
     """
