@@ -9,6 +9,12 @@ import numpy as np
 from ringlet import _pickles
 from ringlet._pixel_info import Array, PixelInfo, common, union
 
+# NumPy's functions that only pick or order pixels, that compute each from the same pixel, and that
+# do so along an axis, which is their second argument.
+_MOVING = (np.copy, np.delete, np.repeat, np.roll, np.take, np.tile)
+_PIXELWISE = (np.around, np.nan_to_num, np.round, np.where)
+_ALONG_AN_AXIS = (np.average, np.median, np.nanmax, np.nanmean, np.nanmedian, np.nansum)
+
 
 class FrameArray(np.ndarray):
     """Frames as `ringlet.open` reads them: the stored values, which integrate as their file does.
@@ -50,24 +56,47 @@ class FrameArray(np.ndarray):
             keywords["out"] = tuple(map(_plain, targets))
         if "where" in keywords:
             keywords["where"] = _plain(keywords["where"])
+        mixes = method in ("reduce", "accumulate")
+        follows = method == "__call__" and ufunc.signature is None
+        follows = follows or (mixes and _spares_pixels(inputs[0], keywords.get("axis", 0)))
         # An operation in place destroys the markers.
-        info = _info_of_result(ufunc, method, inputs, keywords) if targets else None
+        infos = _masked_infos(inputs) if targets and follows else []
         result = getattr(ufunc, method)(*map(_plain, inputs), **keywords)
-        if len(targets) == 1:
-            if isinstance(targets[0], FrameArray):
-                targets[0]._described = None if info is None else (info, _place(targets[0]))
+        if not targets and follows and _is_frames(result):
+            infos = _masked_infos(inputs)
+        # A flat field cancels in the ratio of two frames.
+        if ufunc is np.true_divide and len(infos) == 2 and infos[1].flat is not None:
+            infos[0] = dataclasses.replace(infos[0], flat=None)
+        result = _computed(result, infos, mixes)
+        if len(targets) == 1 and isinstance(targets[0], FrameArray):
+            targets[0]._described = info_of(result), _place(targets[0])
             return targets[0]
-        if type(result) is not np.ndarray or result.ndim < 2 or not _is_image_type(result.dtype):
-            return result
-        return described(result, _info_of_result(ufunc, method, inputs, keywords) or PixelInfo())
+        return result
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        joins = function in (np.stack, np.concatenate) and len(arguments) == 1 and not keywords
-        if joins and all(
-            np.ndim(part) == 2 + (function is np.concatenate) for part in arguments[0]
-        ):
-            return joined(arguments[0], function)
+        def call(*firsts: Any) -> Any:
+            return function(*firsts, *map(_plain, arguments[len(firsts) :]), **keywords)
+
+        is_simple = arguments and not any(
+            isinstance(each, FrameArray) for each in keywords.values()
+        )
+        first = arguments[0] if is_simple and "out" not in keywords else None
+        if first is self and function in _MOVING:
+            return described(call(_plain(self)), info_of(self).moved(self.shape, call))
+        if first is not None and function in _PIXELWISE and keywords.get("copy", True):
+            return _computed(call(), _masked_infos(arguments), mixes_frames=False)
+        axis = arguments[1] if len(arguments) > 1 else keywords.get("axis", ...)
+        if first is self and function in _ALONG_AN_AXIS and _spares_pixels(self, axis):
+            return _computed(call(), _masked_infos([self]), mixes_frames=True)
+        if isinstance(first, list | tuple) and axis in (0, ...):
+            axes = {np.stack: 2, np.concatenate: 3, np.vstack: 3}.get(function)
+            if all(np.ndim(part) == axes and not np.ma.isMA(part) for part in first):
+                return joined(first, call)
         return super().__array_function__(function, types, arguments, keywords)
+
+    def round(self, *arguments: Any, **keywords: Any) -> Any:
+        result = self.view(np.ndarray).round(*arguments, **keywords)
+        return _computed(result, _masked_infos([self]), mixes_frames=False)
 
     @property
     def T(self) -> Any:
@@ -96,12 +125,12 @@ def _following(name: str, moves: bool) -> Callable[..., Any]:
 
 for _name in ("copy", "__copy__", "__deepcopy__"):
     setattr(FrameArray, _name, _following(_name, moves=False))
-for _name in ("flatten", "ravel", "reshape", "squeeze", "swapaxes", "transpose"):
+for _name in ("flatten", "ravel", "reshape", "squeeze", "swapaxes", "take", "transpose"):
     setattr(FrameArray, _name, _following(_name, moves=True))
 
 
 def described(array: Array, info: PixelInfo) -> Array:
-    if info.says_nothing():
+    if info.says_nothing() or not isinstance(array, np.ndarray):
         return array
     frames = array.view(FrameArray)
     frames._described = info, _place(frames)
@@ -131,7 +160,7 @@ def joined(parts: Sequence[Any], join: Callable[[list[Any]], Array]) -> Array:
         np.broadcast_to(np.uint8(0) if info.frame_masks is None else info.frame_masks, array.shape)
         for array, info in pairs
     ]
-    return described(whole, dataclasses.replace(shared, frame_masks=join(masks)))
+    return described(whole, dataclasses.replace(shared, frame_masks=join(masks).astype(np.uint8)))
 
 
 def unmeasured_as_nan(image: Any) -> Any:
@@ -146,24 +175,33 @@ def unmeasured_as_nan(image: Any) -> Any:
     return plain if bad is None else np.where(bad, np.nan, plain)
 
 
-def _info_of_result(ufunc: Any, method: str, inputs: Any, keywords: Any) -> PixelInfo | None:
-    reduces = method == "reduce" and np.ndim(inputs[0]) == 3 and keywords.get("axis", 0) in (0, -3)
-    if not reduces and (method != "__call__" or ufunc.signature is not None):
-        return None
-    infos = [
+def _spares_pixels(frames: Any, axis: Any) -> bool:
+    """Whether `axis` names only axes that count frames."""
+    axes, count = axis if isinstance(axis, tuple) else (axis,), np.ndim(frames)
+    return count > 2 and all(isinstance(each, int) and each % count < count - 2 for each in axes)
+
+
+def _masked_infos(inputs: Sequence[Any]) -> list[PixelInfo]:
+    return [
         info_of(part).with_markers_masked(np.asarray(part))
         for part in inputs
         if isinstance(part, FrameArray)
     ]
-    if not infos:
-        return None
+
+
+def _computed(result: Any, infos: list[PixelInfo], mixes_frames: bool) -> Any:
+    """A pixel is bad in `result` if it is bad in anything that it may have been computed from."""
+    if not infos or not _is_frames(result):
+        return result
     masks = union(info.frame_masks for info in infos)
-    if reduces and masks is not None and masks.ndim == 3:
-        masks = np.bitwise_or.reduce(masks)
-    # A flat field cancels in the ratio of two frames.
-    cancels = ufunc is np.true_divide and len(infos) == 2 and infos[1].flat is not None
-    mask = union(info.mask for info in infos)
-    return PixelInfo(infos[0].values, mask, None if cancels else infos[0].flat, masks)
+    if mixes_frames and masks is not None:
+        masks = np.bitwise_or.reduce(masks, tuple(range(masks.ndim - 2)))
+    info = PixelInfo(infos[0].values, union(info.mask for info in infos), infos[0].flat, masks)
+    return described(result, info.moved(result.shape, lambda image: image))
+
+
+def _is_frames(result: Any) -> bool:
+    return type(result) is np.ndarray and result.ndim >= 2 and _is_image_type(result.dtype)
 
 
 def _is_image_type(dtype: np.dtype[Any]) -> bool:

@@ -94,7 +94,11 @@ class FrameFile:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("the frames of a file cannot be viewed without reading them")
-        return np.asarray(self[:], dtype)
+        return self[:] if dtype is None else self[:].astype(dtype, copy=False)
+
+    def sum(self, *arguments: Any, **keywords: Any) -> Any:
+        """That of all frames as one array, which is what `numpy.sum` asks for."""
+        return self[:].sum(*arguments, **keywords)
 
     def __enter__(self) -> Self:
         return self

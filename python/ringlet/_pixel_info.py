@@ -39,10 +39,10 @@ class PixelInfo:
 
     def with_markers_masked(self, array: Array) -> Self:
         """For what is computed from `array`, in which a marker would pass for a count."""
-        if not self.values.keys() & _MARKER_KEYS:
+        if not self.values.keys() & _MARKER_KEYS or array.size == 0:
             return self
         frames = np.ascontiguousarray(array).reshape(-1, *np.atleast_2d(array).shape[-2:])
-        found = _native.find_markers(frames, self.values) if array.size else None
+        found = _native.find_markers(frames, self.values)
         return dataclasses.replace(
             self,
             values={key: value for key, value in self.values.items() if key not in _MARKER_KEYS},
@@ -73,7 +73,7 @@ def common(infos: Sequence[PixelInfo]) -> PixelInfo:
 
 def _shared(image: Array) -> Array:
     """Without the leading axes along which it only repeats itself."""
-    while image.ndim > 2 and len(image) > 0:
+    while np.ndim(image) > 2 and len(image) > 0:
         if image.strides[0] != 0 and not (image == image[0]).all():
             break
         image = image[0]

@@ -130,6 +130,32 @@ def test_fractions_are_data_beside_a_counters_markers(device):
     assert_allclose(means("--device", device), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize(("factor", "dtype"), [(1 / 1.3, "f4"), (0.01, "f8"), (5, "i4")])
+def test_the_markers_of_a_frame_that_has_been_scaled(factor, dtype, device):
+    write_poni(Detector="Pilatus100k", Detector_config="{}")
+    raw = np.random.default_rng(3).poisson(3, PILATUS)
+    raw[7, ::20], raw[90:100] = -2, -1
+    write_nexus((raw * factor).astype(dtype)[None])
+    assert_allclose(means("--device", device), factor * raw[raw >= 0].mean(), rtol=1e-6)
+
+
+def test_empty_pixels_less_a_background_are_no_gaps():
+    write_poni(Detector="Pilatus100k", Detector_config="{}")
+    frame = np.random.default_rng(4).poisson(0.01, PILATUS) - 0.01
+    assert (frame < 0).all(0).any()
+    write_nexus(frame[None])
+    assert_allclose(means(), frame.mean(), atol=1e-8)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4", "i8", "u8", "f4", "f8"])
+def test_a_counters_top_value_in_a_type_that_it_was_cast_to(dtype, device):
+    write_poni()
+    frames = flat_frames([2], dtype)
+    frames[0, 0, 0] = np.iinfo(dtype).max if dtype in ("i2", "i4") else 2**32 - 1
+    write_nexus(frames, description="Dectris EIGER2")
+    assert means("--device", device) == 2
+
+
 def test_negatives_that_may_be_either_are_refused():
     write_poni(Detector="Pilatus100k", Detector_config="{}")
     frame = difference(0.005).astype("i4")

@@ -45,6 +45,13 @@ def in_place(file):
     return frames
 
 
+def accumulated(file):
+    total = np.zeros((4, 4))
+    for frame in file:
+        total += frame / 3
+    return total
+
+
 WAYS = {
     "file": lambda file: file,
     "frame": lambda file: file[1],
@@ -70,6 +77,16 @@ WAYS = {
     "averaged": lambda file: file[:].mean(axis=0),
     "stacked": lambda file: np.stack([file[0], file[1]]),
     "joined": lambda file: np.concatenate([file[:1], file[1:] * 1]),
+    "stacked with keywords": lambda file: np.stack([file[0], file[1]], axis=0, dtype=float),
+    "piled": lambda file: np.vstack([file[:1], file[1:]]),
+    "binned": lambda file: file[:2].reshape(1, 2, 4, 4).mean(axis=1),
+    "mean of the file": lambda file: np.mean(file, axis=0),
+    "sum of the file": lambda file: np.sum(file, axis=0) / 3,
+    "median": lambda file: np.median(file[:], axis=0),
+    "accumulated": accumulated,
+    "rolled": lambda file: np.roll(file[1], 1, 0),
+    "taken": lambda file: np.take(file[:], 1, axis=0),
+    "replaced": lambda file: np.where(file[1] < 0, 0, np.nan_to_num(file[1].round())),
     "masked": lambda file: np.ma.masked_array(file[1], np.eye(4)),
 }
 
@@ -103,6 +120,7 @@ def test_they_behave_as_arrays_of_the_stored_values():
         lambda a: a > 10,
         lambda a: a[a > 10],
         lambda a: a @ a,
+        lambda a: a[:, :0] + 1,
     ):
         assert_array_equal(work(frames), work(stored), strict=True)
     assert type(frames.max()) is np.uint32 and type(frames[0, 0]) is np.ndarray

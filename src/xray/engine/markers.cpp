@@ -41,6 +41,9 @@ std::optional<double> first_overload_of(DType dtype, const MarkerRules& rules) {
     const std::size_t wrapped = rules.negative ? std::min<std::size_t>(size_of(stored) / 2, 2) : 0;
     first = values.high - static_cast<double>(wrapped);
   }
+  if (!first && rules.negative && is_integer(stored) && size_of(stored) > 1) {
+    first = value_range(stored).high;  // A converter clips a counter's overloads to it.
+  }
   if (rules.saturation) {
     const double above = next_value(dtype, std::max(*rules.saturation, 0.0), 1);
     first = std::min(first.value_or(above), above);
@@ -89,6 +92,12 @@ Markers::Markers(DType dtype, const MarkerRules& rules)
   if (const double lowest = value_range(dtype).low; rules.underload > lowest) {
     add(dtype, {lowest, next_value(dtype, *rules.underload, -1)});
   }
+  if (rules.negative == counter_markers && (size_of(dtype) == 8 || !is_integer(dtype))) {
+    // Its markers of 32 unsigned bits, in a type that they were cast to.
+    const double top = value_range(DType::uint32).high;
+    add(dtype, {top - 2, top});
+  }
+  if (rules.has_negative_data) return;
   if (rules.negative == counter_markers && !is_integer(dtype)) {
     // A counter writes no fractions.
     for (const double marker : {-1.0, -2.0, -3.0}) add(dtype, {marker, marker});

@@ -34,13 +34,14 @@ struct MarkerRules {
   std::optional<double> underload;
   std::optional<DType> stored_dtype;
   bool top_is_data = false;
+  bool has_negative_data = false;  ///< although it is a counter
 };
 
 /// The values of one pixel type that stand for no measurement. All bounds are values of that
 /// type, so that engines can compare raw pixels with them exactly.
 class Markers {
  public:
-  static constexpr std::size_t most_ranges = 6;
+  static constexpr std::size_t most_ranges = 7;
 
   /// No value is a marker.
   Markers() = default;

@@ -77,9 +77,7 @@ Frames find_markers(const FrameView& frames, const MarkerRules& rules) {
   HostArray<float> values(size);
   std::uint8_t any = 0;
   for (std::size_t i = 0; i < frames.count(); ++i) {
-    MarkerRules own = rules;
-    if (judge_negatives(frames.slice(i), rules, {}).verdict != Negatives::markers)
-      own.negative.reset();
+    const MarkerRules own = rules_for(judge_negatives(frames.slice(i), rules, {}).verdict, rules);
     convert_frame(frames.slice(i), Markers(frames.dtype(), own), {}, values.data());
     std::uint8_t* marked = found.values<std::uint8_t>().data() + i * size;
     const float* value = values.data();

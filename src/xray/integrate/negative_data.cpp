@@ -18,7 +18,8 @@ namespace {
 constexpr double surely_data = 1e-2;
 constexpr double most_bad_pixels = 2e-3;
 constexpr double negligible = 2e-4;
-// A shorter line of -1 may be chance.
+constexpr double most_gaps = 0.4;
+// A shorter line of one value may be chance.
 constexpr std::size_t shortest_gap = 32;
 
 // Of the unmasked pixels of a frame.
@@ -59,15 +60,33 @@ class SignedFrame {
     return std::accumulate(parts.begin(), parts.end(), Census());
   }
 
-  bool has_unmasked_gap() const {
-    if (stated_.contains(-1)) return false;
+  // The negative value that fills a row or a column, as in a gap. Either all of its pixels have it,
+  // or with `unmasked` all that are not masked.
+  std::optional<double> gap_value(bool unmasked) const {
     for (std::size_t row = 0; row < shape_.rows; ++row) {
-      if (is_gap(row * shape_.columns, 1, shape_.columns)) return true;
+      if (auto value = value_of_line(row * shape_.columns, 1, shape_.columns, unmasked))
+        return value;
     }
     for (std::size_t column = 0; column < shape_.columns; ++column) {
-      if (is_gap(column, shape_.columns, shape_.rows)) return true;
+      if (auto value = value_of_line(column, shape_.columns, shape_.rows, unmasked)) return value;
     }
-    return false;
+    return {};
+  }
+
+  // The share of all pixels that have this value, and whether every other negative is 2 or 3 times
+  // it.
+  std::pair<double, bool> compare_with(double gap) const {
+    std::size_t equal = 0;
+    bool multiples = true;
+    for (std::size_t at = 0; at < shape_.size(); ++at) {
+      const auto value = static_cast<double>(values_[at]);
+      if (!(value < 0) || stated_.contains(value)) continue;
+      equal += value == gap;
+      const double ratio = value / gap;
+      multiples = multiples && (is_masked(at) ||
+                                std::abs(ratio - std::clamp(std::round(ratio), 1.0, 3.0)) < 1e-5);
+    }
+    return {static_cast<double>(equal) / static_cast<double>(shape_.size()), multiples};
   }
 
  private:
@@ -98,14 +117,18 @@ class SignedFrame {
            (row + 1 == shape_.rows || pixel[shape_.columns] != *pixel);
   }
 
-  bool is_gap(std::size_t first, std::size_t step, std::size_t length) const {
-    std::size_t unmasked = 0;
+  std::optional<double> value_of_line(std::size_t first, std::size_t step, std::size_t length,
+                                      bool unmasked) const {
+    std::size_t count = 0;
+    double shared = 0;
     for (std::size_t at = first; at < first + step * length; at += step) {
-      if (is_masked(at)) continue;
-      if (static_cast<double>(values_[at]) != -1) return false;
-      ++unmasked;
+      if (unmasked && is_masked(at)) continue;
+      const auto value = static_cast<double>(values_[at]);
+      if (!(value < 0) || (count++ > 0 && value != shared)) return {};
+      shared = value;
     }
-    return unmasked >= shortest_gap;
+    return count >= shortest_gap && !stated_.contains(shared) ? std::optional(shared)
+                                                              : std::nullopt;
   }
 
   const T* values_;
@@ -125,12 +148,21 @@ Negatives judge(const SignedFrame<T>& frame) {
   const bool goes_lower = census.minus_four > 0 && census.minus_five > 0 &&
                           census.minus_four + census.minus_five >= census.lone_markers / 30 &&
                           exceeds(census.lone_markers, negligible);
-  if (goes_lower || exceeds(lone, surely_data)) {
-    if (!frame.has_unmasked_gap()) return {Negatives::data};
-    return {Negatives::unclear,
-            "a frame has negative data, and also gaps of -1 that cannot be told from it; name the "
-            "detector's model in the geometry, or cover the gaps with --mask"};
+  const bool has_data = goes_lower || exceeds(lone, surely_data);
+  const std::optional<double> unmasked_gap = frame.gap_value(true);
+  const std::optional<double> gap = unmasked_gap ? unmasked_gap : frame.gap_value(false);
+  if (gap && (has_data || *gap != -1)) {
+    const auto [share, only_multiples] = frame.compare_with(*gap);
+    // Otherwise it is what an empty pixel has become.
+    if (share < most_gaps && only_multiples && !has_data) return {Negatives::scaled_markers};
+    if (share < most_gaps && unmasked_gap) {
+      return {Negatives::unclear,
+              fmt::format("a frame has negative data, and also gaps of {:.6g} among it; name the "
+                          "detector's model in the geometry, or cover the gaps with --mask",
+                          *gap)};
+    }
   }
+  if (has_data) return {Negatives::data};
   if (!exceeds(lone, most_bad_pixels)) return {};
   return {Negatives::unclear,
           fmt::format("{:.2g}% of a frame's pixels are a lone -1, too many for bad pixels and too "
@@ -158,24 +190,26 @@ bool may_have_negative_data(DType dtype, const MarkerRules& rules) {
 
 Negatives judge_negatives(const FrameView& frame, const MarkerRules& rules, const FrameView& mask) {
   if (!may_have_negative_data(frame.dtype(), rules)) return {};
-  MarkerRules others = rules;
-  others.negative.reset();
-  const Markers stated(frame.dtype(), others);
+  const Markers stated(frame.dtype(), rules_for(Negatives::data, rules));
   return visit_dtype(frame.dtype(), [&]<class T>() {
     if constexpr (std::is_signed_v<T>) return judge(SignedFrame<T>(frame, mask, stated));
     return Negatives();
   });
 }
 
-bool has_negative_data(const FrameView& frame, const MarkerRules& rules, const FrameView& mask) {
-  const Negatives negatives = judge_negatives(frame, rules, mask);
-  if (negatives.verdict == Negatives::unclear) throw_frame_error(frame, negatives.doubt);
-  return negatives.verdict == Negatives::data;
+MarkerRules rules_for(Negatives::Verdict verdict, MarkerRules rules) {
+  if (verdict == Negatives::scaled_markers) {
+    rules.underload = std::max(rules.underload.value_or(0), 0.0);
+  } else if (verdict != Negatives::markers) {
+    rules.has_negative_data = true;
+  }
+  return rules;
 }
 
-Markers markers_of(const FrameView& frame, MarkerRules rules, const FrameView& mask) {
-  if (has_negative_data(frame, rules, mask)) rules.negative.reset();
-  return {frame.dtype(), rules};
+Markers markers_of(const FrameView& frame, const MarkerRules& rules, const FrameView& mask) {
+  const Negatives negatives = judge_negatives(frame, rules, mask);
+  if (negatives.verdict == Negatives::unclear) throw_frame_error(frame, negatives.doubt);
+  return {frame.dtype(), rules_for(negatives.verdict, rules)};
 }
 
 bool UsualCounts::matches(const PatternData& sums, std::size_t frame) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -14,12 +15,17 @@
 
 namespace ringlet::xray {
 
-/// Whether the answer of has_negative_data() matters for frames of this type.
+/// Whether judge_negatives() has anything to judge in frames of this type.
 bool may_have_negative_data(DType dtype, const MarkerRules& rules);
 
 /// What the values of a frame are that the rules take for a counter's markers.
 struct Negatives {
-  enum Verdict { markers, data, unclear };
+  enum Verdict : std::uint8_t {
+    markers,
+    scaled_markers,  ///< all negative values are, since the frame has been multiplied by a number
+    data,
+    unclear
+  };
 
   Verdict verdict = markers;
   std::string doubt;  ///< what was seen if it is unclear, and the way out
@@ -28,11 +34,11 @@ struct Negatives {
 /// For one frame. `mask` is uint8 or empty.
 Negatives judge_negatives(const FrameView& frame, const MarkerRules& rules, const FrameView& mask);
 
-/// The same, with an Error if it is unclear.
-bool has_negative_data(const FrameView& frame, const MarkerRules& rules, const FrameView& mask);
+/// The rules for a frame whose negative values are that. If it is unclear, they stay as data.
+MarkerRules rules_for(Negatives::Verdict verdict, MarkerRules rules);
 
-/// The markers of that frame.
-Markers markers_of(const FrameView& frame, MarkerRules rules, const FrameView& mask = {});
+/// The markers of that frame, or an Error if they are unclear.
+Markers markers_of(const FrameView& frame, const MarkerRules& rules, const FrameView& mask = {});
 
 /// The pixels that each bin kept of a frame without negative data. Markers stay in their places,
 /// so a frame that keeps the same ones needs no look at its values. Thread-safe.

@@ -46,7 +46,8 @@ PatternData Prepared::sum(const Batch& batch, ErrorModel errors, const MarkerRul
   for (std::size_t frame = 0; frame < batch.count; ++frame) {
     if (!sums.robust && usual_.matches(sums, frame)) continue;
     Frames room;
-    if (has_negative_data(on_host(batch.part(frame, 1), info, room), rules, mask())) {
+    const FrameView values = on_host(batch.part(frame, 1), info, room);
+    if (judge_negatives(values, rules, mask()).verdict != Negatives::markers) {
       return sum_measured(batch, errors, rules, info);
     }
     if (!sums.robust) usual_.take(sums, frame);

@@ -116,8 +116,8 @@ void convert(const Lines& lines, const Markers& markers, Real* out) {
     convert_lines<T, Real, 0>(lines, markers, out);
   } else if (markers.ranges().size() == 1) {
     convert_lines<T, Real, 1>(lines, markers, out);
-  } else if (markers.ranges().size() <= 3) {
-    convert_lines<T, Real, 3>(lines, markers, out);
+  } else if (markers.ranges().size() <= 4) {
+    convert_lines<T, Real, 4>(lines, markers, out);
   } else {
     convert_lines<T, Real, Markers::most_ranges>(lines, markers, out);
   }

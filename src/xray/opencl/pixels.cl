@@ -13,8 +13,8 @@
 
 typedef struct {
   PIXEL first_overload;
-  PIXEL low[6];
-  PIXEL high[6];
+  PIXEL low[7];
+  PIXEL high[7];
 } Markers;
 
 // An overload becomes infinity, and any other marker NaN.
