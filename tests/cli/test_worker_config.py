@@ -194,6 +194,7 @@ def test_flags_win_even_over_keys_that_are_wrong() -> None:
         ({"poni": GEOMETRY | {"wavelength": None}, "unit": "d_A"}, "wavelength"),
         ({"poni": GEOMETRY | {"detector_config": DETECTOR | {"tilt": 1}}}, '"tilt"'),
         ({"dark_curent": "dark.npy"}, 'write "dark_current"'),
+        ({"dark_file": "dark.npy"}, 'use "dark_current"'),
         ({"correctSolidAngle": False}, 'write "correct_solid_angle"'),
         ({"mask": "mask.npy"}, 'use "mask_file"'),
         ({"poni": GEOMETRY | {"rot_1": 0.3}}, 'write "rot1"'),

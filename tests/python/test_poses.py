@@ -211,6 +211,7 @@ def test_resuming_refuses_other_poses():
         ("Wavelenght (A)\n" + "1\n" * 6, "name it wavelength"),
         ("dist,enrgy\n" + "0.1,12\n" * 6, "name it energy"),
         ("energy,2theta (deg)\n" + "12,0\n12,10\n" * 3, "name it rot2 or rot1"),
+        ("rot2_deg,E_keV\n" + "0,12\n0,13\n" * 3, "name it energy"),
         ("dist_inch\n" + "4\n" * 6, "no known unit"),
         ("energy,wavelength_A\n" + "12,1\n" * 6, "gives the wavelength a second time"),
     ],

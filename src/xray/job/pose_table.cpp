@@ -80,6 +80,8 @@ constexpr auto other_column_names =
                                                                   {"det_dist", "distance"},
                                                                   {"detector_distance", "distance"},
                                                                   {"lambda", "wavelength"},
+                                                                  {"wl", "wavelength"},
+                                                                  {"e", "energy"},
                                                                   {"photon_energy", "energy"}});
 
 // One slip from "dist" or two from "distance", but words of their own.

@@ -48,7 +48,10 @@ bool is_worker_key(std::string_view key) {
 
 std::optional<std::string_view> worker_key_near(std::string_view key) {
   if (is_worker_key(key)) return key;
-  return is_switched_off(key) ? std::nullopt : near_miss(key, worker_keys);
+  // "dark_file" is two slips from "mask_file", but means something else.
+  const bool is_other_word =
+      std::ranges::count(other_words, key, [](auto pair) { return pair.first; }) > 0;
+  return is_switched_off(key) || is_other_word ? std::nullopt : near_miss(key, worker_keys);
 }
 
 std::optional<std::string_view> worker_key_for(std::string_view word) {
