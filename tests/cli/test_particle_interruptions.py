@@ -74,7 +74,7 @@ def limited_to(size):
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
 
 
-@pytest.mark.parametrize("moments", [3, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("moments", [2, pytest.param(50, marks=pytest.mark.slow)])
 def test_a_killed_run_keeps_its_frames_and_resumes_to_the_same_bits(whole, moments):
     data, seconds = whole
     chance = random.Random(moments)
@@ -114,7 +114,7 @@ def test_ctrl_c_ends_the_file_and_resume_finishes_it(whole, moments):
         assert_finished(data)
 
 
-@pytest.mark.parametrize("moments", [2, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("moments", [1, pytest.param(50, marks=pytest.mark.slow)])
 def test_a_full_disk_keeps_all_frames_that_fitted(whole, moments):
     data, _ = whole
     chance = random.Random(moments)

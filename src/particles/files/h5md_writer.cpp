@@ -54,8 +54,13 @@ class H5mdWriter final : public FrameWriter {
   void close() override {
     const Simulation& simulation = options_.simulation;
     is_whole_ = false;
-    if (!Access::state(simulation).is_unfinished()) write_diagram(simulation.diagram());
-    checkpoints_->finish();
+    file_->checkpoint([&] {
+      if (!Access::state(simulation).is_unfinished()) write_diagram(simulation.diagram());
+      checkpoints_->write_last();
+      return hdf5::Patch();
+    });
+    file_->wait();
+    checkpoints_->remove_checkpoints();
     {
       const hdf5::Lock lock;
       for (Series& series : attributes_) series.close();

@@ -109,7 +109,7 @@ std::optional<Restart> read_restart(const Node& root, const std::string& model) 
   require_version(own, trajectory_version);
   if (model.empty() || own.text("model") != model) return {};
 
-  const bool is_checkpoint = !own.at("state").exists() && own.at("checkpoints").exists();
+  const bool is_checkpoint = own.at("checkpoints").exists();
   const Node place = is_checkpoint ? last_checkpoint(own.at("checkpoints")) : own.at(".");
   Restart restart{.state = read_state(place, is_checkpoint), .is_checkpoint = is_checkpoint};
   for (const std::string& name : names_in(root.at("parameters"))) {

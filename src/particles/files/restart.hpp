@@ -36,8 +36,9 @@ class RestartWriter {
   /// Stores the present state, which counts once the patch is applied.
   io::hdf5::Patch write();
 
-  /// Puts the present state in place of the checkpoints.
-  void finish();
+  /// Stores the state that ends the file. Once that is on the disk, the checkpoints can go.
+  void write_last();
+  void remove_checkpoints();
 
  private:
   using Arrays = std::map<std::string, io::hdf5::Writable>;

@@ -136,7 +136,7 @@ hdf5::Patch RestartWriter::write() {
   return {record_offset_, {bytes.begin(), bytes.end()}};
 }
 
-void RestartWriter::finish() {
+void RestartWriter::write_last() {
   Place last{own_.group("state", ""), own_.group("fields", "")};
   store(last);
   const SetState& set = state_of(simulation_.particles());
@@ -146,11 +146,11 @@ void RestartWriter::finish() {
   last.state.set_number("count", set.size);
   last.state.set_number("next_id", set.next_id);
   last.state.set_number("attributes", set.attributes.size());
-  // All space is taken before any is freed, as the disk has the checkpoints until the very end.
+}
+
+void RestartWriter::remove_checkpoints() {
   const hdf5::Lock lock;
   places_.clear();
-  hdf5::check(H5Fflush(own_.id(), H5F_SCOPE_LOCAL), path_, "write the state");
-  own_.require_sound();
   hdf5::check(H5Ldelete(own_.id(), "checkpoints", H5P_DEFAULT), path_, "write the state");
 }
 

@@ -21,12 +21,30 @@ static inline real factor_at(const rl_Parameters* p, real4 proper_velocity) {
   return IS_RELATIVISTIC ? sqrt(1 + dot3(ratio, ratio)) : 1;
 }
 
+static inline real4 pushed(const rl_Parameters* p, real* factor, real4 v, real4 kick, real4 turn) {
+  real4 u = *factor * v + kick;
+  u += 2 / (1 + dot3(turn, turn)) * cross(u + cross(u, turn), turn);
+  u += kick;
+  *factor = factor_at(p, u);
+  return u / *factor;
+}
+
 #define ON_GRID(name) \
   (is_outside(&p, place) ? (real4)0 : sample(&p, name, p.name##_cells, 3, place))
 
 #define AT(where)                                                 \
   const real4 place = wrapped4(where, p.low, p.high, p.periodic); \
   const real x = place.x, y = place.y, z = place.z, r = sqrt(dot3(place, place))
+
+// Half the kick and half the turn in a part of the step, of which so many are left. A field may be
+// infinite where particles wait.
+#define FIELDS(span, left)                                      \
+  const real half_step = span;                                  \
+  AT(moved + half_step * v);                                    \
+  const real t = p.time + p.dt - (2 * left - 1) * half_step;    \
+  const real response = ratio * half_step;                      \
+  const real4 kick = half_step > 0 ? response * (ELECTRIC) : 0; \
+  const real4 turn = half_step > 0 ? response / factor_at(&p, factor * v + kick) * (MAGNETIC) : 0
 
 PER_PARTICLE(charged_pace) {
   AT(position[i]);
@@ -50,28 +68,20 @@ PER_PARTICLE(charged) {
 #else
   real factor = 1;
 #endif
+  const real ratio = charge[i] / mass[i];
   real4 moved = own.x;
   real4 v = own.v;
-  real half_step = own.flight / 2;
-  for (int part = 0, parts = 1; part < parts; ++part) {
-    AT(moved + half_step * v);
-    const real t = p.time + p.dt - (2 * (parts - part) - 1) * half_step;
-    const real response = charge[i] / mass[i] * half_step;
-    // A field may be infinite where they wait.
-    const real4 kick = half_step > 0 ? response * (ELECTRIC) : 0;
-    real4 u = factor * v + kick;
-    const real4 turn = half_step > 0 ? response / factor_at(&p, u) * (MAGNETIC) : 0;
-    // A step of over a radian starts again, in tenths of one.
-    if (SPLITS && parts == 1 && dot3(turn, turn) > (real)0.25) {
-      parts = (int)fmin(20 * sqrt(dot3(turn, turn)), (real)MOST_PARTS);
-      half_step /= parts;
-      part = -1;
-      continue;
+  FIELDS(own.flight / 2, 1);
+  if (SPLITS && dot3(turn, turn) > (real)0.25) {
+    // A step of over a radian is taken in tenths of one.
+    const int parts = (int)fmin(20 * sqrt(dot3(turn, turn)), (real)MOST_PARTS);
+    for (int left = parts; left > 0; --left) {
+      FIELDS(own.flight / (2 * parts), left);
+      v = pushed(&p, &factor, v, kick, turn);
+      moved = place + half_step * v;
     }
-    u += 2 / (1 + dot3(turn, turn)) * cross(u + cross(u, turn), turn);
-    u += kick;
-    factor = factor_at(&p, u);
-    v = u / factor;
+  } else {
+    v = pushed(&p, &factor, v, kick, turn);
     moved = place + half_step * v;
   }
 #if IS_RELATIVISTIC

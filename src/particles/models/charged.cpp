@@ -237,7 +237,10 @@ Model make_charged(Start& start) {
     parameters = with(start_emitting(start, particles, emitters, lifetime, dt), parameters);
     for (const Measure& measure : emission_measures()) measures.push_back(measure);
   }
-  const bool splits = magnetic.varies() || dt * pace > 1;
+  // Being able to split costs time. Parker's field is strongest where its particles are emitted.
+  const bool is_spiral = !emitters.empty() && !magnetic.grid && !magnetic.formula.empty() &&
+                         start.word("magnetic_formula", "") == solar_wind().magnetic;
+  const bool splits = dt * pace > 1 || (magnetic.varies() && !is_spiral);
   Model model{particles, box, fixed_step(dt),
               Kernel(particles, kernel_in(text(splits), "charged", parameters)),
               is_relativistic ? Measures(particles, measures, parameters, preamble_of(text(false)))

@@ -106,7 +106,7 @@ Model make_tracers(Start& start) {
         state_of(particles).clock.step));
   };
   // The field may change at any time.
-  model.checks = {.begin = test, .test = test, .least_steps = 64};
+  model.checks = {.begin = test, .test = test, .least_steps = watched_steps};
   return model;
 }
 
