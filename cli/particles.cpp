@@ -89,6 +89,7 @@ void simulate(const compute::Queue& queue, const ParticlesCommand& command, cons
     diagrams.emplace_back(simulation, path, replaces);
 
   const Observables first = command.quiet ? Observables() : state_of(simulation);
+  catch_stop_signals();  // Before the output is begun.
   const Outcome outcome =
       go(simulation, options, has_end && !command.quiet && ::isatty(STDERR_FILENO) != 0);
   if (!outcome.is_whole && has_end) {

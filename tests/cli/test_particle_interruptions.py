@@ -105,7 +105,7 @@ def test_ctrl_c_ends_the_file_and_resume_finishes_it(whole, moments):
     for _ in range(moments):
         with subprocess.Popen(command_line(FLOCK, "-o a.h5")) as process:
             wait_for(process, "a.h5.partial")
-            time.sleep(chance.uniform(0.02, 0.7 * seconds))
+            time.sleep(chance.uniform(0, 0.7 * seconds))
             process.send_signal(chance.choice([signal.SIGINT, signal.SIGTERM]))
         assert os.listdir() == ["a.h5"]
         steps = datasets("a.h5")["particles/all/position/step"]

@@ -237,8 +237,10 @@ Model make_charged(Start& start) {
     parameters = with(start_emitting(start, particles, emitters, lifetime, dt), parameters);
     for (const Measure& measure : emission_measures()) measures.push_back(measure);
   }
-  // Being able to split costs time. Parker's field is strongest where its particles are emitted.
-  const bool is_spiral = !emitters.empty() && !magnetic.grid && !magnetic.formula.empty() &&
+  // Being able to split costs time, and particles that leave the sun meet ever weaker fields.
+  const auto is_outward = [](const Emitter& it) { return dot(it.position, it.velocity) > 0; };
+  const bool is_spiral = !emitters.empty() && std::ranges::all_of(emitters, is_outward) &&
+                         !magnetic.grid && !magnetic.formula.empty() &&
                          start.word("magnetic_formula", "") == solar_wind().magnetic;
   const bool splits = dt * pace > 1 || (magnetic.varies() && !is_spiral);
   Model model{particles, box, fixed_step(dt),
