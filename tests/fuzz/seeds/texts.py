@@ -15,7 +15,7 @@ def tables():
     yield "particles", "# x [m] y [m] z vx vy vz mass id\n0 1 2 3 4 5 6 7\n1 1 1 0 0 0 2 3\n"
     yield "particles", "Unnamed: 0,x,y,q,\xb5\n0,1,2,3,4\n".encode("latin-1")
     yield "particles", "n,x_km,y (au),vel_x [m s-1],vy/c,m (1e3 g)\na,1,2,3,0,5\nTotal,1,2,,,5\n"
-    yield "particles", "n,x,y,mass\na,1,2,3\nb,2,1,1\nc,0,0,1\n,3,3,5\nMax,3,3,5\n"
+    yield "particles", "n,x,y,mass\na,1,2,3\nb,2,1,1\nc,0,0,1\n,3,3,4\nMax,3,3,4\n"
     yield "signal", "\n# volts\n1\n2.5\n"
     yield "signal", "b\nt,a,b\n0,1,2\n1,3,4\n"
     yield "poses", "distance_mm;rot2 (deg);Energy [eV];tag\n100,5;1;12000;a\n101;2;13000;b\n"
