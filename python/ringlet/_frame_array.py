@@ -9,11 +9,12 @@ import numpy as np
 from ringlet import _pickles
 from ringlet._pixel_info import Array, PixelInfo, common, union
 
-# NumPy's functions that only pick or order pixels, that compute each from the same pixel, and that
-# do so along an axis, which is their second argument.
+# NumPy's functions that only pick or order pixels, that compute each from the same pixel, that
+# do so along an axis, which is their second argument, and that take only the shape.
 _MOVING = (np.copy, np.delete, np.repeat, np.roll, np.take, np.tile)
 _PIXELWISE = (np.around, np.nan_to_num, np.round, np.where)
 _ALONG_AN_AXIS = (np.average, np.median, np.nanmax, np.nanmean, np.nanmedian, np.nansum)
+_LIKE = (np.empty_like, np.full_like, np.ones_like, np.zeros_like)
 
 
 class FrameArray(np.ndarray):
@@ -30,6 +31,18 @@ class FrameArray(np.ndarray):
     def __array_finalize__(self, source: Any) -> None:
         held = getattr(source, "_described", None)
         self._described = held if held and held[1] == _place(self) else None
+        is_copy = (
+            isinstance(source, FrameArray) and self.flags.owndata and self.shape == source.shape
+        )
+        if held and is_copy and _is_image_type(self.dtype):
+            info = held[0]
+            if np.can_cast(source.dtype, self.dtype) or self.dtype.kind == "f":
+                info = dataclasses.replace(
+                    info, values={"stored_dtype": source.dtype.name} | info.values
+                )
+            else:
+                info = info.with_markers_masked(source.view(np.ndarray))
+            self._described = info, _place(self)
 
     def __getitem__(self, index: Any) -> Any:
         part = self.view(np.ndarray)[index]
@@ -39,16 +52,6 @@ class FrameArray(np.ndarray):
         if self.ndim == 3 and isinstance(index, int | slice) and info.frame_masks is None:
             return described(part, info)
         return described(part, info.moved(self.shape, lambda image: image[index]))
-
-    def astype(self, dtype: Any, *arguments: Any, **keywords: Any) -> Any:
-        plain, info = self.view(np.ndarray), info_of(self)
-        cast = plain.astype(dtype, *arguments, **keywords)
-        if not _is_image_type(cast.dtype):
-            return cast
-        if np.can_cast(self.dtype, cast.dtype) or cast.dtype.kind == "f":
-            values = {"stored_dtype": self.dtype.name} | info.values
-            return described(cast, dataclasses.replace(info, values=values))
-        return described(cast, info.with_markers_masked(plain))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         targets = keywords.get("out", ())
@@ -64,9 +67,8 @@ class FrameArray(np.ndarray):
         result = getattr(ufunc, method)(*map(_plain, inputs), **keywords)
         if not targets and follows and _is_frames(result):
             infos = _masked_infos(inputs)
-        # A flat field cancels in the ratio of two frames.
-        if ufunc is np.true_divide and len(infos) == 2 and infos[1].flat is not None:
-            infos[0] = dataclasses.replace(infos[0], flat=None)
+        if infos and infos[0].flat is not None and ufunc in (np.multiply, np.true_divide):
+            infos[0] = _after_product(infos, inputs, divides=ufunc is np.true_divide)
         result = _computed(result, infos, mixes)
         if len(targets) == 1 and isinstance(targets[0], FrameArray):
             targets[0]._described = info_of(result), _place(targets[0])
@@ -81,6 +83,8 @@ class FrameArray(np.ndarray):
             isinstance(each, FrameArray) for each in keywords.values()
         )
         first = arguments[0] if is_simple and "out" not in keywords else None
+        if first is self and function in _LIKE:
+            return call(_plain(self))
         if first is self and function in _MOVING:
             return described(call(_plain(self)), info_of(self).moved(self.shape, call))
         if first is not None and function in _PIXELWISE and keywords.get("copy", True):
@@ -110,23 +114,18 @@ class FrameArray(np.ndarray):
         return repr(self.view(np.ndarray))
 
 
-def _following(name: str, moves: bool) -> Callable[..., Any]:
+def _following(name: str) -> Callable[..., Any]:
     def method(self: FrameArray, *arguments: Any, **keywords: Any) -> Any:
         def call(array: Array) -> Any:
             return getattr(array, name)(*arguments, **keywords)
 
-        info = info_of(self)
-        return described(
-            call(self.view(np.ndarray)), info.moved(self.shape, call) if moves else info
-        )
+        return described(call(self.view(np.ndarray)), info_of(self).moved(self.shape, call))
 
     return method
 
 
-for _name in ("copy", "__copy__", "__deepcopy__"):
-    setattr(FrameArray, _name, _following(_name, moves=False))
 for _name in ("flatten", "ravel", "reshape", "squeeze", "swapaxes", "take", "transpose"):
-    setattr(FrameArray, _name, _following(_name, moves=True))
+    setattr(FrameArray, _name, _following(_name))
 
 
 def described(array: Array, info: PixelInfo) -> Array:
@@ -187,6 +186,18 @@ def _masked_infos(inputs: Sequence[Any]) -> list[PixelInfo]:
         for part in inputs
         if isinstance(part, FrameArray)
     ]
+
+
+def _after_product(infos: list[PixelInfo], inputs: Sequence[Any], divides: bool) -> PixelInfo:
+    """What becomes of a flat field that is still to be applied."""
+    if any(np.shape(part)[-2:] in ((), (1,), (1, 1)) for part in inputs):
+        return infos[0]
+    if divides and len(infos) == 2 and infos[1].flat is not None:  # It cancels.
+        return dataclasses.replace(infos[0], flat=None)
+    doubt = b"its frames have been scaled by an image, which may have been its flat field already"
+    return dataclasses.replace(
+        infos[0], values=infos[0].values | {"flat_problem": doubt}, flat=None
+    )
 
 
 def _computed(result: Any, infos: list[PixelInfo], mixes_frames: bool) -> Any:

@@ -59,6 +59,8 @@ def test_an_orientation_that_is_not_stated_is_tested():
     words = f"f.npy --poni g.poni --unit r_mm --range 0 60 --bins 60 {PLAIN}"
     message = refused(1, "integrate", words)
     assert "f.npy" in message and "--orientation 2" in message
+    np.save("blank", np.zeros((100, 100), int))
+    assert "--orientation 2" in refused(1, "integrate blank.npy", words)
     assert_array_equal(pattern(words, "--orientation 2")[1, 23:27], [0, 100, 100, 0])
     assert np.nanmax(pattern(words, "--orientation 3")[1]) < 50
     write_poni(Poni1=0.065, Poni2=0.05)
@@ -87,9 +89,15 @@ def test_a_mask_that_fits_only_turned(flags):
     assert "--mask" in refused(2, "integrate", words, flags)
 
 
-def test_the_real_cases_need_no_dummy_to_pass_the_checks():
+def test_the_real_cases_need_no_dummy():
     for case in sorted((real_data() / "cases").iterdir()):
         arguments = json.loads((case / "case.json").read_text())["arguments"]
-        words = [word for word in arguments if not word.startswith("--dummy")]
-        result = call("integrate", *words, "--frames 0 --split none -q", cwd=case)
-        assert (result.returncode, result.stderr) == (0, ""), case
+        plain = [word for word in arguments if not word.startswith("--dummy")]
+        found, expected = (
+            call("integrate", *words, "--frames 0 --split none -q", cwd=case)
+            for words in (plain, arguments)
+        )
+        assert (found.returncode, found.stderr) == (0, ""), case
+        assert_array_equal(
+            *(np.loadtxt(each.stdout.splitlines()) for each in (found, expected)), str(case)
+        )

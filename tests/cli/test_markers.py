@@ -139,6 +139,18 @@ def test_the_markers_of_a_frame_that_has_been_scaled(factor, dtype, device):
     assert_allclose(means("--device", device), factor * raw[raw >= 0].mean(), rtol=1e-6)
 
 
+@pytest.mark.parametrize("packed", [False, True])
+def test_gaps_show_a_counter_that_nothing_names(packed, device):
+    write_poni()
+    raw = np.random.default_rng(5).poisson(3, PILATUS)
+    raw[7, ::20], raw[:, 200:207] = -2, -1
+    sparse = np.random.default_rng(6).poisson(0.01, PILATUS) - 1
+    write_nexus(np.array([raw, raw, difference(3), sparse], "i4"), packed)
+    expected = [raw[raw >= 0].mean()] * 2 + [difference(3).mean(), sparse.mean()]
+    assert_allclose(means("--device", device), expected, rtol=1e-5)
+    assert_allclose(means("--frames 0 --keep-markers"), raw.mean(), rtol=1e-6)
+
+
 def test_empty_pixels_less_a_background_are_no_gaps():
     write_poni(Detector="Pilatus100k", Detector_config="{}")
     frame = np.random.default_rng(4).poisson(0.01, PILATUS) - 0.01

@@ -65,6 +65,8 @@ WAYS = {
     "copy": lambda file: copy.deepcopy(copy.copy(file[1].copy())),
     "pickled": lambda file: pickle.loads(pickle.dumps(file[:], 5)),
     "cast": lambda file: file[1].astype(np.float32),
+    "converted": lambda file: np.float32(file[1]),
+    "masked by value": lambda file: np.ma.masked_less(file[1], 0),
     "narrowed": lambda file: file[:].astype(np.int16),
     "flipped": lambda file: np.flipud(file[1]),
     "turned": lambda file: np.rot90(file[1]),
@@ -135,6 +137,17 @@ def test_frames_of_several_files():
     assert_allclose(mean([a, b]), 10, rtol=1e-6)
     with pytest.raises(ringlet.FileError, match="another flat field.*flat="):
         mean([a, c])
+
+
+def test_a_flat_field_is_not_applied_twice():
+    write()
+    frame, gains = ringlet.open("x.h5")[0], np.ones((4, 4))
+    gains[3, 0] = 2
+    with pytest.raises(ringlet.FileError, match="flat field already.*flat="):
+        mean(frame * gains)
+    assert mean(frame * gains, flat=np.ones((4, 4))) == 10
+    assert mean(frame / frame) == 1
+    assert type(np.ones_like(frame)) is np.ndarray
 
 
 def test_a_dark_from_a_file_brings_its_markers():

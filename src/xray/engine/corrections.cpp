@@ -69,11 +69,9 @@ bool fill_normalization(const Geometry* geometry, Shape shape, const Corrections
                         const CorrectionImages::PixelTest& is_used, Real* normalization) {
   constexpr std::size_t rows_per_task = 16;
   std::atomic<bool> any_unusable = false;
-  // A flat has no negative data.
   const Markers flat_markers =
-      corrections.flat
-          ? Markers(corrections.flat->dtype(), MarkerRules(corrections.markers, geometry))
-          : Markers();
+      corrections.flat ? markers_of(*corrections.flat, MarkerRules(corrections.markers, geometry))
+                       : Markers();
   parallel_for(divide_up(shape.rows, rows_per_task), [&](std::size_t task) {
     NormalizationRows product(geometry, shape.columns, corrections, flat_markers);
     const std::size_t end = std::min(shape.rows, (task + 1) * rows_per_task);

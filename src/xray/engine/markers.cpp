@@ -36,7 +36,7 @@ double next_value(DType dtype, double value, double step) {
 std::optional<double> first_overload_of(DType dtype, const MarkerRules& rules) {
   std::optional<double> first;
   const DType stored = rules.stored_dtype.value_or(dtype);
-  if (const Range values = value_range(stored); values.low == 0 && !rules.top_is_data) {
+  if (const Range values = value_range(stored); values.low == 0 && !rules.keeps_markers) {
     // A counter's -2 and -3 wrap round to just below the top, unless counts get that far.
     const std::size_t wrapped = rules.negative ? std::min<std::size_t>(size_of(stored) / 2, 2) : 0;
     first = values.high - static_cast<double>(wrapped);
@@ -70,7 +70,7 @@ MarkerChoice MarkerChoice::for_dark() const {
 
 MarkerRules::MarkerRules(const MarkerChoice& choice, const Geometry* geometry,
                          const PixelInfo* info)
-    : top_is_data(choice.keep_markers) {
+    : keeps_markers(choice.keep_markers) {
   if (choice.dummy) dummies.push_back(*choice.dummy);
   if (choice.keep_markers) return;
   if (geometry != nullptr) negative = negative_markers(geometry->detector);

@@ -33,7 +33,7 @@ struct MarkerRules {
   std::optional<double> saturation;
   std::optional<double> underload;
   std::optional<DType> stored_dtype;
-  bool top_is_data = false;
+  bool keeps_markers = false;
   bool has_negative_data = false;  ///< although it is a counter
 };
 

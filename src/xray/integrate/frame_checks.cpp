@@ -7,6 +7,7 @@
 
 #include "xray/integrate/frame_error.hpp"
 #include "xray/integrate/mask_check.hpp"
+#include "xray/integrate/negative_data.hpp"
 #include "xray/integrate/orientation_check.hpp"
 #include "xray/plan/mask.hpp"
 #include "xray/plan/unit_traits.hpp"
@@ -14,7 +15,7 @@
 namespace ringlet::xray {
 namespace {
 
-[[noreturn]] void refuse_mask(const GivenMask& mask, const MaskMisfit& misfit) {
+[[noreturn]] void refuse_mask(const GivenMask& mask, const MaskMisfit& misfit, bool has_others) {
   std::vector<std::string> changes;
   const auto advise = [&](bool was_given, std::string_view flag) {
     changes.push_back(fmt::format("{} {}", was_given ? "leave out" : "pass", flag));
@@ -22,6 +23,8 @@ namespace {
   if (misfit.flip_rows) advise(mask.change.flip, "--flip-mask");
   if (misfit.invert) advise(mask.change.invert, "--invert-mask");
   if (misfit.flip_columns) changes = {"turn it to match the frames"};
+  if (has_others && !misfit.flip_columns)
+    changes.back() += " if all masks are alike, or else turn this one";
   const std::string cause = fmt::format("{}; {}, or pass --force-mask if it is right as it is",
                                         misfit.seen, fmt::join(changes, " and "));
   if (mask.file.empty()) throw ArgumentError(cause);
@@ -70,12 +73,13 @@ void require_fitting_frame(const FrameView& frames, const Geometry& geometry,
                            const MarkerChoice& markers, const FrameView& file_mask,
                            std::span<const GivenMask> masks, bool trusts_masks) {
   if (frames.empty()) return;
-  const Markers dead(frames.dtype(), MarkerRules(markers, &geometry, frames.info()));
+  const Markers dead(frames.dtype(), with_seen_gaps(frames.slice(0), MarkerRules(markers, &geometry,
+                                                                                 frames.info())));
   if (!trusts_masks && !masks.empty()) {
     const Frames gaps = with_gaps(geometry.detector, file_mask);
     for (const GivenMask& mask : masks) {
       if (const auto misfit = check_mask(mask.image, frames, dead, gaps))
-        refuse_mask(mask, *misfit);
+        refuse_mask(mask, *misfit, masks.size() > 1);
     }
   }
   if (!needs_orientation_check(geometry)) return;

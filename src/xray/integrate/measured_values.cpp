@@ -58,9 +58,9 @@ Frames measured_values(const FrameView& frames, const MarkerRules& rules, DType 
       const FrameView own = info->frame_masks->view().slice(frame.first_in_info());
       mask = mask.empty() ? own : (both = merge_masks(mask, own)).view();
     }
-    const Markers markers = may_have_negative_data(frame.dtype(), rules)
-                                ? markers_of(frame, rules, merge_masks(mask, ignored))
-                                : Markers(frame.dtype(), rules);
+    const bool is_judged = may_have_negative_data(frame.dtype(), with_seen_gaps(frame, rules));
+    const Markers markers =
+        markers_of(frame, rules, is_judged ? merge_masks(mask, ignored) : Frames());
     const std::size_t offset = i * frames.shape().size();
     if (real == DType::float32) {
       convert_frame(frame, markers, mask, values.values<float>().data() + offset);
@@ -77,7 +77,8 @@ Frames find_markers(const FrameView& frames, const MarkerRules& rules) {
   HostArray<float> values(size);
   std::uint8_t any = 0;
   for (std::size_t i = 0; i < frames.count(); ++i) {
-    const MarkerRules own = rules_for(judge_negatives(frames.slice(i), rules, {}).verdict, rules);
+    const MarkerRules seen = with_seen_gaps(frames.slice(i), rules);
+    const MarkerRules own = rules_for(judge_negatives(frames.slice(i), seen, {}).verdict, seen);
     convert_frame(frames.slice(i), Markers(frames.dtype(), own), {}, values.data());
     std::uint8_t* marked = found.values<std::uint8_t>().data() + i * size;
     const float* value = values.data();

@@ -73,6 +73,19 @@ class SignedFrame {
     return {};
   }
 
+  bool has_counters_gaps() const {
+    if (gap_value(false) != -1) return false;
+    // Empty pixels less a background of 1 fill lines too, but also most of the frame.
+    constexpr std::size_t samples = 256;
+    double found = 0;
+    for (std::size_t k = 0; k < samples; ++k) {
+      const std::size_t row = k * shape_.rows / samples;
+      const std::size_t column = k * 97 % samples * shape_.columns / samples;
+      found += values_[row * shape_.columns + column] == -1;
+    }
+    return found < most_gaps * samples;
+  }
+
   // The share of all pixels that have this value, and whether every other negative is 2 or 3 times
   // it.
   std::pair<double, bool> compare_with(double gap) const {
@@ -171,6 +184,12 @@ Negatives judge(const SignedFrame<T>& frame) {
                       100 * lone / census.pixels)};
 }
 
+bool is_stored_signed(DType dtype, const MarkerRules& rules) {
+  const auto is_signed = []<class T>() { return std::is_signed_v<T>; };
+  return visit_dtype(dtype, is_signed) &&
+         visit_dtype(rules.stored_dtype.value_or(dtype), is_signed);
+}
+
 // Without widening the other sums of a large cake.
 std::span<const double> counts_of(const PatternData& sums, std::size_t frame) {
   if (!sums.narrow) return sums.sum(frame, Sum::count).first(sums.bins->shown());
@@ -182,10 +201,24 @@ std::span<const double> counts_of(const PatternData& sums, std::size_t frame) {
 
 }  // namespace
 
+bool may_show_counter(DType dtype, const MarkerRules& rules) {
+  return !rules.negative && !rules.keeps_markers && is_stored_signed(dtype, rules) &&
+         !Markers(dtype, rules).contains(-1);
+}
+
+MarkerRules with_seen_gaps(const FrameView& frame, MarkerRules rules) {
+  if (!may_show_counter(frame.dtype(), rules)) return rules;
+  const Markers stated(frame.dtype(), rules);
+  visit_dtype(frame.dtype(), [&]<class T>() {
+    if constexpr (std::is_signed_v<T>) {
+      if (SignedFrame<T>(frame, {}, stated).has_counters_gaps()) rules.negative = counter_markers;
+    }
+  });
+  return rules;
+}
+
 bool may_have_negative_data(DType dtype, const MarkerRules& rules) {
-  const auto is_signed = []<class T>() { return std::is_signed_v<T>; };
-  return rules.negative == counter_markers && visit_dtype(dtype, is_signed) &&
-         visit_dtype(rules.stored_dtype.value_or(dtype), is_signed);
+  return rules.negative == counter_markers && is_stored_signed(dtype, rules);
 }
 
 Negatives judge_negatives(const FrameView& frame, const MarkerRules& rules, const FrameView& mask) {
@@ -206,7 +239,8 @@ MarkerRules rules_for(Negatives::Verdict verdict, MarkerRules rules) {
   return rules;
 }
 
-Markers markers_of(const FrameView& frame, const MarkerRules& rules, const FrameView& mask) {
+Markers markers_of(const FrameView& frame, const MarkerRules& stated, const FrameView& mask) {
+  const MarkerRules rules = with_seen_gaps(frame, stated);
   const Negatives negatives = judge_negatives(frame, rules, mask);
   if (negatives.verdict == Negatives::unclear) throw_frame_error(frame, negatives.doubt);
   return {frame.dtype(), rules_for(negatives.verdict, rules)};

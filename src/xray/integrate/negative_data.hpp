@@ -15,6 +15,13 @@
 
 namespace ringlet::xray {
 
+/// Whether a frame of this type may turn out to be a counter's, although nothing says so.
+bool may_show_counter(DType dtype, const MarkerRules& rules);
+
+/// The rules of a counter, if the frame has its gaps: whole rows or columns of -1. It reads little
+/// of the frame.
+MarkerRules with_seen_gaps(const FrameView& frame, MarkerRules rules);
+
 /// Whether judge_negatives() has anything to judge in frames of this type.
 bool may_have_negative_data(DType dtype, const MarkerRules& rules);
 
@@ -38,7 +45,7 @@ Negatives judge_negatives(const FrameView& frame, const MarkerRules& rules, cons
 MarkerRules rules_for(Negatives::Verdict verdict, MarkerRules rules);
 
 /// The markers of that frame, or an Error if they are unclear.
-Markers markers_of(const FrameView& frame, const MarkerRules& rules, const FrameView& mask = {});
+Markers markers_of(const FrameView& frame, const MarkerRules& stated, const FrameView& mask = {});
 
 /// The pixels that each bin kept of a frame without negative data. Markers stay in their places,
 /// so a frame that keeps the same ones needs no look at its values. Thread-safe.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/parallel.hpp"
+#include "xray/geometry/markers.hpp"
 #include "xray/integrate/file_images.hpp"
 #include "xray/integrate/measured_values.hpp"
 #include "xray/plan/mask.hpp"
@@ -38,21 +39,46 @@ std::size_t Prepared::working_bytes(const FrameView& frames) const {
          SpareSums::kept_bytes(frames.count() * sum_count * axes_->size());
 }
 
-PatternData Prepared::sum(const Batch& batch, ErrorModel errors, const MarkerRules& rules,
+PatternData Prepared::sum(Batch batch, ErrorModel errors, const MarkerRules& stated,
                           const PixelInfo* info) const {
-  if (info != nullptr && info->frame_masks) return sum_measured(batch, errors, rules, info);
+  const std::size_t showing = count_with_gaps(batch, stated);
+  if ((info != nullptr && info->frame_masks) || (showing > 0 && showing < batch.count)) {
+    return sum_measured(batch, errors, stated, info);
+  }
+  MarkerRules rules = stated;
+  if (showing > 0) {
+    rules.negative = counter_markers;
+    batch.markers = {batch.dtype, rules};
+  }
   PatternData sums = sum_as_stored(batch, errors);
   if (!may_have_negative_data(batch.dtype, rules)) return sums;
   for (std::size_t frame = 0; frame < batch.count; ++frame) {
     if (!sums.robust && usual_.matches(sums, frame)) continue;
     Frames room;
     const FrameView values = on_host(batch.part(frame, 1), info, room);
-    if (judge_negatives(values, rules, mask()).verdict != Negatives::markers) {
-      return sum_measured(batch, errors, rules, info);
+    if (!with_seen_gaps(values, stated).negative ||
+        judge_negatives(values, rules, mask()).verdict != Negatives::markers) {
+      return sum_measured(batch, errors, stated, info);
     }
     if (!sums.robust) usual_.take(sums, frame);
   }
   return sums;
+}
+
+std::size_t Prepared::count_with_gaps(const Batch& batch, const MarkerRules& rules) const {
+  if (batch.count == 0 || !may_show_counter(batch.dtype, rules)) return 0;
+  const auto has_gaps = [&](std::size_t frame) {
+    Frames room;
+    return with_seen_gaps(on_host(batch.part(frame, 1), nullptr, room), rules).negative ? 1 : 0;
+  };
+  // To fetch a frame takes longer than to sum it, so one stands for all.
+  if (!std::holds_alternative<FrameView>(batch.pixels)) {
+    if (distant_gaps_ < 0) distant_gaps_ = has_gaps(0);
+    return distant_gaps_ == 1 ? batch.count : 0;
+  }
+  std::size_t count = 0;
+  for (std::size_t frame = 0; frame < batch.count; ++frame) count += has_gaps(frame);
+  return count;
 }
 
 PatternData Prepared::sum_as_stored(const Batch& batch, ErrorModel errors) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -24,12 +25,14 @@ class Prepared {
   /// About how much host memory it holds, beside its plan and images, after summing `frames`.
   std::size_t working_bytes(const FrameView& frames) const;
 
-  /// The batch's markers are those of `rules`. Frames that have masks of their own, or negative
-  /// data, are summed as they should be all the same. `info` may be null.
-  PatternData sum(const Batch& batch, ErrorModel errors, const MarkerRules& rules,
+  /// The batch's markers are the `stated` ones. Frames that have masks of their own, a counter's
+  /// gaps or negative data are summed as they should be all the same. `info` may be null.
+  PatternData sum(Batch batch, ErrorModel errors, const MarkerRules& stated,
                   const PixelInfo* info) const;
 
  private:
+  /// How many of the frames have a counter's gaps.
+  std::size_t count_with_gaps(const Batch& batch, const MarkerRules& rules) const;
   PatternData sum_as_stored(const Batch& batch, ErrorModel errors) const;
   PatternData sum_measured(const Batch& batch, ErrorModel errors, const MarkerRules& rules,
                            const PixelInfo* info) const;
@@ -47,6 +50,8 @@ class Prepared {
   std::optional<compute::Queue> queue_;
   std::shared_ptr<SpareSums> spare_ = std::make_shared<SpareSums>();
   mutable UsualCounts usual_;
+  mutable std::atomic<int> distant_gaps_ =
+      -1;  // of frames that the host does not hold: 0, 1 or unknown
   mutable std::once_flag mask_made_;
   mutable Frames mask_;
 };

@@ -238,24 +238,27 @@ void check_first_frame(const JobOptions& options, const Inputs& inputs, const Se
   }
   for (const FrameView& mask : options.images.masks) masks.push_back({mask});
   if ((masks.empty() || options.force_masks) && !needs_orientation_check(setup.geometry)) return;
-  // The scan reports frames that cannot be read, or skips them.
-  constexpr std::size_t most_tries = 16;
-  Frames frame;
-  for (std::size_t k = 0; frame.empty() && k < std::min(most_tries, inputs.selection().count);
-       ++k) {
-    const std::size_t number = inputs.selection()[k];
+  const auto check = [&](std::size_t position, bool trusts_masks) {
+    const std::size_t number = inputs.selection()[position];
     const std::size_t entry = inputs.entry_of(number);
+    Frames frame;
     try {
       frame = inputs.open(entry).read(number - inputs.entries()[entry].first_frame);
     } catch (const FileError&) {
-      continue;
+      return false;  // The scan reports it or skips it.
     }
-    if (frame.shape() != setup.geometry.detector.shape) return;
+    if (frame.shape() != setup.geometry.detector.shape) return false;
     const Geometry geometry =
         setup.poses.empty() ? setup.geometry : with_pose(setup.geometry, setup.poses[number]);
-    require_fitting_frame(frame, geometry, options.markers, setup.file_mask, masks,
-                          options.force_masks);
-  }
+    require_fitting_frame(frame, geometry, options.markers, setup.file_mask, masks, trusts_masks);
+    return true;
+  };
+  constexpr std::size_t most_tries = 16;
+  const std::size_t count = inputs.selection().count;
+  std::size_t first = 0;
+  while (first < std::min(most_tries, count) && !check(first, options.force_masks)) ++first;
+  // The shutter may still have been closed.
+  if (needs_orientation_check(setup.geometry) && count / 2 > first) check(count / 2, true);
 }
 
 void check_wavelength(const JobOptions& options, const Setup& setup, const io::FrameFile& file) {
