@@ -1,5 +1,6 @@
 #include "io/codec/byte_offset.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -31,6 +32,34 @@ HWY_INLINE std::int64_t take_difference(const std::byte*& in) {
   return take<std::int64_t>(in);
 }
 
+constexpr std::size_t window = 64;
+constexpr std::size_t most_steps = 2048;
+
+// A bit for each byte of a window that could start a longer code.
+HWY_INLINE std::uint64_t find_escapes(const std::byte* in) {
+  const hn::CappedTag<std::int8_t, window> d;
+  std::uint64_t escapes = 0;
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at < window; at += hn::Lanes(d)) {
+    const auto codes = hn::LoadU(d, reinterpret_cast<const std::int8_t*>(in + at));
+    std::uint64_t bits = 0;
+    hn::StoreMaskBits(d, hn::Eq(codes, hn::Set(d, INT8_MIN)),
+                      reinterpret_cast<std::uint8_t*>(&bits));
+    escapes |= bits << at;
+  }
+  return escapes;
+}
+
+HWY_INLINE void widen_window(const std::byte* in, std::int16_t* steps) {
+  const hn::CappedTag<std::int16_t, window> d;
+  const hn::Rebind<std::int8_t, decltype(d)> narrow;
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at < window; at += hn::Lanes(d)) {
+    const auto codes = hn::LoadU(narrow, reinterpret_cast<const std::int8_t*>(in + at));
+    hn::StoreU(hn::PromoteTo(d, codes), d, steps + at);
+  }
+}
+
 // Word is unsigned: sums wrap as the writer's did.
 template <class Word>
 struct Decoder {
@@ -52,7 +81,7 @@ struct Decoder {
   }
 
   // Nearly all codes are one byte: decode eight as if they were, and step back if one is not.
-  HWY_INLINE bool put_eight() {
+  HWY_INLINE void put_eight() {
     constexpr std::uint64_t ones = 0x0101010101010101;
     constexpr std::uint64_t escapes = 0x80 * ones;
     const auto codes = take<std::uint64_t>(in);
@@ -60,27 +89,55 @@ struct Decoder {
     const Word before = value;
 #pragma GCC unroll 8
     for (unsigned i = 0; i < 8; ++i) put(static_cast<std::int8_t>(codes >> (8 * i)));
-    if (found == 0) return true;
+    if (found == 0) return;
     const std::size_t wrong = 8 - static_cast<std::size_t>(std::countr_zero(found)) / 8;
     in -= wrong;
     next -= wrong * sizeof(Word);
     value = before;
     if (wrong < 8) std::memcpy(&value, next - sizeof(Word), sizeof value);
     put(take_difference(in));
-    return false;
   }
 
-  // Running sums of whole vectors, up to the first that holds a longer code.
-  HWY_INLINE void put_vectors() {
+  // Takes codes of one and three bytes, up to the first longer one, and returns how many.
+  HWY_INLINE std::size_t take_steps(std::int16_t* steps) {
+    const std::size_t room =
+        std::min(most_steps, static_cast<std::size_t>(end - next) / sizeof(Word));
+    std::size_t count = 0;
+    while (count + window <= room && stop - in >= static_cast<std::ptrdiff_t>(3 * window)) {
+      std::size_t used = 0;
+      widen_window(in, steps + count);
+      for (std::uint64_t escapes = find_escapes(in); escapes != 0;) {
+        const auto at = static_cast<std::size_t>(std::countr_zero(escapes));
+        count += at - used;
+        std::memcpy(steps + count, in + at + 1, sizeof *steps);
+        if (steps[count] == INT16_MIN) {
+          in += at;
+          return count;
+        }
+        used = at + 3;
+        widen_window(in + used, steps + ++count);
+        escapes &= ~(std::uint64_t{7} << at);
+      }
+      const std::size_t rest = window - std::min(used, window);
+      count += rest;
+      in += used + rest;
+    }
+    return count;
+  }
+
+  // Puts the running sums of some of the next codes, and returns how many.
+  HWY_INLINE std::size_t put_vectors() {
+    alignas(64) std::int16_t steps[most_steps + window];
+    const std::size_t count = take_steps(steps);
     const hn::ScalableTag<std::int32_t> d;
-    const hn::Rebind<std::int8_t, decltype(d)> narrow;
+    const hn::Rebind<std::int16_t, decltype(d)> narrow;
     constexpr int lanes = hn::MaxLanes(decltype(d)());
     const auto lane = hn::Iota(d, 0);
     const auto last_lane = hn::IndicesFromVec(d, hn::Set(d, lanes - 1));
     auto before = hn::Set(d, static_cast<std::int32_t>(value));
-    for (; has_room(lanes); in += lanes, next += lanes * sizeof(Word)) {
-      auto sums = hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const std::int8_t*>(in)));
-      if (!hn::AllFalse(d, hn::Eq(sums, hn::Set(d, INT8_MIN)))) break;
+    std::size_t done = 0;
+    for (; done + lanes <= count; done += lanes, next += lanes * sizeof(Word)) {
+      auto sums = hn::PromoteTo(d, hn::Load(narrow, steps + done));
 #pragma GCC unroll 4
       for (int step = 1; step < lanes; step *= 2) {
         const auto from = hn::Max(hn::Sub(lane, hn::Set(d, step)), hn::Zero(d));
@@ -92,6 +149,8 @@ struct Decoder {
       before = hn::Add(before, hn::TableLookupLanes(sums, last_lane));
     }
     value = static_cast<Word>(hn::GetLane(before));
+    for (; done < count; ++done) put(steps[done]);
+    return count;
   }
 };
 
@@ -100,13 +159,14 @@ std::size_t decode_as(std::span<const std::byte> codes, std::span<std::byte>& pi
                       std::uint64_t& last) {
   Decoder<Word> decoder{codes.data(), codes.data() + codes.size(), pixels.data(),
                         pixels.data() + pixels.size(), static_cast<Word>(last)};
-  // Where long codes are frequent, vectors would be begun in vain.
+  // Where codes of more than three bytes are frequent, vectors would be begun in vain.
   constexpr bool has_vectors = sizeof(Word) == 4 && HWY_MAX_BYTES >= 32;
-  for (int short_runs = 0; decoder.has_room(8);) {
-    short_runs = decoder.put_eight() ? short_runs + 1 : 0;
+  while (decoder.has_room(8)) {
+    int runs = 32;
     if constexpr (has_vectors) {
-      if (short_runs == 8) decoder.put_vectors();
+      if (decoder.put_vectors() >= window) runs = 1;
     }
+    for (; runs > 0 && decoder.has_room(8); --runs) decoder.put_eight();
   }
   while (decoder.has_room(1)) decoder.put(take_difference(decoder.in));
   pixels = pixels.last(static_cast<std::size_t>(decoder.end - decoder.next));
