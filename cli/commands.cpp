@@ -13,6 +13,7 @@
 #include "ringlet/core/error.hpp"
 #include "ringlet/io/frame_file.hpp"
 #include "xray/job/file_summary.hpp"
+#include "xray/job/inputs.hpp"
 #include "xray/job/job.hpp"
 
 namespace ringlet::cli {
@@ -98,7 +99,10 @@ void run(IntegrateCommand command) {
     config_notes = apply_worker_call(command.worker, command.job);
     for (const auto& refine : command.refinements) refine(command.job);
     if (xray::JobOptions& job = command.job; job.further_ponis.empty()) {
-      for (auto* names : {&job.inputs, &job.darks, &job.flats}) *names = io::from_shell(*names);
+      for (auto* names : {&job.darks, &job.flats}) *names = io::from_shell(*names);
+      if (job.inputs.size() > 1) {
+        job.inputs = io::from_shell(job.inputs, xray::files_with_other_uses(job));
+      }
     }
     return "";
   });

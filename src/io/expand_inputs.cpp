@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include "core/parallel.hpp"
 #include "io/frame_candidates.hpp"
@@ -111,6 +112,17 @@ Names images_in_folder(const std::string& folder) {
   return files;
 }
 
+// Such names may have been typed, and a series' first frame may serve as its background.
+void drop_unless_in_series(Names& files, const Names& unwanted) {
+  Names others = files;
+  drop_files(others, unwanted);
+  if (others.empty() || others.size() == files.size()) return;
+  std::set<std::string> series;
+  for (const std::string& file : others) series.insert(without_numbers(file));
+  std::erase_if(files,
+                [&](const std::string& file) { return !series.contains(without_numbers(file)); });
+}
+
 template <class Expand>
 Names expand_each(const Names& inputs, const Expand& expand) {
   Names files;
@@ -139,13 +151,14 @@ bool stands_for_files(const std::string& input) {
   return names_folder(input) || is_pattern(input);
 }
 
-Names from_shell(const Names& names) {
+Names from_shell(const Names& names, const Names& left_out) {
   if (names.size() < 2 || !is_in_shell_order(names)) return names;
   const Names sorted = in_natural_order(names);
   Names frames = sorted;
   keep_frames(frames);
   drop_second_names(frames);
   drop_linked_files(frames);
+  drop_unless_in_series(frames, left_out);
   // Then these very files are meant, or the error should say what they are.
   return frames.empty() ? sorted : frames;
 }

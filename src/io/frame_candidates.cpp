@@ -183,6 +183,24 @@ bool is_own_tiff(const InputFile& file) {
   return content->text(directory, 512).find("format: ringlet ") != std::string::npos;
 }
 
+// Ringlet's or pyFAI's.
+bool is_cake_header(std::string_view text) {
+  const auto has = [&](std::string_view key) { return text.find(key) != std::string_view::npos; };
+  return has("\nringlet_format = ") || (has("\nEngine = ") && has("\nhas_mask_applied = "));
+}
+
+// The plain file and the packed one lie together after `gzip -k`, and while either is made.
+void drop_packed_copies(std::vector<std::string>& files) {
+  const auto is_packed = [](const std::string& file) {
+    return file.ends_with(".gz") || file.ends_with(".bz2");
+  };
+  if (std::ranges::none_of(files, is_packed)) return;
+  const std::set<std::string> all(files.begin(), files.end());
+  std::erase_if(files, [&](const std::string& file) {
+    return is_packed(file) && all.contains(file.substr(0, file.rfind('.')));
+  });
+}
+
 }  // namespace
 
 bool has_extension(const std::string& path, std::initializer_list<std::string_view> extensions) {
@@ -208,7 +226,7 @@ bool may_hold_frames(const std::string& path) {
     const InputFile file(path);
     if (has_extension(path, {".tif", ".tiff"})) return !is_own_tiff(file);
     if (has_extension(path, {".edf"})) {
-      return file.head(1024).find("\nringlet_format = ") == std::string::npos;
+      return !is_cake_header(file.head(4096));
     }
     const FileKind kind = detect(file).kind;
     if (kind == FileKind::hdf5) return !holds_results(path);
@@ -226,6 +244,7 @@ bool may_hold_frames(const std::string& path) {
 }
 
 void drop_second_names(std::vector<std::string>& files) {
+  drop_packed_copies(files);
   std::map<Inode, std::vector<std::size_t>> names;
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (const std::optional<Inode> inode = inode_of(files[i])) names[*inode].push_back(i);

@@ -19,7 +19,7 @@ bool is_named_as_hdf5(const std::string& input);
 /// and fails when it is opened: skipping a damaged frame would renumber all those after it.
 bool may_hold_frames(const std::string& path);
 
-/// Keeps one name of each file that has several, through symbolic or hard links.
+/// Keeps one name of each file that has several, through symbolic or hard links or packed copies.
 void drop_second_names(std::vector<std::string>& files);
 
 /// Drops the files whose frames are reached through another of `inputs`.

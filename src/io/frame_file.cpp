@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <mutex>
 #include <numeric>
@@ -33,14 +34,22 @@ std::size_t find_separator(const std::string& input) {
   return at == std::string::npos ? first : at;
 }
 
+// As a file does that was given its whole length before it was filled.
+bool ends_blank(const std::string& path) {
+  const Content content(path);
+  const std::size_t count = std::min<std::size_t>(content.size() / 4, 1 << 16);
+  return content.text(content.size() - count, count).find_first_not_of('\0') == std::string::npos;
+}
+
 std::unique_ptr<FrameReader> open_finished_hdf5(const std::string& path,
                                                 const std::string& dataset) {
   try {
     return open_hdf5(path, dataset);
   } catch (const FileError& error) {
-    if (!is_unfinished_hdf5(path)) throw;
-    throw MissingFrameError(error.path(),
-                            std::string(error.what()).substr(error.path().size() + 2));
+    const std::string cause = std::string(error.what()).substr(error.path().size() + 2);
+    const bool is_unreadable = error.path() == path && cause.starts_with("cannot ");
+    if (!is_unfinished_hdf5(path) && !(is_unreadable && ends_blank(path))) throw;
+    throw MissingFrameError(error.path(), cause);
   }
 }
 

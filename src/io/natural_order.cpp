@@ -13,30 +13,45 @@ namespace ringlet::io {
 namespace {
 
 constexpr std::string_view digit_letters = "0123456789";
+constexpr std::string_view decimal_marks = ".,p";
 
 bool is_word_letter(char letter) {
   const auto lower = static_cast<unsigned char>(letter | 0x20);
   return is_digit(letter) || (lower >= 'a' && lower <= 'z') || lower >= 0x80;
 }
 
+bool ends_word(std::string_view text) {
+  return !text.empty() && (is_word_letter(text.back()) || text.ends_with(')') ||
+                           text.ends_with(']') || text.ends_with('%'));
+}
+
 // Some text and the number after it, which only the last piece of a name lacks.
 struct NamePiece {
   std::string_view text;
   bool hyphen = false;      // between the two, and not after another number
-  std::string_view number;  // digits, and points between digits
+  std::string_view number;  // digits with points between them, or with one comma or "p"
 
-  std::string_view whole() const { return number.substr(0, number.find('.')); }
+  std::string_view whole() const { return number.substr(0, number.find_first_of(decimal_marks)); }
   std::string_view fraction() const {
-    return std::ranges::count(number, '.') == 1 ? number.substr(whole().size() + 1) : "";
+    const std::string_view rest = number.substr(std::min(whole().size() + 1, number.size()));
+    return rest.find('.') == std::string_view::npos ? rest : "";
   }
 };
 
 NamePiece take_piece(std::string_view& name, bool is_first) {
   const std::size_t start = std::min(name.find_first_of(digit_letters), name.size());
-  std::size_t end = start;
-  while (end < name.size() && (is_digit(name[end]) || (name[end] == '.' && end + 1 < name.size() &&
-                                                       is_digit(name[end + 1])))) {
-    ++end;
+  const auto end_with = [&](std::string_view marks) {
+    std::size_t end = start;
+    while (end < name.size() &&
+           (is_digit(name[end]) || (marks.find(name[end]) != std::string_view::npos &&
+                                    end + 1 < name.size() && is_digit(name[end + 1])))) {
+      ++end;
+    }
+    return end;
+  };
+  std::size_t end = end_with(decimal_marks);
+  if (std::ranges::count_if(name.substr(start, end - start), std::not_fn(is_digit)) > 1) {
+    end = end_with(".");
   }
   const bool hyphen = start < end && start >= (is_first ? 1U : 2U) && name[start - 1] == '-';
   const NamePiece piece{name.substr(0, start - (hyphen ? 1 : 0)), hyphen,
@@ -52,27 +67,36 @@ class NumberColumn {
     const std::string_view whole = piece.whole();
     if (!piece.hyphen) {
       some_lack_hyphen_ = true;
-    } else if ((!piece.text.empty() && is_word_letter(piece.text.back())) ||
-               (whole.size() > 1 && whole.front() == '0')) {
+      nears_zero_ = nears_zero_ || (whole.size() == 1 && whole <= "2");
+    } else if (ends_word(piece.text) || (whole.size() > 1 && whole.front() == '0')) {
       hyphen_joins_ = true;
     }
+    has_hyphen_one_ = has_hyphen_one_ || (piece.hyphen && piece.number == "1");
+    has_hyphen_two_ = has_hyphen_two_ || (piece.hyphen && piece.number == "2");
     const std::string_view fraction = piece.fraction();
     if (fraction.empty()) return;
+    has_point_ = has_point_ || piece.number[whole.size()] == '.';
     widths_.insert(fraction.size());
     if (fraction.find_first_not_of('9') == std::string_view::npos) nines_.insert(fraction.size());
     if (fraction.size() == 1) return;
     if (fraction.front() == '1' && fraction.find_first_not_of('0', 1) == std::string_view::npos) {
       tens_.insert(fraction.size());
     }
+    all_end_in_five_ = all_end_in_five_ && fraction.back() == '5';
     ends_in_zero_ = ends_in_zero_ || fraction.back() == '0';
     looks_measured_ = looks_measured_ || fraction.front() == '0' || whole == "0";
   }
 
-  // "T_-5", and "T-5" beside "T5"; but not "scan-1" or "scan_-0001".
-  bool has_signs() const { return some_lack_hyphen_ || !hyphen_joins_; }
+  // "T_-5", and "T-5" beside "T5"; but not "scan-1", "scan_-0001", or a count from "s_-1".
+  bool has_signs() const {
+    const bool counts = has_hyphen_one_ && has_hyphen_two_ && !nears_zero_ && widths_.empty();
+    return !counts && (some_lack_hyphen_ || !hyphen_joins_);
+  }
 
   // Decimals are written to one width, or else without zeros at the end. So 1.10 beside 1.9 counts.
+  // "0p25" and "1,75" are decimals, but "s1p12" may be a sample and its position.
   bool counts_after_point() const {
+    if (!has_point_ && !looks_measured_ && !all_end_in_five_) return true;
     const auto carries = [&](std::size_t width) { return tens_.contains(width + 1); };
     return std::ranges::any_of(nines_, carries) ||
            (widths_.size() > 1 && ends_in_zero_ && !looks_measured_);
@@ -81,6 +105,11 @@ class NumberColumn {
  private:
   bool some_lack_hyphen_ = false;
   bool hyphen_joins_ = false;
+  bool has_hyphen_one_ = false;
+  bool has_hyphen_two_ = false;
+  bool nears_zero_ = false;  // some number without a hyphen is below 3
+  bool has_point_ = false;
+  bool all_end_in_five_ = true;  // of the fractions with several digits
   bool ends_in_zero_ = false;
   bool looks_measured_ = false;
   std::set<std::size_t> widths_;  // of the fractions: all, those like 99, and those like 100

@@ -163,3 +163,100 @@ def test_every_cbf_checksum_of_a_scan_is_verified(pack):
             ringlet.open(f"s{k}.cbf")[0]
         Path(f"s{k}.cbf").write_bytes(pack(head + rest))
         assert_array_equal(ringlet.open(f"s{k}.cbf")[0], frames[k])
+
+
+def test_a_dataset_that_has_no_frame_yet_is_missing():
+    write("s0.h5", flat(1))
+    write("s1.h5", flat())
+    assert_allclose(means(".", skip_missing=True), [1, np.nan])
+
+
+def test_a_shells_star_leaves_out_the_dark_but_not_a_frame_that_serves_as_one():
+    square().save("g.poni")
+    for name, value in {"dark": 1, "f1": 3, "f2": 5}.items():
+        np.save(f"{name}.npy", flat(value))
+    assert_allclose(printed("dark.npy f1.npy f2.npy --dark dark.npy"), [2, 4])
+    assert_allclose(printed("f1.npy f2.npy --dark f1.npy"), [0, 2])
+    assert_allclose(printed("f1.npy dark.npy --dark dark.npy"), [2, 0])
+
+
+def test_packed_copies_and_pyfais_cakes_are_not_frames():
+    pyfai = pytest.importorskip("pyFAI")
+    write("s1.edf.gz", flat(1))
+    write("s1.edf", flat(1))
+    write("s2.edf.gz", flat(2))
+    square().save("g.poni")
+    pyfai.load("g.poni").integrate2d(
+        flat(7)[0], 4, 4, filename="cake.edf", method=("no", "histogram", "cython")
+    )
+    assert_allclose(means("."), [1, 2])
+
+
+def test_an_hdf5_file_whose_second_half_is_not_yet_filled_is_missing():
+    write("s0.h5", flat(1))
+    write("s1.h5", flat(2))
+    whole = Path("s1.h5").read_bytes()
+    Path("s1.h5").write_bytes(whole[:2000].ljust(len(whole), b"\0"))
+    assert_allclose(means(".", skip_missing=True), [1, np.nan])
+
+
+def test_a_module_that_ends_early_is_left_out_of_the_last_frames():
+    layout = h5py.VirtualLayout((3, 4, 4), "i4")
+    for name, frames, part in [("a", flat(1, 2, 3), slice(2)), ("b", flat(3, 4), slice(2, 4))]:
+        with h5py.File(f"{name}.h5", "w") as file:
+            file["d"] = frames[:, :, :2]
+        layout[:, :, part] = h5py.VirtualSource(f"{name}.h5", "d", (3, 4, 2))
+    with h5py.File("scan.h5", "w") as file:
+        file.create_virtual_dataset("entry/data/data", layout)
+    assert_allclose(means("scan.h5"), [2, 3, 3])
+
+
+def test_blank_frames_after_nearly_blank_ones_are_data():
+    frames = np.zeros((3, 64, 64), "u2")
+    frames[0, 5, :4] = 1
+    write("dark.h5", frames)
+    assert_array_equal(ringlet.open("dark.h5")[:], frames)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"saturation_value": "5"}, 2),
+        ({"underload_value": "5"}, 8),
+        ({"description": "Eiger", "flatfield_applied": "false", "flatfield": flat(2)[0]}, 10),
+        ({"pixel_mask": "mask.tif"}, None),
+    ],
+)
+def test_text_in_a_detectors_fields_is_heeded(fields, expected):
+    write("s.h5", np.repeat([2, 8], 8).reshape(1, 4, 4).astype("i4"))
+    with h5py.File("s.h5", "a") as file:
+        file.create_group("entry/instrument/detector").update(fields)
+    if expected:
+        assert_allclose(means("s.h5"), [expected])
+        return
+    with pytest.raises(ringlet.FileError, match=r"pixel_mask is the text.*mask"):
+        means("s.h5")
+    assert_allclose(means("s.h5", mask=flat(0)[0]), [5])
+
+
+def test_frames_added_to_a_result_are_not_overwritten():
+    write("s.npy", flat(1))
+    square().integrate_files(".", 1, output="result.nxs", **PLAIN)
+    with h5py.File("result.nxs", "a") as file:
+        file["raw/data"] = flat(7)
+    assert_allclose(means("."), [1])
+    with pytest.raises(ringlet.FileError, match="holds frames"):
+        means(".", output="result.nxs", overwrite=True)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.5, 1])
+def test_cbf_codes_of_all_lengths_mix(share):
+    random = np.random.default_rng(5)
+    steps = random.integers(-127, 128, (300, 301))
+    # The bytes of a long code may look like the start of another.
+    longer = random.choice([128, -128, -32640, 32767, -32767, 384, 1000], steps.shape)
+    steps = np.where(random.random(steps.shape) < share, longer, steps)
+    steps[random.random(steps.shape) < share / 100] = -32768
+    frame = steps.cumsum().reshape(steps.shape).astype("i4")
+    write("s.cbf", frame[None])
+    assert_array_equal(ringlet.open("s.cbf")[0], frame)

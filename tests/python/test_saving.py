@@ -98,7 +98,9 @@ def test_a_stack_replaces_its_series_whole_or_not_at_all():
 
     save([1, 2, 3])
     assert save([4, 5]) == {"p_0000.dat": 400, "p_0001.dat": 500}
-    assert save(6) == {"p.dat": 600}
+    assert save(6) == {"p.dat": 600, "p_0000.dat": 400, "p_0001.dat": 500}
+    os.remove("p_0000.dat")
+    os.remove("p_0001.dat")
     raw_npy("p_0001.dat")
     with pytest.raises(FileExistsError, match=r"p_0001\.dat"):
         save([1, 2])

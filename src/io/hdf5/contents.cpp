@@ -44,7 +44,11 @@ Hdf5Contents hdf5_contents(const std::string& path) try {
   const hdf5::Lock lock;
   const Node root = Node::open({path, "/"});
   const std::string creator = root.text("creator");
-  if (creator == "Ringlet" && root.peek("entry/reduction").exists()) return Hdf5Contents::patterns;
+  if (creator == "Ringlet" && root.peek("entry/reduction").exists()) {
+    // Someone may have added frames beside the result.
+    std::set<std::string> seen{root.peek("entry").identity()};
+    return has_images(root, 0, seen) ? Hdf5Contents::images : Hdf5Contents::patterns;
+  }
   if (creator == "Ringlet" && root.peek("entry/data").exists()) return Hdf5Contents::simulated;
   std::size_t detectors = 0;
   if (has_only_detectors(root, 0, detectors) && detectors > 0) return Hdf5Contents::detectors;

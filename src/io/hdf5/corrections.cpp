@@ -108,6 +108,10 @@ std::optional<Corrections::Image> Corrections::examine(const Node& node,
   const std::string name = printable(node.address().path);
   if (node.file_is_missing()) throw FileError(file, "the file is missing; it should hold " + name);
   if (!node.is_dataset()) throw FileError(file, "there is no dataset " + name);
+  if (const std::string text = node.text(); !text.empty() && lower_case(text) != "none") {
+    throw FileError(file,
+                    fmt::format("{} is the text \"{}\", not an image", name, printable(text)));
+  }
   const std::vector<hsize_t> sizes = node.dimensions();
   const bool is_scalar = std::ranges::all_of(sizes, [](hsize_t size) { return size == 1; });
   if (std::ranges::count(sizes, 0) > 0 || (is_scalar && node.number().value_or(0) == 0)) return {};

@@ -13,10 +13,12 @@ bool holds_results(const std::string& path) {
   try {
     const hdf5::Node root = hdf5::Node::open({path, "/"});
     if (root.peek("h5md").exists() || root.text("format").starts_with("ringlet")) return true;
+    const std::string creator = root.text("creator");
+    if (creator == "Ringlet" && root.peek("entry/reduction").exists()) return true;
     // This is asked of every file in a folder, so only one that shows a sign is looked through.
     const std::string definition = root.peek("entry/definition").text();
-    if (root.text("creator").empty() && !definition.starts_with("NXazint") &&
-        definition != "NXcanSAS" && !root.peek("entry_0000").exists()) {
+    if (creator.empty() && !definition.starts_with("NXazint") && definition != "NXcanSAS" &&
+        !root.peek("entry_0000").exists()) {
       return false;
     }
     const Hdf5Contents contents = hdf5_contents(path);

@@ -190,7 +190,7 @@ Reader::Reader(const std::string& path, const std::string& dataset)
     (has_channels ? scan_.channels : scan_.line_frames) = stack->extent()[1];
   }
   if (scan_.held == 0 || scan_.channels == 0 || scan_.line_frames == 0) {
-    throw FileError(path, printable(info_.dataset) + " holds no frames");
+    throw MissingFrameError(path, printable(info_.dataset) + " holds no frames");
   }
   scan_.shape = info_.shape;
   announce(expected);

@@ -81,8 +81,9 @@ double radians_per(const Node& node) {
 
 /// The value of a dataset that may repeat it for every frame.
 double constant(const Node& node) {
-  const std::vector<double> values = node.numbers(nullptr, 1 << 24);
-  if (values.empty() || !std::isfinite(values[0])) refuse(node, "is not a number");
+  std::vector<double> values = node.numbers(nullptr, 1 << 24);
+  if (values.empty()) values.push_back(stated_number(node).value_or(NAN));
+  if (!std::isfinite(values[0])) refuse(node, "is not a number");
   if (std::ranges::count(values, values[0]) != std::ssize(values)) {
     refuse(node, "changes from frame to frame");
   }
@@ -261,7 +262,7 @@ std::optional<double> below_full_counter(const Node& detector, std::optional<dou
 std::optional<double> read_underload(const Node& detector, const std::string& channel) {
   const std::string own = channel_group(detector, channel);
   const std::optional<double> value =
-      first_of(detector, {own + "underload_value", "underload_value"}).number();
+      stated_number(first_of(detector, {own + "underload_value", "underload_value"}));
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 

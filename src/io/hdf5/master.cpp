@@ -103,6 +103,13 @@ std::string find_detector(const Node& root, const FramePlace& place) {
   return detectors.size() == 1 && main_data ? detectors[0] : "";
 }
 
+std::optional<double> stated_number(const Node& node) {
+  if (const std::optional<double> number = node.number()) return number;
+  const std::string text = lower_case(node.text());
+  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
+  return parse_number(text);
+}
+
 std::optional<std::size_t> expected_frames(const Node& detector) {
   std::optional<double> images = detector.peek("detectorSpecific/nimages").number();
   if (!images) return {};
@@ -137,7 +144,7 @@ std::optional<Node> find_pending_flat(const Node& detector, const std::string& c
   std::optional<double> applied;
   for (const std::string& path : {own + "flatfield_applied", std::string("flatfield_applied"),
                                   std::string("flatfield_correction_applied")}) {
-    if (!applied) applied = detector.peek(path).number();
+    if (!applied) applied = stated_number(detector.peek(path));
   }
   if (applied != 0.0) return {};
   for (const std::string& path : {own + ".", std::string("."), std::string("detectorSpecific")}) {

@@ -19,6 +19,9 @@ std::string find_detector(const Node& root, const FramePlace& place);
 /// The path of the NXentry that holds `place`.
 std::string entry_of(const FramePlace& place);
 
+/// The one number of a dataset, which may be written as text. "true" is 1 and "false" 0.
+std::optional<double> stated_number(const Node& node);
+
 /// nimages times ntrigger.
 std::optional<std::size_t> expected_frames(const Node& detector);
 

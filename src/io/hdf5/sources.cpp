@@ -12,10 +12,10 @@ namespace {
 constexpr std::size_t stacks_kept = 32;  // each holds one descriptor
 
 /// A data file that cannot be opened, as a crashed acquisition leaves one, counts as missing.
-Node open_data(const Address& address, const std::string& consequence) {
+Node open_data(const Node& root, const Address& address, const std::string& consequence) {
   std::optional<Node> node;
   try {
-    node = Node::open(address);
+    node = address.file == root.address().file ? root.at(address.path) : Node::open(address);
   } catch (const LibraryLimitError&) {
     throw;
   } catch (const FileError& error) {
@@ -41,7 +41,7 @@ Node existing(Node node, std::string_view consequence) {
   throw MissingFrameError(node.address().file, fmt::format("{} is missing{}", what, consequence));
 }
 
-Sources::Sources(const Node& root) : master_(root.address().file) {
+Sources::Sources(const Node& root) : root_(root), master_(root.address().file) {
   const Lock lock;
   master_file_ = shared_file_of(root.id(), master_);
   master_watch_ = std::make_shared<FileWatch>(master_, master_file_->descriptor());
@@ -53,6 +53,10 @@ void Sources::watch(const std::string& file) const {
 }
 
 std::shared_ptr<const FileWatch> Sources::watch_of(const std::string& file) const {
+  if (file == master_) {
+    master_watch_->require_unchanged(master_file_->descriptor());
+    return master_watch_;
+  }
   // Without O_NONBLOCK, a link to a FIFO would wait for ever.
   const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return {};
@@ -69,7 +73,7 @@ std::shared_ptr<const Stack> Sources::open(const Address& address,
   std::shared_ptr<Stack> stack;
   try {
     const Lock lock;
-    Node node = open_data(address, consequence);
+    Node node = open_data(root_, address, consequence);
     const std::string file = node.address().file;
     stack = std::make_shared<Stack>(std::move(node), watch_of(file));
   } catch (const MissingFrameError& error) {
@@ -193,11 +197,32 @@ void Sources::require_before_blank_end(const Located& image, std::size_t frame) 
   }
 }
 
+/// Where a virtual image that has lost pieces still has some. Empty for any other image.
+std::vector<Box> Sources::boxes_left(const Located& image, std::size_t frame) const {
+  if (!image.stack->is_virtual()) return {};
+  const std::vector<Piece> found = pieces(image, frame);
+  if (found.size() == image.stack->covering(image.plane).size()) return {};
+  std::vector<Box> boxes;
+  for (const Piece& piece : found) {
+    for (const Box& box : piece.mapping->target.all_boxes()) {
+      if (takes(box, image.plane)) boxes.push_back(box);
+    }
+  }
+  return boxes;
+}
+
 void Sources::read(const Located& image, std::span<std::byte> pixels, std::size_t frame) const {
   const Stack& stack = *image.stack;
   watching(stack, [&] {
     if (stack.is_growing()) require_before_blank_end(image, frame);
-    stack.read(image.plane, pixels, frame, slabs_);
+    try {
+      stack.read(image.plane, pixels, frame, slabs_);
+    } catch (const FileError&) {
+      // libhdf5 fails on a source that is shorter than its mapping, or cut short.
+      const std::vector<Box> rest = boxes_left(image, frame);
+      if (rest.empty()) throw;
+      stack.read_through_library(image.plane, pixels, frame, rest);
+    }
     if (stack.may_hide_unwritten() && stack.is_blank(pixels)) {
       require_before_blank_end(image, frame);
     }

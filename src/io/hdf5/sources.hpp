@@ -33,6 +33,7 @@ Node existing(Node node, std::string_view consequence);
 /// argument is the number by which errors name the image.
 class Sources {
  public:
+  /// `root` must outlive this.
   explicit Sources(const Node& root);
 
   /// Says that the second of four axes counts channels, of which any may be blank.
@@ -72,11 +73,13 @@ class Sources {
   std::shared_ptr<const Stack> module_at(const Address& address, std::size_t frame) const;
   Located resolve(Located start, std::size_t frame, Descent descent) const;
   std::vector<Piece> pieces(const Located& image, std::size_t frame, Descent descent) const;
+  std::vector<Box> boxes_left(const Located& image, std::size_t frame) const;
   void require_files(const Located& image, Descent descent) const;
   void require_before_blank_end(const Located& image, std::size_t frame) const;
   template <class Read>
   void watching(const Stack& stack, const Read& read) const;
 
+  const Node& root_;
   std::string master_;
   std::shared_ptr<const SharedFile> master_file_;
   std::shared_ptr<const FileWatch> master_watch_;

@@ -38,6 +38,17 @@ Extent from_extent(const Extent& extent, std::size_t rank) {
   return coordinates;
 }
 
+/// Selects the rows and columns of `box` in one image.
+herr_t select_pixels(hid_t space, H5S_seloper_t how, std::size_t rank, Plane plane,
+                     const Box& box) {
+  const auto along = [&](hsize_t frames, hsize_t channels, hsize_t Runs::*field) {
+    return from_extent({frames, channels, box[2].*field, box[3].*field}, rank);
+  };
+  return H5Sselect_hyperslab(space, how, along(plane.frame, plane.channel, &Runs::start).data(),
+                             along(1, 1, &Runs::stride).data(), along(1, 1, &Runs::count).data(),
+                             along(1, 1, &Runs::block).data());
+}
+
 /// A product that cannot wrap round.
 double product(hsize_t a, hsize_t b) {
   return static_cast<double>(a) * static_cast<double>(b);
@@ -174,6 +185,17 @@ bool Stack::is_blank(std::span<const std::byte> pixels) const {
          std::memcmp(pixels.data(), pixels.data() + size, pixels.size() - size) == 0;
 }
 
+/// As a counter's darks are. After an image of so few counts, one with none is no surprise.
+bool Stack::is_nearly_blank(std::span<const std::byte> pixels) const {
+  const std::size_t size = size_of(dtype_);
+  const std::size_t most = std::min<std::size_t>(8, shape().size() / 256);
+  std::size_t others = 0;
+  for (std::size_t at = 0; at < pixels.size() && others <= most; at += size) {
+    if (std::memcmp(&pixels[at], fill_.data(), size) != 0) ++others;
+  }
+  return others <= most;
+}
+
 bool Stack::is_stored(Plane plane) const {
   try {
     require_readable(plane, plane.frame);
@@ -220,7 +242,7 @@ std::pair<hsize_t, hsize_t> Stack::find_blank_end(const SlabCache& slabs) const 
       continue;
     }
     read(plane, pixels, plane.frame, slabs);
-    if (!is_blank(pixels)) return {index + 1, end};
+    if (!is_blank(pixels)) return {is_nearly_blank(pixels) ? stored_end : index + 1, end};
     // A chunk that is blank throughout has its storage because blank images were written to it.
     if (allocated_as_written_ && plane.frame % chunk_[0] == 0 && plane.channel % chunk_[1] == 0) {
       break;
@@ -326,8 +348,8 @@ void Stack::read(Plane plane, std::span<std::byte> pixels, std::size_t frame,
   if (swapped_) swap_byte_order(pixels, size_of(dtype_));
 }
 
-void Stack::read_through_library(Plane plane, std::span<std::byte> pixels,
-                                 std::size_t frame) const {
+void Stack::read_through_library(Plane plane, std::span<std::byte> pixels, std::size_t frame,
+                                 std::span<const Box> only) const {
   const Lock lock;
   const std::string& file = address().file;
   const std::string action = fmt::format("read frame {} from {}", frame, address().path);
@@ -339,6 +361,11 @@ void Stack::read_through_library(Plane plane, std::span<std::byte> pixels,
       own(H5Screate_simple(static_cast<int>(rank_), count.data(), nullptr), file, action);
   check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr),
         file, action);
+  for (const Box& box : only) {
+    const H5S_seloper_t how = &box == only.data() ? H5S_SELECT_SET : H5S_SELECT_OR;
+    check(select_pixels(stored, how, rank_, plane, box), file, action);
+    check(select_pixels(memory, how, rank_, {}, box), file, action);
+  }
   std::ranges::fill(pixels, std::byte{0});  // a dataset may have no fill value
   check(H5Dread(node_.id(), native_type(dtype_), memory, stored, H5P_DEFAULT, pixels.data()), file,
         action);

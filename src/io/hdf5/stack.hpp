@@ -65,8 +65,10 @@ class Stack {
   void read(Plane plane, std::span<std::byte> pixels, std::size_t frame,
             const SlabCache& slabs) const;
 
-  /// Reads with H5Dread, which puts fill values in the place of whatever is missing.
-  void read_through_library(Plane plane, std::span<std::byte> pixels, std::size_t frame) const;
+  /// Reads with H5Dread, which puts fill values in the place of whatever is missing. If `only`
+  /// has boxes, the pixels outside them are 0.
+  void read_through_library(Plane plane, std::span<std::byte> pixels, std::size_t frame,
+                            std::span<const Box> only = {}) const;
 
   std::optional<StoredChunk> stored_chunk(Plane plane, std::size_t frame) const;
 
@@ -76,6 +78,7 @@ class Stack {
   std::size_t slab_bytes() const { return chunk_[0] * chunk_[1] * plane_bytes(); }
   void require_inside(Plane plane, std::size_t frame) const;
   void require_filters() const;
+  bool is_nearly_blank(std::span<const std::byte> pixels) const;
   bool is_stored(Plane plane) const;
   std::pair<hsize_t, hsize_t> find_blank_end(const SlabCache& slabs) const;
   /// Returns the size of the files that hold the frames. Needs the lock.

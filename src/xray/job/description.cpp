@@ -61,11 +61,9 @@ std::string stamp(const std::string& name) {
 Json describe_files(const Inputs& inputs) {
   std::vector<std::string> files;
   for (const std::size_t index : inputs.selected_entries()) {
-    files.push_back(inputs.entries()[index].name);
-    if (!inputs.entries()[index].hdf5) continue;
-    for (std::string& file : inputs.open(index).reader().data_files()) {
-      files.push_back(std::move(file));
-    }
+    const Inputs::Entry& entry = inputs.entries()[index];
+    files.push_back(entry.name);
+    files.insert(files.end(), entry.data_files.begin(), entry.data_files.end());
   }
   parallel_for(files.size(), [&](std::size_t i) { files[i] = stamp(files[i]); });
   std::string digests;

@@ -2,11 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 
 #include "io/frame_reader.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
+#include "io/module_files.hpp"
 #include "xray/geometry/layout.hpp"
 #include "xray/job/image_file.hpp"
 #include "xray/job/monitors.hpp"
@@ -42,12 +44,13 @@ std::vector<std::string> files_read(const Part& part) {
   files.insert(files.end(), {options.poni, options.edges});
   files.insert(files.end(), options.pose_files.begin(), options.pose_files.end());
   files.insert(files.end(), options.configurations.begin(), options.configurations.end());
-  const std::vector<Inputs::Entry>& entries = part.inputs.entries();
-  for (std::size_t index = 0; index < entries.size(); ++index) {
-    if (entries[index].hdf5) {
-      add_frame_file(part.inputs.open(index), files);
-    } else {
-      files.push_back(entries[index].name);
+  for (const Inputs::Entry& entry : part.inputs.entries()) {
+    if (!entry.hdf5) {
+      files.push_back(entry.name);
+      continue;
+    }
+    for (const std::string& module : io::split_modules(entry.name)) {
+      std::ranges::move(with_links(file_of(module)), std::back_inserter(files));
     }
   }
   for (const auto& images : {options.masks,

@@ -84,6 +84,8 @@ void describe(const io::FrameFile& file, Inputs::Entry& entry) {
   entry.frames = info.frames;
   entry.hdf5 = info.format == "HDF5";
   entry.shape = info.shape;
+  entry.data_files = file.reader().data_files();
+  entry.has_gaps = file.reader().has_gaps();
 }
 
 // Whether `file` holds frames besides those of the inputs `named` in it.
@@ -99,8 +101,9 @@ bool holds_other_frames(const std::string& file, const std::vector<std::string>&
   return !frames.empty() && std::ranges::count(named, frames, dataset_of) == 0;
 }
 
+}  // namespace
+
 std::vector<std::string> files_with_other_uses(const JobOptions& options) {
-  if (std::ranges::none_of(options.inputs, io::stands_for_files)) return {};
   const bool monitor_file = options.monitor.find("::") != std::string::npos;
   std::vector<std::string> files;
   std::map<std::string, std::vector<std::string>> datasets;
@@ -122,8 +125,6 @@ std::vector<std::string> files_with_other_uses(const JobOptions& options) {
   return files;
 }
 
-}  // namespace
-
 std::string file_of(const std::string& input) {
   std::error_code ignored;
   if (input.find("::") == std::string::npos || fs::exists(input, ignored)) return input;
@@ -134,7 +135,11 @@ std::string file_of(const std::string& input) {
 }
 
 Inputs::Inputs(const JobOptions& options) : skip_missing_(options.skip_missing) {
-  for (std::string& name : io::expand_inputs(options.inputs, files_with_other_uses(options))) {
+  std::vector<std::string> left_out;
+  if (std::ranges::any_of(options.inputs, io::stands_for_files)) {
+    left_out = files_with_other_uses(options);
+  }
+  for (std::string& name : io::expand_inputs(options.inputs, left_out)) {
     entries_.push_back({std::move(name)});
   }
   count_frames(options.frames);
@@ -275,11 +280,7 @@ void Inputs::require_data_files() const {
   for (const std::size_t index : selected_entries_) {
     const Entry& entry = entries_[index];
     std::optional<io::FrameFile> incomplete;
-    if (entry.hdf5) {
-      if (io::FrameFile file = open(index); file.reader().has_gaps()) {
-        incomplete = std::move(file);
-      }
-    }
+    if (entry.has_gaps) incomplete = open(index);
     for (; position < selection_.count; ++position) {
       const std::size_t frame = selection_[position] - entry.first_frame;
       if (frame >= entry.frames) break;

@@ -15,6 +15,9 @@ namespace ringlet::xray {
 /// `input` without its "::/dataset".
 std::string file_of(const std::string& input);
 
+/// The files that `options` names as masks, darks, flats and the like, and that hold nothing else.
+std::vector<std::string> files_with_other_uses(const JobOptions& options);
+
 /// The frames of many files, numbered through. Only a few files are open at a time, and packed
 /// files of one frame are, where possible, not opened before it is wanted. Thread-safe.
 class Inputs {
@@ -24,7 +27,9 @@ class Inputs {
     std::size_t first_frame = 0;
     std::size_t frames = 0;
     bool hdf5 = false;
-    std::optional<Shape> shape;  ///< unknown for a file that has not been opened
+    std::optional<Shape> shape;           ///< unknown for a file that has not been opened
+    std::vector<std::string> data_files;  ///< as FrameReader gives them
+    bool has_gaps = false;
     /// Why a half-written file could not be opened. It counts as many frames as the one before it.
     std::optional<io::MissingFrameError> unfinished;
   };

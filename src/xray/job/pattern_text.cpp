@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
 #include <optional>
 
 #include "core/parallel.hpp"
@@ -19,16 +17,9 @@
 namespace ringlet::xray {
 namespace {
 
-// A loop over single frames must not list its folder each time, and a stack's series starts at 0.
-bool has_numbered_start(const std::string& path) {
-  std::error_code ignored;
-  return std::ranges::any_of(std::array{0U, 10'000U, 100'000U, 1'000'000U}, [&](unsigned largest) {
-    return std::filesystem::exists(io::numbered_path(path, 0, largest), ignored);
-  });
-}
-
+// A single pattern, such as a stack's mean, takes none of a series' names and leaves it alone.
 std::vector<std::string> stale_files(const std::string& path, const FrameSelection& rows) {
-  if (rows.count == 1 && !has_numbered_start(path)) return {};
+  if (rows.count == 1) return {};
   std::vector<std::string> renewed(rows.count);
   for (std::size_t row = 0; row < rows.count; ++row) renewed[row] = text_file_name(path, rows, row);
   Series series;
