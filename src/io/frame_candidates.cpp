@@ -175,12 +175,11 @@ void drop_parts(std::vector<std::string>& inputs, bool all_links) {
 
 // Parsing each file of a long scan would cost too much. libtiff writes a page's description
 // straight after its directory, and that after the pixels.
-bool is_own_tiff(const InputFile& file) {
-  if (file.packing() != Packing::none) return false;
-  const auto content = file.open();
+bool is_own_tiff(const std::string& path) {
+  const Content content(path);
   std::uint32_t directory = 0;
-  content->read(4, std::as_writable_bytes(std::span(&directory, 1)));
-  return content->text(directory, 512).find("format: ringlet ") != std::string::npos;
+  content.read(4, std::as_writable_bytes(std::span(&directory, 1)));
+  return content.text(directory, 512).find("format: ringlet ") != std::string::npos;
 }
 
 // Ringlet's or pyFAI's.
@@ -223,8 +222,8 @@ bool may_hold_frames(const std::string& path) {
   }
   if (has_extension(path, {".mask", ".partial", ".azim"})) return false;
   try {
+    if (has_extension(path, {".tif", ".tiff"})) return !is_own_tiff(path);
     const InputFile file(path);
-    if (has_extension(path, {".tif", ".tiff"})) return !is_own_tiff(file);
     if (has_extension(path, {".edf"})) {
       return !is_cake_header(file.head(4096));
     }

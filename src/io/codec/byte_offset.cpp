@@ -104,6 +104,10 @@ struct Decoder {
         std::min(most_steps, static_cast<std::size_t>(end - next) / sizeof(Word));
     std::size_t count = 0;
     while (count + window <= room && stop - in >= static_cast<std::ptrdiff_t>(3 * window)) {
+      // Their pixels are fetched while the codes are parsed.
+      for (std::size_t at = 0; at < window * sizeof(Word); at += 64) {
+        __builtin_prefetch(next + count * sizeof(Word) + at, 1);
+      }
       std::size_t used = 0;
       widen_window(in, steps + count);
       for (std::uint64_t escapes = find_escapes(in); escapes != 0;) {

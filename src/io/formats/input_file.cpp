@@ -20,6 +20,9 @@ namespace {
 
 constexpr const char* has_changed = "has changed since it was opened; wait until it is complete";
 
+// Enough to tell the format without opening the file again.
+constexpr std::size_t start_bytes = 4096;
+
 // Keeps the latest unpacked files alive, so that opening one and reading its frames unpacks it
 // once, while opening thousands does not fill the memory.
 class RecentContents {
@@ -131,7 +134,8 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
   const Content stored(path_);
   stored_size_ = stored.size();
   stamp_ = stored.stamp();
-  packing_ = packing_of(stored.text(0, 4));
+  start_ = stored.text(0, start_bytes);
+  packing_ = packing_of(start_.substr(0, 4));
 }
 
 InputFile::~InputFile() {
@@ -139,6 +143,7 @@ InputFile::~InputFile() {
 }
 
 std::string InputFile::head(std::size_t count) const {
+  if (packing_ == Packing::none && count <= start_bytes) return start_.substr(0, count);
   const auto stored = open_stored();
   return packing_ == Packing::none ? stored->text(0, count)
                                    : stored->unpack(packing_, 0, stored->size(), count);

@@ -81,6 +81,7 @@ class InputFile {
 
   std::string path_;
   Packing packing_ = Packing::none;
+  std::string start_;  // as stored
   std::size_t stored_size_ = 0;
   Content::Stamp stamp_{};
   mutable std::mutex mutex_;

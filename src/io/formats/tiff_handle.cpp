@@ -73,8 +73,11 @@ void TiffHandle::check(bool succeeded) const {
 tmsize_t TiffHandle::read(thandle_t handle, void* target, tmsize_t count) {
   auto& self = *static_cast<TiffHandle*>(handle);
   const std::span bytes(static_cast<std::byte*>(target), static_cast<std::size_t>(count));
+  const TiffDirectory& shown = self.shown_directory_;
+  const std::size_t within = self.position_ - shown.offset;
+  const bool is_shown = within < shown.bytes.size() && bytes.size() <= shown.bytes.size() - within;
   try {
-    self.content_->read(self.position_, bytes);
+    if (!is_shown) self.content_->read(self.position_, bytes);
   } catch (...) {  // must not unwind through C
     if (!self.read_error_) self.read_error_ = std::current_exception();
     return 0;
@@ -82,9 +85,8 @@ tmsize_t TiffHandle::read(thandle_t handle, void* target, tmsize_t count) {
   if (self.position_ < self.shown_header_.size()) {
     self.shown_header_.copy(static_cast<char*>(target), bytes.size(), self.position_);
   }
-  if (const TiffDirectory& shown = self.shown_directory_;
-      self.position_ - shown.offset < shown.bytes.size()) {
-    shown.bytes.copy(static_cast<char*>(target), bytes.size(), self.position_ - shown.offset);
+  if (within < shown.bytes.size()) {
+    shown.bytes.copy(static_cast<char*>(target), bytes.size(), within);
   }
   self.position_ += bytes.size();
   return count;
