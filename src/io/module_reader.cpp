@@ -44,8 +44,8 @@ Module open_module(const std::string& input) {
   const std::string path = input.substr(0, input.find("::"));
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
     throw MissingFrameError(path,
-                            "this module's file is missing; to do without the module, join the "
-                            "others as A.nxs::+B.nxs");
+                            "this module's file is missing; restore it, or join the others as "
+                            "A.nxs::+B.nxs and calibrate that smaller frame anew");
   }
   FrameFile file(input);
   std::optional<ModulePlace> place;

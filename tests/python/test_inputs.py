@@ -260,3 +260,24 @@ def test_cbf_codes_of_all_lengths_mix(share):
     frame = steps.cumsum().reshape(steps.shape).astype("i4")
     write("s.cbf", frame[None])
     assert_array_equal(ringlet.open("s.cbf")[0], frame)
+
+
+def test_a_master_armed_for_more_triggers_gives_what_it_recorded():
+    square().save("g.poni")
+    write("armed.h5", flat(1, 3))
+    with h5py.File("armed.h5", "a") as file:
+        group = file.create_group("entry/instrument/detector/detectorSpecific")
+        group.update(nimages=1, ntrigger=10**6)
+    write("s.npy", flat(10))
+    assert_allclose(printed("s.npy --dark armed.h5"), [8])
+    with pytest.raises(ringlet.FileError, match="0:2 ends before it"):
+        means("armed.h5")
+
+
+def test_the_scale_of_a_sum_does_not_depend_on_the_frames_selected():
+    square().save("g.poni")
+    write("s.npy", flat(4, 1, 4, 1))
+    Path("poses.csv").write_text("distance_m\n0.1\n0.2\n0.1\n0.2\n")
+    line = "integrate s.npy --poni g.poni --poses poses.csv --sum 2 --bins 1 --device cpu --frames"
+    sums = [np.loadtxt(command(f"{line} {part}").splitlines())[1] for part in ("0:2", "1:3")]
+    assert_allclose(sums, 8, rtol=1e-3)

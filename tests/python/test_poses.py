@@ -166,7 +166,7 @@ def test_sums_and_merges_compare_solid_angles_across_distances(device):
     save_table("poses.csv", {"distance_m": distances})
     run = f"--poni a.poni --poses poses.csv --bins 8 --frames 1: --device {device} --overwrite"
     for words, level in [
-        ("a.npy --sum 2", 2 * (1e-3 / 0.1) ** 2),
+        ("a.npy --sum 2", 2 * (1e-3 / 0.3) ** 2),
         ("a.npy a.npy --poni a.poni", 1),
         ("a.npy a.npy --poni a.poni --sum 2", 2),
     ]:

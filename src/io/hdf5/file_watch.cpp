@@ -42,7 +42,7 @@ bool FileWatch::is_growing() const {
 }
 
 void FileWatch::refuse() const {
-  throw FileError(path_, "has changed since it was opened; wait until it is complete");
+  throw FileError(path_, "has changed since it was opened; open it again when it is complete");
 }
 
 FileWatch::Stamp FileWatch::stamp_of(int descriptor) const {

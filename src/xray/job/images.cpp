@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "core/parallel.hpp"
+#include "io/frame_reader.hpp"
 #include "xray/integrate/measured_values.hpp"
 #include "xray/job/image_file.hpp"
 
@@ -27,6 +28,24 @@ ImageFile open_single_image(std::string_view what, const std::string& name, Shap
   if (image.frames == 1) return image;
   throw FileError(name,
                   fmt::format("holds {} frames, but the {} must be one image", image.frames, what));
+}
+
+// A run that was stopped, or armed for more triggers than came, has the mean of what it recorded.
+std::size_t recorded_frames(const ImageFile& image) {
+  const io::FrameReader& reader = image.file.reader();
+  if (!reader.has_gaps()) return image.frames;
+  const auto is_recorded = [&](std::size_t frame) {
+    try {
+      reader.stored_chunk(image.first + frame);
+      return true;
+    } catch (const io::MissingFrameError&) {
+      return false;
+    }
+  };
+  if (is_recorded(image.frames - 1)) return image.frames;
+  std::size_t count = 1;  // Reading the first frame says why there is none.
+  while (count < image.frames && is_recorded(count)) ++count;
+  return count;
 }
 
 void add_file(const ImageFile& image, const MarkerChoice& markers, const Geometry& geometry,
@@ -63,7 +82,8 @@ Frames average_images(std::string_view what, const std::vector<std::string>& inp
   std::ranges::fill(sums, 0);
   std::size_t frames = 0;
   for (const std::string& name : io::expand_inputs(inputs)) {
-    const ImageFile image = open_image(what, name, mean.shape());
+    ImageFile image = open_image(what, name, mean.shape());
+    image.frames = recorded_frames(image);
     add_file(image, markers, geometry, sums);
     frames += image.frames;
   }

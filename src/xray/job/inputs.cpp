@@ -284,7 +284,15 @@ void Inputs::require_data_files() const {
     for (; position < selection_.count; ++position) {
       const std::size_t frame = selection_[position] - entry.first_frame;
       if (frame >= entry.frames) break;
-      if (incomplete) incomplete->reader().stored_chunk(frame);
+      try {
+        if (incomplete) incomplete->reader().stored_chunk(frame);
+      } catch (const io::MissingFrameError& error) {
+        if (position == 0 || selection_.step != 1) throw;
+        throw io::MissingFrameError(
+            error.path(), fmt::format("{}; --frames {}:{} ends before it",
+                                      std::string(error.what()).substr(error.path().size() + 2),
+                                      selection_.first, selection_[position]));
+      }
     }
   }
 }

@@ -17,9 +17,8 @@ Parts pair_up(const JobOptions& options, const std::deque<Inputs>& inputs) {
 }
 
 // An engine's solid angles are relative to each frame's own distance. These weights make them
-// relative to the first frame's. There are none if that changes nothing.
-SummingWriter::Weights solid_angle_weights(const Part& part) {
-  const double first = part.setup.geometry.distance;
+// relative to that at the distance `first`. There are none if that changes nothing.
+SummingWriter::Weights solid_angle_weights(const Part& part, double first) {
   const auto is_elsewhere = [&](const Pose& pose) { return pose.distance != first; };
   if (!part.options.solid_angle || std::ranges::none_of(part.setup.poses, is_elsewhere)) return {};
   return [&part, first](std::size_t position) {
@@ -68,7 +67,12 @@ void Product::connect(const Engines& engines, std::size_t group) {
     PatternWriter& next = merges ? static_cast<PatternWriter&>(*merging) : *outputs;
     // A single frame stays what a PONI file of its own would give.
     SummingWriter::Weights weights;
-    if (group > 1 || merges) weights = solid_angle_weights(part);
+    if (merges) {
+      weights = solid_angle_weights(part, part.setup.geometry.distance);
+    } else if (group > 1 && !part.setup.poses.empty()) {
+      // The scale must not depend on which frames are selected.
+      weights = solid_angle_weights(part, part.setup.poses.front().distance);
+    }
     const bool changes_rows = group > 1 || factor != 1 || weights;
     writers.push_back(changes_rows ? &summing.emplace_back(next, plans[k], group, factor, weights)
                                    : &next);
