@@ -117,8 +117,12 @@ class Stack:
         info, masks = info_of(part), None
         if info.frame_masks is not None:
             masks = np.ascontiguousarray(np.broadcast_to(info.frame_masks, part.shape))
-        problems = {key: text for key, text in self.info.values.items() if key.endswith("_problem")}
-        return in_order(self.name, np.asarray(part)), info.values | problems, masks
+        of_all = {
+            key: text
+            for key, text in self.info.values.items()
+            if key.endswith(("_problem", "_spread"))
+        }
+        return in_order(self.name, np.asarray(part)), info.values | of_all, masks
 
     def repeat(self, count: int) -> None:
         """Makes a single frame stand for each of `count`."""

@@ -15,6 +15,8 @@ _MOVING = (np.copy, np.delete, np.repeat, np.roll, np.take, np.tile)
 _PIXELWISE = (np.around, np.nan_to_num, np.round, np.where)
 _ALONG_AN_AXIS = (np.average, np.median, np.nanmax, np.nanmean, np.nanmedian, np.nansum)
 _LIKE = (np.empty_like, np.full_like, np.ones_like, np.zeros_like)
+# These put frames in a row if they are given arrays of so many axes.
+_JOINING = {np.stack: 2, np.concatenate: 3, np.vstack: 3}
 
 
 class FrameArray(np.ndarray):
@@ -27,6 +29,7 @@ class FrameArray(np.ndarray):
     __module__ = "ringlet"
     # With the place of the pixels that it describes, since NumPy passes it on to any view.
     _described: tuple[PixelInfo, object] | None
+    _whole: "FrameArray | None" = None  # of which it is a view
 
     def __array_finalize__(self, source: Any) -> None:
         held = getattr(source, "_described", None)
@@ -49,9 +52,12 @@ class FrameArray(np.ndarray):
         if getattr(part, "ndim", 0) < 2:
             return part
         info = info_of(self)
-        if self.ndim == 3 and isinstance(index, int | slice) and info.frame_masks is None:
-            return described(part, info)
-        return described(part, info.moved(self.shape, lambda image: image[index]))
+        if not (self.ndim == 3 and isinstance(index, int | slice) and info.frame_masks is None):
+            info = info.moved(self.shape, lambda image: image[index])
+        part = described(part, info)
+        if isinstance(part, FrameArray) and np.may_share_memory(_plain(part), _plain(self)):
+            part._whole = self
+        return part
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         targets = keywords.get("out", ())
@@ -64,6 +70,10 @@ class FrameArray(np.ndarray):
         follows = follows or (mixes and _spares_pixels(inputs[0], keywords.get("axis", 0)))
         # An operation in place destroys the markers.
         infos = _masked_infos(inputs) if targets and follows else []
+        whole = getattr(targets[0], "_whole", None) if targets else None
+        while whole is not None:
+            whole._described = _masked_infos([whole])[0], _place(whole)
+            whole = whole._whole
         result = getattr(ufunc, method)(*map(_plain, inputs), **keywords)
         if not targets and follows and _is_frames(result):
             infos = _masked_infos(inputs)
@@ -92,10 +102,14 @@ class FrameArray(np.ndarray):
         axis = arguments[1] if len(arguments) > 1 else keywords.get("axis", ...)
         if first is self and function in _ALONG_AN_AXIS and _spares_pixels(self, axis):
             return _computed(call(), _masked_infos([self]), mixes_frames=True)
-        if isinstance(first, list | tuple) and axis in (0, ...):
-            axes = {np.stack: 2, np.concatenate: 3, np.vstack: 3}.get(function)
-            if all(np.ndim(part) == axes and not np.ma.isMA(part) for part in first):
-                return joined(first, call)
+        axes = _JOINING.get(function)
+        if (
+            axes
+            and isinstance(first, list | tuple)
+            and axis in (0, ...)
+            and all(np.ndim(part) == axes and not np.ma.isMA(part) for part in first)
+        ):
+            return joined(first, call)
         return super().__array_function__(function, types, arguments, keywords)
 
     def round(self, *arguments: Any, **keywords: Any) -> Any:

@@ -65,16 +65,24 @@ def common(infos: Sequence[PixelInfo]) -> PixelInfo:
     values: dict[str, Any] = {}
     for info in reversed(infos):
         values |= info.values
+    if wavelengths := [info.values["wavelength"] for info in infos if "wavelength" in info.values]:
+        values.setdefault("wavelength_spread", max(wavelengths) / min(wavelengths) - 1)
     flat = infos[0].flat
-    if not all(info.flat is flat or np.array_equal(info.flat, flat) for info in infos):  # type: ignore[arg-type]
+    if not all(_are_equal(info.flat, flat) for info in infos):
         flat, values["flat_problem"] = None, b"other frames of the stack need another flat field"
     return PixelInfo(values, union(info.mask for info in infos), flat)
+
+
+def _are_equal(a: Array | None, b: Array | None) -> bool:
+    if a is None or b is None or a is b:
+        return a is b
+    return np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
 
 
 def _shared(image: Array) -> Array:
     """Without the leading axes along which it only repeats itself."""
     while np.ndim(image) > 2 and len(image) > 0:
-        if image.strides[0] != 0 and not (image == image[0]).all():
+        if image.strides[0] != 0 and not all(_are_equal(each, image[0]) for each in image[1:]):
             break
         image = image[0]
     return image

@@ -19,6 +19,10 @@ struct NumberedName {
 /// The inverse of numbered_path: "x_0007.png" gives "x.png" and 7.
 std::optional<NumberedName> split_numbered(const std::string& name);
 
+/// A new name to write `target` under until it is whole:
+/// ".<target>.<process>-<serial>@<host>.part".
+std::string staged_name(const std::string& target);
+
 /// The names of all entries, hidden ones too. A folder that cannot be listed has none.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
 

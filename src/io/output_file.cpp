@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -14,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/numbered_files.hpp"
 #include "ringlet/core/error.hpp"
 
 namespace ringlet::io {
@@ -82,11 +82,9 @@ OutputFile::OutputFile(std::string path, bool overwrite)
   if (!target_.empty() && fs::exists(status) && !overwrite) throw FileError(path_, already_exists);
 
   const fs::path folder = target_.empty() ? fs::temp_directory_path(error) : folder_of(target_);
-  const std::string stem = fs::path(path_).filename().string().substr(0, 200);
   const mode_t mode = target_.empty() ? 0600 : 0666;
-  static std::atomic<unsigned> serial = 0;
   do {
-    temporary_ = folder / fmt::format(".{}.{}-{}.part", stem, ::getpid(), serial++);
+    temporary_ = folder / staged_name(fs::path(path_).filename());
     descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ >= 0) return;

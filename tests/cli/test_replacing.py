@@ -187,6 +187,14 @@ def test_files_beside_nexus_resume_however_often(outputs):
     assert row_files() == whole and names(".*") == [".other.xy.1-4.part"]
 
 
+def test_a_run_on_another_machine_keeps_its_parts():
+    ended = 2**22 + 1  # above any process number
+    for host in ("", "@0"):
+        Path(f".t_0009.xy.{ended}-4{host}.part").touch()
+    run("integrate three.npy", SETUP, "-o t.xy")
+    assert names(".*") == [f".t_0009.xy.{ended}-4@0.part"]
+
+
 def test_resuming_spares_the_files_of_another_run():
     job = f"integrate five.npy {SETUP} --azimuth-bins 2 -o o.nxs --resume --output-1d"
     run(job, "t.xy")

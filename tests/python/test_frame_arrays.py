@@ -18,6 +18,7 @@ def write(name="x.h5", hot=(0, 1), saturation=1000, gain=2.0, **fields):
     frames, mask, gains = np.full((3, 4, 4), 10, "u4"), np.zeros((4, 4), "u4"), np.ones((4, 4))
     frames[:, 3, 0], gains[3, 0] = 10 / gain, gain
     frames[:, *hot], mask[hot] = 500, 8
+    gains[2, 0] = 0  # which leaves that pixel out
     frames[1, 2, 3] = saturation + 1
     fields = {
         "data": frames,
@@ -42,6 +43,16 @@ def in_place(file):
     frames = file[:].astype(float)
     frames /= 4
     frames *= 4
+    return frames
+
+
+def frame_by_frame(file):
+    frames = file[:].astype(float)
+    frames[1] /= 4
+    for frame in frames[1:2]:
+        frame *= 4
+    frames[1] -= 5
+    frames[1][:] += 5
     return frames
 
 
@@ -75,6 +86,7 @@ WAYS = {
     "reshaped": lambda file: file[:].reshape(1, 3, 4, 4)[0],
     "scaled": lambda file: file[:] / 1000 * 1000,
     "in place": in_place,
+    "in place, frame by frame": frame_by_frame,
     "summed": lambda file: (file[0] + file[1]) / 2,
     "averaged": lambda file: file[:].mean(axis=0),
     "stacked": lambda file: np.stack([file[0], file[1]]),
@@ -122,6 +134,7 @@ def test_they_behave_as_arrays_of_the_stored_values():
         lambda a: a > 10,
         lambda a: a[a > 10],
         lambda a: a @ a,
+        lambda a: np.isin([10, 7], a),
         lambda a: a[:, :0] + 1,
     ):
         assert_array_equal(work(frames), work(stored), strict=True)

@@ -254,13 +254,13 @@ bool UsualCounts::matches(const PatternData& sums, std::size_t frame) const {
   const double change =
       std::transform_reduce(usual->bins.begin(), usual->bins.end(), counts_of(sums, frame).begin(),
                             0.0, std::plus(), [](double a, double b) { return std::abs(a - b); });
-  return change <= usual->overloads + sums.overloads[frame] + usual->total * negligible / 4;
+  return change <= usual->overloads + sums.overloads[frame] + 0.5;
 }
 
 void UsualCounts::take(const PatternData& sums, std::size_t frame) {
   const std::span<const double> bins = counts_of(sums, frame);
   auto counts = std::make_shared<const Counts>(Counts{{bins.begin(), bins.end()},
-                                                      std::reduce(bins.begin(), bins.end()),
+
                                                       static_cast<double>(sums.overloads[frame])});
   const std::lock_guard lock(mutex_);
   counts_ = std::move(counts);

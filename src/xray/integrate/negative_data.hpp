@@ -57,7 +57,6 @@ class UsualCounts {
  private:
   struct Counts {
     std::vector<double> bins;
-    double total = 0;
     double overloads = 0;
   };
 
