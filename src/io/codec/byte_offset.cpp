@@ -36,7 +36,7 @@ constexpr std::size_t window = 64;
 constexpr std::size_t most_steps = 2048;
 
 // A bit for each byte of a window that could start a longer code.
-HWY_INLINE std::uint64_t find_escapes(const std::byte* in) {
+[[maybe_unused]] HWY_INLINE std::uint64_t find_escapes(const std::byte* in) {
   const hn::CappedTag<std::int8_t, window> d;
   std::uint64_t escapes = 0;
 #pragma GCC unroll 4
@@ -50,7 +50,7 @@ HWY_INLINE std::uint64_t find_escapes(const std::byte* in) {
   return escapes;
 }
 
-HWY_INLINE void widen_window(const std::byte* in, std::int16_t* steps) {
+[[maybe_unused]] HWY_INLINE void widen_window(const std::byte* in, std::int16_t* steps) {
   const hn::CappedTag<std::int16_t, window> d;
   const hn::Rebind<std::int8_t, decltype(d)> narrow;
 #pragma GCC unroll 4
