@@ -123,7 +123,8 @@ def test_a_flow_that_blows_up_is_caught():
     again.run(caught.value.step)
     plain.check_finite()
     again.run(1)
-    assert not np.isfinite(plain.gather("pdf")).all()
+    with plain.host("pdf") as populations:
+        assert not np.isfinite(populations).all()
 
 
 def test_a_flow_that_has_blown_up_gives_no_result():
@@ -137,6 +138,9 @@ def test_a_flow_that_has_blown_up_gives_no_result():
     speed = dh.add_array("speed")
     for result in [
         lambda: dh.gather(fluid.velocity),
+        lambda: dh.gather("pdf"),
+        lambda: dh.gather_on_device(fluid.populations),
+        lambda: dh.sum("pdf"),
         lambda: dh.find(fluid.density > 1),
         lambda: dh.assign(speed, fluid.velocity[0]),
         lambda: grid.write_vtk(dh, "a.vti"),
@@ -200,6 +204,19 @@ def test_the_shear_is_right_beside_a_wall():
     fluid.boundaries.set(fluid.wall((0.04, 0)), "+y")
     fluid.run(1000)
     np.testing.assert_allclose(dh.gather(grid.derivative(fluid.velocity[0], 1)), 0.04 / 8)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_curvature_is_right_beside_sides_and_obstacles(axis):
+    dh = grid.DataHandling((16, 16), periodic=(axis != 0, axis != 1))
+    fluid = grid.LatticeBoltzmann(dh, 0.3, force=np.roll([0, 3e-5], axis))
+    fluid.boundaries.set(fluid.wall(), dh.cell[axis] == 6)
+    fluid.run(1500)
+    speed, out = fluid.velocity[1 - axis], dh.add_array("out")
+    right = dh.gather(grid.where(fluid.boundaries.is_flagged(), 0, -1e-4))
+    dh.compile([(out, grid.laplacian(speed))])()
+    np.testing.assert_allclose(dh.gather(out), right, atol=1e-12)
+    np.testing.assert_allclose(dh.gather(grid.derivative(speed, axis, order=2)), right, atol=1e-12)
 
 
 @pytest.mark.parametrize(

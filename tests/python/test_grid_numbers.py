@@ -97,3 +97,20 @@ for k in range(3, 9):
     assert done.returncode == 0, done.stderr
     counts = done.stdout.split()
     assert int(counts[0]) > 0 and counts == 6 * counts[:1]
+
+
+def test_what_stays_in_single_precision_as_it_is_written_still_does():
+    dh, p = grid.DataHandling(4, dtype=np.float32), grid.parameter("p")
+    n = dh.add_array("n")
+    for formula, given, value in [
+        (lambda p, n: p * (1e-13 * n * n), 1e-10, 1e20),
+        (lambda p, n: p * n, 1e-10, 1e30),
+        (lambda p, n: p * n, 1e10, 1e-34),
+        (lambda p, n: n / p, 1e10, 1e36),
+        (lambda p, n: p / n, 1e-10, 1e-34),
+        (lambda p, n: 1e-26 * n * n * p, 1, 1e27),
+        (lambda p, n: p * n * 1e-30 * 1e45, 1e-20, 1),
+    ]:
+        dh.fill(n, value)
+        found = dh.max(formula(p, n), parameters={"p": given})
+        assert found == pytest.approx(formula(given, value), rel=1e-6, abs=0)

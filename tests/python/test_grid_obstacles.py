@@ -175,3 +175,105 @@ def test_what_cannot_be_right_is_refused():
     boundaries.set(grid.neumann(), np.s_[2:4, 2:4])
     with pytest.raises(ringlet.ArgumentError, match="neumann needs axes at right angles"):
         boundaries()
+
+
+def two_rooms(condition, components=()):
+    """The first is at 1, and the second at 0."""
+    dh = grid.DataHandling((12, 5), periodic=True)
+    u, v = dh.add_array("u", components), dh.add_array("v", components)
+    boundaries = grid.BoundaryHandling(dh, u)
+    boundaries.set(condition, np.s_[5::6])
+    dh.fill(u, 1, np.s_[:5])
+    return dh, u, v, boundaries
+
+
+@pytest.mark.parametrize(
+    "condition", [grid.neumann(), grid.dirichlet(0.5, "midway"), grid.Condition(robin)]
+)
+def test_a_copy_has_the_walls_of_its_source(condition):
+    dh, u, v, boundaries = two_rooms(condition)
+    boundaries()
+    right = dh.gather(grid.laplacian(u))
+    dh.compile([(v, u)])()
+    dh.fill(u, 3), boundaries(), boundaries()
+    np.testing.assert_array_equal(dh.gather(grid.laplacian(v)), right)
+    dh.assign(v, dh.cell[0])
+    assert (dh.gather(grid.derivative(v, 0))[1:-1] == 1).all()
+
+
+def test_a_function_of_an_insulated_array_is_insulated():
+    dh, u, v, boundaries = two_rooms(grid.neumann())
+    boundaries()
+    dh.assign(v, u**3 + 2)
+    assert dh.max(grid.where(boundaries.is_flagged(), 0, abs(grid.laplacian(v)))) == 0
+
+
+@pytest.mark.parametrize("flux", [grid.parameter("q"), 2])
+def test_an_older_time_level_keeps_its_walls(flux):
+    dh, u, old, boundaries = two_rooms(grid.neumann(flux))
+    before = None
+    for step in range(5):
+        dh.swap(u, old), dh.fill(u, 1, np.s_[:5])
+        boundaries(**({} if isinstance(flux, int) else {"q": max(step, 1)}))
+        if before is not None:
+            np.testing.assert_array_equal(dh.gather(grid.laplacian(old))[[4, 6]], before)
+        before = dh.gather(grid.laplacian(u))[[4, 6]]
+    assert (before == (2 if isinstance(flux, int) else 4)).all()
+
+
+def test_a_wall_that_is_cleared_is_gone_without_another_call():
+    dh, u, _, boundaries = two_rooms(wall := grid.neumann())
+    boundaries()
+    boundaries.clear(np.s_[5])
+    assert list(dh.gather(grid.laplacian(u))[[4, 0], 0]) == [-0.5, 0]
+    boundaries.clear(wall)
+    assert list(dh.gather(grid.laplacian(u))[[4, 0], 0]) == [-0.5, -0.5]
+
+
+def test_a_condition_on_one_component_is_a_wall_to_that_one():
+    dh, u, _, boundaries = two_rooms(grid.Condition(lambda f, d: [(f[d](0), f(0))]), 2)
+    boundaries()
+    dh.fill(u, 7, 5, component=1)
+    assert list(dh.gather([grid.laplacian(u(k)) for k in range(2)], (4, 0))) == [0, 6]
+
+
+@pytest.mark.parametrize("shape", [(9,), (9, 32), (5, 4, 3)])
+@pytest.mark.parametrize("condition", [grid.neumann(0.7), grid.dirichlet(3, "midway")])
+def test_interpolation_stops_at_a_wall_as_at_a_side(shape, condition):
+    def sampled(start, origin):
+        rest = len(shape) - 1
+        dh = grid.DataHandling(start.shape, [False] + [True] * rest, origin=[origin] + [0] * rest)
+        u, v = dh.add_array("u"), dh.add_array("v", 4)
+        boundaries = grid.BoundaryHandling(dh, u)
+        for place in ("-x", "+x", np.isnan(start)):
+            boundaries.set(condition, place)
+        dh.assign(u, start), boundaries()
+        x, *others = dh.position
+        moves = [(0.4, 0), (-0.3, 0.2), (0.5, -1.4), (-0.5, 0.7)]
+        at = [u.at([x + along] + [y + across for y in others]) for along, across in moves]
+        dh.compile([(v(k), value) for k, value in enumerate(at)])()
+        return dh.gather(v)
+
+    start, wall = np.random.default_rng(3).random(shape), shape[0] // 2
+    start[wall] = np.nan
+    both = sampled(start, 0)
+    np.testing.assert_allclose(both[:wall], sampled(start[:wall], 0), atol=1e-13)
+    np.testing.assert_allclose(both[wall + 1 :], sampled(start[wall + 1 :], wall + 1), atol=1e-13)
+
+
+def test_a_condition_of_one_layer_goes_on_into_the_other_ghost_layers():
+    dh = grid.DataHandling((8, 4), periodic=(False, True), ghost_layers=3)
+    u, x = dh.add_array("u"), dh.position[0]
+    boundaries = grid.BoundaryHandling(dh, u)
+    boundaries.set(grid.Condition(lambda f, d: [(f[d], f)]), "-x")
+    boundaries.set(grid.Condition(lambda f, d: [(f[d], f + 16)]), "+x")
+    dh.assign(u, x**2), boundaries()
+    np.testing.assert_allclose(dh.gather(grid.laplacian(u, accuracy=6)), 2)
+
+
+def test_a_rotation_with_rounded_entries_is_no_shear():
+    dh = grid.DataHandling((4, 4), transform=[[0.866, -0.5], [0.5, 0.86603]])
+    boundaries = grid.BoundaryHandling(dh, u := dh.add_array("u"))
+    boundaries.set(grid.neumann(), "-x")
+    dh.fill(u, 2), boundaries()
+    assert dh.gather(u, (0, 2), ghosts=True) == 2

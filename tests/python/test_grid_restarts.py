@@ -119,3 +119,13 @@ def test_what_is_saved_loads():
     again = grid.DataHandling(3)
     np.testing.assert_equal(grid.load(again, "run.h5"), notes)
     assert sorted(again.names) == sorted(names)
+
+
+def test_nan_in_an_obstacle_is_no_failure_in_the_array_that_is_swapped_with():
+    dh, _ = rod((1, np.s_[2:5]))
+    dh.add_array("v"), dh.fill("u", np.nan, 3), dh.swap("u", "v")
+    for dh.step in range(2):
+        grid.save(dh, "run.h5", overwrite=True)
+    dh.fill("v", np.nan, 7)
+    with pytest.raises(ringlet.NotFiniteError, match="not replaced.*'v'"):
+        grid.save(dh, "run.h5", overwrite=True)

@@ -80,7 +80,8 @@ void BoundaryHandling::set_mask(const Condition& condition, const std::vector<st
   if (mask.size() != flags.size()) {
     refuse("the mask has {} cells, and must have {}", mask.size(), flags.size());
   }
-  check_covers_cells(*state_, condition, [&] { return std::ranges::max(mask) > 0; });
+  check_covers_cells(*state_, condition,
+                     [&] { return std::ranges::any_of(mask, std::identity()); });
   const std::string place = detail::fingerprint(
       std::string_view{reinterpret_cast<const char*>(mask.data()), mask.size()});
   const auto flag = static_cast<std::uint8_t>(state_->add(condition, place));
@@ -90,12 +91,14 @@ void BoundaryHandling::set_mask(const Condition& condition, const std::vector<st
 
 void BoundaryHandling::clear(const Slice& slice) const {
   state_->data.fill(state_->flags.name(), 0, slice);
+  state_->open_cleared_faces();
 }
 
 void BoundaryHandling::clear(const Condition& condition) const {
   const Expr cell = state_->flags;
   detail::run_once(state_->data, {{cell, where(is_flagged(condition), 0, cell)}},
                    {.slice = Slice{.ghosts = 1}, .name = "clear flags"});
+  state_->open_cleared_faces();
 }
 
 void BoundaryHandling::operator()(const Bindings& bindings) const {

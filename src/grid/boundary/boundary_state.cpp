@@ -42,7 +42,7 @@ std::vector<Offset> checked_directions(const DataHandling& data, const Field& fi
   return given;
 }
 
-/// Whether a step along one axis has a part along another.
+/// Whether a step along one axis has a part along another, beyond that of rounded entries.
 bool is_sheared(const Grid& grid, const Offset& direction) {
   const Index step = grid.index_of(direction);
   for (std::size_t axis = 0; std::ranges::count(step, 0) == 2 && axis < grid.axes; ++axis) {
@@ -52,7 +52,7 @@ bool is_sheared(const Grid& grid, const Offset& direction) {
     for (const auto& row : grid.to_position) {
       product += row[axis] * std::inner_product(row.begin(), row.end(), step.begin(), 0.0);
     }
-    if (step[axis] == 0 && std::abs(product) > 1e-6 * grid.length(step) * grid.length(other)) {
+    if (step[axis] == 0 && std::abs(product) > 1e-3 * grid.length(step) * grid.length(other)) {
       return true;
     }
   }
@@ -100,6 +100,7 @@ int BoundaryState::add(const Condition& condition, const std::string& place) {
       }
       values.insert(values.end(), {target, value});
     }
+    added.deeper.push_back(deeper_layers(rule, field, direction));
   }
   added.columns = Interface(grid, owner, values, {}).link_columns();
   added.columns = parts.cosine_column.value_or(added.columns);
@@ -162,7 +163,9 @@ Cases<Rule> BoundaryState::checked_rules() const {
       refuse("{}: '{}' holds the flag {}, but only {} conditions have been set", name, flags.name(),
              flag, conditions_.size());
     }
-    const Rule& rule = rules[label] = conditions_[flag - 1].rules[label % labels_per_flag];
+    Rule& rule = rules[label] = conditions_[flag - 1].rules[label % labels_per_flag];
+    const Rule& deeper = conditions_[flag - 1].deeper[label % labels_per_flag];
+    rule.insert(rule.end(), deeper.begin(), deeper.end());
     const ConditionParts& parts = Access::parts(conditions_[flag - 1].condition);
     if (rule.empty() && !parts.misplaced.empty()) {
       refuse("condition '{}': {}", parts.name, parts.misplaced);
@@ -170,7 +173,7 @@ Cases<Rule> BoundaryState::checked_rules() const {
     if (parts.face == Face::even && is_sheared(*state.grid, directions[label % labels_per_flag])) {
       refuse(
           "{}: neumann needs axes at right angles, and the transform shears them; set the flux on "
-          "a staggered array, or write a Condition",
+          "a staggered array, or copy along each link with Condition(lambda f, d: [(f[d], f)])",
           name);
     }
   }
@@ -184,9 +187,10 @@ std::optional<BoundaryState::Compiled> BoundaryState::compile(const FieldPointer
   for (const auto& [label, rule] : rules) {
     const Offset& step = directions[label % labels_per_flag];
     values[label] = values_of(rule);
+    const Registered& of = conditions_[label / labels_per_flag - 1];
     targets[label] = {
         targets_of(rule), std::inner_product(step.begin(), step.end(), step.begin(), 0),
-        Access::parts(conditions_[label / labels_per_flag - 1].condition).face.has_value()};
+        Access::parts(of.condition).face ? 0 : of.rules[label % labels_per_flag].size()};
   }
   if (std::ranges::all_of(values, [](const auto& one) { return one.second.empty(); })) return {};
   ListEvaluation evaluation(*target->grid, name, values, target->format.dtype);
@@ -266,6 +270,7 @@ void BoundaryState::prepare() {
   }
   is_compiled_ = true;
   if (!has_data_) gather_data();
+  has_new_data_ |= !has_data_;
   has_data_ = true;
   state->is_loaded = false;
 }
@@ -280,17 +285,23 @@ void BoundaryState::apply(const Bindings& bindings) {
   prepare();
   if (!of_field_) return;
   FieldState& state = *Access::state(field);
-  const std::shared_ptr<Obstacles> obstacles = faces_.obstacles();
   evaluate(*of_field_, bindings);
   if (of_obstacles_) {
     evaluate(*of_obstacles_, bindings);
-    of_obstacles_->scatter(*obstacles->values);
+    const Interface& reads = of_obstacles_->evaluation.interface();
+    if (std::exchange(has_new_data_, false) || reads.has_parameters() || !reads.arrays().empty()) {
+      state.contents.obstacles = state.obstacles = nullptr;
+      faces_.begin_new_values();
+      state.obstacles = faces_.obstacles();
+    }
+    of_obstacles_->scatter(*faces_.obstacles()->values);
   }
   of_field_->scatter(state);
+  const std::shared_ptr<Obstacles> obstacles = faces_.obstacles();
   if (!obstacles) return;
   obstacles->lacks_values = false;
   state.contents.obstacles = obstacles;
-  state.contents.obstacle_call = ++obstacles->calls;
+  state.contents.obstacle_call = obstacles->calls;
 }
 
 void BoundaryState::restore_obstacles() {

@@ -24,6 +24,9 @@ class BoundaryState {
   /// Brings the array's obstacles in line with a checkpoint, and leaves the array as it is.
   void restore_obstacles();
 
+  /// No further call may come, if no flag is left.
+  void open_cleared_faces() { faces_.open_cleared(); }
+
   const std::set<std::string>& parameters() const { return parameters_; }
   void refresh_data() { has_data_ = false; }
 
@@ -62,6 +65,7 @@ class BoundaryState {
   std::optional<Compiled> of_obstacles_;
   bool is_compiled_ = false;
   bool has_data_ = false;
+  bool has_new_data_ = false;  // Since the last call.
 };
 
 }  // namespace ringlet::grid::detail

@@ -24,6 +24,9 @@ struct ConditionParts {
   std::optional<Expr> distance;  ///< From a fluid's wall.
 };
 
+/// The ghost layers of a side behind those that a link's rule sets. They continue it as a parabola.
+Rule deeper_layers(const Rule& rule, const Field& field, const Offset& direction);
+
 inline Condition condition_of(ConditionParts parts) {
   return Access::condition(std::make_shared<const ConditionParts>(std::move(parts)));
 }

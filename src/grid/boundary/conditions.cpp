@@ -63,6 +63,35 @@ Rule set_link(const std::vector<Expr>& given, const Field& field, const Offset& 
 
 }  // namespace
 
+Rule detail::deeper_layers(const Rule& rule, const Field& field, const Offset& direction) {
+  const FieldState& state = *Access::state(field);
+  if (state.format.links > 0 || !state.grid->leaves(direction)) return {};
+  const auto mirrored = [&](int layer, std::size_t place) {
+    return value_of(field, times(direction, 1 - layer), place);
+  };
+  std::map<std::pair<std::size_t, Index>, Expr> given;
+  for (const auto& [target, value] : rule) {
+    given[{node_of(target).whole, node_of(target).offset}] = value;
+  }
+  Rule deeper;
+  for (std::size_t place = 0; place < state.format.values_each; ++place) {
+    int last = 0;
+    Expr outermost;
+    for (int layer = 1; layer <= state.format.ghosts; ++layer) {
+      const Offset offset = times(direction, layer);
+      if (const auto own = given.find({place, state.grid->index_of(offset)}); own != given.end()) {
+        last = layer;
+        outermost = own->second;
+      } else if (last > 0) {
+        const Expr rise = (2.0 * layer - 1) / (2 * last - 1) * (outermost - mirrored(last, place));
+        deeper.push_back({value_of(field, offset, place),
+                          state.format.is_float() ? mirrored(layer, place) + rise : outermost});
+      }
+    }
+  }
+  return deeper;
+}
+
 Condition::Condition(const std::string& name, RuleOf rule, DataOf data) {
   if (!rule) refuse("a condition needs a function that gives its rules");
   *this = detail::condition_of({printable(name), std::move(rule), std::move(data)});

@@ -59,8 +59,13 @@ Face on_a_side(Face face) {
   return face == Face::even ? Face::even_side : face == Face::odd ? Face::odd_side : Face::open;
 }
 
+std::size_t new_form() {
+  static std::atomic<std::size_t> forms = 0;
+  return ++forms;
+}
+
 auto form_of(const Obstacles& of) {
-  return std::tie(of.values, of.kinds, of.layers, of.shallowest, of.depth);
+  return std::tie(of.values, of.kinds, of.passing, of.layers, of.shallowest, of.depth);
 }
 
 }  // namespace
@@ -118,21 +123,25 @@ Faces::Numbers Faces::of_rules(const std::vector<Rule>& rules) const {
   for (const std::size_t k : straight_) {
     std::vector<std::vector<Expr>>& rows = numbers.each[k];
     while (rows.size() < numbers.layers) {
-      const Index cell =
-          state.grid->index_of(times(directions_[k], static_cast<int>(rows.size()) + 1));
-      std::vector<Expr> row(state.format.values_each);
-      std::size_t found = 0;
-      for (const auto& [target, value] : rules[k]) {
-        if (node_of(target).offset != cell) continue;
-        row[node_of(target).whole] = value;
-        ++found;
+      const Offset cell = times(directions_[k], static_cast<int>(rows.size()) + 1);
+      std::vector<Expr> row;
+      std::set<std::int64_t> passing;
+      for (std::size_t place = 0; place < state.format.values_each; ++place) {
+        row.push_back(value_of(field_, cell, place));
+        passing.insert(static_cast<std::int64_t>(place));
       }
-      if (found < row.size()) break;
+      for (const auto& [target, value] : rules[k]) {
+        if (node_of(target).offset != state.grid->index_of(cell)) continue;
+        row[node_of(target).whole] = value;
+        passing.erase(node_of(target).whole);
+      }
+      if (k == straight_.front() && rows.empty()) numbers.passing = passing;
+      if (passing != numbers.passing || passing.size() == row.size()) break;
       rows.push_back(row);
     }
     numbers.layers = rows.size();
   }
-  // One that sets only some components, as for populations, gives each link values of its own.
+  // One whose components depend on the direction, as populations do, gives each link its own.
   return numbers.layers > 0 ? numbers : Numbers();
 }
 
@@ -152,10 +161,12 @@ Cases<Rule> Faces::update(const std::vector<Registered>& conditions, const LinkL
   const FieldState& state = *Access::state(field_);
   const bool has_faces = state.format.links == 0 && !state.holds_populations && !straight_.empty();
   const LinkList::Ends ends = has_faces ? links.ends() : LinkList::Ends();
+  older_.clear();
   Obstacles next = *obstacles_;
   next.kinds.clear();
   next.shallowest.clear();
   next.layers = 1;
+  for (std::int64_t k = 0; std::cmp_less(k, next.components); ++k) next.passing.insert(k);
   next.depth = state.format.ghosts;
   std::map<int, Numbers> by_flag;
   bool needs_values = false;
@@ -167,6 +178,9 @@ Cases<Rule> Faces::update(const std::vector<Registered>& conditions, const LinkL
     if (ends.on_sides.contains(flag)) next.kinds.insert(on_a_side(numbers.face));
     if (!ends.in_domain.contains(flag)) continue;
     next.kinds.insert(numbers.face);
+    if (numbers.face != Face::open) {
+      std::erase_if(next.passing, [&](std::int64_t k) { return !numbers.passing.contains(k); });
+    }
     next.layers = std::max(next.layers, numbers.layers);
     needs_values |= numbers.are_needed;
     if (numbers.face == Face::listed && std::cmp_less(numbers.layers, next.depth)) {
@@ -190,8 +204,7 @@ Cases<Rule> Faces::update(const std::vector<Registered>& conditions, const LinkL
   } else if (!next.values || next.layers != obstacles_->layers) {
     next.values = hidden_array("links", state.format.dtype, next.place_of(state.grid->axes, 1, 0));
   }
-  static std::atomic<std::size_t> forms = 0;
-  if (form_of(next) != form_of(*obstacles_)) next.form = ++forms;
+  if (form_of(next) != form_of(*obstacles_)) next.form = new_form();
   *obstacles_ = next;
   mark_faces(by_flag);
   if (state.grid->axes > 1) mark_nearby();
@@ -215,6 +228,30 @@ Cases<Rule> Faces::update(const std::vector<Registered>& conditions, const LinkL
     }
   }
   return rules;
+}
+
+void Faces::begin_new_values() {
+  const auto is_free = [](const std::shared_ptr<Obstacles>& one) { return one.use_count() == 1; };
+  if (obstacles_->is_read_late && !is_free(obstacles_)) {
+    auto free = std::ranges::find_if(older_, is_free);
+    if (free == older_.end()) {
+      Obstacles other = *obstacles_;
+      const Format& format = other.values->format;
+      other.values = hidden_array("links", format.dtype, format.values_each);
+      other.form = new_form();
+      free = older_.insert(free, std::make_shared<Obstacles>(other));
+    }
+    obstacles_.swap(*free);
+  }
+  ++obstacles_->calls;
+}
+
+void Faces::open_cleared() {
+  if (!has_any_) return;
+  const Expr face = Access::field(obstacles_->faces)(0);
+  run_once(data_, {{face, where(flags_ == 0, static_cast<int>(Face::open), face)}},
+           {.slice = Slice{.ghosts = 1}, .name = "clear faces"});
+  if (obstacles_->nearby) mark_nearby();
 }
 
 void Faces::mark_faces(const std::map<int, Numbers>& by_flag) {

@@ -102,7 +102,7 @@ Scatter::Scatter(const FieldState& field, const LinkList& links, const Cases<Tar
       row.s[3] = static_cast<int>(target.whole) * 4 + of_link.squared_length;
       const bool is_far =
           std::ranges::any_of(target.offset, [](auto step) { return step * step > 1; });
-      if (is_far && of_link.spares_the_domain) row.s[3] = -row.s[3];
+      if (is_far && k >= of_link.stored_anywhere) row.s[3] = -row.s[3];
     }
   }
   cl_long4 periods{};

@@ -13,7 +13,8 @@ class Scatter {
   struct Targets {
     std::vector<Expr> values;  ///< Of one array, at offsets from the link's cell.
     int squared_length;        ///< 1 to 3.
-    bool spares_the_domain;    ///< Those beyond the neighbour count only if that is a ghost cell.
+    /// After so many values, those beyond the neighbour count only if that is a ghost cell.
+    std::size_t stored_anywhere;
   };
 
   /// Each entry has `width` results.

@@ -10,6 +10,7 @@
 #include "algo/checks.hpp"
 #include "core/visit.hpp"
 #include "grid/data/data.hpp"
+#include "grid/data/finite.hpp"
 #include "grid/data/strided.hpp"
 #include "grid/expression/node.hpp"
 #include "grid/kernel/hazards.hpp"
@@ -49,6 +50,7 @@ double of_array(Data& data, Statistic statistic, const std::string& name, const 
   FieldState& field = *data.field(name);
   const Box box = field.box_of(slice);
   data.report_watch();
+  check_flow(data, field, slice);
   const auto& buffer = slice.ghosts > 0 ? field.synchronized() : field.to_read();
   std::vector<double> own;
   for (const Piece& piece : grid.blocks.pieces(box)) {
@@ -205,12 +207,12 @@ void DataHandling::assign_from(const std::string& name, algo::Type type,
 }
 
 algo::AnyArray DataHandling::gather_on_device(const std::string& name, const Slice& slice) const {
-  return data_->field(name)->gather(slice).on_device();
+  return checked_gather(*data_, name, slice).on_device();
 }
 
 void DataHandling::gather_into(const Room& room, algo::Type type, const std::string& name,
                                const Slice& slice) const {
-  const Spread values = data_->field(name)->gather(slice);
+  const Spread values = checked_gather(*data_, name, slice);
   if (values.own().type() != type) {
     refuse("array '{}' holds {}, not {}", name, values.own().type().name(), type.name());
   }

@@ -30,6 +30,13 @@ Expr stored_cell(const detail::FieldState& field, std::size_t axis, const Expr& 
 
 }  // namespace
 
+Expr detail::value_in(const FieldPointer& field, const std::vector<Expr>& cell, std::size_t place) {
+  std::vector<Expr> stored;
+  stored.reserve(cell.size());
+  for (const Expr& along : cell) stored.push_back(stored_cell(*field, stored.size(), along));
+  return read(field, Op::lookup, place, {}, stored);
+}
+
 Expr Field::operator[](const Offset& offset) const {
   const bool is_scalar = state_->format.value_shape.empty();
   return read(state_, Op::access, is_scalar ? std::optional<std::size_t>(0) : std::nullopt,
@@ -71,11 +78,17 @@ Expr Field::at(const std::vector<Expr>& position, const std::vector<std::size_t>
   std::vector<Expr> corners;
   for (std::size_t corner = 0; corner < (linear ? 1U << grid.axes : 1); ++corner) {
     std::vector<Expr> cell;
-    cell.reserve(grid.axes);
+    cell.reserve(3 * grid.axes);
+    detail::Index offset{};
     for (std::size_t axis = 0; axis < grid.axes; ++axis) {
-      cell.push_back(stored_cell(*state_, axis, first[axis] + (corner >> axis & 1U)));
+      offset[axis] = static_cast<std::int64_t>(corner >> axis & 1U);
+      cell.push_back(stored_cell(*state_, axis, first[axis] + offset[axis]));
     }
-    corners.push_back(read(state_, Op::lookup, place, {}, cell));
+    if (linear) {
+      cell.insert(cell.end(), first.begin(), first.end());
+      cell.insert(cell.end(), fraction.begin(), fraction.end());
+    }
+    corners.push_back(read(state_, Op::lookup, place, offset, cell));
   }
   for (std::size_t axis = 0; corners.size() > 1; ++axis) {
     for (std::size_t k = 0; 2 * k < corners.size(); ++k) {

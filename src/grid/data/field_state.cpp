@@ -93,6 +93,8 @@ void FieldState::exchange_with(FieldState& other) {
   require_closed();
   other.require_closed();
   std::swap(contents, other.contents);
+  partner_flags = other.flags;
+  other.partner_flags = flags;
   ++changes;
   ++other.changes;
 }

@@ -32,6 +32,7 @@ struct Contents {
   Depths halo;                    ///< How much of it is current.
 
   /// Those of the boundaries that wrote last, if nothing else has since, and which call that was.
+  /// A copy has those of its source.
   std::shared_ptr<const Obstacles> obstacles;
   std::size_t obstacle_call = 0;
 };
@@ -77,6 +78,8 @@ struct FieldState {
   std::shared_ptr<const Obstacles> obstacles;
   std::function<void()> restore_obstacles;
   bool is_loaded = false;  ///< From a checkpoint, and `obstacles` are yet to follow.
+
+  std::weak_ptr<FieldState> partner_flags;  ///< Of the array that it was last swapped with.
 
   // Of a fluid's populations.
   bool holds_populations = false;

@@ -36,7 +36,7 @@ bool is_finite_or_flagged(FieldState& field, Slice slice) {
   const std::vector<Real> values =
       algo::download(queue, algo::Array<Real>(field.gather(slice).own()));
   slice.component.reset();
-  const FieldPointer flags = field.flags.lock();
+  const FieldPointer flags = (field.flags.expired() ? field.partner_flags : field.flags).lock();
   const std::vector<std::uint8_t> flagged =
       flags ? algo::download(queue, algo::Array<std::uint8_t>(flags->gather(slice).own()))
             : std::vector<std::uint8_t>(values.size());
@@ -76,6 +76,13 @@ void check_flow(Data& data, FieldState& field, const Slice& slice) {
         field.name, data.step);
   }
   if (is_whole) field.found_finite = field.changes;
+}
+
+Spread checked_gather(Data& data, const std::string& name, const Slice& slice) {
+  FieldState& field = *data.field(name);
+  Spread values = field.gather(slice);
+  check_flow(data, field, slice);
+  return values;
 }
 
 }  // namespace ringlet::grid::detail

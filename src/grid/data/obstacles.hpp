@@ -43,16 +43,19 @@ struct Obstacles {
   FieldPointer faces;   ///< A Face for each cell.
   FieldPointer nearby;  ///< 0 for a run that no face is within reach of. Absent along one axis.
   FieldPointer values;
-  std::set<Face> kinds;        ///< Those that links lead to.
-  std::set<Index> directions;  ///< In others there is no condition.
+  std::set<Face> kinds;            ///< Those that links lead to.
+  std::set<Index> directions;      ///< In others there is no condition.
+  std::set<std::int64_t> passing;  ///< The components that no obstacle's condition sets.
   std::size_t layers = 1;
   std::size_t components = 1;
   std::string shallowest;  ///< The condition that gives the fewest layers, if they are not all.
   std::int64_t depth = 0;  ///< Those layers.
 
   std::size_t form = 0;   ///< No other obstacles have it. It changes with the members above.
-  std::size_t calls = 0;  ///< That have set `values`.
+  std::size_t calls = 0;  ///< That have set other `values`.
   bool lacks_values = false;
+  /// A copy or an older time level is in use, so each must keep `values` of its own.
+  mutable bool is_read_late = false;
 };
 
 }  // namespace ringlet::grid::detail

@@ -115,14 +115,29 @@ std::optional<Field> walls_in(const Expr& expr) {
   return detail::Access::field(flags);
 }
 
-/// A flagged cell holds no flow, so the slope on the other side goes on there.
-Expr one_sided_at_walls(const Stencil& stencil, const Expr& expr, const Field& flags) {
-  const Expr slope = applied(stencil, [&](const Offset& offset) {
+/// A flagged cell holds no flow, so the line or parabola on the other side goes on there.
+Expr one_sided_at_walls(const Stencil& stencil, const Expr& expr, const Field& flags,
+                        std::size_t order) {
+  const Expr sum = applied(stencil, [&](const Offset& offset) {
     const Offset back = detail::opposite(offset);
-    const Expr beyond = where(flags[back] != 0, expr, 2 * expr - shift(expr, back));
-    return where(flags[offset] != 0, beyond, shift(expr, offset));
+    if (back == offset) return expr;
+    const Expr before = shift(expr, back);
+    Expr beyond = 2 * expr - before;
+    if (order == 2) {
+      const Offset far = detail::times(back, 2);
+      beyond = where(detail::shift_or_nan(flags, far) != 0, beyond,
+                     3 * (expr - before) + detail::shift_or_nan(expr, far));
+    }
+    return where(flags[offset] != 0, where(flags[back] != 0, expr, beyond), shift(expr, offset));
   });
-  return where(flags != 0, 0, slope);
+  return where(flags != 0, 0, sum);
+}
+
+Expr differenced(const Stencil& stencil, const Expr& expr, const DerivativeOptions& options) {
+  const bool is_narrow =
+      options.order <= 2 && options.accuracy == 2 && options.difference == Difference::central;
+  const std::optional<Field> flags = is_narrow ? walls_in(expr) : std::nullopt;
+  return flags ? one_sided_at_walls(stencil, expr, *flags, options.order) : applied(stencil, expr);
 }
 
 }  // namespace
@@ -131,10 +146,7 @@ Expr derivative(const Expr& expr, std::size_t axis, const DerivativeOptions& opt
   const auto& grid = detail::node_of(expr).grid;
   Stencil stencil;
   if (grid) add_derivative(stencil, *grid, axis, options);
-  const bool is_plain =
-      options.order == 1 && options.accuracy == 2 && options.difference == Difference::central;
-  const std::optional<Field> flags = is_plain ? walls_in(expr) : std::nullopt;
-  return flags ? one_sided_at_walls(stencil, expr, *flags) : applied(stencil, expr);
+  return differenced(stencil, expr, options);
 }
 
 std::vector<Expr> gradient(const Expr& expr, std::size_t accuracy) {
@@ -164,12 +176,12 @@ Expr laplacian(const Expr& expr, std::size_t accuracy) {
   const auto& grid = detail::node_of(expr).grid;
   // In one weight for the centre, a fine axis would swallow a coarse one's digits.
   std::map<double, Stencil> by_spacing;
+  const DerivativeOptions options{.order = 2, .accuracy = accuracy};
   for (std::size_t axis = 0; grid && axis < grid->axes; ++axis) {
-    add_derivative(by_spacing[grid->domain.spacing[axis]], *grid, axis,
-                   {.order = 2, .accuracy = accuracy});
+    add_derivative(by_spacing[grid->domain.spacing[axis]], *grid, axis, options);
   }
   Expr sum = 0.0;
-  for (const auto& [spacing, stencil] : by_spacing) sum = sum + applied(stencil, expr);
+  for (const auto& [spacing, stencil] : by_spacing) sum = sum + differenced(stencil, expr, options);
   return sum;
 }
 

@@ -86,7 +86,7 @@ Expr operator/(const Expr& a, const Expr& b) {
 Expr floor_divide(const Expr& a, const Expr& b) {
   if (is_real(a) || is_real(b)) {
     const Expr left = call("fmod", {a, b});
-    return where(b == 0, a / b, floor((a - left) / b + 0.5) - where(b<0, left> 0, left < 0));
+    return where(b == 0, a / b, floor((a - left) / b + 0.5) - where((b < 0), left > 0, left < 0));
   }
   const Expr divisor = where(b == 0, 1, b);
   const Expr toward_zero = binary(Op::quotient, a, divisor);

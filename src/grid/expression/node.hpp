@@ -14,7 +14,9 @@ enum class Op {
   parameter,
   cell,
   access,
-  lookup,  ///< The operands are the coordinates of a cell within the array.
+  /// The operands are the coordinates of a cell within the array. In an interpolation, those of
+  /// its first cell and the fractions follow, and the offset counts from that cell.
+  lookup,
   link_data,
   named,
   convert,
@@ -73,6 +75,17 @@ std::optional<double> constant_of(const Expr& expr);
 
 /// The value at `place` among those of a cell, whatever their shape.
 Expr value_of(const Field& field, const Offset& offset, std::size_t place);
+
+/// The same in a cell that is computed. Beyond the ghost layers, it is that of the outermost.
+Expr value_in(const FieldPointer& field, const std::vector<Expr>& cell, std::size_t place);
+
+/// Like shift, for a value that may lie beyond the ghost layers. There it is NaN, or 0 if whole.
+Expr shift_or_nan(const Expr& expr, const Offset& offset);
+
+/// Whether it is an access that shift_or_nan made.
+inline bool is_guarded(const Node& node) {
+  return node.op == Op::access && !node.name.empty();
+}
 
 /// Like shift, but a neighbour across a periodic edge has its own coordinates.
 Expr at_neighbour(const Expr& expr, const Offset& offset);

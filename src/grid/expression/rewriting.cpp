@@ -10,15 +10,25 @@ namespace {
 // A device need take only 1024 bytes of arguments.
 constexpr std::size_t most_carried_numbers = 64;
 
+/// Is given a node as it was, and the same with its new operands.
+using Change = std::function<Expr(const Node& old, const Expr& expr)>;
 using Rebuilt = std::unordered_map<const Node*, Expr>;
 
-Expr rebuilt(const Expr& expr, const std::function<Expr(const Expr&)>& leaf, Rebuilt& done) {
+Expr rebuilt(const Expr& expr, const Change& change, Rebuilt& done) {
   const Node& node = node_of(expr);
   if (const auto found = done.find(&node); found != done.end()) return found->second;
   std::vector<Expr> operands;
   operands.reserve(node.operands.size());
-  for (const Expr& operand : node.operands) operands.push_back(rebuilt(operand, leaf, done));
-  return done[&node] = operands.empty() ? leaf(expr) : with_operands(node, operands);
+  for (const Expr& operand : node.operands) operands.push_back(rebuilt(operand, change, done));
+  return done[&node] = change(node, operands.empty() ? expr : with_operands(node, operands));
+}
+
+std::vector<Expr> rebuilt(const std::vector<Expr>& values, const Change& change) {
+  Rebuilt done;
+  std::vector<Expr> results;
+  results.reserve(values.size());
+  for (const Expr& value : values) results.push_back(rebuilt(value, change, done));
+  return results;
 }
 
 }  // namespace
@@ -35,11 +45,16 @@ Expr with_operands(const Node& node, const std::vector<Expr>& operands) {
 
 std::vector<Expr> with_leaves(const std::vector<Expr>& values,
                               const std::function<Expr(const Expr&)>& leaf) {
-  Rebuilt done;
-  std::vector<Expr> results;
-  results.reserve(values.size());
-  for (const Expr& value : values) results.push_back(rebuilt(value, leaf, done));
-  return results;
+  return rebuilt(values, [&](const Node& old, const Expr& expr) {
+    return old.operands.empty() ? leaf(expr) : expr;
+  });
+}
+
+std::vector<Expr> with_lookups(const std::vector<Expr>& values,
+                               const std::function<Expr(const Expr&)>& lookup) {
+  return rebuilt(values, [&](const Node& old, const Expr& expr) {
+    return old.op == Op::lookup ? lookup(expr) : expr;
+  });
 }
 
 std::vector<Expr> with_numbers_as_parameters(const std::vector<Expr>& values) {

@@ -15,6 +15,10 @@ Expr with_operands(const Node& node, const std::vector<Expr>& operands);
 std::vector<Expr> with_leaves(const std::vector<Expr>& values,
                               const std::function<Expr(const Expr&)>& leaf);
 
+/// The same for each lookup, after its operands.
+std::vector<Expr> with_lookups(const std::vector<Expr>& values,
+                               const std::function<Expr(const Expr&)>& lookup);
+
 /// Numbers become parameters that carry their values, so that one program serves any numbers.
 std::vector<Expr> with_numbers_as_parameters(const std::vector<Expr>& values);
 bool carries_its_value(const Node& parameter);

@@ -13,6 +13,12 @@ namespace {
 /// The most that an array's values are multiplied by before a sum, as a power of two.
 constexpr int headroom = 64;
 
+/// Small factors act at once, as they are written, until together they reach this power of two.
+constexpr int lowest_applied = -80;
+
+/// How far from 1 a parameter may be once its exponent is taken out.
+constexpr int parameter_spread = 32;
+
 int nearest_multiple(int value, int step) {
   return step * static_cast<int>(std::lround(static_cast<double>(value) / step));
 }
@@ -27,6 +33,8 @@ struct Scaled {
   Expr expr;
   int exponent = 0;
   bool reads_arrays = false;  ///< Then `expr` may be of any size. Otherwise it is near 1.
+  bool has_parameters = false;
+  int applied = 0;  ///< The power of two that `expr` has multiplied its arrays by.
 
   Expr at(int wanted) const {
     Expr result = expr;
@@ -68,6 +76,8 @@ class Rescaler {
     Scaled result = operands.empty() ? of_leaf(expr) : of_operation(node, operands);
     result.reads_arrays = node.field || node.op == Op::link_data ||
                           std::ranges::any_of(operands, &Scaled::reads_arrays);
+    result.has_parameters =
+        node.op == Op::parameter || std::ranges::any_of(operands, &Scaled::has_parameters);
     return done_[&node] = result;
   }
 
@@ -89,9 +99,23 @@ class Rescaler {
     const Scaled& last = operands.back();
     std::vector<int> wanted(operands.size());
     int exponent = 0;
-    if (node.op == Op::multiply || node.op == Op::divide) {
+    int applied = 0;
+    const bool is_product = node.op == Op::multiply || node.op == Op::divide;
+    if (is_product && first.reads_arrays != last.reads_arrays) {
+      const std::array signs{1, node.op == Op::divide ? -1 : 1};
+      const std::size_t factor = first.reads_arrays ? 1 : 0;
+      const int net = first.exponent + signs[1] * last.exponent;
+      applied = signs.at(1 - factor) * operands[1 - factor].applied;
+      const int highest = operands[factor].has_parameters ? parameter_spread : 0;
+      const int at_once =
+          std::clamp(net, std::min(0, lowest_applied - applied), std::max(0, highest - applied));
+      wanted = {first.exponent, last.exponent};
+      wanted[factor] -= signs.at(factor) * at_once;
+      exponent = net - at_once;
+      applied += at_once;
+    } else if (is_product) {
       // Two arrays may be as large as their factors are small, or be near 1: half suits both.
-      const int parts = first.reads_arrays && last.reads_arrays ? 2 : 1;
+      const int parts = first.reads_arrays ? 2 : 1;
       wanted = {first.exponent / parts, last.exponent / parts};
       exponent = node.op == Op::multiply ? wanted[0] + wanted[1] : wanted[0] - wanted[1];
     } else if (node.op == Op::call && node.name == "sqrt") {
@@ -104,11 +128,15 @@ class Rescaler {
       const bool is_ratio =
           node.kind != Kind::real || (node.op == Op::call && node.name == "atan2");
       exponent = is_ratio ? 0 : common;
+      applied = is_ratio ? 0 : INT_MIN;
+      for (const Scaled& term : std::span(operands).subspan(is_ratio ? operands.size() : skipped)) {
+        applied = std::max(applied, term.applied + term.exponent - common);
+      }
     }
     std::vector<Expr> exprs;
     exprs.reserve(operands.size());
     for (std::size_t k = 0; k < operands.size(); ++k) exprs.push_back(operands[k].at(wanted[k]));
-    return {with_operands(node, exprs), exponent};
+    return {.expr = with_operands(node, exprs), .exponent = exponent, .applied = applied};
   }
 
   static bool commutes_with_scaling(const Node& node) {
@@ -124,7 +152,9 @@ class Rescaler {
 
 int exponent_of_parameter(double value) {
   // Each is another program, so there are few.
-  return std::isnormal(value) ? std::clamp(nearest_multiple(std::ilogb(value), 64), -192, 192) : 0;
+  return std::isnormal(value)
+             ? std::clamp(nearest_multiple(std::ilogb(value), 2 * parameter_spread), -192, 192)
+             : 0;
 }
 
 std::vector<Expr> rescaled(const std::vector<Expr>& values, const Exponents& exponents) {

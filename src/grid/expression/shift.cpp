@@ -53,6 +53,14 @@ Expr shift(const Expr& expr, const Offset& offset) {
   return rewrite(expr, offset, shifted);
 }
 
+Expr detail::shift_or_nan(const Expr& expr, const Offset& offset) {
+  return rewrite(expr, offset, [](const Expr& leaf, const Index& step) {
+    Node node = node_of(shifted(leaf, step));
+    if (node.op == Op::access) node.name = "guarded";
+    return make(std::move(node));
+  });
+}
+
 Expr detail::at_neighbour(const Expr& expr, const Offset& offset) {
   return rewrite(expr, offset, [](const Expr& leaf, const Index& step) {
     const Node& node = node_of(leaf);

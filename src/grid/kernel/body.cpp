@@ -230,16 +230,30 @@ Body::Term Body::load(const Node& node, const std::vector<Term>& cell) {
   const bool is_vector = tuning_.lanes > 1;
   std::string text;
   if (node.op == Op::lookup) {
-    for (const Term& coordinate : cell) text += coordinate.formula.text + ", ";
+    for (std::size_t axis = 0; axis < grid_.axes; ++axis) text += cell[axis].formula.text + ", ";
     text = fmt::format("{}({}{})", interface_.array(node.field).symbol, text, node.whole);
   } else {
-    text = is_vector ? load_lanes(node) : element(node);
+    text = is_vector ? load_lanes(node) : is_guarded(node) ? guarded(node) : element(node);
   }
   const DType wanted = dtype_of(node.kind);
   if (node.field->format.dtype != wanted) {
     text = fmt::format("convert_{}({})", type_of(wanted, is_vector), text);
   }
   return {{text}, node.kind, is_vector};
+}
+
+std::string Body::guarded(const Node& access) {
+  const Format& format = access.field->format;
+  std::string tests;
+  for (std::size_t axis = 0; axis < grid_.axes; ++axis) {
+    const std::int64_t offset = access.offset[axis];
+    if (grid_.wraps[axis] || std::abs(offset) <= format.ghosts) continue;
+    const std::int64_t cells = axis == 0 ? grid_.blocks.planes() : grid_.size[axis];
+    tests += offset < 0 ? fmt::format("{} < {} || ", "xyz"[axis], -offset - format.ghosts)
+                        : fmt::format("{} >= {} || ", "xyz"[axis], cells + format.ghosts - offset);
+  }
+  return fmt::format("({}0 ? ({}){} : {})", tests, format.type_name(),
+                     format.is_float() ? "NAN" : "0", element(access));
 }
 
 std::string Body::load_lanes(const Node& access) {

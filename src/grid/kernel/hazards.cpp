@@ -33,7 +33,7 @@ void check_halo(const Blocks& blocks, const std::string& name, const std::vector
                 const Box& box) {
   const std::vector<Piece> pieces = blocks.pieces(box);
   for_each_node(expressions, [&](const Node& node) {
-    if (node.op != Op::access) return;
+    if (node.op != Op::access || is_guarded(node)) return;
     for (const Piece& piece : pieces) {
       const std::int64_t needed =
           std::max(-(piece.box.begin[0] + node.offset[0]),
@@ -92,7 +92,8 @@ void check_reach(const Grid& grid, const std::string& name, const std::vector<Ex
                  const Box& box) {
   if (box.size() == 0) return;
   for_each_node(expressions, [&](const Node& node) {
-    for (std::size_t axis = 0; node.op == Op::access && axis < grid.axes; ++axis) {
+    if (node.op != Op::access || is_guarded(node)) return;
+    for (std::size_t axis = 0; axis < grid.axes; ++axis) {
       const std::int64_t needed =
           std::max(-(box.begin[axis] + node.offset[axis]),
                    box.last(axis) + node.offset[axis] - grid.size[axis] + 1);

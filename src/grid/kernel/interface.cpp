@@ -26,6 +26,7 @@ Interface::Interface(const Grid& grid, std::string name, const std::vector<Expr>
     if (node.field) {
       Array& array = add_array(grid, node.field);
       array.is_read = true;
+      array.is_looked_up |= node.op == Op::lookup;
       for (const std::int64_t cells : node.offset)
         array.reach = std::max(array.reach, std::abs(cells));
       if (block_start_) add_halo(array, node);

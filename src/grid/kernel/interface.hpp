@@ -16,6 +16,7 @@ class Interface {
     std::string symbol;
     bool is_read = false;
     bool is_written = false;
+    bool is_looked_up = false;
     std::int64_t reach = 0;  ///< The furthest that it is read along any axis.
     Depths halo;             ///< What is read of it.
   };

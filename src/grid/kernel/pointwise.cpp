@@ -124,11 +124,9 @@ Spread evaluate(Data& data, std::optional<DType> result, const std::vector<Expr>
   }
   check_reach(grid, given.name(), values, reached);
   check_bindings(given.name(), given.names(), bindings);
-  bool looks_up = false;
-  for_each_node(values, [&](const Node& node) { looks_up |= node.op == Op::lookup; });
   for (const Interface::Array& array : given.arrays()) {
     check_flow(data, *given.stand_in(array, bindings),
-               looks_up || array.reach > 0 ? Slice() : slice);
+               array.is_looked_up || array.reach > 0 ? Slice() : slice);
   }
   const std::vector<Expr> adapted = Situation(given, bindings).anywhere(values, {}, Use::once);
   check_reach(grid, given.name(), adapted, reached);

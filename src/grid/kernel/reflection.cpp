@@ -163,6 +163,7 @@ class Reflector {
   Expr operator()(const Expr& leaf, const Index& other) {
     const Node& node = node_of(leaf);
     if (node.op != Op::access || node.field != field_) return leaf;
+    if (obstacles_.passing.contains(node.whole)) return leaf;
     const bool is_diagonal = steps_of(other) > 1;
     if (is_diagonal && node.offset != Index{} && node.offset != other) return leaf;
     Expr value = leaf;
@@ -202,6 +203,11 @@ class Reflector {
 };
 
 }  // namespace
+
+Expr seen_at(const FieldPointer& field, const Obstacles& obstacles, std::size_t component,
+             const Index& offset) {
+  return Paths(field, obstacles, component, true).seen({}, offset);
+}
 
 std::vector<Expr> reflected(const std::vector<Expr>& values, const std::vector<Expr>& targets,
                             const FieldPointer& field, const Obstacles& obstacles) {

@@ -10,4 +10,8 @@ namespace ringlet::grid::detail {
 std::vector<Expr> reflected(const std::vector<Expr>& values, const std::vector<Expr>& targets,
                             const FieldPointer& field, const Obstacles& obstacles);
 
+/// A component of a direct neighbour, as a cell that is open sees it.
+Expr seen_at(const FieldPointer& field, const Obstacles& obstacles, std::size_t component,
+             const Index& offset);
+
 }  // namespace ringlet::grid::detail

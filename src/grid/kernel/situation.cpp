@@ -1,19 +1,23 @@
 #include "grid/kernel/situation.hpp"
 
+#include "grid/kernel/interpolation.hpp"
 #include "grid/kernel/reflection.hpp"
 
 namespace ringlet::grid::detail {
-namespace {
 
 std::shared_ptr<const Obstacles> obstacles_of(FieldState& field) {
   if (std::exchange(field.is_loaded, false) && field.restore_obstacles) field.restore_obstacles();
   const std::shared_ptr<const Obstacles>& swapped_in = field.contents.obstacles;
   const bool is_current =
       swapped_in && (!swapped_in->values || swapped_in->calls == field.contents.obstacle_call);
-  return is_current ? swapped_in : field.obstacles;
+  if (is_current) return swapped_in;
+  if (field.obstacles || !swapped_in) return field.obstacles;
+  // This once, a flux or a value of the next call will do.
+  swapped_in->is_read_late = true;
+  const bool is_close = swapped_in->calls == field.contents.obstacle_call + 1 &&
+                        !swapped_in->kinds.contains(Face::listed);
+  return is_close ? swapped_in : nullptr;
 }
-
-}  // namespace
 
 Situation::Situation(const Interface& interface, const Bindings& bindings)
     : interface_(interface), exponents_(interface.exponents(bindings)) {
@@ -50,7 +54,9 @@ std::vector<Expr> Situation::anywhere(const std::vector<Expr>& values,
                                       const std::vector<Expr>& targets, Use use) const {
   std::vector<Expr> results = in_the_open(values, use);
   for (const auto& [array, obstacles] : obstacles_) {
-    results = reflected(results, targets, interface_.arrays()[array].field, *obstacles);
+    const Interface::Array& read = interface_.arrays()[array];
+    results = reflected(results, targets, read.field, *obstacles);
+    if (read.is_looked_up) results = with_reflected_lookups(results, read.field, *obstacles);
   }
   return results;
 }
@@ -58,6 +64,7 @@ std::vector<Expr> Situation::anywhere(const std::vector<Expr>& values,
 std::vector<FieldPointer> Situation::nearby() const {
   std::vector<FieldPointer> all;
   for (const auto& [array, obstacles] : obstacles_) {
+    if (interface_.arrays()[array].is_looked_up) return {};
     if (obstacles->nearby) all.push_back(obstacles->nearby);
   }
   return all;

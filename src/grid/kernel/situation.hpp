@@ -6,6 +6,9 @@
 
 namespace ringlet::grid::detail {
 
+/// Those that the array's present values have, if any. All ranks ask together.
+std::shared_ptr<const Obstacles> obstacles_of(FieldState& field);
+
 /// Whether a program runs again and again, or for one call.
 enum class Use { repeated, once };
 

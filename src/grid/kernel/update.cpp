@@ -29,7 +29,8 @@ Update::Update(std::shared_ptr<Data> data, Rule rule, KernelOptions options, Use
       rule_(std::move(rule)),
       options_(std::move(options)),
       use_(use),
-      interface_(interface_of(*data_->grid, options_.name, rule_)) {
+      interface_(interface_of(*data_->grid, options_.name, rule_)),
+      copies_(copies_in(*data_->grid, rule_, options_)) {
   if (use == Use::repeated) plan_for(Situation(interface_));
 }
 
@@ -52,7 +53,20 @@ Plan& Update::plan_for(const Situation& situation) {
 }
 
 void Update::run(const Bindings& bindings, const std::string& alias) {
+  std::vector<std::pair<FieldPointer, std::shared_ptr<const Obstacles>>> handed_on;
+  for (const Copy& copy : copies_) {
+    const FieldPointer target = interface_.stand_in(interface_.array(copy.target), bindings);
+    if (!target->flags.expired()) continue;
+    const std::shared_ptr<const Obstacles> obstacles =
+        obstacles_of(*interface_.stand_in(interface_.array(copy.source), bindings));
+    if (obstacles && copy.keeps(*obstacles)) handed_on.emplace_back(target, obstacles);
+  }
   plan_for(Situation(interface_, bindings)).run(bindings, alias, calls_ + 1);
+  for (const auto& [target, obstacles] : handed_on) {
+    obstacles->is_read_late = true;
+    target->contents.obstacles = obstacles;
+    target->contents.obstacle_call = obstacles->calls;
+  }
   ++calls_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "grid/kernel/copies.hpp"
 #include "grid/kernel/plan.hpp"
 #include "grid/kernel/situation.hpp"
 
@@ -29,6 +30,7 @@ class Update {
   KernelOptions options_;
   Use use_;
   Interface interface_;
+  std::vector<Copy> copies_;
   std::map<Situation::Key, Plan> plans_;
   const Plan* last_ = nullptr;
   std::string source_;
