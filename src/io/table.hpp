@@ -24,7 +24,7 @@ struct Table {
   std::vector<TableColumn> columns;        ///< In the file's order; names are trimmed and unquoted.
   std::vector<std::string> text_columns;   ///< The names of those that were left out.
   std::vector<std::size_t> lines;          ///< Of each row, from 1; empty unless the file is text.
-  std::vector<std::size_t> summary_lines;  ///< Of closing rows such as "Total", which are left out.
+  std::vector<std::size_t> summary_lines;  ///< Of rows such as "Total", which are left out.
 };
 
 using ColumnTest = std::function<bool(std::string_view)>;

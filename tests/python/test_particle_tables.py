@@ -35,6 +35,14 @@ def last(simulation):
             [1, 2, 3, 4, 5],
             4.3e-3,
         ),
+        (
+            "x_MPC,y_kpc,vx (Mpc/myr),vy (MPC/GYR),m",
+            "1,2000,3,4000,5",
+            dict(G=1),
+            [1, 2, 3, 4, 5],
+            1,
+        ),
+        ("x,y,dx/dt,dy_dt,mass", "1,2,3,4,5", {}, [1, 2, 3, 4, 5], 1),
         ("x (px),y (px),vx (px/frame),vy (px/frame),m", "1,2,3,4,5", {}, [1, 2, 3, 4, 5], 1),
         ("pos_x,Y Position,vel_x,velocity:1,mass", "1,2,3,4,5", {}, [1, 2, 3, 4, 5], 1),
         ("x,y,vx,vy,mass,x_km,vel_x", "1,2,3,4,5,6,7", {}, [1, 2, 3, 4, 5], 1),
@@ -82,6 +90,10 @@ def test_h5md_s_units_count_too():
         ("x (km),y (km),vx (m/s),vy (m/s),mass (kg)", dict(G=1), "tells no system"),
         ("x (km),y (km),vx,vy,mass (kg)", {}, "give G"),
         ("x (m),y (cm),vx,vy,mass", {}, "states no unit for the velocity"),
+        ("x (au),y (au),vx (km/s),vy (km/s),mass (M_E)", {}, "give G"),
+        ("x (mpc),y (pc),vx,vy,mass", {}, "units 'mpc', 'pc', not all of which are known"),
+        ("x,y,vx,vy,M_sun", {}, "has 'M_sun' and no mass"),
+        ("x,y,vx,vy,GM", {}, "has 'GM' and no mass"),
         ("x,y,vx,vy,masss", {}, "has 'masss' and no mass"),
         ("x,y,vx,vy,Star Mass", {}, "has 'Star Mass' and no mass"),
         ("x,y,vx,vy,mas (kg)", {}, r"has 'mas \(kg\)' and no mass"),
@@ -114,11 +126,27 @@ def test_names_in_a_dict_are_checked_and_foreign_ones_pass():
         ["Max,5,0,10"],
         [",Summe,,11"],
         ["Total mass,11"],
+        ["Centre of mass,1.36,0,11"],
     ],
 )
 def test_rows_that_sum_up_are_no_particles(rows):
     found = particles.read_particles(table("name,x,y,mass", "sun,1,0,10", "earth,5,0,1", *rows))
     assert found["mass"].tolist() == [10, 1]
+
+
+def test_a_first_row_of_totals_is_no_particle():
+    rows = ["sun,1,0,10", "earth,5,0,1"]
+    found = particles.read_particles(table("name,x,y,mass", "Total,0,0,11", *rows))
+    assert found["mass"].tolist() == [10, 1]
+    assert len(particles.read_particles(table("name,x,y,mass", "mean,2,0,3", *rows))["mass"]) == 3
+
+
+def test_an_ion_needs_the_units_of_both_its_mass_and_its_charge():
+    for header in ("x,y,z,mass (u),charge", "x,y,z,mass,charge (e)"):
+        with pytest.raises(ringlet.FileError, match="states no unit for the"):
+            particles.charged(table(header, "0,0,0,4,2"), dt=1)
+    ion = particles.charged(table("x,y,z,mass (u),charge", "0,0,0,4,3.2e-19"), dt=1)
+    assert ion.particles.gather("mass") == pytest.approx(6.642e-27, rel=1e-3, abs=0)
 
 
 def test_only_rows_that_sum_up_are_left_out_or_refused():

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -55,6 +56,7 @@ class RowReader {
     if (const auto doubt = marks.doubt(header_.separator)) {
       refuse_cell(doubt->cell.line, doubt->cell.column, doubt->cell.text, doubt->cause);
     }
+    if (opens_with_sums()) drop_first_row();
     Table table;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       if (header_.names[i].empty()) continue;
@@ -82,8 +84,10 @@ class RowReader {
   bool is_summary() {
     if (lines_.empty()) {
       // Such a word in the first row is one of its column's values, as "mean" under "method".
-      for (const std::string_view cell : cells_)
+      for (const std::string_view cell : cells_) {
         has_labels_.push_back(label_of(cell) == RowLabel::none);
+        first_is_labelled_ |= label_of(cell) == RowLabel::summary;
+      }
     }
     for (std::size_t i = 0; i < std::min(cells_.size(), has_labels_.size()); ++i) {
       const RowLabel label = has_labels_[i] ? label_of(cells_[i]) : RowLabel::none;
@@ -91,6 +95,26 @@ class RowReader {
       if (label == RowLabel::summary || !summary_lines_.empty() || is_extreme(label)) return true;
     }
     return false;
+  }
+
+  /// A first row needs both the label and a column that adds up to it.
+  bool opens_with_sums() const {
+    if (lines_.size() < 3 || !first_is_labelled_) return false;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const std::vector<double>& values = columns_[i].values;
+      if (!header_.numeric[i] || values.size() != lines_.size()) continue;
+      const double sum = std::reduce(values.begin() + 1, values.end());
+      if (std::abs(values.front() - sum) < 1e-4 * std::abs(sum)) return true;
+    }
+    return false;
+  }
+
+  void drop_first_row() {
+    for (Column& column : columns_) {
+      if (!column.values.empty()) column.values.erase(column.values.begin());
+    }
+    summary_lines_.insert(summary_lines_.begin(), lines_.front());
+    lines_.erase(lines_.begin());
   }
 
   bool is_extreme(RowLabel label) const {
@@ -187,6 +211,7 @@ class RowReader {
   std::size_t first_row_cells_ = 0;
   std::vector<std::size_t> lines_;
   std::vector<std::size_t> summary_lines_;
+  bool first_is_labelled_ = false;
   std::vector<bool> has_labels_;  // for each column
   std::vector<std::string_view> cells_;
 };

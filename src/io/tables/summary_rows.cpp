@@ -14,6 +14,7 @@ RowLabel label_of(std::string_view cell) {
   }
   // "Total:", "Sum (kg)" and "Mean of 3" count as their first word.
   std::string word = lower_case(cell);
+  if (word == "centre of mass" || word == "center of mass") return RowLabel::summary;
   word = trim(
       std::string_view(word).substr(0, std::min(word.find_first_of(":(=."), word.find(" of "))));
   if (word == "min" || word == "minimum") return RowLabel::least;

@@ -65,7 +65,11 @@ std::optional<Meaning> meaning_without_unit(std::string_view column) {
     for (const auto& [stem, attribute] : usual_stems) {
       if (name == std::string(stem) + letter) return Meaning{attribute, axis};
     }
-    if (letters == std::string("v") + letter) return Meaning{"velocity", axis, "", false};
+    const std::string change = std::string("d") + letter;
+    if (letters == std::string("v") + letter || letters == change + "/dt" ||
+        letters == change + "dt") {
+      return Meaning{"velocity", axis, "", false};
+    }
     for (const auto& [stem, attribute] : long_stems) {
       const std::string word(stem);
       // ParaView counts from 0, after a colon.
@@ -115,6 +119,12 @@ bool resembles_velocity(const std::string& name, std::span<const std::string> na
          name.starts_with("speed") || name.starts_with("momentum");
 }
 
+/// A lone letter such as g or u is no unit here.
+bool resembles_mass(const std::string& name) {
+  return name == "weight" || name == "gm" || name == "kg" ||
+         (name.size() > 3 && is_unit_of("mass", name));
+}
+
 }  // namespace
 
 std::optional<Meaning> meaning_of(std::string_view column) {
@@ -143,7 +153,7 @@ std::optional<std::string> lookalike(std::string_view attribute,
     const std::string word = squeezed(name.substr(0, name.find_first_of("([")));
     const bool is_like = word.starts_with(attribute) || word.ends_with(attribute) ||
                          (word != "mask" && near_miss(word, spellings)) ||
-                         (attribute == "mass" && word == "weight") ||
+                         (attribute == "mass" && resembles_mass(word)) ||
                          (attribute == "velocity" && resembles_velocity(word, names));
     if (meaning ? meaning->attribute == attribute : is_like) return name;
   }

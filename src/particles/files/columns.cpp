@@ -102,7 +102,7 @@ Input read_columns(const std::string& path) {
     input.note(fmt::format("{} is not all numbers, and is left out", printable(name)));
   }
   for (const std::size_t line : table.summary_lines) {
-    input.note(fmt::format("line {} sums up the rows above, and is left out", line));
+    input.note(fmt::format("line {} sums up other rows, and is left out", line));
   }
 
   std::map<std::string_view, Axes> vectors;

@@ -24,6 +24,8 @@ constexpr Dimension of_speed{1, -1, 0, 0};
 constexpr Dimension of_charge{0, 0, 0, 1};
 
 // CODATA 2018, and the IAU's nominal values.
+constexpr double parsec = 3.0856775814913673e16;
+constexpr double year = 31'557'600;
 constexpr auto symbols = std::to_array<Symbol>({
     {" m ", 1, of_length, true},
     {" metre metres meter meters ", 1, of_length},
@@ -33,20 +35,27 @@ constexpr auto symbols = std::to_array<Symbol>({
     {" ft feet ", 0.3048, of_length},
     {" au ", 149'597'870'700, of_length},
     {" ly ", 9.4607304725808e15, of_length},
-    {" pc ", 3.0856775814913673e16, of_length, true},
+    // "mpc" may be either of two prefixes.
+    {" pc ", parsec, of_length},
+    {" kpc ", 1e3 * parsec, of_length},
+    {" Mpc MPC ", 1e6 * parsec, of_length},
+    {" gpc ", 1e9 * parsec, of_length},
     {" s ", 1, of_time, true},
     {" sec second ", 1, of_time},
     {" min ", 60, of_time},
     {" h hr hour ", 3600, of_time},
     {" d day ", 86'400, of_time},
-    {" yr year ", 31'557'600, of_time, true},
+    {" yr year ", year, of_time},
+    {" kyr ", 1e3 * year, of_time},
+    {" myr ", 1e6 * year, of_time},
+    {" gyr ", 1e9 * year, of_time},
     {" g ", 1e-3, of_mass, true},
     {" tonne tonnes ", 1e3, of_mass},
     {" lb ", 0.45359237, of_mass},
     {" u amu Da ", 1.66053906660e-27, of_mass},
     {" me m_e ", 9.1093837015e-31, of_mass},
     {" msun m_sun msol solmass M☉ ", 1.98841e30, of_mass},
-    {" mearth m_earth earthmass ", 5.97217e24, of_mass},
+    {" mearth m_earth earthmass M⊕ ", 5.97217e24, of_mass},
     {" mjup m_jup jupitermass ", 1.89812e27, of_mass},
     {" c ", 299'792'458, of_speed},
     {" mps ", 1, of_speed},
@@ -99,7 +108,9 @@ bool multiply(Unit& unit, std::string_view word, int sign) {
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), power);
   if (end != word.data() + word.size() || power < -4 || power > 4) return false;
   std::optional<Unit> symbol = find_symbol(name);
-  if (!symbol) symbol = find_symbol(lower_case(name));
+  // With a capital, the electron's mass may be the Earth's.
+  const std::string lower = lower_case(name);
+  if (!symbol && lower != "me" && lower != "m_e") symbol = find_symbol(lower);
   if (!symbol) return false;
   unit.size *= std::pow(symbol->size, sign * power);
   for (std::size_t k = 0; k < unit.dimension.size(); ++k) {

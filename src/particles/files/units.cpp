@@ -137,6 +137,15 @@ Units system_for(const Input& input, double constant, Units own, const Stated& p
       position.text, velocity.text, constant)));
 }
 
+/// Beside a mass in u, a bare charge of 2 is hardly in coulombs, and likewise the other way round.
+void refuse_bare_atomic(const Input& input, const Stated& bare, const Stated& other) {
+  if (!bare.is_bare() || other.size().value_or(1) > 2e-19) return;
+  if (std::ranges::none_of(bare.values->numbers, [](double x) { return std::abs(x) > 1e-4; }))
+    return;
+  input.refuse(fmt::format("states no unit for the {}, while the {} is in {}; state both",
+                           bare.name, other.name, printable(other.text)));
+}
+
 /// Gives whether any number has changed.
 bool convert(const Stated& stated, const Units& to) {
   bool has_changed = false;
@@ -179,6 +188,8 @@ void settle_units(Input& input, const UnitWishes& wishes) {
 
   Units to = is_own ? Units() : own_system(position, velocity, mass);
   if (wishes.si) {
+    refuse_bare_atomic(input, all[3], mass);
+    refuse_bare_atomic(input, mass, all[3]);
     to = {true, 1, 1, 1};
   } else if (wishes.gravitational_constant && !is_own) {
     to = system_for(input, *wishes.gravitational_constant, to, position, velocity);
