@@ -201,6 +201,20 @@ def test_a_shorter_run_leaves_none_of_the_old_series(flags, short, left):
     assert sorted(os.listdir()) == sorted([*left, unrelated.name])
 
 
+@pytest.mark.parametrize(
+    ("flags", "name"),
+    [
+        ("-o a.ply", "a_0001.ply"),
+        ("-o a.pvd", "a_0001.vtp"),
+        ("--png a.png --png-every 1 --width 64 --height 64", "a_0007.png"),
+    ],
+)
+def test_overwriting_a_series_leaves_the_files_of_others(flags, name):
+    Path(name).write_text(scan := "ply\nformat ascii 1.0\nelement vertex 0\nend_header\n")
+    run("particles nbody --count 5 -q --steps 0 --overwrite", flags)
+    assert Path(name).read_text() == scan
+
+
 def test_no_output_replaces_an_input():
     run("particles gas --count 50 --steps 1 -q -o a.h5")
     os.symlink("a.h5", "link.h5")

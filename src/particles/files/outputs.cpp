@@ -1,8 +1,10 @@
 #include "particles/files/outputs.hpp"
 
 #include <filesystem>
+#include <fstream>
 #include <set>
 
+#include "core/text.hpp"
 #include "io/numbered_files.hpp"
 #include "io/output_file.hpp"
 #include "particles/run/simulation_state.hpp"
@@ -19,6 +21,18 @@ bool is_input(const Simulation& simulation, const std::string& path) {
 void require_no_input(const Simulation& simulation, const std::string& path) {
   if (!is_input(simulation, path)) return;
   throw FileError(path, "is an input of this simulation; give the output another name");
+}
+
+/// Whether a frame's header is as the writers here make it, with the particles' ids.
+bool has_own_header(const std::string& path) {
+  std::string head(1 << 14, '\0');
+  std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
+  const auto has = [&](std::string_view text) { return head.find(text) != std::string::npos; };
+  if (!head.starts_with("ply\n"))
+    return has(" Name=\"id\" ") && has("encoding=\"raw\"") && !has("NumberOfPolys");
+  return has("_endian 1.0\nelement vertex ") &&
+         (has(" z\nproperty int id\n") || has(" z\nproperty double id\n")) &&
+         !has("\nelement face");
 }
 
 }  // namespace
@@ -79,7 +93,17 @@ void NumberedFiles::clear(std::size_t first) const {
   });
   if (!overwrite_) return;
   check();
-  const std::vector<std::size_t> series = existing();
+  std::vector<std::size_t> series = existing();
+  // A picture does not tell who made it, but a run numbers them from 0.
+  const std::string extension = lower_case(fs::path(path_).extension().string());
+  if (extension == ".ply" || extension == ".vtp") {
+    std::erase_if(series, [&](std::size_t number) {
+      const std::string path = io::numbered_path(path_, number);
+      return !fs::is_regular_file(path) || !has_own_header(path);
+    });
+  } else if (!series.empty() && series.front() != 0) {
+    return;
+  }
   // From the end, so that what a kill leaves is still a series.
   for (auto number = series.rbegin(); number != series.rend() && *number >= first; ++number) {
     remove_output(io::numbered_path(path_, *number));

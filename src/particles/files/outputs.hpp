@@ -28,7 +28,8 @@ class NumberedFiles {
   /// Checks the files of an older series, and the first name.
   void check() const;
 
-  /// Removes the older series from a number on, and what a killed run was writing.
+  /// Removes the older series from a number on, and what a killed run was writing. Others'
+  /// files stay.
   void clear(std::size_t first = 0) const;
 
   /// Checks the name of a file that is about to be written, and gives it.
