@@ -136,6 +136,15 @@ def test_a_fast_particle_gyrates_more_slowly_in_any_units():
     assert ion.particles.gather("position")[0] == pytest.approx([0, -1.6 / 0.6, 0], abs=1e-3)
 
 
+def test_a_bunch_of_alpha_particles_stays_slower_than_light():
+    start = {"position": [[0, 0, 0]], "velocity": [[0, 0, 0]]}
+    bunch = particles.charged(start, charge=3.2e-9, mass=6.64e-17, electric=(1e9, 0, 0), dt=1e-10)
+    bunch.run(100)
+    proper = 3.2e-9 / 6.64e-17 * 1e9 * 1e-8
+    speed = proper / np.hypot(1, proper / 299792458)
+    assert bunch.particles.gather("velocity")[0, 0] == pytest.approx(speed, rel=1e-4)
+
+
 def test_without_a_speed_of_light_the_mechanics_is_newton_s():
     start = {"position": [[0, 0, 0]], "velocity": [[4e8, 0, 0]]}
     with pytest.raises(ringlet.ArgumentError, match=r"row 0 .* not below that of light"):

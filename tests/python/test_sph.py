@@ -148,10 +148,11 @@ def test_the_step_adapts_and_the_walls_and_solids_hold():
 
 
 def test_water_comes_to_rest_on_solid_particles_as_on_a_wall():
-    """The floor has three layers, one, or is the box's."""
+    """The floor has three layers, one, is twice as fine as the water, or is the box's."""
     water, floor = lattice((8, 6), 0.02) + np.array([0, 0.06]), lattice((12, 3), 0.02) * [1, -1]
+    fine = lattice((24, 4), 0.01) * [1, -1] - [0, 0.005]
     heights = []
-    for solids, bottom in [(floor, -0.06), (floor[::3], -0.06), (floor[:0], 0)]:
+    for solids, bottom in [(floor, -0.06), (floor[::3], -0.06), (fine, -0.06), (floor[:0], 0)]:
         pool = particles.sph(
             {"position": np.vstack([water, solids]), "solid": np.arange(48 + len(solids)) >= 48},
             spacing=0.02,

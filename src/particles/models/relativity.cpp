@@ -17,11 +17,11 @@ std::vector<double> values_or_option(Start& start, const std::string& name) {
 }
 
 /// No scaled system has both so small, and CGS has 4.8e-10 or 1.6e-20 for the least charge. Bunches
-/// are known by an electron's or a proton's ratio.
+/// are known by the ratio of an electron, a proton, or a nucleus such as helium's.
 bool is_in_si(double charge, double mass) {
   const auto has_ratio = [&](double ratio) { return std::abs(charge / mass / ratio - 1) < 0.01; };
   return (charge > 5e-20 && charge < 1e-10 && mass < 1e-10) || has_ratio(1.7588e11) ||
-         has_ratio(9.5788e7);
+         has_ratio(9.5788e7) || has_ratio(4.81e7);
 }
 
 bool are_in_si(Start& start) {

@@ -99,7 +99,7 @@ static inline real4 image_flows(const rl_Parameters* p, const Walls* walls, real
 
 // A solid particle takes the pressure that the fluid round it would have in its place, as by Adami,
 // Hu and Adams (2012). It reads only what its neighbours leave alone. In a thin wall, its volume
-// grows to stand in for the layers that are missing.
+// grows to stand in for the layers that are missing. Where solids crowd, it shrinks.
 PER_PARTICLE(sph_gather) {
   real4 own = velocity[i];
   if (solid[i]) {
@@ -118,7 +118,9 @@ PER_PARTICLE(sph_gather) {
     const real borne = weighed > 0 ? weighed / total : 0;
     pressure[i] = borne;
     density[i] = p.density * pow(1 + borne / p.stiffness, 1 / (real)7);
-    own.w = -mass[i] / density[i] * sqrt(fmax(p.surface_mass / solid_mass, (real)1));
+    const real share = p.surface_mass / solid_mass;
+    const bool is_crowded = solid_mass * p.peak > (real)1.2 * p.density;
+    own.w = -mass[i] / density[i] * (is_crowded ? share : sqrt(fmax(share, (real)1)));
   } else {
     pressure[i] = pressure_at(&p, density[i]);
     own.w = mass[i] / density[i];
