@@ -202,8 +202,10 @@ def test_wrong_options_are_named(options, message):
         particles.macrospin(**options)
 
 
-def test_an_assigned_current_that_outruns_the_step_is_an_error():
+@pytest.mark.parametrize("steps", [0, 10])
+def test_an_assigned_current_that_outruns_the_step_is_an_error(steps):
     spins = particles.macrospin(count=2)
+    spins.run(steps)
     spins.particles.assign("current", [0, 1e14])
     with pytest.raises(ringlet.Error, match=r"far too long for the current of 1e\+14"):
         spins.run(1)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import ringlet
@@ -144,6 +146,101 @@ def test_a_gross_drift_of_the_energy_is_an_error():
         [pair.run(1) for _ in range(200)]
     with pytest.raises(ringlet.Error, match="bodies may collide, so try more softening"):
         particles.nbody({"position": [[0, 0], [1, 0]], "mass": [1, 1]}).run(time=2)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_reading_between_runs_leaves_the_check_on(dtype):
+    for read in (particles.ParticleSet.gather, particles.ParticleSet.__getitem__):
+        pair = particles.nbody(ECCENTRIC, dt=0.01, dtype=dtype)
+        with pytest.raises(ringlet.Error, match="energy has drifted"):
+            [(pair.run(1), read(pair.particles, "position")) for _ in range(200)]
+
+
+def test_the_steps_right_after_an_edit_are_checked():
+    pair = particles.nbody({**ECCENTRIC, "velocity": [[0, -0.7], [0, 0.7]]}, dt=0.02)
+    pair.run(4)
+    for name in ("position", "velocity"):
+        pair.particles.assign(name, ECCENTRIC[name])
+    with pytest.raises(ringlet.Error, match="energy has drifted"):
+        pair.run(50)
+
+
+def test_an_assigned_position_is_taken_as_it_is():
+    body = particles.nbody({"position": [[1e6, 0]], "velocity": [[21, 0]]})
+    body.run(1)
+    body.particles.assign("position", [1, 0])
+    body.particles.assign("velocity", 0)
+    body.run(1)
+    assert body.particles.gather("position").tolist() == [[1, 0]]
+
+
+def test_an_adaptive_run_takes_no_force_after_a_restart_either():
+    particles.nbody(ECCENTRIC).run(1, output="a.h5")
+    with pytest.raises(ringlet.ArgumentError, match="give a dt that suits the force"):
+        particles.nbody("a.h5").add_force("acceleration.x = 1;")
+
+
+def test_an_action_that_only_looks_leaves_the_check_on():
+    pair, log = particles.nbody(ECCENTRIC, dt=0.01), []
+    pair.each_step(lambda: log.append((pair.particles.gather("position"), pair.observe())))
+    with pytest.raises(ringlet.Error, match="energy has drifted"):
+        pair.run(time=5, output="a.h5")
+
+
+@pytest.mark.parametrize("in_action", [False, True])
+def test_a_change_through_an_array_taken_earlier_is_no_drift(in_action):
+    stars = particles.nbody(count=100)
+    velocity = stars.particles["velocity"]
+    double = ringlet.algo.Elementwise("float4* v", "v[i] *= 2;")
+    stars.run(70)
+    if in_action:
+        stars.each_step(lambda: stars.step == 100 and double(velocity))
+    else:
+        double(velocity)
+    stars.run(70)
+    assert stars.observe()["total_energy"] > 0
+
+
+def test_the_end_of_a_run_is_checked():
+    count = 2100
+    dust = cloud(count)["position"] + 1e3
+    dust[:2] = [[-0.5, 0, 0], [0.5, 0, 0]]
+    velocity = np.zeros((count, 3))
+    velocity[:2, 1] = [-0.05, 0.05]
+    mass = np.r_[1, 1, np.zeros(count - 2)]
+    many = particles.nbody({"position": dust, "velocity": velocity, "mass": mass}, dt=0.02)
+    with pytest.raises(ringlet.Error, match="energy has drifted from .* by step 50"):
+        many.run(50)
+    # The pair passes in step 263, just after a regular check.
+    with pytest.raises(ringlet.Error, match="energy has drifted from .* by step 280"):
+        particles.nbody(ECCENTRIC, dt=0.003).run(280)
+
+
+@pytest.mark.parametrize("steps", [200, 2000])
+def test_resuming_does_not_publish_a_run_that_has_drifted(steps):
+    for _ in range(3):
+        with pytest.raises(ringlet.Error, match=r"drifted from -0\.99"):
+            particles.nbody(ECCENTRIC, dt=0.01).run(steps, output="a.h5", every=1, resume=True)
+    assert not Path("a.h5").exists()
+
+
+@pytest.mark.parametrize("mass", [0, 1e-9])
+def test_a_light_body_that_the_steps_cannot_follow_is_an_error(mass):
+    comet = {
+        "position": [[0, 0], [1, 0], [-5, 0]],
+        "velocity": np.array([[0, 0], [0, 0.1], [0, -0.447]]) + np.array([30, 0]),
+        "mass": [1, mass, 1e-3],
+    }
+    with pytest.raises(ringlet.Error, match=r"50% of the light bodies .* add an accuracy"):
+        particles.nbody(comet, dt=0.01).run(time=5)
+
+
+def test_a_light_body_may_gain_energy_from_a_passing_mass():
+    """Deflected by a right angle, it leaves with the speed of the mass along both axes."""
+    bodies = {"position": [[-100, 0], [0, 1], [1e5, 0]], "velocity": [[1, 0], [0, 0], [-1, 0]]}
+    flyby = particles.nbody({**bodies, "mass": [1, 0, 1]}, dt=0.02, dtype=np.float64)
+    flyby.run(time=200)
+    assert np.abs(flyby.particles.gather("velocity")[1]) == pytest.approx([1, 1], abs=0.05)
 
 
 def test_energy_that_the_caller_adds_is_no_drift():

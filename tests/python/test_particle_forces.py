@@ -76,3 +76,25 @@ def test_a_force_needs_inertia_and_a_step_that_was_chosen_for_it():
         particles.nbody(START).add_force(CENTRAL)
     with pytest.raises(ringlet.ArgumentError, match="no inertia"):
         particles.macrospin(count=1).add_force(CENTRAL)
+
+
+def test_a_run_does_not_go_on_without_its_force_or_resume_with_another():
+    def orbit(source, k=None):
+        body = particles.nbody(source, dt=0.01)
+        if k:
+            body.add_force("acceleration = -p.k * position[i];" + " " * 70000, {"k": k})
+        return body
+
+    orbit(START, 1.0).run(50, output="a.h5", every=10)
+    with pytest.raises(ringlet.ArgumentError, match="call add_force again"):
+        orbit("a.h5").run(50)
+    orbit("a.h5::/particles/all").run(1)
+    for k in (None, 50.0):
+        with pytest.raises(ringlet.FileError, match="differs in the forces"):
+            orbit(START, k).run(100, output="a.h5", every=10, resume=True)
+    (restarted := orbit("a.h5", 1.0)).run(50)
+    (resumed := orbit(START, 1.0)).run(100, output="a.h5", every=10, resume=True)
+    for body in (restarted, resumed):
+        assert body.particles.gather("position")[0] == pytest.approx(
+            [np.cos(1), np.sin(1), 0], abs=1e-4
+        )

@@ -62,6 +62,15 @@ void bind_set(nb::module_& module) {
             locked (&ParticleSet::add)(set, name, {components, static_cast<DType>(dtype)});
           },
           "name"_a, "components"_a, "dtype"_a)
+      .def(
+          "dtype",
+          [](const HeldSet& set, Text name) {
+            return on_particles(*set, [&] {
+              return static_cast<int>(
+                  particles::detail::state_of(*set).at(name).present.type().dtype);
+            });
+          },
+          "name"_a)
       .def("array", array_of, "name"_a, "next"_a)
       .def("swap", locked(&ParticleSet::swap), "name"_a)
       .def("emit", locked(&ParticleSet::emit), "count"_a)

@@ -54,7 +54,7 @@ class ParticleSet:
     @property
     def dtype(self) -> np.dtype[np.generic]:
         """Of the positions, and `real` in kernels."""
-        return self["position"].dtype
+        return DTYPES[self._native.dtype("position")]
 
     @property
     def capacity(self) -> int:
@@ -115,7 +115,7 @@ class ParticleSet:
     def gather(self, name: str) -> HostArray:
         """Waits for the device, and copies the attribute into a new NumPy array."""
         stored = self._native.gather(text(name))
-        return stored.view(self[name].dtype).reshape(self._shape(name))
+        return stored.view(DTYPES[self._native.dtype(name)]).reshape(self._shape(name))
 
     def __len__(self) -> int:
         return self._native.size()

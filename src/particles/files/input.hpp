@@ -22,6 +22,7 @@ struct Restart {
   SavedState state;
   std::map<std::string, StoredField> fields;
   bool is_checkpoint = false;  ///< Of a run that did not finish.
+  std::string forces;          ///< As describe() gives them.
 };
 
 /// Particles from a file or from the caller. Unless it is empty, it has positions, and as many

@@ -112,6 +112,7 @@ std::optional<Restart> read_restart(const Node& root, const std::string& model) 
   const bool is_checkpoint = own.at("checkpoints").exists();
   const Node place = is_checkpoint ? last_checkpoint(own.at("checkpoints")) : own.at(".");
   Restart restart{.state = read_state(place, is_checkpoint), .is_checkpoint = is_checkpoint};
+  if (own.at("forces").exists()) restart.forces = own.at("forces").text();
   for (const std::string& name : names_in(root.at("parameters"))) {
     const Node value = root.at("parameters").at(name);
     restart.settings[name] =

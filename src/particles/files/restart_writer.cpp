@@ -82,6 +82,8 @@ RestartWriter::RestartWriter(const hdf5::Writable& root, std::string path, Simul
     write_settings(root.group("parameters", ""), simulation_.settings());
     own_.set_number("format_version", trajectory_version);
     own_.set_text("model", simulation_.model());
+    const std::string forces = describe(Access::state(simulation_).forces);
+    if (!forces.empty()) own_.text("forces", forces);
     const hdf5::Writable all = own_.group("checkpoints", "");
     all.set_number("format_version", checkpoints_version);
     all.set_number("replaces", replaces ? 1 : 0);

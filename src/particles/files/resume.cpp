@@ -10,6 +10,7 @@
 #include "particles/files/frame_writer.hpp"
 #include "particles/files/h5md_series.hpp"
 #include "particles/files/restart.hpp"
+#include "particles/run/simulation_state.hpp"
 #include "particles/set/transfer.hpp"
 
 namespace ringlet::particles::detail {
@@ -50,6 +51,8 @@ SavedState state_to_resume(const Simulation& simulation, const std::string& file
   std::optional<Restart> restart = read_restart(root, simulation.model());
   if (!restart) throw other_run(file, "the model");
   require_same_settings(file, restart->settings, simulation.settings());
+  if (trim(restart->forces) != trim(describe(Access::state(simulation).forces)))
+    throw other_run(file, "the forces");
   const std::vector<double> steps = frame_steps(root);
   if (steps.empty() || steps.front() != static_cast<double>(simulation.step())) {
     throw other_run(file, "the first step");

@@ -84,6 +84,7 @@ std::string Trajectory::abandon() noexcept {
 void Trajectory::write(void (detail::FrameWriter::*part)()) {
   if (!writer_) throw ArgumentError("the trajectory is closed");
   try {
+    const detail::OwnWork writing(simulation_.particles());
     (*writer_.*part)();
   } catch (const FileError& error) {
     const std::string kept = abandon();

@@ -87,7 +87,7 @@ std::int64_t AllPairs::sum(Quantity quantity) {
   };
   const double squared = softening_ * softening_;
   particles_.dtype() == DType::float32 ? launch(static_cast<float>(squared)) : launch(squared);
-  return static_cast<std::int64_t>(slices);
+  return slices_ = static_cast<std::int64_t>(slices);
 }
 
 }  // namespace ringlet::particles::detail

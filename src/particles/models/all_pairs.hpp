@@ -32,6 +32,9 @@ class AllPairs {
   /// Enqueues the sums, and gives the number of slices that the caller has to add up.
   std::int64_t sum(Quantity quantity);
 
+  /// What sum() gave last.
+  std::int64_t slices() const { return slices_; }
+
  private:
   struct Tuning {
     std::size_t group;
@@ -51,6 +54,7 @@ class AllPairs {
   algo::AnyArray bodies_;
   algo::AnyArray seconds_;
   algo::AnyArray sums_;
+  std::int64_t slices_ = 0;
   std::array<std::optional<compute::Kernel>, 3> kernels_;
 };
 

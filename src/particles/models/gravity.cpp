@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -33,7 +34,8 @@ Gravity::Gravity(const ParticleSet& bodies, double constant, double softening, d
       pairs_(std::make_shared<AllPairs>(bodies, softening * length_scale_, adapts)) {}
 
 Kernel Gravity::kernel(const char* name, const Parameters& more) const {
-  const std::string text = fmt::format("#define HAS_RESTS {:d}\n{}", pairs_->has_rests(), nbody_cl);
+  const std::string text = fmt::format("#define HAS_RESTS {:d}\n#define FOLLOWS_PULLS {:d}\n{}",
+                                       pairs_->has_rests(), !pulls_.empty(), nbody_cl);
   return {bodies_,
           kernel_in(text, name,
                     with(more, {{"length_scale", length_scale_},
@@ -44,10 +46,34 @@ Kernel Gravity::kernel(const char* name, const Parameters& more) const {
 
 std::function<void()> Gravity::leapfrog_step() const {
   const Kernel drift = kernel("nbody_drift", {{"bodies", pairs_->bodies()}, {"share", 0.5}});
-  const Kernel kick = kernel("nbody_kick", {{"sums", pairs_->sums()}, {"slices", 1}});
+  Parameters parameters{{"sums", pairs_->sums()}, {"slices", 1}};
+  if (!pulls_.empty()) parameters["pulls"] = pulls_;
+  const Kernel kick = kernel("nbody_kick", parameters);
   return [drift, kick, pairs = pairs_] {
     drift();
     kick({{"slices", pairs->sum(AllPairs::acceleration)}});
+  };
+}
+
+std::function<double(const Vector&, bool)> Gravity::lost_share(double light_mass) const {
+  const algo::AnyArray energies = scratch_for(bodies_, pulls_.type());
+  const Kernel compare =
+      kernel("nbody_energy", {{"sums", pairs_->sums()},
+                              {"slices", 1},
+                              {"pulls", pulls_},
+                              {"energies", energies},
+                              {"bulk", Vector{}},
+                              {"begins", 0},
+                              {"potential_scale", constant_ / mass_scale_ * length_scale_}});
+  const Measures counts(bodies_,
+                        {{"light", Measure::sum, "(wide)(mass[i] < p.light_mass)"},
+                         {"lost", Measure::sum, "(wide)(mass[i] < p.light_mass) * energies[i].z"}},
+                        {{"energies", energies}, {"light_mass", light_mass}});
+  return [compare, counts, pairs = pairs_](const Vector& bulk, bool begins) {
+    compare({{"slices", pairs->slices()}, {"bulk", bulk}, {"begins", begins ? 1 : 0}});
+    if (begins) return 0.0;
+    const Observables all = counts();
+    return all.at("lost")[0] / std::max(all.at("light")[0], 1.0);
   };
 }
 

@@ -4,6 +4,7 @@
 
 #include "particles/models/all_pairs.hpp"
 #include "particles/run/model.hpp"
+#include "particles/set/set_state.hpp"
 
 namespace ringlet::particles::detail {
 
@@ -16,6 +17,14 @@ class Gravity {
   /// `size` and `mass` are roughly those of the whole system.
   Gravity(const ParticleSet& bodies, double constant, double softening, double size, double mass,
           bool adapts);
+
+  /// Makes leapfrog steps keep what lost_share() needs.
+  void follow_pulls() { pulls_ = scratch_for(bodies_, {bodies_.dtype(), 4}); }
+
+  /// For bodies under `light_mass`, which hardly count in the total energy. Call it right after the
+  /// observer, with the velocity of the whole. It gives the share of them whose own energy has
+  /// jumped in a passage too short for the steps, since the call that `begins`.
+  std::function<double(const Vector& bulk, bool begins)> lost_share(double light_mass) const;
 
   /// As drift, kick, drift.
   std::function<void()> leapfrog_step() const;
@@ -36,6 +45,7 @@ class Gravity {
   double length_scale_;
   double mass_scale_;
   std::shared_ptr<AllPairs> pairs_;
+  algo::AnyArray pulls_;
 };
 
 }  // namespace ringlet::particles::detail

@@ -9,6 +9,7 @@
 #include "particles/models/gravity.hpp"
 #include "particles/models/models.hpp"
 #include "particles/models/nbody_scenes.hpp"
+#include "particles/run/measures.hpp"
 #include "particles/set/box.hpp"
 #include "particles/set/set_state.hpp"
 
@@ -63,32 +64,76 @@ std::optional<double> fixed_step_of(Start& start, const GravityScene& scene, dou
                    0.15 * std::sqrt(softening * softening * softening / (constant * mass))});
 }
 
+/// The mass under which a body hardly counts in the total energy, if there is such a one.
+std::optional<double> light_mass_of(const Snapshot& bodies) {
+  const auto masses = bodies.find("mass");
+  if (masses == bodies.end() || masses->second.numbers.empty()) return {};
+  const std::vector<double>& all = masses->second.numbers;
+  const double light = total_mass(bodies) / static_cast<double>(all.size()) / 10;
+  return std::ranges::min(all) < light ? std::optional(light) : std::nullopt;
+}
+
+/// A sum of whole numbers, which is exact, from every bit of the bodies' state.
+std::function<double()> digest_of(const ParticleSet& bodies) {
+  const std::string bits =
+      bodies.dtype() == DType::float32 ? "convert_ulong4(as_uint4(x))" : "as_ulong4(x)";
+  const Measures sum(
+      bodies,
+      {{"digest", Measure::sum,
+        "(wide)(mixed(mixed(mixed(i, position[i]), velocity[i]), (real4)mass[i]) >> 44)"}},
+      {},
+      fmt::format(R"(
+static inline ulong stirred(ulong x) {{ return (x ^ x >> 32) * 0x9E3779B97F4A7C15UL; }}
+static inline ulong mixed(ulong sum, real4 x) {{
+  const ulong4 bits = {};
+  return stirred(stirred(stirred(sum + bits.x) + bits.y) + bits.z);
+}}
+)",
+                  bits));
+  return [sum] { return sum().at("digest")[0]; };
+}
+
 /// The drift is weighed against the kinetic and potential energy, as their sum may be near 0.
 Checks energy_checks(const ParticleSet& bodies, const std::function<Observables()>& observe,
-                     double tolerance, const std::string& remedy) {
+                     const std::function<double(const Vector&, bool)>& lost_share, double tolerance,
+                     const std::string& remedy) {
   struct Energy {
     double total = 0;
     double scale = 0;
+    double lost_share = 0;
   };
-  const auto measure = [=] {
+  const auto measure = [=](bool begins) {
     const Observables all = observe();
     double bulk = 0;
     for (const double momentum : all.at("momentum")) bulk += momentum * momentum;
     if (bulk > 0) bulk /= 2 * all.at("mass")[0];
+    Vector velocity{};
+    for (std::size_t axis = 0; bulk > 0 && axis < bodies.dimensions(); ++axis) {
+      velocity.at(axis) = all.at("momentum")[axis] / all.at("mass")[0];
+    }
     // The motion of the whole counts only by what its rounding may add.
     return Energy{all.at("total_energy")[0],
-                  all.at("kinetic_energy")[0] - 0.99 * bulk - all.at("potential_energy")[0]};
+                  all.at("kinetic_energy")[0] - 0.99 * bulk - all.at("potential_energy")[0],
+                  lost_share ? lost_share(velocity, begins) : 0};
   };
   const auto first = std::make_shared<Energy>();
   const auto test = [=] {
-    const Energy now = measure();
-    if (!(std::abs(now.total - first->total) > tolerance * std::min(first->scale, now.scale)))
-      return;
-    throw AccuracyError(
-        fmt::format("nbody's energy has drifted from {:.4g} to {:.4g} by step {}; {}", first->total,
-                    now.total, state_of(bodies).clock.step, remedy));
+    const Energy now = measure(false);
+    const std::int64_t step = state_of(bodies).clock.step;
+    if (std::abs(now.total - first->total) > tolerance * std::min(first->scale, now.scale)) {
+      throw AccuracyError(
+          fmt::format("nbody's energy has drifted from {:.4g} to {:.4g} by step {}; {}",
+                      first->total, now.total, step, remedy));
+    }
+    if (now.lost_share > 0.2) {
+      throw AccuracyError(
+          fmt::format("nbody's energy has drifted for {:.0f}% of the light bodies by step {}, in "
+                      "passages too short for the dt; {}",
+                      100 * now.lost_share, step, remedy));
+    }
   };
-  return {[=] { *first = measure(); }, test, bodies.size() > 2048 ? 64 : 4, true};
+  return {[=] { *first = measure(true); }, test, bodies.size() > 2048 ? 64 : 4, true,
+          digest_of(bodies)};
 }
 
 Options own_options(const NBodyOptions& options) {
@@ -116,8 +161,11 @@ Model make_nbody(Start& start) {
   std::vector<Needed> needed{{"velocity", {start.dimensions(3)}}, {"mass", {}, 1}};
   if (adapts && is_single) needed.push_back({position_rest, {start.dimensions(3)}});
   const double mass = total_mass(start.particles());
+  const std::optional<double> light =
+      has_dt && !adapts ? light_mass_of(start.particles()) : std::nullopt;
   const ParticleSet bodies = start.make_set(needed);
-  const Gravity gravity(bodies, constant, softening, norm(lengths_of(usual.box)), mass, adapts);
+  Gravity gravity(bodies, constant, softening, norm(lengths_of(usual.box)), mass, adapts);
+  if (light) gravity.follow_pulls();
   const std::function<Observables()> observe = gravity.observer();
 
   Model model{bodies, start.extent(usual.box), fixed_step(dt),
@@ -139,9 +187,10 @@ Model make_nbody(Start& start) {
                     is_single ? "double precision or " : "", accuracy);
     model.working_attribute = position_rest;
   }
-  model.checks = energy_checks(bodies, observe, adapts ? 0.01 : 0.05, model.remedy);
+  model.checks = energy_checks(bodies, observe, light ? gravity.lost_share(*light) : nullptr,
+                               adapts ? 0.01 : 0.05, model.remedy);
   model.why_no_force = "its steps follow gravity alone; give a dt that suits the force";
-  if (has_dt || !adapts) model.force_share = "1";
+  if (!adapts || start.is_requested("dt") || start.had_forces()) model.force_share = "1";
   return model;
 }
 

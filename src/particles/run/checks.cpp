@@ -1,25 +1,53 @@
 #include "particles/run/checks.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ringlet::particles::detail {
 namespace {
 
 constexpr std::int64_t usual_gap = 64;
+constexpr std::int64_t shortest_run = 4;
 
 }  // namespace
 
+void CheckSchedule::look_for_edit(const Checks& checks) {
+  const std::optional<double> before = std::exchange(digest_, std::nullopt);
+  if (!before || *before != checks.digest()) note_edit();
+}
+
+void CheckSchedule::remember_values(const Checks& checks) {
+  if (checks.digest) digest_ = checks.digest();
+}
+
 void CheckSchedule::before_step(const Checks& checks, std::int64_t step) {
   const bool is_new = !begun_ || step < last_;
-  if (!is_new && !(checks.begin && is_stale_ && step - last_ >= usual_gap)) return;
+  const bool can_afford = !edited_ || step - *edited_ >= usual_gap;
+  if (!is_new && !(checks.begin && is_stale_ && can_afford)) return;
   if (checks.begin) checks.begin();
   is_stale_ = false;
+  edited_ = is_new ? std::nullopt : std::optional(step);
   begun_ = last_ = step;
 }
 
+bool CheckSchedule::can_test(const Checks& checks) const {
+  return checks.test && begun_ && !(checks.begin && is_stale_);
+}
+
 void CheckSchedule::after_step(const Checks& checks, std::int64_t step) {
-  if (!checks.test || !begun_ || (checks.begin && is_stale_)) return;
-  if (step - last_ < std::max(checks.least_steps, std::min(last_ - *begun_, usual_gap))) return;
+  if (!can_test(checks)) return;
+  const std::int64_t tested = last_ - begun_.value_or(0);
+  if (step - last_ < std::max(checks.least_steps, std::min(tested, usual_gap))) return;
+  checks.test();
+  last_ = step;
+}
+
+void CheckSchedule::after_run(const Checks& checks, std::int64_t step, bool has_output) {
+  const std::int64_t length = step - std::exchange(run_start_, step);
+  if (!can_test(checks) || step == last_ || step - begun_.value_or(0) < shortest_run) return;
+  if (!has_output && last_ != begun_ && length < std::max(checks.least_steps, usual_gap)) {
+    return after_step(checks, step);
+  }
   checks.test();
   last_ = step;
 }

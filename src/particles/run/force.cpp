@@ -1,6 +1,6 @@
 #include "particles/run/force.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "particles/set/binding.hpp"
 #include "particles/set/cells.hpp"
@@ -30,7 +30,8 @@ Kernel force_kernel(const ParticleSet& particles, const Neighbours* neighbours, 
 
 Force::Force(const ParticleSet& particles, const Neighbours* neighbours, const KernelCode& code,
              const std::string& share)
-    : accelerations_(scratch_for(particles, {particles.dtype(), 4})),
+    : code_(code),
+      accelerations_(scratch_for(particles, {particles.dtype(), 4})),
       kernel_(force_kernel(particles, neighbours, code, accelerations_)),
       needs_midpoint_(Access::state(kernel_).binding.uses("velocity")),
       kick_(particles,
@@ -43,6 +44,27 @@ Force::Force(const ParticleSet& particles, const Neighbours* neighbours, const K
                             {"to_midpoint", 0},
                             {"from_midpoint", 0}},
              .name = "force: kick"}) {}
+
+std::string Force::describe() const {
+  std::string text = code_.preamble + (code_.preamble.empty() ? "" : "\n") + code_.body + '\n';
+  for (const auto& [name, value] : Access::state(kernel_).binding.parameters()) {
+    if (!code_.parameters.contains(name)) continue;
+    if (const auto* real = std::get_if<double>(&value)) {
+      text += fmt::format("{} = {}\n", name, *real);
+    } else if (const auto* whole = std::get_if<std::int64_t>(&value)) {
+      text += fmt::format("{} = {}\n", name, *whole);
+    } else if (const auto* vector = std::get_if<Vector>(&value)) {
+      text += fmt::format("{} = {}\n", name, fmt::join(*vector, ", "));
+    }
+  }
+  return text;
+}
+
+std::string describe(std::span<const Force> forces) {
+  std::string text;
+  for (const Force& force : forces) text += force.describe();
+  return text;
+}
 
 void Force::kick(bool is_after) const {
   const Binding& binding = Access::state(kernel_).binding;

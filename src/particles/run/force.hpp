@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "ringlet/particles/kernel.hpp"
@@ -16,14 +17,20 @@ class Force {
 
   const Kernel& kernel() const { return kernel_; }
 
+  /// Its code, and the present values of those parameters that are no arrays.
+  std::string describe() const;
+
   /// For half of the clock's step.
   void kick(bool is_after) const;
 
  private:
+  KernelCode code_;
   algo::AnyArray accelerations_;
   Kernel kernel_;
   bool needs_midpoint_;  // A force that depends on the velocity changes during its own kick.
   Kernel kick_;
 };
+
+std::string describe(std::span<const Force> forces);
 
 }  // namespace ringlet::particles::detail

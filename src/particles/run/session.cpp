@@ -24,6 +24,7 @@ Session::Session(const Simulation& simulation, const RunOptions& options, bool i
   if (options.steps && options.time) throw ArgumentError("give steps or a time, not both");
   if (options.every == 0) throw ArgumentError("every must be 1 or more");
   const SimulationState& state = Access::state(simulation);
+  state.require_forces();
   if (options.time) end_time_ = end_after(state.clock(), *options.time);
   if (!options.steps && !options.time && !is_watched) {
     if (!state.model.end_time) throw ArgumentError("give steps or a time");
@@ -61,14 +62,17 @@ void Session::open_output() {
   const bool is_whole =
       !earlier.ends_with(".partial") && (done_ == options_.steps || state.clock.time == end_time_);
   if (!is_whole) trajectory_ = Access::trajectory(simulation_, options_, earlier);
-  const std::uint64_t seed = state_of(simulation_.particles()).clock.seed;
-  restore(simulation_.particles(), state);
-  state_of(simulation_.particles()).clock.seed = seed;
+  Access::state(simulation_).skip_to(state);
   // Ctrl-C ends a file at any step, which need be no frame of the whole run.
   const bool is_due = options_.every ? done_ % *options_.every == 0
                                      : intervals_until(state.clock.time) >
                                            intervals_until(state.clock.time - state.clock.dt);
   if (trajectory_ && (is_due || done_ == 0 || earlier.ends_with(".partial"))) trajectory_->append();
+  if (trajectory_) check_if_finished();
+}
+
+void Session::check_if_finished() {
+  if (is_finished()) run({.steps = 0, .is_last = true, .has_output = trajectory_.has_value()});
 }
 
 double Session::intervals_until(double time) const {
@@ -127,7 +131,7 @@ void Session::advance(std::size_t most_steps) {
   const bool is_frame =
       steps == frame.steps || simulation_.time() >= frame.pause_time || is_finished();
   if (is_frame && trajectory_) trajectory_->append();
-  if (is_finished()) run({.steps = 0, .is_last = true});
+  check_if_finished();
 }
 
 void Session::close() {

@@ -28,6 +28,7 @@ class Session {
 
  private:
   void open_output();
+  void check_if_finished();
   double intervals_until(double time) const;
   Limits to_next_frame() const;
   std::size_t run(const Limits& limits);

@@ -52,14 +52,18 @@ void SimulationState::step(double end_time) {
   now.dt = rest < wanted * (1 - 1e-6) ? rest : wanted;
   move();
   if (model.catch_up && !actions.empty()) model.catch_up();
+  SetState& set = state_of(model.particles);
   const auto count_step = [&] {
     is_in_action = false;
+    actions_edit |= set.is_edited || set.is_shared;
     now.time = is_last ? end_time : now.time + now.dt;
     ++now.step;
   };
   try {
     is_in_action = true;
+    set.is_edited = set.is_shared = false;
     for (const auto& action : actions) action();
+    const OwnWork watching(model.particles);
     if (watch_actions) (*watch_actions)();
   } catch (...) {
     count_step();  // The particles have moved.
@@ -80,24 +84,55 @@ Kernel SimulationState::add_force(const Neighbours* neighbours, const KernelCode
   return forces.emplace_back(model.particles, neighbours, code, model.force_share).kernel();
 }
 
+void SimulationState::require_forces() const {
+  if (!had_forces || !forces.empty()) return;
+  throw ArgumentError(
+      "the input's run had a force of yours; call add_force again, or start anew without it from "
+      "FILE::/particles/all");
+}
+
+bool SimulationState::is_checked() const {
+  return !model.checks.needs_isolation || (!actions_edit && forces.empty());
+}
+
+void SimulationState::skip_to(const SavedState& later) {
+  SetState& set = state_of(model.particles);
+  // What actions did on the way there is not known.
+  const bool compares = model.checks.needs_isolation && actions.empty() && forces.empty();
+  if (compares) {
+    if (set.is_edited || set.is_shared) schedule = {};
+    schedule.before_step(model.checks, set.clock.step);
+  }
+  const std::uint64_t seed = set.clock.seed;
+  restore(model.particles, later);
+  set.clock.seed = seed;
+  set.is_edited = !compares;
+  if (compares && set.is_shared) schedule.remember_values(model.checks);
+}
+
 std::size_t SimulationState::run(const Limits& limits) {
   refuse_in_action("run its own simulation");
+  require_forces();
   const Clock& now = clock();
   // An action that threw may have left the alarm unread.
   if (now.step > 0 && now.step % watched_steps == 0) check_alarm(now.step - 1);
-  if (std::exchange(state_of(model.particles).is_edited, false)) schedule.note_edit();
+  SetState& set = state_of(model.particles);
+  if (std::exchange(set.is_edited, false)) schedule.note_edit();
+  actions_edit |= set.is_shared && !actions.empty();
   const OwnWork running(model.particles);
-  const bool is_checked = !model.checks.needs_isolation || (actions.empty() && forces.empty());
+  const bool is_watched = set.is_shared && limits.steps > 0 && is_checked();
+  if (is_watched) schedule.look_for_edit(model.checks);
   std::size_t done = 0;
   for (; done < limits.steps && now.time < std::min(limits.pause_time, limits.end_time); ++done) {
-    if (is_checked) schedule.before_step(model.checks, now.step);
+    if (is_checked()) schedule.before_step(model.checks, now.step);
     step(limits.end_time);
     if (now.step % watched_steps != 0) continue;
     check_alarm(now.step - 1);
-    if (is_checked) schedule.after_step(model.checks, now.step);
+    if (is_checked()) schedule.after_step(model.checks, now.step);
   }
   if (done > 0) check_alarm(now.step - 1);
-  if (is_checked && limits.is_last) schedule.after_step(model.checks, now.step);
+  if (is_watched) schedule.remember_values(model.checks);
+  if (is_checked() && limits.is_last) schedule.after_run(model.checks, now.step, limits.has_output);
   return done;
 }
 
@@ -111,9 +146,10 @@ Simulation make_simulation(const compute::Queue& queue, const ModelType& type,
   Start start(queue, type, request);
   Model model = type.make(start);
   start.finish();
+  state_of(model.particles).is_shared = false;
   return Access::simulation(std::make_shared<SimulationState>(
       SimulationState{type.name, std::move(model), start.settings(), start.notes(), start.fields(),
-                      InputFiles(start.files())}));
+                      InputFiles(start.files()), start.had_forces()}));
 }
 
 Simulation make_simulation(const compute::Queue& queue, const ModelType& type, const Setup& setup,

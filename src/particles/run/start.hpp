@@ -32,6 +32,7 @@ class Start {
   std::string scene() { return is_given_ ? "" : chosen_scene(); }
   std::string chosen_scene();
   bool is_restart() const { return input_.restart.has_value(); }
+  bool had_forces() const { return input_.restart && !input_.restart->forces.empty(); }
 
   /// Those of given particles, or else the option. Vectors and boxes can be asked for afterwards.
   std::size_t dimensions(std::size_t fallback);

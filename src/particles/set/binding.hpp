@@ -32,6 +32,7 @@ class Binding {
   /// The same code, for the kernels and reductions of `algo`.
   const algo::KernelCode& code() const { return code_; }
   const ParticleSet& particles() const { return particles_; }
+  const Parameters& parameters() const { return parameters_; }
   bool uses(std::string_view attribute) const;
   Cells* cells() const { return cells_.get(); }
 

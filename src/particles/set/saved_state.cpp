@@ -12,8 +12,9 @@ SavedState save(const ParticleSet& particles) {
   const SetState& set = state_of(particles);
   SavedState saved{set.clock, set.size, set.next_id};
   for (const Attribute& attribute : set.attributes) {
-    saved.attributes[attribute.name] = {attribute.present.type().dtype, attribute.components,
-                                        read_bytes(set.queue, particles[attribute.name])};
+    saved.attributes[attribute.name] = {
+        attribute.present.type().dtype, attribute.components,
+        read_bytes(set.queue, attribute.present.slice(0, set.size))};
   }
   return saved;
 }
@@ -35,7 +36,7 @@ void restore(const ParticleSet& particles, const SavedState& saved) {
   set.size = 0;
   particles.emit(saved.size);
   for (const auto& [name, array] : saved.attributes) {
-    algo::detail::write(set.queue, particles[name], array.bytes);
+    algo::detail::write(set.queue, set.at(name).present.slice(0, set.size), array.bytes);
   }
   set.clock = saved.clock;
   set.next_id = saved.next_id;

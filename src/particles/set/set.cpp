@@ -206,7 +206,7 @@ std::size_t ParticleSet::components(const std::string& name) const {
 }
 
 AnyArray ParticleSet::operator[](const std::string& name) const {
-  state_->is_edited = true;
+  state_->is_shared = true;
   return state_->at(name).present.slice(0, size());
 }
 
@@ -267,6 +267,7 @@ void ParticleSet::store_in(const std::string& name, const AnyArray& memory) cons
   Attribute& attribute = state_->at(name);
   const algo::detail::Checks checks("store_in", queue());
   checks.reachable({"memory", memory});
+  state_->is_shared = true;
   checks.type({"memory", memory}, attribute.present.type());
   if (memory.size() < capacity()) {
     checks.refuse(fmt::format("'memory' has {} elements, and the set a capacity of {}",

@@ -43,6 +43,7 @@ struct SetState {
 
   std::uint64_t arrangement = 0;  ///< Changes whenever particles change places, come or go.
   bool is_edited = true;          ///< The caller may have changed values since the last run.
+  bool is_shared = false;         ///< The caller may hold an array, and change it unseen.
   bool in_id_order = true;
   algo::AnyArray id_order;  ///< The places in the order of the ids, once they have been asked for.
 
@@ -67,14 +68,18 @@ inline SetState& state_of(const ParticleSet& particles) {
 class OwnWork {
  public:
   explicit OwnWork(const ParticleSet& particles)
-      : set_(state_of(particles)), was_edited_(set_.is_edited) {}
+      : set_(state_of(particles)), was_edited_(set_.is_edited), was_shared_(set_.is_shared) {}
   OwnWork(const OwnWork&) = delete;
   OwnWork& operator=(const OwnWork&) = delete;
-  ~OwnWork() { set_.is_edited = was_edited_; }
+  ~OwnWork() {
+    set_.is_edited = was_edited_;
+    set_.is_shared = was_shared_;
+  }
 
  private:
   SetState& set_;
   bool was_edited_;
+  bool was_shared_;
 };
 
 /// That of `wide` in kernels.
