@@ -202,7 +202,8 @@ inline void fluid(const DataHandling& data, Seen& seen) {
   flow.initialize(push);
   flow.run(20);
   seen.sums["drag"] = flow.force_on(body)[0];
-  seen.note("curvature", data.evaluate<double>({derivative(flow.velocity()[0], 1, {.order = 2})}));
+  data.compile({{data.add_array("curvature"), derivative(flow.velocity()[0], 1, {.order = 2})}})();
+  seen.note("curvature", data.gather<double>("curvature"));
   seen.note("pdf", data.gather<double>("pdf", {.ghosts = 1}));
 }
 

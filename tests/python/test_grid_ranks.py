@@ -109,3 +109,19 @@ def test_a_fluid_has_the_same_bits(count):
         assert done.returncode == 0, done.stderr
     assert np.load("1.npy")[20:, ..., 0].max() > 0.01
     np.testing.assert_array_equal(np.load(f"{count}.npy"), np.load("1.npy"))
+
+
+def test_a_second_derivative_beside_a_wall_is_nan_where_the_halo_is_too_thin():
+    done = mpirun(
+        2,
+        """
+        dh = ringlet.grid.DataHandling((12, 16), periodic=(False, True), ranks=ranks)
+        fluid = ringlet.grid.LatticeBoltzmann(dh, 0.3, force=(0, 3e-5))
+        fluid.boundaries.set(fluid.wall(), 7)
+        fluid.run(800)
+        dh.compile([(dh.add_array("out"), ringlet.grid.laplacian(fluid.velocity[1]))])()
+        np.save(f"{ranks.rank}.npy", dh.gather("out", np.s_[:, 0]))
+        """,
+    )
+    assert done.returncode == 0, done.stderr
+    np.testing.assert_allclose(np.load("0.npy"), [-1e-4] * 6 + [np.nan, 0] + [-1e-4] * 4, 1e-6)

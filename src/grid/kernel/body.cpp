@@ -233,7 +233,9 @@ Body::Term Body::load(const Node& node, const std::vector<Term>& cell) {
     for (std::size_t axis = 0; axis < grid_.axes; ++axis) text += cell[axis].formula.text + ", ";
     text = fmt::format("{}({}{})", interface_.array(node.field).symbol, text, node.whole);
   } else {
-    text = is_vector ? load_lanes(node) : is_guarded(node) ? guarded(node) : element(node);
+    text = is_vector          ? load_lanes(node)
+           : is_guarded(node) ? guarded(node, 0, false)
+                              : element(node);
   }
   const DType wanted = dtype_of(node.kind);
   if (node.field->format.dtype != wanted) {
@@ -242,18 +244,20 @@ Body::Term Body::load(const Node& node, const std::vector<Term>& cell) {
   return {{text}, node.kind, is_vector};
 }
 
-std::string Body::guarded(const Node& access) {
+std::string Body::guarded(const Node& access, std::int64_t along, bool is_vector) {
   const Format& format = access.field->format;
   std::string tests;
   for (std::size_t axis = 0; axis < grid_.axes; ++axis) {
-    const std::int64_t offset = access.offset[axis];
+    const std::int64_t offset = access.offset[axis] + (axis == last_axis_ ? along : 0);
     if (grid_.wraps[axis] || std::abs(offset) <= format.ghosts) continue;
     const std::int64_t cells = axis == 0 ? grid_.blocks.planes() : grid_.size[axis];
     tests += offset < 0 ? fmt::format("{} < {} || ", "xyz"[axis], -offset - format.ghosts)
                         : fmt::format("{} >= {} || ", "xyz"[axis], cells + format.ghosts - offset);
   }
-  return fmt::format("({}0 ? ({}){} : {})", tests, format.type_name(),
-                     format.is_float() ? "NAN" : "0", element(access));
+  const std::string type = type_of(format.dtype, is_vector);
+  const std::string cast = is_vector ? fmt::format("*(__global const {}*)&", type) : "";
+  return fmt::format("({}0 ? ({})({}) : {}{})", tests, type, format.is_float() ? "NAN" : "0", cast,
+                     element(access, along));
 }
 
 std::string Body::load_lanes(const Node& access) {
@@ -261,6 +265,7 @@ std::string Body::load_lanes(const Node& access) {
   const auto lanes = static_cast<std::int64_t>(tuning_.lanes);
   const std::string type = type_of(access.field->format.dtype, true);
   const auto aligned = [&] {
+    if (is_guarded(access)) return variable(type, guarded(access, -shift, true));
     return variable(type, fmt::format("*(__global const {}*)&{}", type, element(access, -shift)));
   };
   if (shift == 0) return aligned();
@@ -268,12 +273,13 @@ std::string Body::load_lanes(const Node& access) {
   const auto is_inside = [&](std::int64_t lane) {
     return lane + shift >= 0 && lane + shift < lanes;
   };
-  if (!tuning_.on_cores) {
+  if (!tuning_.on_cores || is_guarded(access)) {
     std::string parts;
     for (std::int64_t lane = 0; lane < lanes; ++lane) {
       parts += lane == 0 ? "" : ", ";
-      parts += is_inside(lane) ? fmt::format("{}.s{:x}", aligned(), lane + shift)
-                               : element(access, lane);
+      parts += is_inside(lane)      ? fmt::format("{}.s{:x}", aligned(), lane + shift)
+               : is_guarded(access) ? guarded(access, lane, false)
+                                    : element(access, lane);
     }
     return fmt::format("({})({})", type, parts);
   }

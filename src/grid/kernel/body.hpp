@@ -46,7 +46,7 @@ class Body {
   Term lane_by_lane(const Node& call, std::vector<Term> operands);
   Term constant(const Node& node) const;
   Term load(const Node& node, const std::vector<Term>& cell);
-  std::string guarded(const Node& access);
+  std::string guarded(const Node& access, std::int64_t along, bool is_vector);
   std::string load_lanes(const Node& access);
   void prefetch(const std::vector<Expr>& roots);
   void store(const Node& target, const std::string& value);

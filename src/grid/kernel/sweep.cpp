@@ -39,7 +39,7 @@ Workload workload_of(const Grid& grid, const Interface& interface, const Rule& r
   std::map<Stream, std::set<std::int64_t>> planes;
   std::set<std::pair<Stream, Index>> rows;
   for_each_node(values_of(rule), [&](const Node& node) {
-    if (node.op == Op::lookup || is_guarded(node)) work.has_whole_vectors = false;
+    if (node.op == Op::lookup) work.has_whole_vectors = false;
     if (!node.field) return;
     const Stream stream{node.field.get(), node.whole};
     Index row = node.offset;
