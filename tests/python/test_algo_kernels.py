@@ -1,3 +1,4 @@
+import functools
 import time
 
 import numpy as np
@@ -136,6 +137,16 @@ def test_a_count_stays_inside_a_slice():
     fill = algo.Elementwise("float* y, float a", "if (a > 0) y[i] = a;")
     for call in (
         lambda: fill(whole[:10], 1.0, count=11),
+        *(
+            functools.partial(
+                algo.Elementwise("float* y, const float* x, int m", code),
+                whole[:10],
+                sums,
+                5,
+                count=11,
+            )
+            for code in ("y[i] = i < m ? x[i] : 0;", "y[n - 1 - (int)i] = 1;", "*(y + i) = 1;")
+        ),
         lambda: algo.Reducer("f4")(whole[:10], count=11),
         lambda: algo.Scanner("f4", 100)(sums, whole[:10], count=11),
     ):

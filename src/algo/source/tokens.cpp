@@ -48,6 +48,22 @@ bool indexes(const Tokens& tokens, std::string_view name) {
   }
 }
 
+bool strides(const Tokens& tokens, std::string_view name) {
+  constexpr auto plain = std::to_array<std::string_view>(
+      {"i", "n", "(", ")", "+", "-", "*", "int", "uint", "long", "ulong", "size_t"});
+  const auto is_plain = [&](std::string_view token) {
+    return is_digit(token.front()) || std::ranges::count(plain, token) > 0;
+  };
+  const std::array<std::string_view, 6> through_pointer{"*", "(", name, "+", "i", ")"};
+  if (!std::ranges::search(tokens, through_pointer).empty()) return true;
+  for (auto at = tokens.begin(); at != tokens.end() && at + 1 != tokens.end(); ++at) {
+    if (at[0] != name || at[1] != "[" || (at != tokens.begin() && at[-1] == ".")) continue;
+    const auto end = std::find_if_not(at + 2, tokens.end(), is_plain);
+    if (end != tokens.end() && *end == "]" && std::count(at + 2, end, "i") == 1) return true;
+  }
+  return false;
+}
+
 bool assigns(const Tokens& tokens, std::string_view name) {
   const std::array<std::string_view, 4> use{name, "[", "i", "]"};
   for (std::size_t at = 0; at + use.size() + 2 < tokens.size(); ++at) {
@@ -72,10 +88,14 @@ bool limits_index(const Tokens& tokens) {
   return false;
 }
 
+bool skips_statements(const Tokens& tokens) {
+  constexpr auto words = std::to_array<std::string_view>({"if", "for", "while", "switch"});
+  return std::ranges::find_first_of(tokens, words) != tokens.end();
+}
+
 bool branches(const Tokens& tokens) {
-  constexpr auto words = std::to_array<std::string_view>({"if", "for", "while", "switch", "?"});
   const auto is_logical = [](auto a, auto b) { return a == b && (a == "&" || a == "|"); };
-  return std::ranges::find_first_of(tokens, words) != tokens.end() ||
+  return skips_statements(tokens) || std::ranges::count(tokens, "?") > 0 ||
          std::ranges::adjacent_find(tokens, is_logical) != tokens.end();
 }
 

@@ -126,19 +126,20 @@ std::size_t UserKernel::size_of(std::span<const Argument> arguments, std::size_t
 
 void UserKernel::check_reach(std::span<const Argument> arguments, std::size_t count) const {
   const auto size = [&](std::size_t place) { return size_of(arguments, place); };
-  // With a bound of its own, the code may join arrays of different lengths.
-  if (indexing_.limited &&
-      std::ranges::any_of(indexing_.used, [&](auto place) { return size(place) >= count; })) {
-    return;
-  }
-  for (const std::size_t place : indexing_.used) {
-    const bool is_left_out = size(place) == 0 && indexing_.branches;
-    if (size(place) >= count || is_left_out) continue;
+  const auto require = [&](std::size_t place) {
+    if (size(place) >= count || (size(place) == 0 && indexing_.branches)) return;
     refuse_argument(place,
                     fmt::format("has {}, but {}[i] would run over {}; give a longer array, "
                                 "or run over fewer",
                                 counted(size(place), "element"), parameters_[place].name, count));
-  }
+  };
+  // With a bound of its own, the code may join arrays of different lengths.
+  const bool is_bounded = indexing_.limited && std::ranges::any_of(indexing_.used, [&](auto place) {
+                            return size(place) >= count;
+                          });
+  if (!is_bounded) std::ranges::for_each(indexing_.used, require);
+  if (!indexing_.skips_statements) std::ranges::for_each(indexing_.assigned, require);
+  if (!indexing_.branches) std::ranges::for_each(indexing_.strided, require);
 }
 
 // The result would depend on the order in which the elements are taken.

@@ -88,7 +88,11 @@ UserSource::UserSource(const Common& common, std::initializer_list<std::string_v
   const bool has_own_index = declares(tokens, "i", Depth::any);
   for (std::size_t place = 0; place < parameters_.size() && !has_own_index; ++place) {
     const Parameter& parameter = parameters_[place];
-    if (!parameter.is_array() || !indexes(tokens, parameter.name)) continue;
+    if (!parameter.is_array()) continue;
+    if (!indexes(tokens, parameter.name)) {
+      if (strides(tokens, parameter.name)) indexing_.strided.push_back(place);
+      continue;
+    }
     indexing_.used.push_back(place);
     if (assigns(tokens, parameter.name)) indexing_.assigned.push_back(place);
   }
@@ -103,6 +107,7 @@ UserSource::UserSource(const Common& common, std::initializer_list<std::string_v
     for (const std::string_view word : tokens_of(value)) tokens.push_back(word);
   }
   indexing_.branches = branches(tokens);
+  indexing_.skips_statements = skips_statements(tokens);
   words_.assign(tokens.begin(), tokens.end());
 
   text_ = fmt::format("{}{}", enable_doubles, parameter_macros(parameters_));

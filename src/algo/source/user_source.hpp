@@ -18,8 +18,10 @@ namespace ringlet::algo::detail {
 struct Indexing {
   std::vector<std::size_t> used;      ///< The places of these parameters.
   std::vector<std::size_t> assigned;  ///< Those of them that are plainly written.
-  bool limited = false;               ///< The code has a bound of its own for `i`.
-  bool branches = false;              ///< Some uses may be passed over.
+  std::vector<std::size_t> strided;   ///< Others that need an element for each `i`.
+  bool skips_statements = false;
+  bool limited = false;   ///< The code has a bound of its own for `i`.
+  bool branches = false;  ///< Some uses may be passed over.
 };
 
 /// The source of one program, as it is put together.
