@@ -54,7 +54,7 @@ std::string pack_failure(const Ranks& ranks, const std::exception_ptr& failure) 
   try {
     std::rethrow_exception(failure);
   } catch (const FileError& error) {
-    return pack(file_failure, error.path() + '\0' + (error.what() + error.path().size() + 2));
+    return pack(file_failure, error.path() + '\0' + error.cause());
   } catch (const ArgumentError& error) {
     return pack(wrong_call, error.what());
   } catch (const std::bad_alloc&) {

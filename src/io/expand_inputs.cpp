@@ -9,6 +9,7 @@
 
 #include "core/parallel.hpp"
 #include "io/frame_candidates.hpp"
+#include "io/input_name.hpp"
 #include "io/module_files.hpp"
 #include "ringlet/core/error.hpp"
 #include "ringlet/io/frame_file.hpp"
@@ -27,10 +28,9 @@ bool names_folder(const std::string& input) {
 
 // A file's own name may hold these characters too.
 bool is_pattern(const std::string& input) {
-  const std::string path = input.substr(0, input.find("::"));
+  const std::string path = file_of(input);
   std::error_code ignored;
-  return path.find_first_of("*?[") != std::string::npos && !fs::exists(path, ignored) &&
-         !fs::exists(input, ignored);
+  return path.find_first_of("*?[") != std::string::npos && !fs::exists(path, ignored);
 }
 
 Names list_folder(const std::string& folder) {

@@ -14,6 +14,7 @@
 #include "io/frame_reader.hpp"
 #include "io/hdf5/file_roles.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
+#include "io/input_name.hpp"
 #include "io/natural_order.hpp"
 
 namespace ringlet::io {
@@ -52,8 +53,7 @@ std::vector<LinkingFile> read_links(const std::vector<std::string>& inputs) {
   for (const std::string& name : inputs) {
     if (!is_named_as_hdf5(name)) continue;
     std::error_code ignored;
-    const auto size =
-        static_cast<double>(std::filesystem::file_size(name.substr(0, name.find("::")), ignored));
+    const auto size = static_cast<double>(std::filesystem::file_size(file_of(name), ignored));
     const std::string series = without_numbers(name);
     if (const auto model = models.find(series); files.size() >= few && model != models.end() &&
                                                 std::abs(size / model->second.second - 1) < 0.2) {

@@ -14,6 +14,7 @@
 #include "io/formats/image_reader.hpp"
 #include "io/hdf5/file_roles.hpp"
 #include "io/hdf5/hdf5_reader.hpp"
+#include "io/input_name.hpp"
 #include "io/module_files.hpp"
 #include "io/module_reader.hpp"
 #include "io/pixel_info.hpp"
@@ -21,18 +22,6 @@
 
 namespace ringlet::io {
 namespace {
-
-// Where the dataset starts in "file::dataset". A file's own name may hold "::" too.
-std::size_t find_separator(const std::string& input) {
-  std::size_t at = input.find("::");
-  const std::size_t first = at;
-  std::error_code error;
-  if (at == std::string::npos || std::filesystem::exists(input, error)) return std::string::npos;
-  while (at != std::string::npos && !std::filesystem::is_regular_file(input.substr(0, at), error)) {
-    at = input.find("::", at + 1);
-  }
-  return at == std::string::npos ? first : at;
-}
 
 // As a file does that was given its whole length before it was filled.
 bool ends_blank(const std::string& path) {
@@ -46,7 +35,7 @@ std::unique_ptr<FrameReader> open_finished_hdf5(const std::string& path,
   try {
     return open_hdf5(path, dataset);
   } catch (const FileError& error) {
-    const std::string cause = std::string(error.what()).substr(error.path().size() + 2);
+    const std::string cause = error.cause();
     const bool is_unreadable = error.path() == path && cause.starts_with("cannot ");
     if (!is_unfinished_hdf5(path) && !(is_unreadable && ends_blank(path))) throw;
     throw MissingFrameError(error.path(), cause);
@@ -102,9 +91,8 @@ std::unique_ptr<FrameReader> open_by_content(std::unique_ptr<InputFile> file,
 
 std::unique_ptr<FrameReader> open_reader(const std::string& input) {
   if (const auto modules = split_modules(input); modules.size() > 1) return open_modules(modules);
-  const std::size_t separator = find_separator(input);
-  const std::string path = input.substr(0, separator);
-  const std::string dataset = separator == std::string::npos ? "" : input.substr(separator + 2);
+  const std::string path = file_of(input);
+  const std::string dataset = path == input ? "" : input.substr(path.size() + 2);
   auto file = std::make_unique<InputFile>(path);
   const std::size_t stored = file->stored_size();
   std::unique_ptr<FrameReader> reader = open_by_content(std::move(file), dataset);

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "io/frame_candidates.hpp"
 #include "io/hdf5/file_roles.hpp"
+#include "io/input_name.hpp"
 #include "io/natural_order.hpp"
 #include "ringlet/core/error.hpp"
 
@@ -21,10 +22,6 @@ constexpr std::string_view module_joint = "::+";
 constexpr int most_modules = 99;
 
 using Translation = std::pair<std::ptrdiff_t, std::ptrdiff_t>;
-
-std::string without_dataset(const std::string& input) {
-  return input.substr(0, input.find("::"));
-}
 
 // "run_m", 1 and "_part0.nxs".
 struct ModuleName {
@@ -41,7 +38,7 @@ struct ModuleName {
 };
 
 std::optional<ModuleName> parse_module_name(const std::string& input) {
-  const std::string path = lower_case(without_dataset(input));
+  const std::string path = lower_case(file_of(input));
   const std::size_t name = path.rfind('/') + 1;
   std::optional<ModuleName> found;
   for (std::size_t start = name; start < path.size();) {
@@ -61,7 +58,7 @@ std::optional<ModuleName> parse_module_name(const std::string& input) {
 
 std::optional<Translation> translation_of(const std::string& input) {
   try {
-    const std::optional<ModulePlace> place = read_module_place(without_dataset(input));
+    const std::optional<ModulePlace> place = read_module_place(file_of(input));
     return place ? std::optional(Translation(place->column, place->row)) : std::nullopt;
   } catch (const FileError&) {
     return {};  // It comes again when the file is opened.
@@ -70,7 +67,7 @@ std::optional<Translation> translation_of(const std::string& input) {
 
 bool is_present(const std::string& input) {
   std::error_code ignored;
-  return std::filesystem::exists(without_dataset(input), ignored);
+  return std::filesystem::exists(file_of(input), ignored);
 }
 
 // The inputs whose names differ only in their numbers, of which one is a module's.
@@ -159,7 +156,7 @@ std::vector<std::string> split_modules(const std::string& input) {
   std::error_code ignored;
   if (end == std::string::npos || std::filesystem::exists(input, ignored)) return {input};
   std::vector<std::string> inputs{input.substr(0, end)};
-  const std::filesystem::path folder = std::filesystem::path(without_dataset(input)).parent_path();
+  const std::filesystem::path folder = std::filesystem::path(file_of(input)).parent_path();
   while (end != std::string::npos) {
     const std::size_t start = end + module_joint.size();
     end = input.find(module_joint, start);

@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "core/visit.hpp"
 #include "io/hdf5/file_roles.hpp"
+#include "io/input_name.hpp"
 
 namespace ringlet::io {
 namespace {
@@ -41,7 +42,7 @@ struct Module {
 };
 
 Module open_module(const std::string& input) {
-  const std::string path = input.substr(0, input.find("::"));
+  const std::string path = file_of(input);
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
     throw MissingFrameError(path,
                             "this module's file is missing; restore it, or join the others as "

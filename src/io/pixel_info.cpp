@@ -18,7 +18,7 @@ Frames read_or_explain(const FrameFile& file, std::string& problem, Read read) {
     return read();
   } catch (const FileError& error) {
     const bool is_own = file.name().starts_with(error.path());
-    problem = std::string(error.what()).substr(is_own ? error.path().size() + 2 : 0);
+    problem = is_own ? error.cause() : error.what();
     return {};
   }
 }

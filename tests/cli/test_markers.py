@@ -212,6 +212,20 @@ def test_a_mask_settles_one_that_cannot_be_used(mask):
     assert means("--mask mask.npy") == 2
 
 
+def test_a_mask_settles_masks_of_single_frames_that_cannot_be_read():
+    write_poni()
+    write_nexus(flat_frames([2, 2]))
+    with h5py.File("f.h5", "a") as file:
+        mask = file["entry/instrument/detector"].create_dataset(
+            "pixel_mask", (2, 4, 4), "i4", chunks=(1, 4, 4), compression="gzip"
+        )
+        for frame in range(2):
+            mask.id.write_direct_chunk((frame, 0, 0), b"no gzip stream")
+    assert "--mask" in refused(1, "integrate f.h5", WHOLE)
+    np.save("mask", np.zeros((4, 4), "u1"))
+    assert_array_equal(means("--mask mask.npy"), 2)
+
+
 def test_what_a_virtual_dataset_does_not_map_is_no_measurement(device):
     write_poni(side=8)
     with h5py.File("f.h5", "w") as file:

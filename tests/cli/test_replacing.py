@@ -187,6 +187,13 @@ def test_files_beside_nexus_resume_however_often(outputs):
     assert row_files() == whole and names(".*") == [".other.xy.1-4.part"]
 
 
+def test_an_hdf5_file_that_cannot_be_opened_may_hold_frames():
+    with h5py.File("raw.h5", "w") as file:
+        file["data"] = flat_frames(range(100))
+    os.truncate("raw.h5", 3000)
+    assert "may hold frames" in refused(1, "integrate three.npy", SETUP, "-o raw.h5 --overwrite")
+
+
 def test_a_run_on_another_machine_keeps_its_parts():
     ended = 2**22 + 1  # above any process number
     for host in ("", "@0"):

@@ -192,6 +192,15 @@ def test_packed_copies_and_pyfais_cakes_are_not_frames():
     assert_allclose(means("."), [1, 2])
 
 
+def test_frames_before_a_half_written_file_can_be_selected():
+    for k in range(3):
+        write(f"s{k}.npy", flat(k + 1))
+    os.truncate("s2.npy", 20)
+    assert_allclose(means(".", frames=slice(2)), [1, 2])
+    with pytest.raises(ringlet.FileError, match="s2.npy.*skip_missing"):
+        means(".", frames=slice(3))
+
+
 def test_an_hdf5_file_whose_second_half_is_not_yet_filled_is_missing():
     write("s0.h5", flat(1))
     write("s1.h5", flat(2))

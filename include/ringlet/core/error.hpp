@@ -25,6 +25,7 @@ class FileError : public Error {
       : Error(path + ": " + cause), path_(path) {}
 
   const std::string& path() const { return path_; }
+  std::string cause() const { return what() + path_.size() + 2; }
 
  private:
   std::string path_;

@@ -75,7 +75,7 @@ Frames cut(Frames whole, const Region& region, Shape shape) {
 
 /// The cause of `error`, after the name of its file unless that is `own`.
 std::string cause_in(const std::string& own, const FileError& error) {
-  return error.path() == own ? cause_of(error) : error.what();
+  return error.path() == own ? error.cause() : error.what();
 }
 
 }  // namespace
@@ -183,9 +183,24 @@ Frames Corrections::pixel_mask() const {
   throw UnusableMaskError(master, "its mask cannot be used: " + problem);
 }
 
+bool Corrections::has_usable_mask() const {
+  try {
+    pixel_mask();
+    return true;
+  } catch (const UnusableMaskError&) {
+    return false;
+  }
+}
+
 Frames Corrections::frame_mask(std::size_t frame) const {
   if (frame >= scan_.held) return {};
-  Frames mask = merge(frame_masks_, frame);
+  Frames mask;
+  try {
+    mask = merge(frame_masks_, frame);
+  } catch (const FileError&) {
+    if (!has_usable_mask()) return {};  // pixel_mask() says so, and another stands in for it.
+    throw;
+  }
   if (mask.empty()) return {};
   std::uint8_t any = 0;
   for (const std::uint8_t bad : mask.values<std::uint8_t>()) any |= bad;

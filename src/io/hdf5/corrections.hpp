@@ -43,6 +43,7 @@ class Corrections {
 
   std::optional<Image> examine(const Node& node, const Node& detector) const;
   Frames read(const Image& image, std::size_t frame) const;
+  bool has_usable_mask() const;
   Frames merge(const std::vector<Image>& masks, std::size_t frame) const;
 
   const Sources& sources_;

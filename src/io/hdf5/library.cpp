@@ -58,10 +58,6 @@ void Handle::close(const std::string& path) {
   check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), path, "finish writing");
 }
 
-std::string cause_of(const FileError& error) {
-  return std::string(error.what()).substr(error.path().size() + 2);
-}
-
 std::string last_error() {
   std::string text = "libhdf5 gives no reason";
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &text);

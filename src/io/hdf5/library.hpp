@@ -55,9 +55,6 @@ class LibraryLimitError : public FileError {
   using FileError::FileError;
 };
 
-/// The message of `error` without its file's name.
-std::string cause_of(const FileError& error);
-
 /// The root cause of the call that has just failed, on one line.
 std::string last_error();
 

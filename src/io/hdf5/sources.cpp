@@ -19,7 +19,7 @@ Node open_data(const Node& root, const Address& address, const std::string& cons
   } catch (const LibraryLimitError&) {
     throw;
   } catch (const FileError& error) {
-    throw MissingFrameError(error.path(), cause_of(error) + consequence);
+    throw MissingFrameError(error.path(), error.cause() + consequence);
   }
   return existing(std::move(*node), consequence);
 }

@@ -89,8 +89,8 @@ void Trajectory::write(void (detail::FrameWriter::*part)()) {
   } catch (const FileError& error) {
     const std::string kept = abandon();
     if (kept.empty()) throw;
-    throw FileError(error.path(), fmt::format("{}; the frames so far are in {}",
-                                              error.what() + error.path().size() + 2, kept));
+    throw FileError(error.path(),
+                    fmt::format("{}; the frames so far are in {}", error.cause(), kept));
   } catch (...) {
     abandon();  // Half a frame must never be published.
     throw;

@@ -125,13 +125,8 @@ std::vector<std::string> files_with_other_uses(const JobOptions& options) {
   return files;
 }
 
-std::string file_of(const std::string& input) {
-  std::error_code ignored;
-  if (input.find("::") == std::string::npos || fs::exists(input, ignored)) return input;
-  for (std::size_t at = input.find("::"); at != std::string::npos; at = input.find("::", at + 1)) {
-    if (fs::is_regular_file(input.substr(0, at), ignored)) return input.substr(0, at);
-  }
-  return input.substr(0, input.find("::"));
+void suggest_skipping(const io::MissingFrameError& error) {
+  throw io::MissingFrameError(error.path(), error.cause() + "; --skip-missing goes on without it");
 }
 
 Inputs::Inputs(const JobOptions& options) : skip_missing_(options.skip_missing) {
@@ -176,25 +171,27 @@ void Inputs::count_frames(const FrameSlice& slice) {
       if (index < most_open_files) keep(index, file);
     });
   });
-  count_unfinished();
+  count_unfinished(slice);
   for (std::size_t i = 1; i < entries_.size(); ++i) {
     entries_[i].first_frame = entries_[i - 1].first_frame + entries_[i - 1].frames;
   }
 }
 
-void Inputs::count_unfinished() {
+void Inputs::count_unfinished(const FrameSlice& slice) {
+  std::size_t before = 0;
   auto model = std::ranges::find_if(entries_, [](const Entry& entry) { return !entry.unfinished; });
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
     const std::optional<io::MissingFrameError>& error = entry->unfinished;
     if (!error) {
       model = entry;
+      before += entry->frames;
       continue;
     }
     if (model == entries_.end()) throw io::MissingFrameError(*error);
-    if (!skip_missing_) {
-      const std::string cause = std::string(error->what()).substr(error->path().size() + 2);
-      throw io::MissingFrameError(error->path(), cause + "; --skip-missing goes on without it");
-    }
+    // Frames before it have their numbers whatever it holds.
+    const bool lies_beyond = slice.step > 0 && slice.start.value_or(0) >= 0 && slice.stop &&
+                             *slice.stop >= 0 && std::cmp_less_equal(*slice.stop, before);
+    if (!skip_missing_ && !lies_beyond) suggest_skipping(*error);
     entry->frames = model->frames;
     entry->hdf5 = model->hdf5;
   }
@@ -288,10 +285,9 @@ void Inputs::require_data_files() const {
         if (incomplete) incomplete->reader().stored_chunk(frame);
       } catch (const io::MissingFrameError& error) {
         if (position == 0 || selection_.step != 1) throw;
-        throw io::MissingFrameError(
-            error.path(), fmt::format("{}; --frames {}:{} ends before it",
-                                      std::string(error.what()).substr(error.path().size() + 2),
-                                      selection_.first, selection_[position]));
+        throw io::MissingFrameError(error.path(),
+                                    fmt::format("{}; --frames {}:{} ends before it", error.cause(),
+                                                selection_.first, selection_[position]));
       }
     }
   }

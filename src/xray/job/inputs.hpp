@@ -8,12 +8,15 @@
 #include <vector>
 
 #include "io/frame_reader.hpp"
+#include "io/input_name.hpp"
 #include "xray/job/options.hpp"
 
 namespace ringlet::xray {
 
-/// `input` without its "::/dataset".
-std::string file_of(const std::string& input);
+using io::file_of;
+
+/// Throws the same error, with its way out.
+[[noreturn]] void suggest_skipping(const io::MissingFrameError& error);
 
 /// The files that `options` names as masks, darks, flats and the like, and that hold nothing else.
 std::vector<std::string> files_with_other_uses(const JobOptions& options);
@@ -57,7 +60,7 @@ class Inputs {
 
  private:
   void count_frames(const FrameSlice& slice);
-  void count_unfinished();
+  void count_unfinished(const FrameSlice& slice);
   io::FrameFile stand_in(std::size_t entry, const io::MissingFrameError& cause) const;
   void select(const FrameSlice& slice);
   void keep(std::size_t entry, const io::FrameFile& file) const;

@@ -70,8 +70,7 @@ auto suggesting_skip(Step step) {
   try {
     return step();
   } catch (const io::MissingFrameError& error) {
-    const std::string cause = std::string(error.what()).substr(error.path().size() + 2);
-    throw io::MissingFrameError(error.path(), cause + "; --skip-missing goes on without it");
+    suggest_skipping(error);
   }
 }
 

@@ -95,8 +95,7 @@ NexusStatus status_to_resume(const std::string& path) {
   try {
     return read_status(io::Hdf5Lookup(path), path);
   } catch (const FileError& error) {
-    const std::string cause = std::string(error.what()).substr(error.path().size() + 2);
-    throw FileError(path, cause + "; pass --overwrite instead of --resume to start again");
+    throw FileError(path, error.cause() + "; pass --overwrite instead of --resume to start again");
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/parallel.hpp"
 #include "core/text.hpp"
+#include "io/input_name.hpp"
 #include "io/output_file.hpp"
 #include "xray/sinks/stored_file.hpp"
 
@@ -21,7 +22,7 @@ struct Candidate {
 };
 
 std::string stem_of_input(const std::string& input) {
-  return fs::path(input.substr(0, input.find("::"))).stem();
+  return fs::path(io::file_of(input)).stem();
 }
 
 bool is_member(const Candidate& candidate) {

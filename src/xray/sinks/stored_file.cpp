@@ -143,7 +143,11 @@ StoredFile inspect_content(const std::string& path) {
     case not_frames:
       return is_packed ? StoredFile{StoredKind::other} : inspect_text(path, *file.open());
     case hdf5:
-      return {hdf5_kind(path)};
+      try {
+        return {hdf5_kind(path)};
+      } catch (const FileError&) {
+        return {StoredKind::unreadable};
+      }
     case edf:
     case tiff:
       try {
@@ -203,10 +207,11 @@ io::OutputFile replace_own_kind(const std::string& path, StoredKind kind) {
 }
 
 void spare_frames(const std::string& path, StoredKind kind) {
-  if (kind != StoredKind::frames) return;
-  throw FileError(path,
-                  "already exists and holds frames, which no output replaces; choose another "
-                  "name, or remove the file first");
+  if (kind != StoredKind::frames && kind != StoredKind::unreadable) return;
+  throw FileError(
+      path, fmt::format("already exists and {} frames, which no output replaces; choose another "
+                        "name, or remove the file first",
+                        kind == StoredKind::frames ? "holds" : "cannot be opened, so it may hold"));
 }
 
 }  // namespace ringlet::xray

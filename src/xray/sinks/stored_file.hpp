@@ -19,7 +19,8 @@ enum class StoredKind {
   detector,
   profile_log,
   simulated_frames,
-  frames,  ///< or a mask or another image
+  frames,      ///< or a mask or another image
+  unreadable,  ///< HDF5, so it may hold frames
   other,
 };
 
