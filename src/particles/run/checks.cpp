@@ -7,6 +7,7 @@ namespace ringlet::particles::detail {
 namespace {
 
 constexpr std::int64_t usual_gap = 64;
+constexpr std::int64_t longest_gap = 4096;
 constexpr std::int64_t shortest_run = 4;
 
 }  // namespace
@@ -35,9 +36,12 @@ bool CheckSchedule::can_test(const Checks& checks) const {
 }
 
 void CheckSchedule::after_step(const Checks& checks, std::int64_t step) {
-  if (!can_test(checks)) return;
   const std::int64_t tested = last_ - begun_.value_or(0);
-  if (step - last_ < std::max(checks.least_steps, std::min(tested, usual_gap))) return;
+  test_after(checks, step, std::min(tested / 8, longest_gap));
+}
+
+void CheckSchedule::test_after(const Checks& checks, std::int64_t step, std::int64_t gap) {
+  if (!can_test(checks) || step - last_ < std::max(checks.least_steps, gap)) return;
   checks.test();
   last_ = step;
 }
@@ -46,7 +50,7 @@ void CheckSchedule::after_run(const Checks& checks, std::int64_t step, bool has_
   const std::int64_t length = step - std::exchange(run_start_, step);
   if (!can_test(checks) || step == last_ || step - begun_.value_or(0) < shortest_run) return;
   if (!has_output && last_ != begun_ && length < std::max(checks.least_steps, usual_gap)) {
-    return after_step(checks, step);
+    return test_after(checks, step, std::min(last_ - begun_.value_or(0), usual_gap));
   }
   checks.test();
   last_ = step;

@@ -10,7 +10,7 @@ namespace ringlet::particles::detail {
 /// They change no particle, wait for the device, and throw AccuracyError.
 struct Checks {
   std::function<void()> begin;   ///< Before the first step, and after the caller has edited values.
-  std::function<void()> test;    ///< Every watched_steps, and at the end of a run.
+  std::function<void()> test;    ///< At multiples of watched_steps, and at the end of a run.
   std::int64_t least_steps = 4;  ///< So many must lie between two tests, to be worth their cost.
   bool needs_isolation =
       false;  ///< Whether a force or an editing action of the caller's ends them.
@@ -37,6 +37,7 @@ class CheckSchedule {
 
  private:
   bool can_test(const Checks& checks) const;
+  void test_after(const Checks& checks, std::int64_t step, std::int64_t gap);
 
   bool is_stale_ = true;
   std::optional<std::int64_t> begun_;
