@@ -103,7 +103,7 @@ TEST(Drivers, AreFoundThroughTheirFileNamesAlone) {
   if (!testing::is_child()) {
     const std::vector<Device> devices = list_devices();
     ASSERT_FALSE(devices.empty());
-    std::string names = "absent.so::libm.so.6";
+    std::string names = "absent.so:libm.so.6";
     for (const Device& device : devices)
       names += ":" + driver_file(device) + ":" + driver_file(device);
     const testing::ScopedVariable files("OCL_ICD_FILENAMES", names);

@@ -123,8 +123,7 @@ def test_a_flow_that_blows_up_is_caught():
     again.run(caught.value.step)
     plain.check_finite()
     again.run(1)
-    with plain.host("pdf") as populations:
-        assert not np.isfinite(populations).all()
+    assert not np.isfinite(plain.gather("pdf")).all()
 
 
 def test_a_flow_that_has_blown_up_gives_no_result():
@@ -138,8 +137,6 @@ def test_a_flow_that_has_blown_up_gives_no_result():
     speed = dh.add_array("speed")
     for result in [
         lambda: dh.gather(fluid.velocity),
-        lambda: dh.gather("pdf"),
-        lambda: dh.gather_on_device(fluid.populations),
         lambda: dh.sum("pdf"),
         lambda: dh.find(fluid.density > 1),
         lambda: dh.assign(speed, fluid.velocity[0]),

@@ -1,7 +1,6 @@
 #include <nanobind/stl/map.h>
 
 #include "../convert.hpp"
-#include "grid/data/finite.hpp"
 #include "grid/kernel/update.hpp"
 #include "handles.hpp"
 #include "ringlet/grid/files.hpp"
@@ -254,7 +253,7 @@ void bind_data_handling(nb::module_& module) {
           "gather",
           [](const HeldData& data, Text name, const SliceCode& slice) -> HeldSpread {
             return on_grid(
-                *data, [&] { return checked_gather(*Access::data(*data), name, to_slice(slice)); });
+                *data, [&] { return Access::data(*data)->field(name)->gather(to_slice(slice)); });
           },
           "name"_a, "slice"_a)
       .def("evaluate", evaluate, "exprs"_a, "slice"_a, "values"_a)

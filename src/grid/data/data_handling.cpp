@@ -207,12 +207,12 @@ void DataHandling::assign_from(const std::string& name, algo::Type type,
 }
 
 algo::AnyArray DataHandling::gather_on_device(const std::string& name, const Slice& slice) const {
-  return checked_gather(*data_, name, slice).on_device();
+  return data_->field(name)->gather(slice).on_device();
 }
 
 void DataHandling::gather_into(const Room& room, algo::Type type, const std::string& name,
                                const Slice& slice) const {
-  const Spread values = checked_gather(*data_, name, slice);
+  const Spread values = data_->field(name)->gather(slice);
   if (values.own().type() != type) {
     refuse("array '{}' holds {}, not {}", name, values.own().type().name(), type.name());
   }

@@ -78,11 +78,4 @@ void check_flow(Data& data, FieldState& field, const Slice& slice) {
   if (is_whole) field.found_finite = field.changes;
 }
 
-Spread checked_gather(Data& data, const std::string& name, const Slice& slice) {
-  FieldState& field = *data.field(name);
-  Spread values = field.gather(slice);
-  check_flow(data, field, slice);
-  return values;
-}
-
 }  // namespace ringlet::grid::detail

@@ -11,7 +11,4 @@ bool is_finite(FieldState& field, const Slice& slice = {});
 /// Throws NotFiniteError if `field` holds the populations of a flow that has blown up in the slice.
 void check_flow(Data& data, FieldState& field, const Slice& slice = {});
 
-/// A slice of an array for the caller, which is no flow that has blown up.
-Spread checked_gather(Data& data, const std::string& name, const Slice& slice);
-
 }  // namespace ringlet::grid::detail
