@@ -69,8 +69,9 @@ def test_an_orientation_that_is_not_stated_is_tested():
 
 
 @pytest.mark.parametrize("flags", ["--flip-mask", "--invert-mask", "--flip-mask --invert-mask"])
-def test_a_mask_that_fits_only_turned(flags):
-    write_poni(Detector="Pilatus100k", Detector_config="{}")
+@pytest.mark.parametrize("model", [{}, dict(Detector="Pilatus100k", Detector_config="{}")])
+def test_a_mask_that_fits_only_turned(flags, model):
+    write_poni(**model)
     frame = np.full((195, 487), 10, "i4")
     frame[4:10, 20:30] = 100_000
     frame[tuple(np.random.default_rng(0).integers((20, 0), (90, 487), (30, 2)).T)] = -2
@@ -87,6 +88,15 @@ def test_a_mask_that_fits_only_turned(flags):
     assert "leave out" in refused(1, "integrate", words, "--mask right.npy", flags)
     run("integrate", words, "--mask turned.npy --force-mask")
     assert "--mask" in refused(2, "integrate", words, flags)
+
+
+def test_a_mask_of_positive_values_is_not_inverted():
+    write_poni()
+    frame = np.rint(np.random.default_rng(0).normal(0, 1, (200, 200))).astype("i2")
+    np.save("f", frame)
+    np.save("mask", frame >= 0)
+    found = pattern("f.npy --poni g.poni --bins 1 --mask mask.npy", PLAIN)[1]
+    assert_allclose(found, frame[frame < 0].mean(), rtol=1e-6)
 
 
 def test_the_real_cases_need_no_dummy():

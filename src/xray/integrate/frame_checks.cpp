@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "xray/geometry/markers.hpp"
 #include "xray/integrate/frame_error.hpp"
 #include "xray/integrate/mask_check.hpp"
 #include "xray/integrate/negative_data.hpp"
@@ -14,6 +15,13 @@
 
 namespace ringlet::xray {
 namespace {
+
+// A few pixels of -1 or -2 are too little to call a detector a counter, but a mask that covers just
+// them has been drawn to.
+Markers likely_dead(const FrameView& frame, MarkerRules rules) {
+  if (may_show_counter(frame.dtype(), rules)) rules.negative = counter_markers;
+  return {frame.dtype(), rules_for(judge_negatives(frame, rules, {}).verdict, rules)};
+}
 
 [[noreturn]] void refuse_mask(const GivenMask& mask, const MaskMisfit& misfit, bool has_others) {
   std::vector<std::string> changes;
@@ -73,9 +81,10 @@ void require_fitting_frame(const FrameView& frames, const Geometry& geometry,
                            const MarkerChoice& markers, const FrameView& file_mask,
                            std::span<const GivenMask> masks, bool trusts_masks) {
   if (frames.empty()) return;
-  const Markers dead(frames.dtype(), with_seen_gaps(frames.slice(0), MarkerRules(markers, &geometry,
-                                                                                 frames.info())));
+  const FrameView frame = frames.slice(0);
+  const MarkerRules rules = with_seen_gaps(frame, MarkerRules(markers, &geometry, frames.info()));
   if (!trusts_masks && !masks.empty()) {
+    const Markers dead = likely_dead(frame, rules);
     const Frames gaps = with_gaps(geometry.detector, file_mask);
     for (const GivenMask& mask : masks) {
       if (const auto misfit = check_mask(mask.image, frames, dead, gaps))
@@ -85,7 +94,7 @@ void require_fitting_frame(const FrameView& frames, const Geometry& geometry,
   if (!needs_orientation_check(geometry)) return;
   std::vector<FrameView> all{file_mask};
   for (const GivenMask& mask : masks) all.push_back(mask.image);
-  if (const auto misfit = check_orientation(geometry, frames, dead, all)) {
+  if (const auto misfit = check_orientation(geometry, frames, {frame.dtype(), rules}, all)) {
     throw_frame_error(
         frames, fmt::format("the geometry states no orientation, and {}; state the right one, "
                             "such as --orientation {}",
