@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ringlet._errors import ArgumentError
 from ringlet._frame_array import info_of, joined
+from ringlet._pixel_info import PLAIN, common
 from ringlet._pixel_info import Array as Array
-from ringlet._pixel_info import PixelInfo, common
 from ringlet._values import Shape, is_path
 
 Doubles: TypeAlias = NDArray[np.float64]
@@ -87,7 +87,7 @@ class Stack:
             self.info = common([info_of(frame) for frame in data])
         elif _is_read_on_demand(data):
             shape, dtype = data.shape, data.dtype
-            self.info = data._pixel_info() if hasattr(data, "_pixel_info") else PixelInfo()
+            self.info = data._pixel_info() if hasattr(data, "_pixel_info") else PLAIN
         else:
             data = _as_array(name, data) if info_of(data).says_nothing() else data
             if known_shape is not None and data.shape == (math.prod(known_shape),):

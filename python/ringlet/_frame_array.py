@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ringlet import _pickles
-from ringlet._pixel_info import Array, PixelInfo, common, union
+from ringlet._pixel_info import PLAIN, Array, PixelInfo, common, union
 
 # NumPy's functions that only pick or order pixels, that compute each from the same pixel, that
 # do so along an axis, which is their second argument, and that take only the shape.
@@ -152,7 +152,7 @@ def described(array: Array, info: PixelInfo) -> Array:
 
 def info_of(array: object) -> PixelInfo:
     held = array._described if isinstance(array, FrameArray) else None
-    return held[0] if held else PixelInfo()
+    return held[0] if held else PLAIN
 
 
 def joined(parts: Sequence[Any], join: Callable[[list[Any]], Array]) -> Array:

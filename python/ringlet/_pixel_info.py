@@ -26,8 +26,7 @@ class PixelInfo:
     frame_masks: Array | None = None
 
     def says_nothing(self) -> bool:
-        images = (self.mask, self.flat, self.frame_masks)
-        return self.values.keys() <= {"file"} and all(image is None for image in images)
+        return self.mask is self.flat is self.frame_masks is None and self.values.keys() <= {"file"}
 
     def moved(self, shape: tuple[int, ...], move: Callable[[Array], Array]) -> Self:
         """For the array that `move` makes of one of that shape, by picking or ordering pixels."""
@@ -53,6 +52,9 @@ class PixelInfo:
 
     def has_same_values(self, other: Self) -> bool:
         return all(self.values.get(key) == other.values.get(key) for key in _MARKER_KEYS)
+
+
+PLAIN = PixelInfo()
 
 
 def union(masks: Iterable[Array | None]) -> Array | None:

@@ -13,7 +13,7 @@ from ringlet._errors import ArgumentError, UnsupportedError
 from ringlet._frame_array import unmeasured_as_nan
 from ringlet._frame_file import FrameFile
 from ringlet._method import Method
-from ringlet._pixel_info import PixelInfo
+from ringlet._pixel_info import PLAIN, PixelInfo
 from ringlet._values import Shape, number, pair, switch, whole_number
 from ringlet.containers import ErrorModel, Integrate1dResult, Integrate2dResult, IntegrateResult
 from ringlet.detectors import Detector
@@ -67,7 +67,7 @@ class Request:
     empty: float
     planning: str
     from_files: Container[str] = ()  # the images that a scan reads for itself
-    of_file: PixelInfo = dataclasses.field(default_factory=PixelInfo)  # for frames in memory
+    of_file: PixelInfo = PLAIN  # for frames in memory
     recipe: Recipe = dataclasses.field(default_factory=Recipe)
 
     def __post_init__(self) -> None:

@@ -75,7 +75,8 @@ TEST(Detector, EveryModelAgreesWithPyFai) {
     EXPECT_DOUBLE_EQ(
         with_frame_shape(detector, sensor).pixel1 * model["default_binning"][0].get<double>(),
         detector.pixel1);
-    EXPECT_EQ(negative_markers(detector).has_value(), model["dummy"] == -2 && !detector.name.starts_with("Jungfrau"));
+    EXPECT_EQ(negative_markers(detector).has_value(),
+              model["dummy"] == -2 && !detector.name.starts_with("Jungfrau"));
 
     const Frames mask = gap_mask(detector);
     ASSERT_EQ(mask.empty(), model["mask"].is_null());

@@ -92,14 +92,13 @@ TEST(MaskCheck, AMaskMayBeGrownAndKnowOnlySomeDeadPixels) {
       [&](int i, int j) {
         for (int row = std::max(i - 2, 0); row <= std::min(i + 2, 406); ++row) {
           for (int column = std::max(j - 2, 0); column <= std::min(j + 2, 486); ++column) {
-            if (core[static_cast<std::size_t>(row * 487 + column)] != 0) return true;
+            if (core[row * 487L + column] != 0) return true;
           }
         }
         return false;
       },
       1, 0);
-  expect_each_turn_found(
-      shape, dead, [&](int i, int j) { return grown[static_cast<std::size_t>(i * 487 + j)] != 0; });
+  expect_each_turn_found(shape, dead, [&](int i, int j) { return grown[i * 487L + j] != 0; });
 }
 
 TEST(MaskCheck, GapsDecideWhatTheirSymmetryAllows) {
@@ -153,7 +152,7 @@ TEST(MaskCheck, RealDeadPixels) {
   const Frames frame =
       io::FrameFile(ringlet::testing::test_data("cases/ceo2-pilatus1m-dioptas/frame.tif")).read(0);
   const Region dead = [values = frame.values<std::int32_t>()](int i, int j) {
-    return values[static_cast<std::size_t>(i * 981 + j)] < 0;
+    return values[i * 981L + j] < 0;
   };
   expect_each_turn_found(frame.shape(), dead, [&](int i, int j) {
     return dead(i, j) || std::hypot(i - 300, j - 400) < 30;

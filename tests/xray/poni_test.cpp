@@ -167,8 +167,8 @@ TEST(Poni, RecordsThatNoOrientationIsStated) {
 TEST(Poni, NoXpadIsFlipped) {
   for (const std::string model : {"ImXPadS10", "ImXPadS70", "Xpad_flat"}) {
     const auto text = [&](char orientation) {
-      return "Detector: " + model + "\nDetector_config: {\"orientation\": " + orientation + "}\n" +
-             pose;
+      return fmt::format("Detector: {}\nDetector_config: {{\"orientation\": {}}}\n{}", model,
+                         orientation, pose);
     };
     EXPECT_EQ(parse(text('3')).detector, find_detector(model));
     for (const char flipped : {'1', '2', '4'}) {

@@ -13,8 +13,8 @@ std::optional<Dummy> negative_markers(const Detector& detector) {
   const LayoutData* layout = LayoutData::of(detector.layout);
   if (layout && layout->markers) return layout->markers;
   const Model* model = find_model(detector.name);
-  return model && model->family.negative_markers ? negative_markers_of_description(model->name)
-                                                 : std::nullopt;
+  if (model && model->family.negative_markers) return counter_markers;
+  return std::nullopt;
 }
 
 std::optional<Dummy> negative_markers_of_description(std::string_view description) {

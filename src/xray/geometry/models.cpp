@@ -35,7 +35,7 @@ constexpr Family pilatus = counting({{195, 17}, {487, 7}, true});
 constexpr Family pilatus_cdte = counting({{195, 17}, {487, 7, 3}, true});
 constexpr Family pilatus4 = counting({{255, 20}, {513, 7}, true});
 constexpr Family pilatus4_cdte = counting({{255, 20}, {513, 7, 1}, true});
-constexpr Family jungfrau{{514, 36}, {1030, 8}, true};
+constexpr Family jungfrau{{514, 36}, {1030, 8}};
 constexpr Family medipix = counting({{256, 4}, {256, 4}});
 constexpr Family xpad = counting({{120, 0, 0, 1}, {80, 0, 0, 1}});
 constexpr Family xpad_chips = counting({{120, 0, 0, 1, 2.5}, {80, 0, 0, 1, 2.5}});

@@ -66,6 +66,16 @@ HWY_INLINE void convert_lines(const Lines& lines, const Markers& markers, Real* 
     lows[i] = bound(range.low);
     highs[i] = bound(range.high);
   }
+  // Of several ranges, most vectors need to be tested only against the nearest on either side of 1.
+  double below = std::numeric_limits<Exact<T, Wide>>::lowest();
+  double above = std::numeric_limits<Exact<T, Wide>>::max();
+  for (std::size_t i = 0; ranges > 1 && i < markers.ranges().size(); ++i) {
+    const Range& range = markers.ranges()[i];
+    if (range.low <= 1) below = std::max(below, range.high);
+    if (range.low > 1) above = std::min(above, range.low);
+  }
+  const auto highest_below = bound(below);
+  const auto lowest_above = bound(above);
   const auto convert_line = [&](const T* pixels, Wide* HWY_RESTRICT to) HWY_ATTR {
     HWY_UNROLL(4)
     for (std::size_t column = 0; column < tile_columns; column += hn::Lanes(d)) {
@@ -81,7 +91,9 @@ HWY_INLINE void convert_lines(const Lines& lines, const Markers& markers, Real* 
       } else if (has_overloads) {
         value = hn::IfThenElse(hn::RebindMask(d, hn::Lt(raw, overload)), value, hn::Inf(d));
       }
-      for (std::size_t i = 0; i != ranges; ++i) {
+      const bool is_clear = ranges > 1 && hn::AllTrue(exact, hn::And(hn::Gt(raw, highest_below),
+                                                                     hn::Lt(raw, lowest_above)));
+      for (std::size_t i = 0; i != ranges && !is_clear; ++i) {
         const auto outside = hn::Or(hn::Lt(raw, lows[i]), hn::Gt(raw, highs[i]));
         value = hn::IfThenElse(hn::RebindMask(d, outside), value, hn::NaN(d));
       }
