@@ -41,9 +41,6 @@ std::optional<double> first_overload_of(DType dtype, const MarkerRules& rules) {
     const std::size_t wrapped = rules.negative ? std::min<std::size_t>(size_of(stored) / 2, 2) : 0;
     first = values.high - static_cast<double>(wrapped);
   }
-  if (!first && rules.negative && is_integer(stored) && size_of(stored) > 1) {
-    first = value_range(stored).high;  // A converter clips a counter's overloads to it.
-  }
   if (rules.saturation) {
     const double above = next_value(dtype, std::max(*rules.saturation, 0.0), 1);
     first = std::min(first.value_or(above), above);
@@ -96,6 +93,12 @@ Markers::Markers(DType dtype, const MarkerRules& rules)
     // Its markers of 32 unsigned bits, in a type that they were cast to.
     const double top = value_range(DType::uint32).high;
     add(dtype, {top - 2, top});
+  }
+  if (const DType stored = rules.stored_dtype.value_or(dtype);
+      rules.negative && !first_overload_ && (stored == DType::int16 || stored == DType::int32)) {
+    // A converter clips a counter's overloads to it.
+    const double top = value_range(stored).high;
+    add(dtype, {top, top});
   }
   if (rules.has_negative_data) return;
   if (rules.negative == counter_markers && !is_integer(dtype)) {

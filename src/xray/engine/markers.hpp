@@ -41,7 +41,7 @@ struct MarkerRules {
 /// type, so that engines can compare raw pixels with them exactly.
 class Markers {
  public:
-  static constexpr std::size_t most_ranges = 7;
+  static constexpr std::size_t most_ranges = 8;
 
   /// No value is a marker.
   Markers() = default;

@@ -69,7 +69,7 @@ HWY_INLINE void convert_lines(const Lines& lines, const Markers& markers, Real* 
   // Of several ranges, most vectors need to be tested only against the nearest on either side of 1.
   double below = std::numeric_limits<Exact<T, Wide>>::lowest();
   double above = std::numeric_limits<Exact<T, Wide>>::max();
-  for (std::size_t i = 0; ranges > 1 && i < markers.ranges().size(); ++i) {
+  for (std::size_t i = 0; ranges > 2 && i < markers.ranges().size(); ++i) {
     const Range& range = markers.ranges()[i];
     if (range.low <= 1) below = std::max(below, range.high);
     if (range.low > 1) above = std::min(above, range.low);
@@ -91,7 +91,7 @@ HWY_INLINE void convert_lines(const Lines& lines, const Markers& markers, Real* 
       } else if (has_overloads) {
         value = hn::IfThenElse(hn::RebindMask(d, hn::Lt(raw, overload)), value, hn::Inf(d));
       }
-      const bool is_clear = ranges > 1 && hn::AllTrue(exact, hn::And(hn::Gt(raw, highest_below),
+      const bool is_clear = ranges > 2 && hn::AllTrue(exact, hn::And(hn::Gt(raw, highest_below),
                                                                      hn::Lt(raw, lowest_above)));
       for (std::size_t i = 0; i != ranges && !is_clear; ++i) {
         const auto outside = hn::Or(hn::Lt(raw, lows[i]), hn::Gt(raw, highs[i]));
@@ -128,8 +128,9 @@ void convert(const Lines& lines, const Markers& markers, Real* out) {
     convert_lines<T, Real, 0>(lines, markers, out);
   } else if (markers.ranges().size() == 1) {
     convert_lines<T, Real, 1>(lines, markers, out);
-  } else if (markers.ranges().size() <= 4) {
-    convert_lines<T, Real, 4>(lines, markers, out);
+  } else if (constexpr std::size_t few = std::is_floating_point_v<T> ? 4 : 2;
+             markers.ranges().size() <= few) {
+    convert_lines<T, Real, few>(lines, markers, out);
   } else {
     convert_lines<T, Real, Markers::most_ranges>(lines, markers, out);
   }

@@ -13,8 +13,8 @@
 
 typedef struct {
   PIXEL first_overload;
-  PIXEL low[7];
-  PIXEL high[7];
+  PIXEL low[8];
+  PIXEL high[8];
 } Markers;
 
 // An overload becomes infinity, and any other marker NaN.
