@@ -105,7 +105,7 @@ std::pair<HeldPatterns, std::string> integrate(
   }
   if (variance) options.variance = view_of(*variance);
   const std::shared_ptr<const PixelInfo> info =
-      values.size() > 0 || frame_masks ? to_pixel_info(values, frame_masks) : nullptr;
+      !values.empty() || frame_masks ? to_pixel_info(values, frame_masks) : nullptr;
   xray::IntegratorCache& integrators = cache();
   const NativeCall call;
   const std::optional<compute::Queue> queue = queue_for(device);
