@@ -55,7 +55,9 @@ bool strides(const Tokens& tokens, std::string_view name) {
     return is_digit(token.front()) || std::ranges::count(plain, token) > 0;
   };
   const std::array<std::string_view, 6> through_pointer{"*", "(", name, "+", "i", ")"};
-  if (!std::ranges::search(tokens, through_pointer).empty()) return true;
+  const auto found =
+      std::search(tokens.begin(), tokens.end(), through_pointer.begin(), through_pointer.end());
+  if (found != tokens.end()) return true;
   for (auto at = tokens.begin(); at != tokens.end() && at + 1 != tokens.end(); ++at) {
     if (at[0] != name || at[1] != "[" || (at != tokens.begin() && at[-1] == ".")) continue;
     const auto end = std::find_if_not(at + 2, tokens.end(), is_plain);

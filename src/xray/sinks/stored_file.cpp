@@ -50,9 +50,8 @@ bool is_chi(const std::vector<std::string_view>& lines) {
 }
 
 bool is_pyfai_pattern(const std::vector<std::string_view>& lines) {
-  const auto head = std::ranges::subrange(
-      lines.begin(), std::ranges::find_if(lines, [](auto line) { return !line.starts_with('#'); }));
-  return std::ranges::any_of(head, [](std::string_view line) {
+  const auto end = std::ranges::find_if(lines, [](auto line) { return !line.starts_with('#'); });
+  return std::any_of(lines.begin(), end, [](std::string_view line) {
     return line == "# == pyFAI calibration ==" || line.starts_with("# Mask applied: ");
   });
 }
