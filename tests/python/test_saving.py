@@ -117,3 +117,13 @@ def test_empty_bins_are_nan_in_files_and_empty_in_arrays():
     cake = ai.integrate2d(FRAME, npt_azim=2, **options, filename="x.edf")
     assert_array_equal(cake.intensity[:, 3], -1)
     assert_array_equal(np.isnan(fabio.open("x.edf").data), cake.count == 0)
+
+
+def test_a_poni_file_with_a_patterns_header_is_no_pattern():
+    ai = square()
+    ai.save("g.poni")
+    text = "# Mask applied: none\n" + Path("g.poni").read_text()
+    Path("g.poni").write_text(text)
+    with pytest.raises(FileExistsError):
+        ai.integrate1d(np.ones((4, 4)), 3, unit="r_mm", filename="g.poni")
+    assert Path("g.poni").read_text() == text

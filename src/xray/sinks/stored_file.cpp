@@ -80,6 +80,11 @@ StoredFile inspect_text(const std::string& path, const io::Content& content) {
   // Our own keys stand first, and only a caller's metadata is longer than this.
   const std::string head = content.text(0, 16384);
   const std::vector<std::string_view> lines = pieces_of(head, "\n");
+  // The comments of a PONI file may look like a pattern's, whose own lines are only numbers.
+  const auto is_entry = [](std::string_view line) {
+    return !line.starts_with('#') && line.find(':') != std::string_view::npos;
+  };
+  if (std::ranges::any_of(lines, is_entry) && is_poni(path, content)) return {StoredKind::geometry};
   const auto is_format = [&](std::size_t line) {
     return line < lines.size() && lines[line].starts_with(fmt::format("# {}", pattern_format));
   };
