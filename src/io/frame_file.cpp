@@ -141,9 +141,13 @@ Frames FrameFile::read(std::size_t first, std::size_t count) const {
   }
   std::vector<std::size_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), first);
-  const auto described = std::make_shared<PixelInfo>(*pixel_info());
-  described->frame_masks = read_frame_masks(*this, numbers);
-  frames.set_info(described);
+  std::shared_ptr<const PixelInfo> described = pixel_info();
+  if (auto masks = read_frame_masks(*this, numbers)) {
+    const auto own = std::make_shared<PixelInfo>(*described);
+    own->frame_masks = std::move(masks);
+    described = own;
+  }
+  frames.set_info(std::move(described));
   return frames;
 }
 

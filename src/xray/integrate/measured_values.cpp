@@ -42,10 +42,6 @@ void convert_frame(const FrameView& frame, const Markers& markers, const FrameVi
 
 }  // namespace
 
-bool has_frame_masks(const FrameView& frames) {
-  return frames.info() != nullptr && frames.info()->frame_masks;
-}
-
 Frames measured_values(const FrameView& frames, const MarkerRules& rules, DType real,
                        const FrameView& ignored) {
   const PixelInfo* info = frames.info();
@@ -54,7 +50,7 @@ Frames measured_values(const FrameView& frames, const MarkerRules& rules, DType 
     const FrameView frame = frames.slice(i);
     Frames both;
     FrameView mask = info != nullptr && info->mask ? info->mask->view() : FrameView();
-    if (has_frame_masks(frame)) {
+    if (info != nullptr && info->frame_masks) {
       const FrameView own = info->frame_masks->view().slice(frame.first_in_info());
       mask = mask.empty() ? own : (both = merge_masks(mask, own)).view();
     }

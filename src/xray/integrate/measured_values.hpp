@@ -4,9 +4,6 @@
 
 namespace ringlet::xray {
 
-/// Whether some of the frames have a mask of their own.
-bool has_frame_masks(const FrameView& frames);
-
 /// The frames as plain numbers of type `real`: infinity for an overload, and NaN for any other
 /// marker and under the masks of their file. Pixels under `ignored`, which is uint8 or empty, have
 /// no say in whether negative values are data.

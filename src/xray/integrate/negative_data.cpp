@@ -22,7 +22,7 @@ constexpr double most_gaps = 0.4;
 // A shorter line of one value may be chance.
 constexpr std::size_t shortest_gap = 32;
 
-// Of the unmasked pixels of a frame.
+// Of one frame. Negative values count only where they are not masked.
 struct Census {
   double pixels = 0;
   double zeros = 0;

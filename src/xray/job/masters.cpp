@@ -10,11 +10,13 @@
 namespace ringlet::xray {
 namespace {
 
-void require_same_geometry(const io::FrameFile& file, const io::FrameFile& first) {
-  const auto of = [](const io::FrameFile& each) {
-    return geometry_of(each.name(), each.info(), each.reader().instrument());
-  };
-  if (of(file) == of(first)) return;
+Geometry own_geometry(const io::FrameFile& file) {
+  return geometry_of(file.name(), file.info(), file.reader().instrument());
+}
+
+void require_same_geometry(const io::FrameFile& file, const io::FrameFile& first,
+                           const Geometry& of_first) {
+  if (own_geometry(file) == of_first) return;
   throw FileError(file.name(), fmt::format("its geometry differs from that of {}; integrate them "
                                            "separately, or give one for all with --poni",
                                            first.name()));
@@ -45,18 +47,21 @@ void heed_masters(const JobOptions& options, const Inputs& inputs, Setup& setup)
   const FileImages of_first = images_of(first, options);
   setup.file_mask = merge_masks(view_or_empty(of_first.mask), {});
   if (of_first.flat) setup.flat = Frames(of_first.flat->view());
+  // As the file states it, since the options may have changed the setup's.
+  std::optional<Geometry> geometry;
+  if (options.takes_geometry_from_inputs()) geometry = own_geometry(first);
   bool masks_differ = false;
   std::vector<std::string> notes;
   for (const std::size_t index : inputs.selected_entries()) {
     const Inputs::Entry& entry = inputs.entries()[index];
     const bool is_first = index == inputs.selected_entries().front();
     FileImages images = is_first ? of_first : FileImages();
-    if (entry.hdf5 || is_first || options.takes_geometry_from_inputs()) {
+    if (entry.hdf5 || is_first || geometry) {
       const io::FrameFile file = inputs.open(index);
       for (const std::string& note : file.reader().notes()) {
         notes.push_back(fmt::format("{} {}", entry.name, note));
       }
-      if (!is_first && options.takes_geometry_from_inputs()) require_same_geometry(file, first);
+      if (!is_first && geometry) require_same_geometry(file, first, *geometry);
       check_wavelength(options, setup, file);
       if (!is_first) images = images_of(file, options);
     }

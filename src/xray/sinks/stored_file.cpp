@@ -84,7 +84,8 @@ StoredFile inspect_text(const std::string& path, const io::Content& content) {
   const auto is_entry = [](std::string_view line) {
     return !line.starts_with('#') && line.find(':') != std::string_view::npos;
   };
-  if (std::ranges::any_of(lines, is_entry) && is_poni(path, content)) return {StoredKind::geometry};
+  const bool has_entries = std::ranges::any_of(lines, is_entry);
+  if (has_entries && is_poni(path, content)) return {StoredKind::geometry};
   const auto is_format = [&](std::size_t line) {
     return line < lines.size() && lines[line].starts_with(fmt::format("# {}", pattern_format));
   };
@@ -95,7 +96,8 @@ StoredFile inspect_text(const std::string& path, const io::Content& content) {
   }
   if (is_pyfai_pattern(lines)) return {StoredKind::pattern};
   if (head.starts_with("# start_s\tduration_s\t")) return {StoredKind::profile_log};
-  return {is_poni(path, content) ? StoredKind::geometry : StoredKind::other};
+  // Its comments may also fill the whole head.
+  return {!has_entries && is_poni(path, content) ? StoredKind::geometry : StoredKind::other};
 }
 
 StoredFile inspect_edf(const Entries& header) {
